@@ -1,0 +1,3 @@
+//! A fast software GPU.
+
+pub use wgpu;

@@ -1,0 +1,1 @@
+//! Every integration test, in one program so that LLVM is linked once.
