@@ -1,3 +1,6 @@
 //! A fast software GPU.
 
+#[doc(hidden)]
+pub mod format;
+
 pub use wgpu;
