@@ -1,6 +1,12 @@
 //! A fast software GPU.
 
 #[doc(hidden)]
+pub mod device;
+#[doc(hidden)]
 pub mod format;
+#[doc(hidden)]
+pub mod pipeline;
+pub mod settings;
 
+pub use settings::Settings;
 pub use wgpu;

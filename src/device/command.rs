@@ -1,0 +1,50 @@
+//! Recorded work. A list owns all that it names, and can be run any number of times.
+//!
+//! Each command sees the whole effect of those before it, so there are no barriers. A pass starts from default state,
+//! and leaves none behind.
+
+use std::sync::Arc;
+
+use super::{Bind, BufferSlice, ComputePipeline, QueryCommand, RenderPass, Transfer};
+
+#[derive(Clone, Debug, Default)]
+pub struct CommandList {
+    pub commands: Vec<Command>,
+}
+
+#[derive(Clone, Debug)]
+pub enum Command {
+    Transfer(Transfer),
+    Render(Box<RenderPass>),
+    Compute(Vec<ComputeCommand>),
+    Query(QueryCommand),
+}
+
+#[derive(Clone, Debug)]
+pub enum ComputeCommand {
+    SetPipeline(Arc<ComputePipeline>),
+    Bind(Bind),
+    Dispatch(Dispatch),
+}
+
+#[derive(Clone, Debug)]
+pub enum Dispatch {
+    Direct { first: [u32; 3], count: [u32; 3] },
+    Indirect(BufferSlice),
+}
+
+impl Dispatch {
+    /// The most workgroups along one axis.
+    pub const MAX_COUNT: u32 = 65535;
+
+    /// The first workgroup and the number along each axis. Arguments that cannot be read, or pass the limit, run none.
+    pub fn workgroups(&self) -> ([u32; 3], [u32; 3]) {
+        match self {
+            Self::Direct { first, count } => (*first, *count),
+            Self::Indirect(arguments) => {
+                let count = arguments.read::<[u32; 3]>(0).filter(|count| count.iter().all(|n| *n <= Self::MAX_COUNT));
+                ([0; 3], count.unwrap_or_default())
+            }
+        }
+    }
+}

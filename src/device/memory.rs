@@ -1,0 +1,192 @@
+//! The memory that buffers and textures live in, and ranges of it.
+//!
+//! Memory is shared, with no lock, by the workers and by a program that maps it: as on any GPU, whoever submits work
+//! orders the accesses. So it is reached through raw pointers, and a range always lies inside its memory.
+
+use std::{alloc, fmt, ptr::NonNull, sync::Arc};
+
+use memmap2::{MmapOptions, MmapRaw};
+
+use super::Error;
+
+/// One zeroed allocation, aligned to [`Memory::ALIGNMENT`] and followed by [`Memory::PADDING`] more bytes.
+pub struct Memory {
+    start: NonNull<u8>,
+    len: usize,
+    backing: Backing,
+}
+
+enum Backing {
+    Heap(NonNull<u8>, alloc::Layout),
+    /// Pages that cost nothing until they are touched, and go back to the system when they are freed.
+    Pages(#[expect(dead_code, reason = "held to be unmapped")] MmapRaw),
+}
+
+// SAFETY: the allocation belongs to no thread, and is only handed out as raw pointers.
+unsafe impl Send for Memory {}
+// SAFETY: as above.
+unsafe impl Sync for Memory {}
+
+impl Memory {
+    pub const ALIGNMENT: usize = 64;
+    /// Generated code loads whole vectors, so it may read this far past the end of any range.
+    pub const PADDING: usize = 64;
+    /// Below this size, system calls and page faults cost more than zeroing memory that the heap has used before.
+    const LARGE: usize = 512 << 10;
+
+    pub fn new(len: usize) -> Result<Arc<Self>, Error> {
+        let padded = len.saturating_add(Self::PADDING);
+        let allocation = if len < Self::LARGE { Self::from_heap(padded) } else { Self::from_pages(padded) };
+        let (start, backing) = allocation.ok_or(Error::OutOfMemory { bytes: len })?;
+        Ok(Arc::new(Self { start, len, backing }))
+    }
+
+    fn from_heap(size: usize) -> Option<(NonNull<u8>, Backing)> {
+        // Aligning by hand keeps the allocator on `calloc`, which need not touch fresh pages.
+        let layout = alloc::Layout::array::<u8>(size + Self::ALIGNMENT).ok()?;
+        // SAFETY: the layout is not empty.
+        let block = NonNull::new(unsafe { alloc::alloc_zeroed(layout) })?;
+        // SAFETY: the block has `ALIGNMENT` bytes to spare.
+        let start = unsafe { block.add(block.align_offset(Self::ALIGNMENT)) };
+        Some((start, Backing::Heap(block, layout)))
+    }
+
+    fn from_pages(size: usize) -> Option<(NonNull<u8>, Backing)> {
+        let pages = MmapOptions::new().len(size).map_anon().ok()?;
+        // One fault for 2 MiB instead of 512, and fewer TLB misses down a column of texels. It is only a hint.
+        #[cfg(target_os = "linux")]
+        let _ = pages.advise(memmap2::Advice::HugePage);
+        let pages = MmapRaw::from(pages);
+        Some((NonNull::new(pages.as_mut_ptr())?, Backing::Pages(pages)))
+    }
+
+    pub fn as_ptr(&self) -> *mut u8 {
+        self.start.as_ptr()
+    }
+
+    /// The size in bytes, without the padding.
+    pub fn size(&self) -> usize {
+        self.len
+    }
+}
+
+impl Drop for Memory {
+    fn drop(&mut self) {
+        if let Backing::Heap(block, layout) = self.backing {
+            // SAFETY: `from_heap` allocated this block with this layout.
+            unsafe { alloc::dealloc(block.as_ptr(), layout) }
+        }
+    }
+}
+
+impl fmt::Debug for Memory {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        write!(f, "Memory({} bytes at {:p})", self.len, self.start)
+    }
+}
+
+/// A range of a [`Memory`], which it keeps alive. A buffer is no more than this.
+#[derive(Clone, Debug)]
+pub struct BufferSlice {
+    memory: Arc<Memory>,
+    offset: usize,
+    size: usize,
+}
+
+impl BufferSlice {
+    /// A buffer with memory of its own.
+    pub fn allocate(size: usize) -> Result<Self, Error> {
+        Memory::new(size).map(Self::from)
+    }
+
+    /// As much of `size` bytes from `offset` as lies inside this range.
+    pub fn slice(&self, offset: u64, size: u64) -> Self {
+        let offset = offset.min(self.size as u64) as usize;
+        let size = size.min((self.size - offset) as u64) as usize;
+        Self { memory: self.memory.clone(), offset: self.offset + offset, size }
+    }
+
+    /// Everything from `offset` on.
+    pub fn tail(&self, offset: u64) -> Self {
+        self.slice(offset, u64::MAX)
+    }
+
+    pub fn memory(&self) -> &Arc<Memory> {
+        &self.memory
+    }
+
+    /// Where the range starts in its memory.
+    pub fn offset(&self) -> usize {
+        self.offset
+    }
+
+    pub fn size(&self) -> usize {
+        self.size
+    }
+
+    pub fn as_ptr(&self) -> *mut u8 {
+        self.memory.as_ptr().wrapping_add(self.offset)
+    }
+
+    /// The range moved on by a dynamic offset, and cut at the end of its memory.
+    pub fn shifted(&self, by: u32) -> *mut [u8] {
+        let offset = self.offset.saturating_add(by as usize).min(self.memory.len);
+        let size = self.size.min(self.memory.len - offset);
+        std::ptr::slice_from_raw_parts_mut(self.memory.as_ptr().wrapping_add(offset), size)
+    }
+
+    /// The value at `offset`, if all of it is inside the range.
+    pub fn read<T: bytemuck::Pod>(&self, offset: usize) -> Option<T> {
+        let inside = offset.checked_add(size_of::<T>())? <= self.size;
+        // SAFETY: the bytes are inside live memory, and any bytes make a `T`.
+        inside.then(|| unsafe { self.as_ptr().add(offset).cast::<T>().read_unaligned() })
+    }
+
+    /// Stores `value` at `offset`, if all of it is inside the range.
+    pub fn write<T: bytemuck::Pod>(&self, offset: usize, value: T) {
+        if offset.checked_add(size_of::<T>()).is_some_and(|end| end <= self.size) {
+            // SAFETY: the bytes are inside live memory.
+            unsafe { self.as_ptr().add(offset).cast::<T>().write_unaligned(value) }
+        }
+    }
+}
+
+impl From<Arc<Memory>> for BufferSlice {
+    fn from(memory: Arc<Memory>) -> Self {
+        Self { offset: 0, size: memory.len, memory }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn memory_of_any_size_is_aligned_zeroed_and_padded() {
+        for size in [0, 1, 1000, Memory::LARGE - 1, Memory::LARGE, 4 << 20] {
+            let memory = Memory::new(size).unwrap();
+            assert_eq!(memory.as_ptr().addr() % Memory::ALIGNMENT, 0);
+            // SAFETY: this is the promise under test.
+            let bytes = unsafe { std::slice::from_raw_parts(memory.as_ptr(), size + Memory::PADDING) };
+            assert!(bytes == vec![0; bytes.len()]);
+        }
+    }
+
+    #[test]
+    fn an_impossible_allocation_is_an_error() {
+        for bytes in [1 << 60, usize::MAX] {
+            assert_eq!(Memory::new(bytes).unwrap_err(), Error::OutOfMemory { bytes });
+        }
+    }
+
+    #[test]
+    fn no_range_leaves_its_memory() {
+        let buffer = BufferSlice::allocate(16).unwrap().slice(4, 8);
+        assert_eq!(buffer.slice(6, u64::MAX).size(), 2);
+        assert_eq!(buffer.tail(u64::MAX).size(), 0);
+        assert_eq!(buffer.shifted(8).len(), 4);
+        assert_eq!(buffer.shifted(u32::MAX).len(), 0);
+        buffer.write(5, u32::MAX);
+        assert_eq!((buffer.read::<u32>(4), buffer.read::<u32>(5)), (Some(0), None));
+    }
+}

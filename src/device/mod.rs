@@ -1,0 +1,27 @@
+//! Resources, command lists and their execution, in no API's types. The wgpu back end and the Vulkan driver only
+//! translate to this.
+
+mod binding;
+mod command;
+mod error;
+mod memory;
+mod pass;
+mod pipeline;
+mod query;
+
+pub use binding::*;
+pub use command::*;
+pub use error::*;
+pub use memory::*;
+pub use pass::*;
+pub use pipeline::*;
+pub use query::*;
+
+#[derive(Debug)]
+pub enum TextureView {}
+
+#[derive(Debug)]
+pub enum Sampler {}
+
+#[derive(Clone, Debug)]
+pub enum Transfer {}

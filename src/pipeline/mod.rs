@@ -1,0 +1,3 @@
+//! Builds whole stages in `ir`: fetch, interpolate, sample, test and blend.
+
+pub mod state;

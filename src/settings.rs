@@ -1,0 +1,279 @@
+//! How a device runs. No setting changes a single output byte.
+//!
+//! Each value parses from the text of its flag or `NAGAPIPE_*` variable, and prints as that text.
+
+use std::{env, fmt, num::NonZeroUsize, path::PathBuf, str::FromStr, thread, time::Duration};
+
+/// Everything that can be chosen about a device.
+#[derive(Clone, Debug, Default)]
+pub struct Settings {
+    /// `NAGAPIPE_VECTOR_WIDTH`
+    pub vector_width: VectorWidth,
+    /// `NAGAPIPE_REGISTERS`
+    pub registers: Registers,
+    /// `NAGAPIPE_THREADS`
+    pub threads: Threads,
+    /// `NAGAPIPE_CPU`
+    pub cpu: Cpu,
+    /// `NAGAPIPE_CACHE`
+    pub cache: Cache,
+    /// `NAGAPIPE_TIMEOUT`
+    pub timeout: Timeout,
+}
+
+impl Settings {
+    /// The defaults, changed by each `NAGAPIPE_*` variable that is set and not empty.
+    pub fn from_env() -> Result<Self, VariableError> {
+        Ok(Self {
+            vector_width: variable("NAGAPIPE_VECTOR_WIDTH")?,
+            registers: variable("NAGAPIPE_REGISTERS")?,
+            threads: variable("NAGAPIPE_THREADS")?,
+            cpu: variable("NAGAPIPE_CPU")?,
+            // A folder's name need not be text.
+            cache: env::var_os("NAGAPIPE_CACHE").map(PathBuf::from).map_or_else(Cache::default, Cache::from),
+            timeout: variable("NAGAPIPE_TIMEOUT")?,
+        })
+    }
+}
+
+fn variable<T: FromStr<Err = InvalidValue> + Default>(name: &'static str) -> Result<T, VariableError> {
+    match env::var_os(name).filter(|text| !text.is_empty()) {
+        Some(text) => text.to_string_lossy().parse().map_err(|cause| VariableError { name, cause }),
+        None => Ok(T::default()),
+    }
+}
+
+/// Text that is not a value of its setting.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("`{text}` is not valid: use {valid}")]
+pub struct InvalidValue {
+    text: String,
+    valid: String,
+}
+
+impl InvalidValue {
+    fn new(text: &str, valid: impl Into<String>) -> Self {
+        Self { text: text.to_owned(), valid: valid.into() }
+    }
+}
+
+/// A variable that holds an [`InvalidValue`].
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{name}: {cause}")]
+pub struct VariableError {
+    name: &'static str,
+    cause: InvalidValue,
+}
+
+/// Declares a setting that has a few named values.
+macro_rules! choice {
+    ($(#[$doc:meta])* $name:ident { $($(#[$attribute:meta])* $value:ident = $text:literal,)+ }) => {
+        $(#[$doc])*
+        #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+        pub enum $name {
+            $(#[doc = concat!("`", $text, "`")] $(#[$attribute])* $value,)+
+        }
+
+        impl $name {
+            /// Every value, in order.
+            pub const ALL: &[Self] = &[$(Self::$value),+];
+
+            /// The text that chooses this value.
+            pub fn name(self) -> &'static str {
+                match self {
+                    $(Self::$value => $text,)+
+                }
+            }
+        }
+
+        impl FromStr for $name {
+            type Err = InvalidValue;
+
+            fn from_str(text: &str) -> Result<Self, InvalidValue> {
+                let found = Self::ALL.iter().find(|value| value.name().eq_ignore_ascii_case(text.trim()));
+                found.copied().ok_or_else(|| InvalidValue::new(text, format!("one of {}", [$($text),+].join(", "))))
+            }
+        }
+
+        impl fmt::Display for $name {
+            fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+                f.pad(self.name())
+            }
+        }
+    };
+}
+
+choice! {
+    /// The size of the vector registers that code is generated for.
+    VectorWidth { Bits128 = "128", #[default] Bits256 = "256", Bits512 = "512", }
+}
+
+choice! {
+    /// How many registers hold one value of a shader. More hide latency, until they spill.
+    Registers { #[default] Auto = "auto", One = "1", Two = "2", Four = "4", }
+}
+
+choice! {
+    /// The instruction set that code is generated for.
+    Cpu { #[default] Native = "native", V1 = "x86-64", V2 = "x86-64-v2", V3 = "x86-64-v3", V4 = "x86-64-v4", }
+}
+
+impl VectorWidth {
+    /// The width in bits.
+    pub fn bits(self) -> u32 {
+        128 << self as u32
+    }
+}
+
+impl Registers {
+    /// The number of registers, unless it is chosen for each shader.
+    pub fn count(self) -> Option<u32> {
+        match self {
+            Self::Auto => None,
+            Self::One => Some(1),
+            Self::Two => Some(2),
+            Self::Four => Some(4),
+        }
+    }
+}
+
+/// The number of threads that draw; by default, the cores that the process may use.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Threads(NonZeroUsize);
+
+impl Threads {
+    const MAX: usize = 1024;
+
+    /// `None` unless `count` is from 1 to 1024.
+    pub fn new(count: usize) -> Option<Self> {
+        NonZeroUsize::new(count).filter(|_| count <= Self::MAX).map(Self)
+    }
+
+    /// The number of threads.
+    pub fn get(self) -> usize {
+        self.0.get()
+    }
+}
+
+impl Default for Threads {
+    fn default() -> Self {
+        Self(thread::available_parallelism().unwrap_or(NonZeroUsize::MIN))
+    }
+}
+
+impl FromStr for Threads {
+    type Err = InvalidValue;
+
+    fn from_str(text: &str) -> Result<Self, InvalidValue> {
+        let invalid = || InvalidValue::new(text, format!("a whole number from 1 to {}", Self::MAX));
+        text.trim().parse().ok().and_then(Self::new).ok_or_else(invalid)
+    }
+}
+
+impl fmt::Display for Threads {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        self.0.fmt(f)
+    }
+}
+
+/// Where compiled code is kept between runs; by default, `nagapipe` in the user's cache folder.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Cache {
+    /// `off`
+    Off,
+    /// A folder, made when it is first needed.
+    Folder(PathBuf),
+}
+
+impl Default for Cache {
+    fn default() -> Self {
+        dirs::cache_dir().map_or(Self::Off, |folder| Self::Folder(folder.join("nagapipe")))
+    }
+}
+
+impl From<PathBuf> for Cache {
+    fn from(path: PathBuf) -> Self {
+        match path.as_os_str() {
+            name if name.is_empty() => Self::default(),
+            name if name.eq_ignore_ascii_case("off") => Self::Off,
+            _ => Self::Folder(path),
+        }
+    }
+}
+
+impl FromStr for Cache {
+    type Err = std::convert::Infallible;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        Ok(PathBuf::from(text).into())
+    }
+}
+
+impl fmt::Display for Cache {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Self::Off => f.pad("off"),
+            Self::Folder(path) => path.display().fmt(f),
+        }
+    }
+}
+
+/// How long one shader invocation may run; by default, 10 seconds. `None`, written `0`, is no limit.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Timeout(pub Option<Duration>);
+
+impl Default for Timeout {
+    fn default() -> Self {
+        Self(Some(Duration::from_secs(10)))
+    }
+}
+
+impl FromStr for Timeout {
+    type Err = InvalidValue;
+
+    fn from_str(text: &str) -> Result<Self, InvalidValue> {
+        let limit = text.trim().parse().ok().and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
+        let limit = limit.ok_or_else(|| InvalidValue::new(text, "a number of seconds, or 0 for no limit"))?;
+        Ok(Self((!limit.is_zero()).then_some(limit)))
+    }
+}
+
+impl fmt::Display for Timeout {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        self.0.unwrap_or_default().as_secs_f64().fmt(f)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_wrong_choice_lists_the_right_ones() {
+        let error = "64".parse::<VectorWidth>().unwrap_err();
+        assert_eq!(error.to_string(), "`64` is not valid: use one of 128, 256, 512");
+    }
+
+    #[test]
+    fn widths_are_named_by_their_bits() {
+        for width in VectorWidth::ALL {
+            assert_eq!(width.bits().to_string().parse(), Ok(*width));
+        }
+    }
+
+    #[test]
+    fn senseless_numbers_are_refused() {
+        for text in ["0", "-1", "1.5", "100000", "many"] {
+            assert!(text.parse::<Threads>().is_err(), "{text}");
+        }
+        for text in ["-1", "nan", "inf", "soon"] {
+            assert!(text.parse::<Timeout>().is_err(), "{text}");
+        }
+    }
+
+    #[test]
+    fn limits_can_be_turned_off() {
+        assert_eq!("0".parse(), Ok(Timeout(None)));
+        assert_eq!("OFF".parse(), Ok(Cache::Off));
+    }
+}
