@@ -8,6 +8,10 @@ mod memory;
 mod pass;
 mod pipeline;
 mod query;
+mod sampler;
+mod texture;
+mod transfer;
+mod view;
 
 pub use binding::*;
 pub use command::*;
@@ -16,12 +20,7 @@ pub use memory::*;
 pub use pass::*;
 pub use pipeline::*;
 pub use query::*;
-
-#[derive(Debug)]
-pub enum TextureView {}
-
-#[derive(Debug)]
-pub enum Sampler {}
-
-#[derive(Clone, Debug)]
-pub enum Transfer {}
+pub use sampler::*;
+pub use texture::*;
+pub use transfer::*;
+pub use view::*;

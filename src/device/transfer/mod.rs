@@ -1,0 +1,82 @@
+//! Copies, fills, clears, blits and resolves: the commands that move data without a shader of the program's.
+
+use std::sync::Arc;
+
+use super::{BufferSlice, Texture};
+use crate::format::Aspect;
+use crate::pipeline::texture::Filter;
+
+/// Whatever lies outside a buffer or texture is left out, so no transfer touches other memory.
+#[derive(Clone, Debug)]
+pub enum Transfer {
+    /// Copies as many bytes as both have.
+    CopyBuffer {
+        source: BufferSlice,
+        target: BufferSlice,
+    },
+    FillBuffer {
+        target: BufferSlice,
+        value: u32,
+    },
+    UpdateBuffer {
+        target: BufferSlice,
+        data: Arc<[u8]>,
+    },
+    BufferToTexture {
+        source: BufferRows,
+        target: TextureRegion,
+    },
+    TextureToBuffer {
+        source: TextureRegion,
+        target: BufferRows,
+    },
+    /// Copies the source's blocks and samples, unconverted, to the target's origin.
+    CopyTexture {
+        source: TextureRegion,
+        target: TextureRegion,
+    },
+    /// The value is the bits of four floats or integers, as the format has them. Depth or stencil is the first.
+    Clear {
+        target: TextureRegion,
+        value: [u32; 4],
+    },
+    /// Scales one region onto the other and converts its format, reversing the axes that are `mirrored`.
+    Blit {
+        source: TextureRegion,
+        target: TextureRegion,
+        mirrored: [bool; 3],
+        filter: Filter,
+    },
+    /// Averages the samples of a float colour format, and takes the first of any other.
+    Resolve {
+        source: TextureRegion,
+        target: TextureRegion,
+    },
+}
+
+/// A box of texels in one level of one plane. The third axis counts array layers, or depths in a 3D texture.
+#[derive(Clone, Debug)]
+pub struct TextureRegion {
+    pub texture: Arc<Texture>,
+    pub aspect: Aspect,
+    pub level: u32,
+    pub origin: [u32; 3],
+    pub size: [u32; 3],
+}
+
+impl TextureRegion {
+    /// All of a level.
+    pub fn level(texture: &Arc<Texture>, aspect: Aspect, level: u32) -> Self {
+        let [width, height, depth] = texture.shape().level_size(level);
+        let size = [width, height, depth * texture.shape().layers];
+        Self { texture: texture.clone(), aspect, level, origin: [0; 3], size }
+    }
+}
+
+/// Rows of blocks in a buffer, from its start. Pitches are in bytes.
+#[derive(Clone, Debug)]
+pub struct BufferRows {
+    pub buffer: BufferSlice,
+    pub row_pitch: u64,
+    pub slice_pitch: u64,
+}

@@ -1,0 +1,154 @@
+//! Views: the part of a texture or buffer that a shader or a render pass is given, and how it is to read it.
+
+use std::{ops::Range, sync::Arc};
+
+use super::{BufferSlice, Texture, TextureShape};
+use crate::format::{Aspect, Format};
+use crate::pipeline::texture::{ImageDescriptor, ImageKey, LevelDescriptor, Swizzle, ViewDimension};
+
+/// Which part of a texture to view. Ranges are cut to what the texture has, and hold at least one item.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct ViewRange {
+    /// How to read a colour texture: a format of the same size. Depth and stencil planes are never reinterpreted.
+    pub format: Format,
+    /// The plane that shaders read. As an attachment, a view has all its texture's planes.
+    pub aspect: Aspect,
+    pub dimension: ViewDimension,
+    pub levels: Range<u32>,
+    /// Array layers, or depths in a 2D view of a 3D texture. A 3D view ignores them.
+    pub layers: Range<u32>,
+    pub swizzle: [Swizzle; 4],
+}
+
+impl ViewRange {
+    /// All of a texture, in its own format and first aspect.
+    pub fn whole(shape: &TextureShape, dimension: ViewDimension) -> Self {
+        let (format, aspect) = (shape.format, shape.format.aspects()[0]);
+        Self { format, aspect, dimension, levels: 0..u32::MAX, layers: 0..u32::MAX, swizzle: Swizzle::IDENTITY }
+    }
+}
+
+/// The rows of one layer of an attachment. Pitches are in bytes.
+#[derive(Clone, Copy, Debug)]
+pub struct Plane {
+    /// A plain format.
+    pub format: Format,
+    pub address: *mut u8,
+    pub row_pitch: u32,
+    /// From a sample's rows to the next sample's.
+    pub sample_pitch: u32,
+}
+
+#[derive(Debug)]
+pub struct TextureView {
+    source: Source,
+    key: ImageKey,
+    descriptor: ImageDescriptor,
+}
+
+#[derive(Debug)]
+enum Source {
+    Texture(Arc<Texture>, ViewRange),
+    Buffer(#[expect(dead_code, reason = "held for the descriptor's address")] BufferSlice),
+    Null,
+}
+
+fn cut(range: &Range<u32>, count: u32) -> Range<u32> {
+    let start = range.start.min(count - 1);
+    start..range.end.clamp(start + 1, count)
+}
+
+impl TextureView {
+    pub fn new(texture: &Arc<Texture>, range: &ViewRange) -> Arc<Self> {
+        let shape = texture.shape();
+        let aspects = shape.format.aspects();
+        let aspect = if aspects.contains(&range.aspect) { range.aspect } else { aspects[0] };
+        let levels = cut(&range.levels, shape.levels);
+        let stored = shape.layout(aspect, levels.start);
+        let reinterpreted = aspect == Aspect::Color && range.format.bytes() == stored.format.bytes();
+        let format = if reinterpreted { range.format } else { stored.format };
+        // A plain view of a compressed texture sees its blocks. A compressed one must decode as the texture does.
+        let decodes = |format: Format| format.decoded().map(Format::bytes);
+        let format =
+            if decodes(format).is_none() || decodes(format) == decodes(shape.format) { format } else { stored.format };
+        let layout = |level| match format.decoded() {
+            Some(_) => shape.sampled_layout(aspect, level),
+            None => shape.layout(aspect, level),
+        };
+
+        let volume = range.dimension == ViewDimension::D3;
+        let slices = layout(levels.end - 1).size[2];
+        let layers = if volume { 0..stored.size[2] } else { cut(&range.layers, slices) };
+        let descriptors: Vec<_> = (levels.clone().map(layout))
+            .map(|level| {
+                let slices = if volume { level.size[2] } else { layers.len() as u32 };
+                let offset = level.offset_of([0, 0, layers.start]) as u32;
+                let pitches = [level.row_pitch, level.slice_pitch].map(|pitch| pitch as u32);
+                LevelDescriptor::new([level.size[0], level.size[1], slices], offset, pitches)
+            })
+            .collect();
+        let descriptor =
+            ImageDescriptor::new(texture.address(0), &descriptors, shape.samples, stored.sample_pitch as u32);
+        let key = ImageKey::new(format.decoded().unwrap_or(format), range.dimension, range.swizzle, &descriptor);
+        let range = ViewRange { format, aspect, levels, layers, ..*range };
+        Arc::new(Self { source: Source::Texture(texture.clone(), range), key, descriptor })
+    }
+
+    /// A view of a buffer as one row of texels.
+    pub fn texel_buffer(buffer: BufferSlice, format: Format) -> Arc<Self> {
+        let texels = (buffer.size() as u64).min(TextureShape::MAX_BYTES) as u32 / format.bytes();
+        if texels == 0 || !format.capabilities().texel_buffer {
+            return Self::null();
+        }
+        let descriptor =
+            ImageDescriptor::new(buffer.as_ptr(), &[LevelDescriptor::new([texels, 1, 1], 0, [0, 0])], 1, 0);
+        let key = ImageKey::new(format, ViewDimension::Buffer, Swizzle::IDENTITY, &descriptor);
+        Arc::new(Self { source: Source::Buffer(buffer), key, descriptor })
+    }
+
+    /// A view of nothing, which reads as zero and ignores writes.
+    pub fn null() -> Arc<Self> {
+        Arc::new(Self { source: Source::Null, key: ImageKey::NULL, descriptor: ImageDescriptor::NULL })
+    }
+
+    /// What code that uses this view is specialised on.
+    pub fn key(&self) -> ImageKey {
+        self.key
+    }
+
+    /// What that code reads when it runs. It lives as long as the view.
+    pub fn descriptor(&self) -> *const ImageDescriptor {
+        &self.descriptor
+    }
+
+    /// The texture and the part of it that is viewed, unless this is a texel buffer or null.
+    pub fn texture(&self) -> Option<(&Arc<Texture>, &ViewRange)> {
+        match &self.source {
+            Source::Texture(texture, range) => Some((texture, range)),
+            _ => None,
+        }
+    }
+
+    /// The width, height and number of slices of the first level.
+    pub fn size(&self) -> [u32; 3] {
+        self.descriptor.size()
+    }
+
+    pub fn samples(&self) -> u32 {
+        self.texture().map_or(1, |(texture, _)| texture.shape().samples)
+    }
+
+    /// One aspect of one of the view's layers (or depths) in its first level, if there is one to render to.
+    pub fn plane(&self, aspect: Aspect, layer: u32) -> Option<Plane> {
+        let (texture, range) = self.texture()?;
+        let stored = texture.shape().format.plane(aspect)?;
+        let format = if aspect == Aspect::Color { range.format } else { stored };
+        let layout = texture.shape().layout(aspect, range.levels.start);
+        (format.capabilities().attachment && (layer as usize) < range.layers.len()).then(|| Plane {
+            format,
+            address: texture.address(layout.offset_of([0, 0, range.layers.start + layer])),
+            row_pitch: layout.row_pitch as u32,
+            sample_pitch: layout.sample_pitch as u32,
+        })
+    }
+}

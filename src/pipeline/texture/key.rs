@@ -1,0 +1,77 @@
+//! What texture code is specialised on. Keys hold modes alone, so that few variants serve many textures.
+
+use super::ImageDescriptor;
+use crate::format::Format;
+use crate::pipeline::state::Compare;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum ViewDimension {
+    D1,
+    D1Array,
+    D2,
+    D2Array,
+    Cube,
+    CubeArray,
+    D3,
+    Buffer,
+}
+
+/// Where one channel of a view comes from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Swizzle {
+    Red,
+    Green,
+    Blue,
+    Alpha,
+    Zero,
+    One,
+}
+
+impl Swizzle {
+    pub const IDENTITY: [Swizzle; 4] = [Self::Red, Self::Green, Self::Blue, Self::Alpha];
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Filter {
+    Nearest,
+    Linear,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum AddressMode {
+    Repeat,
+    MirrorRepeat,
+    ClampToEdge,
+    ClampToBorder,
+    MirrorClampToEdge,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct ImageKey {
+    /// A plain format, or none for a null view.
+    pub format: Option<Format>,
+    pub dimension: ViewDimension,
+    pub swizzle: [Swizzle; 4],
+    /// Whether the view has more than one level.
+    pub mipmapped: bool,
+}
+
+impl ImageKey {
+    pub const NULL: Self =
+        Self { format: None, dimension: ViewDimension::D2, swizzle: Swizzle::IDENTITY, mipmapped: false };
+
+    pub fn new(format: Format, dimension: ViewDimension, swizzle: [Swizzle; 4], image: &ImageDescriptor) -> Self {
+        Self { format: Some(format), dimension, swizzle, mipmapped: image.level_count > 1 }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct SamplerKey {
+    pub address: [AddressMode; 3],
+    pub magnify: Filter,
+    pub minify: Filter,
+    pub mipmap: Filter,
+    pub compare: Option<Compare>,
+    pub anisotropic: bool,
+    pub unnormalized: bool,
+}
