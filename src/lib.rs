@@ -5,6 +5,8 @@ pub mod device;
 #[doc(hidden)]
 pub mod format;
 #[doc(hidden)]
+pub mod ir;
+#[doc(hidden)]
 pub mod pipeline;
 pub mod settings;
 

@@ -1,0 +1,211 @@
+//! Finds how each value varies from lane to lane, and where lanes part. LLVM cannot see either.
+//!
+//! Facts start at their best and only get worse, until a pass over the routine changes none.
+
+use super::{Binary, Label, Op, Routine, Stmt, Unary, Value};
+
+/// Within each aligned run of `group` lanes, a value grows by `stride` from one lane to the next.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Shape {
+    pub group: u32,
+    /// Zero unless the value is an `I32`.
+    pub stride: u32,
+}
+
+impl Shape {
+    /// The same in all lanes.
+    pub const UNIFORM: Shape = Shape { group: u32::MAX, stride: 0 };
+    pub const VARYING: Shape = Shape { group: 1, stride: 0 };
+
+    fn new(group: u32, stride: u32) -> Shape {
+        if group == 1 { Shape::VARYING } else { Shape { group, stride } }
+    }
+
+    /// The length of the runs in which the value does not change.
+    pub fn constant_run(self) -> u32 {
+        if self.stride == 0 { self.group } else { 1 }
+    }
+
+    /// What holds for a value that may be either.
+    fn meet(self, other: Shape) -> Shape {
+        if self.stride == other.stride { Shape::new(self.group.min(other.group), self.stride) } else { Shape::VARYING }
+    }
+
+    fn of_constants(lanes: &[u32]) -> Shape {
+        let stride = lanes[1].wrapping_sub(lanes[0]);
+        let holds = |run: &[u32]| run.windows(2).all(|pair| pair[1].wrapping_sub(pair[0]) == stride);
+        let group = (1..=lanes.len().ilog2()).map(|log| 1 << log).rfind(|&group| lanes.chunks(group).all(holds));
+        Shape::new(group.unwrap_or(1) as u32, stride)
+    }
+}
+
+#[derive(Clone, Copy, PartialEq)]
+struct Facts {
+    shape: Shape,
+    /// Whether it may be a NaN that arithmetic made.
+    computed: bool,
+}
+
+pub struct Analysis {
+    values: Vec<Option<Facts>>,
+    divergent: Vec<bool>,
+}
+
+impl Analysis {
+    pub fn new(routine: &Routine) -> Analysis {
+        let fixed = |op: &Op| match op {
+            Op::Const(_) | Op::Args | Op::Scratch => Some(Shape::UNIFORM),
+            Op::Lanes(lanes) => Some(Shape::of_constants(lanes)),
+            _ => None,
+        };
+        let values = routine.defs.iter().map(|def| Some(Facts { shape: fixed(&def.op)?, computed: false })).collect();
+        let analysis = Analysis { values, divergent: vec![false; routine.label_count as usize] };
+        let mut pass = Pass { routine, analysis, enclosing: Vec::new(), changed: true };
+        while std::mem::take(&mut pass.changed) {
+            pass.statements(&routine.body);
+            routine.subroutines.iter().rev().for_each(|subroutine| pass.statements(&subroutine.body));
+        }
+        pass.analysis
+    }
+
+    pub fn shape(&self, value: Value) -> Shape {
+        self.values[value.index()].map_or(Shape::VARYING, |facts| facts.shape)
+    }
+
+    pub fn is_uniform(&self, value: Value) -> bool {
+        self.shape(value) == Shape::UNIFORM
+    }
+
+    /// Whether a float may be a NaN whose bits depend on the CPU.
+    pub fn may_be_computed_nan(&self, value: Value) -> bool {
+        self.values[value.index()].is_none_or(|facts| facts.computed)
+    }
+
+    /// Whether lanes may reach the end of a block at different times.
+    pub fn is_divergent(&self, label: Label) -> bool {
+        self.divergent[label.index()]
+    }
+}
+
+enum Enclosing<'r> {
+    Block(Label, &'r [Value]),
+    VaryingBranch,
+}
+
+struct Pass<'r> {
+    routine: &'r Routine,
+    analysis: Analysis,
+    enclosing: Vec<Enclosing<'r>>,
+    changed: bool,
+}
+
+impl<'r> Pass<'r> {
+    fn statements(&mut self, stmts: &'r [Stmt]) {
+        for stmt in stmts {
+            match stmt {
+                Stmt::Def(value) => {
+                    if let Some(facts) = self.facts(&self.routine[*value].op) {
+                        self.lower(*value, facts);
+                    }
+                }
+                Stmt::If { condition, body } => match self.analysis.values[condition.index()] {
+                    Some(facts) if facts.shape != Shape::UNIFORM => self.within(Enclosing::VaryingBranch, body),
+                    _ => self.statements(body),
+                },
+                Stmt::Block { label, body, results } => self.within(Enclosing::Block(*label, results), body),
+                Stmt::Exit { label, args } => self.exit(*label, args),
+                Stmt::Loop { params, inits, body, nexts, .. } => {
+                    self.flow(inits, params);
+                    self.statements(body);
+                    self.flow(nexts, params);
+                }
+                Stmt::Call { callee, args, results } => {
+                    let callee = &self.routine.subroutines[callee.index()];
+                    self.flow(args, &callee.params);
+                    self.flow(&callee.results, results);
+                }
+                Stmt::Interleave { index, body, .. } => {
+                    self.lower(*index, Facts { shape: Shape::UNIFORM, computed: false });
+                    self.statements(body);
+                }
+                Stmt::Set(..) | Stmt::Store { .. } | Stmt::Barrier => {}
+            }
+        }
+    }
+
+    fn within(&mut self, enclosing: Enclosing<'r>, body: &'r [Stmt]) {
+        self.enclosing.push(enclosing);
+        self.statements(body);
+        self.enclosing.pop();
+    }
+
+    /// An exit diverges if it may leave lanes behind: at a varying branch, or waiting at the end of an inner block.
+    fn exit(&mut self, target: Label, args: &[Value]) {
+        let mut diverges = false;
+        let found = self.enclosing.iter().rev().find_map(|enclosing| {
+            match *enclosing {
+                Enclosing::Block(label, results) if label == target => return Some(results),
+                Enclosing::Block(label, _) => diverges |= self.analysis.is_divergent(label),
+                Enclosing::VaryingBranch => diverges = true,
+            }
+            None
+        });
+        let results = found.expect("an exit is inside its block");
+        self.flow(args, results);
+        if diverges && !std::mem::replace(&mut self.analysis.divergent[target.index()], true) {
+            self.changed = true;
+            results.iter().for_each(|&result| self.lower(result, Facts { shape: Shape::VARYING, computed: false }));
+        }
+    }
+
+    fn flow(&mut self, from: &[Value], to: &[Value]) {
+        for (from, &to) in from.iter().zip(to) {
+            if let Some(facts) = self.analysis.values[from.index()] {
+                self.lower(to, facts);
+            }
+        }
+    }
+
+    fn lower(&mut self, value: Value, new: Facts) {
+        let slot = &mut self.analysis.values[value.index()];
+        let met =
+            slot.map_or(new, |old| Facts { shape: old.shape.meet(new.shape), computed: old.computed | new.computed });
+        self.changed |= slot.replace(met) != Some(met);
+    }
+
+    /// Nothing while an operand is still unknown.
+    fn facts(&self, op: &Op) -> Option<Facts> {
+        let operands =
+            op.operands().iter().map(|value| self.analysis.values[value.index()]).collect::<Option<Vec<_>>>()?;
+        let run = operands.iter().map(|facts| facts.shape.constant_run()).min().unwrap_or(1);
+        let shape = |at: usize| operands[at].shape;
+        let linear = |stride| Shape::new(shape(0).group.min(shape(1).group), stride);
+        let shape = match *op {
+            Op::Binary(Binary::Add, ..) => linear(shape(0).stride.wrapping_add(shape(1).stride)),
+            Op::Binary(Binary::Sub, ..) => linear(shape(0).stride.wrapping_sub(shape(1).stride)),
+            Op::Binary(op @ (Binary::Mul | Binary::Shl), _, b) => match self.routine.constant(b) {
+                Some(c) if op == Binary::Mul => linear(shape(0).stride.wrapping_mul(c as u32)),
+                Some(c) => linear(shape(0).stride.wrapping_shl(c as u32)),
+                None => Shape::new(run, 0),
+            },
+            Op::Select(..) => {
+                let either = shape(1).meet(shape(2));
+                Shape::new(either.group.min(shape(0).group), either.stride)
+            }
+            Op::Quad(order, _) if run < 4 => Shape::new(if order == [order[0]; 4] { 4 } else { 1 }, 0),
+            Op::Lane(..) | Op::Any(_) | Op::Unary(Unary::LaneBits, _) => Shape::UNIFORM,
+            Op::Active | Op::Atomic(..) => Shape::VARYING,
+            _ => Shape::new(run, 0),
+        };
+        let computed = match op {
+            Op::Unary(Unary::FNeg | Unary::FAbs, _) | Op::Select(..) | Op::Quad(..) | Op::Lane(..) => {
+                operands.iter().any(|facts| facts.computed)
+            }
+            Op::Binary(Binary::FMin | Binary::FMax, ..) => operands[1].computed,
+            Op::Unary(Unary::Sqrt | Unary::Floor | Unary::Ceil | Unary::Trunc | Unary::RoundEven, _) => true,
+            Op::Binary(Binary::FAdd | Binary::FSub | Binary::FMul | Binary::FDiv, ..) | Op::Fma(..) => true,
+            _ => false,
+        };
+        Some(Facts { shape, computed })
+    }
+}

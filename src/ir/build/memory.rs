@@ -1,0 +1,191 @@
+//! Loads, stores and atomics.
+//!
+//! The JIT picks the instructions from how the offset varies: one scalar load if it is the same in all lanes, one
+//! load a quad if it is the same across quads, a vector load if it is consecutive, and a load a lane otherwise. So load
+//! neighbouring words together, with [`Memory::load_words`].
+
+use super::{Builder, I64, Operand, Scalar, U32, Val, Word};
+use crate::ir::{Access, Atomic, Op, Sharing, Stmt, Type, Unit};
+
+/// Bytes at an address.
+#[derive(Clone, Copy)]
+pub struct Memory<'f> {
+    base: I64<'f>,
+    limit: Option<U32<'f>>,
+    sharing: Sharing,
+}
+
+/// An array of words for each lane, for what is indexed at run time. It starts with any contents.
+#[derive(Clone, Copy)]
+pub struct Private<'f> {
+    memory: Memory<'f>,
+    len: u32,
+}
+
+impl Builder {
+    /// The caller's arguments: a `#[repr(C)]` struct, read with `offset_of!`.
+    pub fn args(&self) -> Memory<'_> {
+        self.define(Type::I64, Op::Args).typed::<i64>().memory(Sharing::Constant)
+    }
+
+    /// Reserves scratch memory that all lanes share. It starts with any contents, and is 64-byte aligned.
+    pub fn scratch(&self, bytes: u32) -> Memory<'_> {
+        let start = self.state.borrow().routine.scratch_bytes;
+        self.state.borrow_mut().routine.scratch_bytes = start.saturating_add(bytes.saturating_add(63) & !63);
+        self.watch().at(start)
+    }
+
+    fn watch(&self) -> Memory<'_> {
+        self.define(Type::I64, Op::Scratch).typed::<i64>().memory(Sharing::Owned)
+    }
+
+    /// Tells the watch that new invocations begin, which restarts the timeout.
+    pub fn heartbeat(&self) {
+        let watch = self.watch().base.memory(Sharing::Volatile);
+        watch.store(4, watch.load::<u32>(4) + 1);
+    }
+
+    pub fn private(&self, len: u32) -> Private<'_> {
+        let bytes = len.saturating_mul(self.lanes * 4);
+        let run = self.state.borrow().run;
+        let memory = match run {
+            Some((id, count)) => {
+                self.scratch(bytes.saturating_mul(count)).at(Word { f: self, id }.typed::<u32>() * bytes)
+            }
+            None => self.scratch(bytes),
+        };
+        Private { memory, len }
+    }
+}
+
+impl<'f> I64<'f> {
+    /// The memory at this address.
+    pub fn memory(self, sharing: Sharing) -> Memory<'f> {
+        Memory { base: self, limit: None, sharing }
+    }
+}
+
+impl<'f> Memory<'f> {
+    pub fn builder(self) -> &'f Builder {
+        self.base.builder()
+    }
+
+    pub fn address(self) -> I64<'f> {
+        self.base
+    }
+
+    /// The memory that starts `offset` bytes on, without a limit. A constant offset costs nothing.
+    pub fn at(self, offset: impl Operand<'f, u32>) -> Self {
+        (self.base + offset.val(self.builder()).widen()).memory(self.sharing)
+    }
+
+    /// The same memory, where what does not lie within `bytes` reads as zero and is not written.
+    pub fn limited(self, bytes: impl Operand<'f, u32>) -> Self {
+        Memory { limit: Some(bytes.val(self.builder())), ..self }
+    }
+
+    /// Loads a struct's field at its `offset_of!`.
+    pub fn field<T: Scalar>(self, offset: usize) -> Val<'f, T> {
+        self.load(offset as u32)
+    }
+
+    /// Loads a field that is a pointer.
+    pub fn pointer(self, offset: usize) -> I64<'f> {
+        self.field(offset)
+    }
+
+    pub fn load<T: Scalar>(self, offset: impl Operand<'f, u32>) -> Val<'f, T> {
+        self.read(offset, unit_of(T::TYPE), 1).typed()
+    }
+
+    /// Loads a byte, two bytes or a word, zero-extended.
+    pub fn load_unit(self, offset: impl Operand<'f, u32>, unit: Unit) -> U32<'f> {
+        self.read(offset, unit, 1).typed()
+    }
+
+    /// Loads `count` consecutive words. A limit applies to each four together.
+    pub fn load_words(self, offset: impl Operand<'f, u32>, count: u32) -> Vec<U32<'f>> {
+        let mut words = Vec::new();
+        for first in (0..count).step_by(4) {
+            let (memory, offset) = self.advanced(offset, first * 4);
+            let count = (count - first).min(4) as u8;
+            let all = memory.read(offset, Unit::Word, count);
+            let part = |at| if count == 1 { all } else { self.builder().define(Type::I32, Op::Part(at, all.id)) };
+            words.extend((0..count).map(part).map(Word::typed));
+        }
+        words
+    }
+
+    /// Stores in the active lanes. A NaN is made canonical.
+    pub fn store<T: Scalar>(self, offset: impl Operand<'f, u32>, value: Val<'f, T>) {
+        let word = if T::TYPE == Type::I64 { value.word } else { value.word.to_bits().word };
+        self.write(offset, unit_of(T::TYPE), &[word]);
+    }
+
+    /// Stores the low byte, two bytes or the whole word.
+    pub fn store_unit(self, offset: impl Operand<'f, u32>, unit: Unit, value: U32<'f>) {
+        self.write(offset, unit, &[value.word]);
+    }
+
+    /// Stores consecutive words. A limit applies to each four together.
+    pub fn store_words(self, offset: impl Operand<'f, u32>, words: &[U32<'f>]) {
+        for (first, words) in (0..).step_by(16).zip(words.chunks(4)) {
+            let (memory, offset) = self.advanced(offset, first);
+            memory.write(offset, Unit::Word, &words.iter().map(|word| word.word).collect::<Vec<_>>());
+        }
+    }
+
+    /// Gives the old value, or zero in a lane that is inactive or out of the limit.
+    /// Only [`Atomic::CompareExchange`] reads `comparand`.
+    pub fn atomic(self, op: Atomic, offset: impl Operand<'f, u32>, value: U32<'f>, comparand: U32<'f>) -> U32<'f> {
+        // An atomic that is not aligned could trap.
+        let access = self.access(offset.val(self.builder()) & !3, Unit::Word, 1);
+        self.builder().define(Type::I32, Op::Atomic(op, access, value.word.id, comparand.word.id)).typed()
+    }
+
+    /// Moves on by `bytes`: in the base, where it is free, unless a limit has to see it.
+    fn advanced(self, offset: impl Operand<'f, u32>, bytes: u32) -> (Self, U32<'f>) {
+        let offset = offset.val(self.builder());
+        if self.limit.is_some() { (self, offset + bytes) } else { (self.at(bytes), offset) }
+    }
+
+    fn access(self, offset: impl Operand<'f, u32>, unit: Unit, count: u8) -> Access {
+        let (base, offset) = (self.base.word.id, offset.val(self.builder()).word.id);
+        Access { base, offset, limit: self.limit.map(|limit| limit.word.id), unit, count, sharing: self.sharing }
+    }
+
+    fn read(self, offset: impl Operand<'f, u32>, unit: Unit, count: u8) -> Word<'f> {
+        let ty = if unit == Unit::Long { Type::I64 } else { Type::I32 };
+        self.builder().define(ty, Op::Load(self.access(offset, unit, count)))
+    }
+
+    fn write(self, offset: impl Operand<'f, u32>, unit: Unit, words: &[Word<'f>]) {
+        debug_assert_ne!(self.sharing, Sharing::Constant);
+        let mut access = self.access(offset, unit, words.len() as u8);
+        let mut state = self.builder().state.borrow_mut();
+        access.operands_mut().into_iter().for_each(|operand| *operand = state.reach(*operand));
+        let values = words.iter().map(|word| state.reach(word.id)).collect();
+        state.push(Stmt::Store { access, values });
+    }
+}
+
+fn unit_of(ty: Type) -> Unit {
+    if ty == Type::I64 { Unit::Long } else { Unit::Word }
+}
+
+impl<'f> Private<'f> {
+    /// An index past the end means the last word.
+    pub fn get(self, index: U32<'f>) -> U32<'f> {
+        self.memory.load(self.offset(index))
+    }
+
+    pub fn set(self, index: U32<'f>, value: U32<'f>) {
+        self.memory.store(self.offset(index), value);
+    }
+
+    /// The lanes' arrays are interleaved, so that an index common to all is one vector access.
+    fn offset(self, index: U32<'f>) -> U32<'f> {
+        let f = self.memory.builder();
+        index.min(self.len.saturating_sub(1)) * (f.lanes * 4) + f.per_lane(|lane| lane * 4)
+    }
+}

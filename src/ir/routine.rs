@@ -1,0 +1,182 @@
+//! Routines and their control flow: nested blocks and loops with labelled exits.
+//!
+//! A value is visible from its definition to the end of the list of statements that holds it. Paths join only at the
+//! end of a block, whose results carry values out.
+
+use super::{Access, Op, Type, Value};
+use smallvec::SmallVec;
+use std::ops::Index;
+
+/// The start of scratch memory holds the thread's watch: a word that is not zero once the routine must stop, and a
+/// word that counts the invocations begun.
+pub const WATCH_BYTES: u32 = 64;
+
+/// Names a block.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Label(pub(super) u32);
+
+impl Label {
+    pub fn index(self) -> usize {
+        self.0 as usize
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct VarId(pub(super) u32);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct SubroutineId(pub(super) u32);
+
+impl SubroutineId {
+    pub fn index(self) -> usize {
+        self.0 as usize
+    }
+}
+
+#[derive(Clone, Debug, Hash)]
+pub struct Def {
+    pub ty: Type,
+    pub op: Op,
+    /// The line of the shader's source, or 0.
+    pub line: u32,
+}
+
+#[derive(Clone, Debug, Hash)]
+pub enum Stmt {
+    Def(Value),
+    /// Assigns a variable. Gone after optimisation.
+    Set(VarId, Value),
+    /// Lanes that write one address do so in order.
+    Store {
+        access: Access,
+        values: SmallVec<[Value; 4]>,
+    },
+    /// Lanes for which the condition holds run the body, which never falls through. The others go on.
+    If {
+        condition: Value,
+        body: Vec<Stmt>,
+    },
+    /// The body never falls through. Lanes that exit to `label` wait for each other, and then go on together.
+    Block {
+        label: Label,
+        body: Vec<Stmt>,
+        results: Vec<Value>,
+    },
+    Exit {
+        label: Label,
+        args: Vec<Value>,
+    },
+    /// Repeats until every lane has exited. `params` start as `inits` and become `nexts` at the end of each turn.
+    /// A `watched` loop ends the whole routine when the watch says so. `scope` only names it for the optimiser.
+    Loop {
+        scope: Label,
+        watched: bool,
+        params: Vec<Value>,
+        inits: Vec<Value>,
+        body: Vec<Stmt>,
+        nexts: Vec<Value>,
+    },
+    Call {
+        callee: SubroutineId,
+        args: Vec<Value>,
+        results: Vec<Value>,
+    },
+    /// Runs the body `count` times, with `index` counting, and switches from one run to the next at each barrier.
+    Interleave {
+        count: u32,
+        index: Value,
+        body: Vec<Stmt>,
+    },
+    /// Waits until every run of the enclosing `Interleave` has reached a barrier or its end.
+    Barrier,
+}
+
+impl Stmt {
+    pub fn body(&self) -> &[Stmt] {
+        match self {
+            Stmt::If { body, .. } | Stmt::Block { body, .. } | Stmt::Loop { body, .. } => body,
+            Stmt::Interleave { body, .. } => body,
+            _ => &[],
+        }
+    }
+
+    /// Calls `visit` for this statement and all inside it, outermost first.
+    pub fn walk<'s>(&'s self, visit: &mut impl FnMut(&'s Stmt)) {
+        visit(self);
+        self.body().iter().for_each(|inner| inner.walk(visit));
+    }
+
+    /// The values that the statement itself reads, apart from a definition's operands.
+    pub fn uses(&self) -> SmallVec<[Value; 8]> {
+        match self {
+            Stmt::Set(_, value) | Stmt::If { condition: value, .. } => SmallVec::from_slice(&[*value]),
+            Stmt::Store { access, values } => {
+                [access.base, access.offset].into_iter().chain(access.limit).chain(values.iter().copied()).collect()
+            }
+            Stmt::Exit { args, .. } | Stmt::Call { args, .. } => args.iter().copied().collect(),
+            Stmt::Loop { inits, nexts, .. } => inits.iter().chain(nexts).copied().collect(),
+            Stmt::Def(_) | Stmt::Block { .. } | Stmt::Interleave { .. } | Stmt::Barrier => SmallVec::new(),
+        }
+    }
+}
+
+/// Code that is compiled once and called under a mask.
+#[derive(Clone, Debug, Hash)]
+pub struct Subroutine {
+    pub params: Vec<Value>,
+    pub body: Vec<Stmt>,
+    pub results: Vec<Value>,
+}
+
+/// What the builder knows of variables, for the step to SSA form.
+#[derive(Clone, Debug, Default, Hash)]
+pub(super) struct Variables {
+    pub types: Vec<Type>,
+    /// For each scope, the outer variables that it assigns.
+    pub assigned: Vec<Vec<VarId>>,
+    /// For each subroutine, its scope and the outer variables that it reads or assigns.
+    pub captured: Vec<(Label, Vec<VarId>)>,
+    /// For each value, the variable that carries it to uses outside its scope.
+    pub carrier: Vec<Option<VarId>>,
+}
+
+/// A function of the address of its arguments and the address of 64-byte-aligned scratch memory.
+#[derive(Clone, Debug, Hash)]
+pub struct Routine {
+    pub name: &'static str,
+    /// A power of two from 4 to 64.
+    pub lanes: u32,
+    pub defs: Vec<Def>,
+    pub body: Vec<Stmt>,
+    /// Callees come before their callers.
+    pub subroutines: Vec<Subroutine>,
+    pub label_count: u32,
+    /// For the watch and private arrays.
+    pub scratch_bytes: u32,
+    pub(super) variables: Variables,
+}
+
+impl Routine {
+    /// The body of each subroutine, then the routine's own.
+    pub fn bodies(&self) -> impl Iterator<Item = &[Stmt]> {
+        self.subroutines.iter().map(|subroutine| &subroutine.body[..]).chain([&self.body[..]])
+    }
+
+    pub fn constant(&self, value: Value) -> Option<u64> {
+        self[value].constant()
+    }
+}
+
+impl Def {
+    pub fn constant(&self) -> Option<u64> {
+        if let Op::Const(bits) = self.op { Some(bits) } else { None }
+    }
+}
+
+impl Index<Value> for Routine {
+    type Output = Def;
+
+    fn index(&self, value: Value) -> &Def {
+        &self.defs[value.index()]
+    }
+}
