@@ -9,6 +9,8 @@ pub mod ir;
 #[doc(hidden)]
 pub mod pipeline;
 pub mod settings;
+#[doc(hidden)]
+pub mod shader;
 
 pub use settings::Settings;
 pub use wgpu;

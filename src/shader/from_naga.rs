@@ -1,0 +1,36 @@
+//! Writes one entry point of a naga module as SPIR-V.
+
+use super::{Error, Stage};
+use naga::back::spv;
+
+/// The bindings keep their groups and numbers. With the text of the `source`, instructions carry their lines.
+///
+/// Overrides must have been applied.
+pub fn from_naga(
+    module: &naga::Module,
+    info: &naga::valid::ModuleInfo,
+    stage: Stage,
+    entry: &str,
+    source: Option<&str>,
+) -> Result<Vec<u32>, Error> {
+    let debug_info =
+        source.map(|source_code| spv::DebugInfo { source_code, file_name: "", language: spv::SourceLanguage::WGSL });
+    // The lowering makes every shader safe and defined, so naga's own guards would only cost time.
+    let options = spv::Options {
+        lang_version: (1, 3),
+        flags: if source.is_some() { spv::WriterFlags::DEBUG } else { spv::WriterFlags::empty() },
+        bounds_check_policies: naga::proc::BoundsCheckPolicies::default(),
+        zero_initialize_workgroup_memory: spv::ZeroInitializeWorkgroupMemoryMode::None,
+        force_loop_bounding: false,
+        emit_int_div_checks: false,
+        debug_info,
+        ..spv::Options::default()
+    };
+    let shader_stage = match stage {
+        Stage::Vertex => naga::ShaderStage::Vertex,
+        Stage::Fragment => naga::ShaderStage::Fragment,
+        Stage::Compute => naga::ShaderStage::Compute,
+    };
+    let pipeline = spv::PipelineOptions { shader_stage, entry_point: entry.to_owned() };
+    spv::write_vec(module, info, &options, Some(&pipeline)).map_err(|error| Error::Naga(error.to_string()))
+}

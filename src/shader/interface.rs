@@ -1,0 +1,156 @@
+//! What an entry point statically uses: all that a pipeline has to know of it without lowering it.
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Stage {
+    Vertex,
+    Fragment,
+    Compute,
+}
+
+/// How 32 bits are read. An `f16` crosses the interface as an `f32`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum ScalarType {
+    Float,
+    Signed,
+    Unsigned,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Interpolation {
+    Perspective,
+    Linear,
+    Flat,
+}
+
+/// Where in the pixel an input is interpolated.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Sampling {
+    Center,
+    Centroid,
+    Sample,
+}
+
+/// One 32-bit component of an input or output.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Varying {
+    pub location: u32,
+    pub component: u32,
+    /// 1 for the second source of dual-source blending.
+    pub index: u32,
+    pub ty: ScalarType,
+    /// Always flat for integers.
+    pub interpolation: Interpolation,
+    pub sampling: Sampling,
+    /// Where transform feedback records a vertex output.
+    pub capture: Option<Capture>,
+}
+
+/// A word's place in a transform feedback buffer, in bytes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Capture {
+    pub buffer: u32,
+    pub stride: u32,
+    pub offset: u32,
+}
+
+/// The values that a stage gives or takes, with Vulkan's meanings. They are `u32`s unless their type is given.
+///
+/// Helper lanes, subgroups (of four lanes) and the workgroup's size need nothing from the stage.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum BuiltIn {
+    /// Four `f32`s.
+    Position,
+    /// An `f32`.
+    PointSize,
+    /// [`Interface::clip_distances`] `f32`s.
+    ClipDistance,
+    /// [`Interface::cull_distances`] `f32`s.
+    CullDistance,
+    VertexIndex,
+    InstanceIndex,
+    BaseVertex,
+    BaseInstance,
+    DrawIndex,
+    ViewIndex,
+    Layer,
+    ViewportIndex,
+    PrimitiveId,
+    /// Four `f32`s: x, y, depth and 1/w.
+    FragCoord,
+    /// Two `f32`s.
+    PointCoord,
+    /// A `bool`.
+    FrontFacing,
+    SampleId,
+    /// Two `f32`s.
+    SamplePosition,
+    SampleMask,
+    /// An `f32`, not clamped.
+    FragDepth,
+    /// Three components, like the next three.
+    NumWorkgroups,
+    WorkgroupId,
+    LocalInvocationId,
+    GlobalInvocationId,
+    /// Each four consecutive indices, from a multiple of four, share a quad of lanes.
+    LocalInvocationIndex,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum ResourceKind {
+    UniformBuffer,
+    StorageBuffer,
+    /// Its set and binding mean nothing.
+    PushConstants,
+    /// Sampled or storage, a texel buffer or an input attachment.
+    Image,
+    Sampler,
+    /// An image with its sampler.
+    Combined,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Resource {
+    pub set: u32,
+    pub binding: u32,
+    /// The length of its array, or 1.
+    pub count: u32,
+    pub kind: ResourceKind,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Interface {
+    /// The components that can reach a result, in the order of location and component.
+    pub inputs: Vec<Varying>,
+    /// In the order of location, index and component.
+    pub outputs: Vec<Varying>,
+    pub built_ins_read: Vec<BuiltIn>,
+    pub built_ins_written: Vec<BuiltIn>,
+    /// Where transform feedback records components of built-in outputs.
+    pub captured_built_ins: Vec<(BuiltIn, u32, Capture)>,
+    pub clip_distances: u32,
+    pub cull_distances: u32,
+    pub resources: Vec<Resource>,
+    pub workgroup_size: [u32; 3],
+    pub workgroup_bytes: u32,
+    /// Lanes must come in quads of pixels, with helpers: it takes derivatives, or implicit levels of detail.
+    pub derivatives: bool,
+    pub discards: bool,
+    /// It writes to a buffer or an image.
+    pub side_effects: bool,
+    pub early_fragment_tests: bool,
+    /// It runs once for each sample.
+    pub per_sample: bool,
+    /// It needs [`Builder::interleave`](crate::ir::Builder::interleave).
+    pub barriers: bool,
+}
+
+impl Interface {
+    pub fn reads(&self, built_in: BuiltIn) -> bool {
+        self.built_ins_read.contains(&built_in)
+    }
+
+    pub fn writes(&self, built_in: BuiltIn) -> bool {
+        self.built_ins_written.contains(&built_in)
+    }
+}
