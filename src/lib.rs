@@ -1,5 +1,10 @@
-//! A fast software GPU.
+//! A fast software GPU that draws the same bytes on every machine.
+//!
+//! ```
+//! let instance = nagapipe::instance(); // everything after this line is plain wgpu
+//! ```
 
+mod backend;
 #[doc(hidden)]
 pub mod device;
 #[doc(hidden)]
@@ -14,3 +19,16 @@ pub mod shader;
 
 pub use settings::Settings;
 pub use wgpu;
+
+/// A wgpu instance whose only adapter is nagapipe, with the settings of the `NAGAPIPE_*` variables.
+///
+/// # Panics
+/// If a variable has a value that makes no sense. To handle that, pass [`Settings::from_env`] to [`instance_with`].
+pub fn instance() -> wgpu::Instance {
+    instance_with(Settings::from_env().unwrap_or_else(|error| panic!("{error}")))
+}
+
+/// A wgpu instance whose only adapter is nagapipe. It reads no variables, and shares nothing with other instances.
+pub fn instance_with(settings: Settings) -> wgpu::Instance {
+    backend::instance(settings)
+}

@@ -4,6 +4,7 @@
 mod binding;
 mod command;
 mod error;
+pub mod limits;
 mod memory;
 mod pass;
 mod pipeline;
@@ -12,6 +13,7 @@ mod sampler;
 mod texture;
 mod transfer;
 mod view;
+mod window;
 
 pub use binding::*;
 pub use command::*;
@@ -24,3 +26,29 @@ pub use sampler::*;
 pub use texture::*;
 pub use transfer::*;
 pub use view::*;
+pub use window::*;
+
+use crate::Settings;
+
+#[derive(Debug)]
+pub struct Device {}
+
+impl Device {
+    pub fn new(_settings: &Settings) -> Result<Self, Error> {
+        Ok(Self {})
+    }
+
+    /// The code generator that these settings choose, as in `LLVM 19.1.7, 256 bits`.
+    pub fn describe(settings: &Settings) -> String {
+        let (major, minor, patch) = inkwell::support::get_llvm_version();
+        format!("LLVM {major}.{minor}.{patch}, {} bits", settings.vector_width)
+    }
+
+    /// Runs a list to its end, on the calling thread and the pool.
+    pub fn execute(&self, list: &CommandList) -> Result<(), Error> {
+        match list.commands.is_empty() {
+            true => Ok(()),
+            false => Err(Error::Unsupported("execution is not implemented".into())),
+        }
+    }
+}

@@ -1,0 +1,181 @@
+//! The instance and its one adapter: what nagapipe tells wgpu that it can do.
+
+use std::sync::Arc;
+
+use wgpu::{Features, hal, rwh, wgt};
+
+use super::{Api, Handle, surface::Surface};
+use crate::Settings;
+use crate::device::{self, Dispatch, MAX_BIND_GROUPS, MAX_PUSH_CONSTANT_BYTES, limits};
+use crate::format::{Aspect, Format};
+use crate::pipeline::{state::MAX_COLOR_TARGETS, texture::MAX_SIZE};
+
+fn features() -> Features {
+    Features::CORE_FEATURES_AND_LIMITS
+        | Features::ADDRESS_MODE_CLAMP_TO_BORDER
+        | Features::ADDRESS_MODE_CLAMP_TO_ZERO
+        | Features::BGRA8UNORM_STORAGE
+        | Features::CLEAR_TEXTURE
+        | Features::CLIP_DISTANCES
+        | Features::DEPTH32FLOAT_STENCIL8
+        | Features::DEPTH_CLIP_CONTROL
+        | Features::DUAL_SOURCE_BLENDING
+        | Features::FLOAT32_BLENDABLE
+        | Features::FLOAT32_FILTERABLE
+        | Features::IMMEDIATES
+        | Features::INDIRECT_FIRST_INSTANCE
+        | Features::MAPPABLE_PRIMARY_BUFFERS
+        | Features::MULTI_DRAW_INDIRECT_COUNT
+        | Features::PASSTHROUGH_SHADERS
+        | Features::POLYGON_MODE_LINE
+        | Features::POLYGON_MODE_POINT
+        | Features::RG11B10UFLOAT_RENDERABLE
+        | Features::SHADER_F16
+        | Features::TEXTURE_ADAPTER_SPECIFIC_FORMAT_FEATURES
+        | Features::TEXTURE_COMPONENT_SWIZZLE
+        | Features::TEXTURE_COMPRESSION_ASTC
+        | Features::TEXTURE_COMPRESSION_ASTC_SLICED_3D
+        | Features::TEXTURE_COMPRESSION_BC
+        | Features::TEXTURE_COMPRESSION_BC_SLICED_3D
+        | Features::TEXTURE_COMPRESSION_ETC2
+        | Features::TEXTURE_FORMAT_16BIT_NORM
+        | Features::TIMESTAMP_QUERY
+        | Features::TIMESTAMP_QUERY_INSIDE_ENCODERS
+        | Features::VERTEX_WRITABLE_STORAGE
+}
+
+fn limits() -> wgt::Limits {
+    let resources = limits::RESOURCES_PER_STAGE;
+    let [size_x, size_y, size_z] = limits::WORKGROUP_SIZE;
+    wgt::Limits {
+        max_texture_dimension_1d: MAX_SIZE,
+        max_texture_dimension_2d: MAX_SIZE,
+        max_texture_dimension_3d: limits::TEXTURE_SLICES,
+        max_texture_array_layers: limits::TEXTURE_SLICES,
+        max_bind_groups: MAX_BIND_GROUPS as u32,
+        max_dynamic_uniform_buffers_per_pipeline_layout: resources,
+        max_dynamic_storage_buffers_per_pipeline_layout: resources,
+        max_sampled_textures_per_shader_stage: resources,
+        max_samplers_per_shader_stage: resources,
+        max_storage_buffers_per_shader_stage: resources,
+        max_storage_buffers_in_vertex_stage: resources,
+        max_storage_buffers_in_fragment_stage: resources,
+        max_storage_textures_per_shader_stage: resources,
+        max_storage_textures_in_vertex_stage: resources,
+        max_storage_textures_in_fragment_stage: resources,
+        max_uniform_buffers_per_shader_stage: resources,
+        max_buffers_and_acceleration_structures_per_shader_stage: 2 * resources + hal::MAX_VERTEX_BUFFERS as u32,
+        max_uniform_buffer_binding_size: limits::BUFFER_BINDING_BYTES.into(),
+        max_storage_buffer_binding_size: limits::BUFFER_BINDING_BYTES.into(),
+        max_buffer_size: limits::BUFFER_BINDING_BYTES.into(),
+        max_vertex_buffers: hal::MAX_VERTEX_BUFFERS as u32,
+        max_vertex_attributes: limits::VERTEX_ATTRIBUTES,
+        max_inter_stage_shader_variables: limits::VARYINGS,
+        min_uniform_buffer_offset_alignment: 32,
+        min_storage_buffer_offset_alignment: 32,
+        max_color_attachments: MAX_COLOR_TARGETS as u32,
+        max_color_attachment_bytes_per_sample: 16 * MAX_COLOR_TARGETS as u32,
+        max_compute_workgroup_storage_size: limits::WORKGROUP_BYTES,
+        max_compute_invocations_per_workgroup: limits::WORKGROUP_INVOCATIONS,
+        max_compute_workgroup_size_x: size_x,
+        max_compute_workgroup_size_y: size_y,
+        max_compute_workgroup_size_z: size_z,
+        max_compute_workgroups_per_dimension: Dispatch::MAX_COUNT,
+        max_immediate_size: MAX_PUSH_CONSTANT_BYTES as u32,
+        ..wgt::Limits::defaults()
+    }
+}
+
+fn capabilities() -> hal::Capabilities {
+    hal::Capabilities {
+        limits: limits(),
+        alignments: hal::Alignments {
+            buffer_copy_offset: wgt::BufferSize::MIN,
+            buffer_copy_pitch: wgt::BufferSize::MIN,
+            uniform_bounds_check_alignment: wgt::BufferSize::MIN,
+            raw_tlas_instance_size: 0,
+            ray_tracing_scratch_buffer_alignment: 1,
+            ray_tracing_pipeline_group_data_size: 1,
+            ray_tracing_pipeline_group_data_alignment: 1,
+            ray_tracing_pipeline_data_offset_alignment: 1,
+        },
+        downlevel: wgt::DownlevelCapabilities::default(),
+        cooperative_matrix_properties: Vec::new(),
+        ray_tracing_invocation_reorder_mode: wgt::RayTracingInvocationReorderMode::None,
+    }
+}
+
+impl hal::Instance for Handle<Settings> {
+    type A = Api;
+
+    unsafe fn init(_: &hal::InstanceDescriptor) -> Result<Self, hal::InstanceError> {
+        Ok(Self(Settings::default()))
+    }
+
+    unsafe fn create_surface(
+        &self,
+        display: rwh::RawDisplayHandle,
+        window: rwh::RawWindowHandle,
+    ) -> Result<Handle<Surface>, hal::InstanceError> {
+        // SAFETY: wgpu keeps the window alive as long as the surface.
+        Ok(Handle(unsafe { Surface::new(display, window) }))
+    }
+
+    unsafe fn enumerate_adapters(&self, _: Option<&Handle<Surface>>) -> Vec<hal::ExposedAdapter<Api>> {
+        let info = wgt::AdapterInfo {
+            name: "nagapipe".into(),
+            driver: "nagapipe".into(),
+            driver_info: device::Device::describe(&self.0),
+            transient_saves_memory: Some(true),
+            ..wgt::AdapterInfo::new(wgt::DeviceType::Cpu, <Api as hal::Api>::VARIANT)
+        };
+        let adapter = Self(self.0.clone());
+        vec![hal::ExposedAdapter { adapter, info, features: features(), capabilities: capabilities() }]
+    }
+}
+
+impl hal::Adapter for Handle<Settings> {
+    type A = Api;
+
+    unsafe fn open(
+        &self,
+        _: Features,
+        _: &wgt::Limits,
+        _: &wgt::MemoryHints,
+    ) -> Result<hal::OpenDevice<Api>, hal::DeviceError> {
+        let device = Arc::new(device::Device::new(&self.0)?);
+        Ok(hal::OpenDevice { device: Handle(device.clone()), queue: Handle(device) })
+    }
+
+    unsafe fn texture_format_capabilities(&self, format: wgt::TextureFormat) -> hal::TextureFormatCapabilities {
+        use hal::TextureFormatCapabilities as Can;
+        let Some(format) = Format::from_wgpu(format) else { return Can::empty() };
+        let (can, color) = (format.capabilities(), format.aspects() == [Aspect::Color]);
+        let table = [
+            (can.sampled, Can::SAMPLED | Can::COPY_SRC | Can::COPY_DST),
+            (can.filtered, Can::SAMPLED_LINEAR),
+            (can.storage, Can::STORAGE_READ_ONLY | Can::STORAGE_WRITE_ONLY | Can::STORAGE_READ_WRITE),
+            (can.atomic, Can::STORAGE_ATOMIC),
+            (can.attachment && color, Can::COLOR_ATTACHMENT | Can::MULTISAMPLE_X4),
+            (can.attachment && !color, Can::DEPTH_STENCIL_ATTACHMENT | Can::MULTISAMPLE_X4),
+            (can.blended, Can::COLOR_ATTACHMENT_BLEND | Can::MULTISAMPLE_RESOLVE),
+        ];
+        table.into_iter().filter_map(|(has, flags)| has.then_some(flags)).collect()
+    }
+
+    unsafe fn surface_capabilities(&self, surface: &Handle<Surface>) -> Option<hal::SurfaceCapabilities> {
+        surface.0.capabilities()
+    }
+
+    unsafe fn get_presentation_timestamp(&self) -> wgt::PresentationTimestamp {
+        wgt::PresentationTimestamp(device::timestamp().into())
+    }
+
+    fn get_ordered_buffer_usages(&self) -> wgt::BufferUses {
+        wgt::BufferUses::all()
+    }
+
+    fn get_ordered_texture_usages(&self) -> wgt::TextureUses {
+        wgt::TextureUses::all() - wgt::TextureUses::UNINITIALIZED - wgt::TextureUses::UNKNOWN
+    }
+}

@@ -1,0 +1,142 @@
+//! The wgpu back end: `wgpu-hal`'s traits over [`crate::device`].
+//!
+//! It only translates. wgpu-core has validated every call, and a submission runs to its end before `submit` returns,
+//! so there are no barriers and nothing is ever in flight.
+
+mod adapter;
+mod convert;
+mod device;
+mod encoder;
+mod pipeline;
+mod queue;
+mod surface;
+
+use std::{any::Any, borrow::Borrow, convert::Infallible, sync::Arc};
+
+use wgpu::hal;
+
+use crate::{Settings, device as core};
+
+/// A wgpu instance whose only adapter is nagapipe.
+pub fn instance(settings: Settings) -> wgpu::Instance {
+    let mut descriptor = wgpu::InstanceDescriptor::new_without_display_handle();
+    // Indirect arguments are checked where they are read, which spares wgpu-core's compute passes.
+    descriptor.flags -= wgpu::InstanceFlags::VALIDATION_INDIRECT_CALL;
+    // Without this, shaders arrive without their source, and no message could give a line.
+    descriptor.flags |= wgpu::InstanceFlags::DEBUG;
+    let mut builder = wgpu::wgc::instance::InstanceBuilder::new("nagapipe", descriptor, None);
+    builder.try_add_custom_hal(Api, |_| Ok(Handle(settings)));
+    wgpu::Instance::from_core(builder.build())
+}
+
+#[derive(Clone, Debug)]
+struct Api;
+
+impl hal::Api for Api {
+    /// An outside back end has to borrow a name. This one is in `Backends::PRIMARY`, and is passed SPIR-V.
+    const VARIANT: wgpu::Backend = wgpu::Backend::Vulkan;
+
+    type Instance = Handle<Settings>;
+    type Adapter = Handle<Settings>;
+    type Surface = Handle<surface::Surface>;
+    type Device = Device;
+    type Queue = Device;
+    type CommandEncoder = Handle<encoder::Encoder>;
+    type CommandBuffer = CommandBuffer;
+    type Buffer = Buffer;
+    type Texture = Texture;
+    type SurfaceTexture = Texture;
+    type TextureView = TextureView;
+    type Sampler = Sampler;
+    type QuerySet = QuerySet;
+    type Fence = Fence;
+    type BindGroupLayout = BindGroupLayout;
+    type BindGroup = BindGroup;
+    type PipelineLayout = Empty;
+    type ShaderModule = ShaderModule;
+    type RenderPipeline = RenderPipeline;
+    type ComputePipeline = ComputePipeline;
+    type PipelineCache = Empty;
+    type RayTracingPipeline = Unsupported;
+    type AccelerationStructure = Unsupported;
+}
+
+/// Makes any type a resource that wgpu-core can hold.
+#[derive(Debug)]
+struct Handle<T>(T);
+
+impl<T: Send + Sync + 'static> hal::DynResource for Handle<T> {
+    fn as_any(&self) -> &dyn Any {
+        self
+    }
+
+    fn as_any_mut(&mut self) -> &mut dyn Any {
+        self
+    }
+}
+
+macro_rules! handles {
+    ($($name:ident($content:ty) $(: $($marker:ident),+)?;)+) => {$(
+        type $name = Handle<$content>;
+        $($(impl hal::$marker for $name {})+)?
+    )+};
+}
+
+handles! {
+    Device(Arc<core::Device>);
+    CommandBuffer(core::CommandList): DynCommandBuffer;
+    Buffer(core::BufferSlice): DynBuffer;
+    Texture(Arc<core::Texture>): DynTexture, DynSurfaceTexture;
+    TextureView(Arc<core::TextureView>): DynTextureView;
+    Sampler(Arc<core::Sampler>): DynSampler;
+    QuerySet(Arc<core::QuerySet>): DynQuerySet;
+    Fence(queue::Fence): DynFence;
+    BindGroupLayout(device::BindGroupLayout): DynBindGroupLayout;
+    BindGroup(Arc<core::BindGroup>): DynBindGroup;
+    ShaderModule(pipeline::ShaderModule): DynShaderModule;
+    RenderPipeline(pipeline::RenderPipeline): DynRenderPipeline;
+    ComputePipeline(Arc<core::ComputePipeline>);
+    Empty(()): DynPipelineLayout, DynPipelineCache;
+    Unsupported(Infallible): DynRayTracingPipeline, DynAccelerationStructure;
+}
+
+impl Borrow<dyn hal::DynTexture> for Texture {
+    fn borrow(&self) -> &dyn hal::DynTexture {
+        self
+    }
+}
+
+impl hal::ComputePipeline for ComputePipeline {
+    fn get_subgroup_size(&self) -> Option<u32> {
+        None
+    }
+}
+
+/// Implements methods that have nothing to do here.
+macro_rules! nothing_to_do {
+    ($($name:ident($this:ty $(, $parameter:ty)*);)+) => {
+        $(unsafe fn $name(self: $this $(, _: $parameter)*) {})+
+    };
+}
+
+/// Implements methods that wgpu-core calls only for features which the adapter does not report.
+macro_rules! unsupported {
+    ($($name:ident $(<$life:lifetime>)? ($this:ty $(, $parameter:ty)*) $(-> $result:ty)?;)+) => {$(
+        unsafe fn $name $(<$life>)? (self: $this $(, _: $parameter)*) $(-> $result)? {
+            unreachable!(concat!("`", stringify!($name), "` needs a feature that nagapipe does not report"))
+        }
+    )+};
+}
+
+use {nothing_to_do, unsupported};
+
+impl From<core::Error> for hal::DeviceError {
+    /// wgpu's error has no room for the cause, so that is logged.
+    fn from(error: core::Error) -> Self {
+        log::error!("{error}");
+        match error {
+            core::Error::OutOfMemory { .. } => Self::OutOfMemory,
+            _ => Self::Lost,
+        }
+    }
+}

@@ -1,0 +1,14 @@
+//! The limits that both front doors report. Those that size an array stand beside it instead.
+
+/// The depth of a 3D texture, and the layers of an array.
+pub const TEXTURE_SLICES: u32 = 2048;
+/// Generated code addresses a buffer with signed 32-bit offsets.
+pub const BUFFER_BINDING_BYTES: u32 = (1 << 31) - 256;
+/// Of each kind: uniform buffers, storage buffers, samplers, sampled textures and storage textures.
+pub const RESOURCES_PER_STAGE: u32 = 64;
+pub const VERTEX_ATTRIBUTES: u32 = 32;
+/// Locations of four components.
+pub const VARYINGS: u32 = 32;
+pub const WORKGROUP_SIZE: [u32; 3] = [1024, 1024, 64];
+pub const WORKGROUP_INVOCATIONS: u32 = 1024;
+pub const WORKGROUP_BYTES: u32 = 32 << 10;
