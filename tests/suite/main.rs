@@ -1,1 +1,2 @@
 //! Every integration test, in one program so that LLVM is linked once.
+mod features;

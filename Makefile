@@ -1,0 +1,68 @@
+PREFIX ?= /usr/local
+CARGO_TARGET_DIR ?= target
+RELEASE := $(CARGO_TARGET_DIR)/release
+VERSION := $(shell sed -n 's/^version = "\(.*\)"/\1/p' Cargo.toml)
+ARCHIVE := nagapipe-$(VERSION)-$(shell uname -m)-linux
+
+# Under sudo, Rust is usually the calling user's and not on root's PATH.
+USER_HOME := $(if $(SUDO_USER),$(shell getent passwd $(SUDO_USER) | cut -d: -f6),$(HOME))
+ifeq ($(shell command -v cargo),)
+export PATH := $(USER_HOME)/.cargo/bin:$(PATH)
+export RUSTUP_HOME ?= $(USER_HOME)/.rustup
+endif
+
+# Debian's and Ubuntu's names.
+BUILD_PACKAGES := g++ libpolly-19-dev libzstd-dev llvm-19-dev zlib1g-dev
+TEST_PACKAGES := \
+	libgl1-mesa-dri \
+	libvulkan1 \
+	libxcursor1 \
+	libxi6 \
+	libxkbcommon-x11-0 \
+	llvm-19-tools \
+	mesa-utils \
+	mesa-vulkan-drivers \
+	vulkan-tools \
+	vulkan-validationlayers \
+	x11-apps \
+	xdotool \
+	xvfb
+
+DEMO := $(firstword $(wildcard shaders/*.wgsl))
+
+.PHONY: demo build test lint install dist build-packages test-packages
+
+demo: build
+	$(RELEASE)/nagapipe render $(DEMO) -o demo.png
+	@echo "The picture is at $(CURDIR)/demo.png"
+
+build: build-packages
+	cargo build --release --workspace
+
+# The tests start programs on the Vulkan driver, which `cargo test` alone does not build.
+test: test-packages
+	cargo build --workspace
+	cargo test --workspace
+
+lint: build-packages
+	cargo fmt --all --check
+	cargo clippy --workspace --all-targets -- -D warnings
+	cargo clippy --no-default-features --features llvm-19 -- -D warnings
+	RUSTDOCFLAGS='-D warnings' cargo doc --no-deps
+
+install: build
+	install -D -m 755 -t '$(DESTDIR)$(PREFIX)/bin' $(RELEASE)/nagapipe
+	install -D -m 644 -t '$(DESTDIR)$(PREFIX)/lib' $(RELEASE)/libnagapipe_vulkan.so vulkan/nagapipe_icd.json
+
+dist:
+	rm -rf $(CARGO_TARGET_DIR)/dist
+	$(MAKE) install DESTDIR= PREFIX=$(CARGO_TARGET_DIR)/dist/$(ARCHIVE)
+	cp -r README.md LICENSE-APACHE LICENSE-MIT docs $(CARGO_TARGET_DIR)/dist/$(ARCHIVE)
+	tar -C $(CARGO_TARGET_DIR)/dist -czf $(CARGO_TARGET_DIR)/dist/$(ARCHIVE).tar.gz $(ARCHIVE)
+	@echo "The archive is at $(abspath $(CARGO_TARGET_DIR))/dist/$(ARCHIVE).tar.gz"
+
+build-packages:
+	@scripts/install-packages $(BUILD_PACKAGES)
+
+test-packages:
+	@scripts/install-packages $(BUILD_PACKAGES) $(TEST_PACKAGES)
