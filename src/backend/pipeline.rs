@@ -8,6 +8,7 @@ use super::{Empty, convert};
 use crate::device::{self, DepthBias, Device, Set, ShaderSource};
 use crate::format::Format;
 use crate::pipeline::state::*;
+use crate::shader;
 
 #[derive(Debug)]
 pub struct ShaderModule {
@@ -35,10 +36,14 @@ impl ShaderModule {
 
 type Stage<'a> = hal::ProgrammableStage<'a, super::ShaderModule>;
 
-fn source<'a>(stage: &Stage<'a>, kind: naga::ShaderStage) -> Result<ShaderSource<'a>, device::Error> {
+fn source<'a>(stage: &Stage<'a>, kind: shader::Stage) -> Result<ShaderSource<'a>, device::Error> {
     let (module, entry) = (&stage.module.0, stage.entry_point);
     let spirv = match &module.code {
-        Code::Naga(shader) => return Err(device::Error::Compile(format!("no lowering of {kind:?} {shader:?}"))),
+        Code::Naga(naga) => {
+            let text = naga.debug_source.as_ref().map(|source| &*source.source_code);
+            let words = shader::from_naga(&naga.module, &naga.info, kind, entry, text);
+            Cow::Owned(words.map_err(|error| device::Error::Compile(error.to_string()))?)
+        }
         Code::SpirV(words) => Cow::Borrowed(&words[..]),
     };
     Ok(ShaderSource { name: module.label.as_deref().unwrap_or(entry), spirv, entry, constants: Vec::new() })
@@ -52,7 +57,7 @@ fn failure(stages: wgt::ShaderStages) -> impl Fn(device::Error) -> hal::Pipeline
 }
 
 pub fn compute(device: &Device, stage: &Stage) -> Result<Arc<device::ComputePipeline>, hal::PipelineError> {
-    let source = source(stage, naga::ShaderStage::Compute);
+    let source = source(stage, shader::Stage::Compute);
     source.and_then(|source| device.compute_pipeline(&source)).map_err(failure(wgt::ShaderStages::COMPUTE))
 }
 
@@ -83,8 +88,8 @@ pub fn render(
         targets: std::array::from_fn(|index| desc.color_targets.get(index)?.as_ref().map(color_target)),
     };
     let build = || {
-        let vertex = source(vertex_stage, naga::ShaderStage::Vertex)?;
-        let fragment = desc.fragment_stage.as_ref().map(|stage| source(stage, naga::ShaderStage::Fragment));
+        let vertex = source(vertex_stage, shader::Stage::Vertex)?;
+        let fragment = desc.fragment_stage.as_ref().map(|stage| source(stage, shader::Stage::Fragment));
         device.render_pipeline(&vertex, fragment.transpose()?.as_ref(), state)
     };
     let mut state = vec![Set::Pipeline(build().map_err(failure(wgt::ShaderStages::VERTEX_FRAGMENT))?)];
