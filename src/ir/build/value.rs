@@ -223,6 +223,11 @@ impl<'f> Bool<'f> {
         !(!self).any()
     }
 
+    /// Whether it holds in some lane, active or not. A branch on this serves inactive lanes too.
+    pub fn in_any_lane(self) -> Self {
+        self.lane_bits().ne(0)
+    }
+
     /// Whether it holds in some lane of this quad, active or not.
     pub fn any_in_quad(self) -> Self {
         let row = self | self.quad([1, 0, 3, 2]);
@@ -300,6 +305,7 @@ impl<'f> U32<'f> {
         dot16 = Binary::Dot16 => i32;
         add16 = Binary::Add16 => u32;
         sub16 = Binary::Sub16 => u32;
+        saturating_sub16 = Binary::SaturatingSub16 => u32;
         mul16 = Binary::Mul16 => u32;
         mul_high16 = Binary::MulHigh16 => u32;
     }
