@@ -62,9 +62,9 @@ impl TextureShape {
         self.size.map(|size| size.unbounded_shr(level).max(1))
     }
 
-    /// How much memory the texture needs.
+    /// How much memory the texture needs. That includes a spare row, which filters may load and give no weight.
     pub fn bytes(&self) -> u64 {
-        self.layouts().last().map_or(0, |last| last.end())
+        self.layouts().map(|level| level.end().saturating_add(level.row_pitch)).max().unwrap_or(0)
     }
 
     /// The layout of a level as a program sees it in copies and in mapped memory.

@@ -3,8 +3,12 @@
 //! A *plain* format is one whose texel is a few bit fields in consecutive bytes. The others are made of plain ones:
 //! a combined depth and stencil format has a plane for each, and a compressed format has a decoded copy.
 
+mod blocks;
+mod codec;
+pub mod srgb;
 mod table;
 
+pub use codec::ROUNDER;
 pub use table::Format;
 use table::{ROWS, Row};
 

@@ -4,20 +4,23 @@
 pub const MAX_SIZE: u32 = 16384;
 pub const MAX_LEVELS: usize = MAX_SIZE.ilog2() as usize + 1;
 
+/// The first four words are all that a 2D sample needs, and come in one load.
 #[derive(Clone, Copy, Debug)]
 #[repr(C, align(32))]
 pub struct LevelDescriptor {
-    /// Width, height, and depth or number of layers.
-    pub(super) size: [u32; 3],
+    pub(super) width: u32,
+    pub(super) height: u32,
     /// Where the view's first layer starts, from the image's address.
     pub(super) offset: u32,
     pub(super) row_pitch: u32,
+    /// The depth, or the number of layers.
+    pub(super) slices: u32,
     pub(super) slice_pitch: u32,
 }
 
 impl LevelDescriptor {
-    pub const fn new(size: [u32; 3], offset: u32, [row_pitch, slice_pitch]: [u32; 2]) -> Self {
-        Self { size, offset, row_pitch, slice_pitch }
+    pub const fn new([width, height, slices]: [u32; 3], offset: u32, [row_pitch, slice_pitch]: [u32; 2]) -> Self {
+        Self { width, height, offset, row_pitch, slices, slice_pitch }
     }
 }
 
@@ -54,7 +57,7 @@ impl ImageDescriptor {
 
     /// The size of the first level.
     pub fn size(&self) -> [u32; 3] {
-        self.levels[0].size
+        [self.levels[0].width, self.levels[0].height, self.levels[0].slices]
     }
 }
 

@@ -3,6 +3,7 @@
 use super::ImageDescriptor;
 use crate::format::Format;
 use crate::pipeline::state::Compare;
+use crate::shader::Dimension;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum ViewDimension {
@@ -14,6 +15,19 @@ pub enum ViewDimension {
     CubeArray,
     D3,
     Buffer,
+}
+
+impl ViewDimension {
+    /// The dimension that a shader declares for such a view.
+    pub fn declared(self) -> Dimension {
+        match self {
+            Self::D1 | Self::D1Array => Dimension::D1,
+            Self::D2 | Self::D2Array => Dimension::D2,
+            Self::Cube | Self::CubeArray => Dimension::Cube,
+            Self::D3 => Dimension::D3,
+            Self::Buffer => Dimension::Buffer,
+        }
+    }
 }
 
 /// Where one channel of a view comes from.
@@ -50,7 +64,7 @@ pub enum AddressMode {
 pub struct ImageKey {
     /// A plain format, or none for a null view.
     pub format: Option<Format>,
-    pub dimension: ViewDimension,
+    pub dimension: Dimension,
     pub swizzle: [Swizzle; 4],
     /// Whether the view has more than one level.
     pub mipmapped: bool,
@@ -58,9 +72,14 @@ pub struct ImageKey {
 
 impl ImageKey {
     pub const NULL: Self =
-        Self { format: None, dimension: ViewDimension::D2, swizzle: Swizzle::IDENTITY, mipmapped: false };
+        Self { format: None, dimension: Dimension::D2, swizzle: Swizzle::IDENTITY, mipmapped: false };
 
     pub fn new(format: Format, dimension: ViewDimension, swizzle: [Swizzle; 4], image: &ImageDescriptor) -> Self {
+        let [width, height, slices] = image.size();
+        let dimension = match dimension.declared() {
+            Dimension::Cube if width != height || slices < 6 => Dimension::D2,
+            dimension => dimension,
+        };
         Self { format: Some(format), dimension, swizzle, mipmapped: image.level_count > 1 }
     }
 }

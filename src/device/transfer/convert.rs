@@ -1,0 +1,62 @@
+//! Clears, blits and resolves, which run a generated routine on each row of their target.
+
+use super::copy::Blocks;
+use super::{TextureRegion, Workers};
+use crate::device::{Error, Sampler, SamplerState, TextureView, ViewRange};
+use crate::pipeline::texture::convert::{Conversion, RowArgs, Source};
+use crate::pipeline::texture::{Filter, ViewDimension};
+
+/// What a conversion reads.
+pub(super) enum Input<'a> {
+    Constant([u32; 4]),
+    Filtered { region: &'a TextureRegion, mirrored: [bool; 3], filter: Filter },
+    Samples(&'a TextureRegion),
+}
+
+fn view_of(region: &TextureRegion) -> std::sync::Arc<TextureView> {
+    let shape = region.texture.shape();
+    let dimension = if shape.size[2] > 1 { ViewDimension::D3 } else { ViewDimension::D2Array };
+    let levels = region.level..region.level.saturating_add(1);
+    TextureView::new(
+        &region.texture,
+        &ViewRange { aspect: region.aspect, levels, ..ViewRange::whole(shape, dimension) },
+    )
+}
+
+pub(super) fn convert(input: Input, target: &TextureRegion, workers: &dyn Workers) -> Result<(), Error> {
+    let Some(blocks) = Blocks::of(target) else { return Ok(()) };
+    if blocks.format().decoded().is_some() {
+        return Err(Error::Unsupported(format!("cannot write texels of {:?}", blocks.format())));
+    }
+    let (region, mirrored, filter, constant) = match input {
+        Input::Constant(value) => (target, [false; 3], Filter::Nearest, value),
+        Input::Filtered { region, mirrored, filter } => (region, mirrored, filter, [0; 4]),
+        Input::Samples(region) => (region, [false; 3], Filter::Nearest, [0; 4]),
+    };
+    let view = view_of(region);
+    let state = SamplerState { magnify: filter, minify: filter, unnormalized: true, ..SamplerState::default() };
+    let sampler = Sampler::new(&state);
+    let source = match input {
+        Input::Constant(_) => Source::Constant,
+        Input::Filtered { .. } => Source::Filtered(view.key(), sampler.key()),
+        Input::Samples(_) => Source::Samples(view.key(), view.samples()),
+    };
+    let routine = workers.routine(Conversion { source, target: blocks.format() })?;
+
+    let step =
+        |axis: usize| region.size[axis] as f32 / target.size[axis] as f32 * if mirrored[axis] { -1.0 } else { 1.0 };
+    let centre = |axis: usize, index: usize| {
+        let start = region.origin[axis] as f32 + if mirrored[axis] { region.size[axis] as f32 } else { 0.0 };
+        start + (index as f32 + 0.5) * step(axis)
+    };
+    let (rows, [bytes, height, slices]) = (blocks.rows(), blocks.extent());
+    let samples = target.texture.shape().samples as usize;
+    super::spread(workers, height * slices, bytes * 4, |at| {
+        let (y, slice) = (at % height, at / height);
+        let Some(target) = rows.row(y, slice, bytes) else { return };
+        let (image, sampler) = (view.descriptor(), sampler.descriptor());
+        let start = [centre(0, 0), centre(1, y), centre(2, slice / samples)];
+        routine(&RowArgs { target, width: blocks.count[0], constant, image, sampler, start, step: step(0) });
+    });
+    Ok(())
+}

@@ -1,0 +1,63 @@
+//! Operations that need no sampler: reads, writes and atomics on one texel, and the size of a level.
+//!
+//! A texel outside the image reads as zeros and is not written.
+
+use super::MAX_LEVELS;
+use super::image::{Image, Level, store};
+use crate::ir::{Atomic, Bool, I32, U32, Word};
+use crate::shader::{Dimension, Texel};
+
+impl<'f> Image<'f> {
+    fn any_level(&self, level: I32<'f>) -> Level<'f> {
+        self.level(level.unsigned().min(MAX_LEVELS as u32))
+    }
+
+    /// Whether the image has the texel, and its offset if so.
+    fn locate(&self, texel: Texel<'f>) -> (Bool<'f>, U32<'f>) {
+        let level = self.any_level(texel.level);
+        let [x, y, z] = texel.coordinates;
+        let slice = if self.ty.dimension == Dimension::D3 { z } else { texel.layer };
+        let axes = [
+            (x, level.size[0], self.f.constant(self.format.bytes())),
+            (y, level.size[1], level.row_pitch),
+            (slice, level.size[2], level.slice_pitch),
+            (texel.sample, self.samples(), self.sample_pitch()),
+            (texel.level, self.level_count(), self.f.constant(0)),
+        ];
+        let used = axes.into_iter().filter(|(index, ..)| index.as_constant() != Some(0));
+        used.fold((self.f.constant(true), level.offset), |(inside, offset), (index, count, pitch)| {
+            (inside & index.unsigned().lt(count), offset + index.unsigned() * pitch)
+        })
+    }
+
+    pub fn read_words(&self, texel: Texel<'f>) -> Vec<U32<'f>> {
+        let (inside, offset) = self.locate(texel);
+        self.load(inside.select(offset, 0)).into_iter().map(|word| inside.select(word, 0)).collect()
+    }
+
+    pub fn read(&self, texel: Texel<'f>) -> [Word<'f>; 4] {
+        self.swizzled(self.format.decode(&self.read_words(texel)))
+    }
+
+    pub fn write(&self, texel: Texel<'f>, channels: [Word<'f>; 4]) {
+        let (inside, offset) = self.locate(texel);
+        self.f.when(inside, || store(self.texels(), offset, self.format, &self.format.encode(channels)));
+    }
+
+    pub fn atomic(&self, texel: Texel<'f>, op: Atomic, value: U32<'f>, comparand: U32<'f>) -> U32<'f> {
+        let (inside, offset) = self.locate(texel);
+        let possible = inside & (self.format.bytes() == 4);
+        self.f.choose(possible, || self.texels().atomic(op, offset, value, comparand), || self.f.constant(0))
+    }
+
+    pub fn size(&self, level: I32<'f>) -> [Word<'f>; 4] {
+        let [width, height, slices] = self.any_level(level).size;
+        let zero = self.f.constant(0);
+        let size = match self.ty.dimension {
+            Dimension::D1 | Dimension::Buffer => [width, slices, zero, zero],
+            Dimension::D2 | Dimension::D3 => [width, height, slices, zero],
+            Dimension::Cube => [width, height, slices / 6, zero],
+        };
+        size.map(U32::word)
+    }
+}
