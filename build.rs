@@ -1,9 +1,30 @@
-//! Stops a build on a machine without LLVM, and names the packages to install.
+//! Names this build for the disk cache, and stops early on a machine without LLVM.
 
-use std::{env, path::PathBuf, process::Command};
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::path::{Path, PathBuf};
+use std::{env, fs, process::Command};
+
+/// The code that turns a cache key's inputs into its entry.
+const CACHED_WORK: [&str; 2] = ["src/ir", "src/jit"];
 
 fn main() {
-    println!("cargo::rerun-if-changed=build.rs");
+    let mut hasher = DefaultHasher::new();
+    for folder in CACHED_WORK {
+        println!("cargo::rerun-if-changed={folder}");
+        hash_tree(Path::new(folder), &mut hasher);
+    }
+    println!("cargo::rustc-env=NAGAPIPE_BUILD={}-{:016x}", env!("CARGO_PKG_VERSION"), hasher.finish());
+    require_llvm();
+}
+
+fn hash_tree(path: &Path, hasher: &mut DefaultHasher) {
+    let Ok(entries) = fs::read_dir(path) else { return fs::read(path).expect("a source file").hash(hasher) };
+    let mut paths: Vec<_> = entries.map(|entry| entry.expect("a source folder").path()).collect();
+    paths.sort();
+    paths.iter().for_each(|path| hash_tree(path, hasher));
+}
+
+fn require_llvm() {
     let chosen = [(19, 191), (22, 221)].into_iter();
     let mut chosen = chosen.filter(|(major, _)| env::var_os(format!("CARGO_FEATURE_LLVM_{major}")).is_some());
     let (Some((major, bindings)), None) = (chosen.next(), chosen.next()) else {

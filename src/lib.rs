@@ -6,11 +6,15 @@
 
 mod backend;
 #[doc(hidden)]
+pub mod cache;
+#[doc(hidden)]
 pub mod device;
 #[doc(hidden)]
 pub mod format;
 #[doc(hidden)]
 pub mod ir;
+#[doc(hidden)]
+pub mod jit;
 #[doc(hidden)]
 pub mod pipeline;
 pub mod settings;

@@ -1,2 +1,3 @@
 //! Every integration test, in one program so that LLVM is linked once.
 mod features;
+mod jit;

@@ -1,0 +1,213 @@
+//! Operations that touch no memory. Only IEEE operations are used, and no fast-math flag.
+
+use super::llvm::{Reg, lanes_of, vector};
+use super::{Emitter, Regs};
+use crate::ir::{Binary, Op, Type, Unary, Value, ZERO_BYTE};
+use crate::jit::Architecture;
+use inkwell::values::InstructionOpcode as Opcode;
+use inkwell::{FloatPredicate, IntPredicate};
+use smallvec::smallvec;
+
+/// How many operations deep an address is computed again in scalars, rather than taken out of a vector.
+const SCALAR_DEPTH: u32 = 6;
+
+impl<'c> Emitter<'_, 'c> {
+    pub(super) fn compute(&self, value: Value) -> Regs<'c> {
+        let (llvm, uniform) = (&self.llvm, self.is_uniform(value));
+        let get = |operand: Value| self.operand(operand, uniform);
+        match self.unit.routine[value].op {
+            Op::Unary(Unary::Canonical, a) if !self.unit.analysis.may_be_computed_nan(a) => get(a),
+            Op::Unary(Unary::LaneBits, a) => {
+                smallvec![llvm.convert(Opcode::Trunc, self.lane_bits(&self.vectors(a)), llvm.int(32))]
+            }
+            Op::Unary(op, a) => get(a).into_iter().map(|a| self.unary(op, a)).collect(),
+            Op::Binary(op, a, b) => get(a).into_iter().zip(get(b)).map(|(a, b)| self.binary(op, a, b)).collect(),
+            Op::Fma(a, b, c) => {
+                let [a, b, c] = [a, b, c].map(get);
+                (0..a.len()).map(|at| llvm.intrinsic("llvm.fma", &[a[at], b[at], c[at]])).collect()
+            }
+            Op::Select(condition, a, b) => self.blend(&get(condition), &get(a), &get(b)),
+            Op::Quad(_, a) if self.unit.analysis.shape(a).constant_run() >= 4 => get(a),
+            Op::Quad(order, a) => {
+                let picks = (0..self.unit.width).map(|lane| lane & !3 | u32::from(order[lane as usize & 3]));
+                get(a).into_iter().map(|a| llvm.shuffle(a, a, picks.clone())).collect()
+            }
+            Op::Lane(lane, a) if self.unit.routine[a].ty == Type::Bool => {
+                smallvec![self.bits_from(self.in_lane(a, lane))]
+            }
+            Op::Lane(lane, a) => smallvec![self.in_lane(a, lane)],
+            Op::Any(a) if self.is_uniform(a) => get(a),
+            Op::Any(a) => smallvec![self.any(&self.active_among(self.vectors(a)))],
+            Op::Active => self.active(),
+            ref other => unreachable!("{other:?} is not arithmetic"),
+        }
+    }
+
+    /// One lane of a value, as a scalar.
+    pub(super) fn in_lane(&self, value: Value, lane: u32) -> Reg<'c> {
+        self.recompute(value, lane, SCALAR_DEPTH)
+    }
+
+    fn recompute(&self, value: Value, lane: u32, depth: u32) -> Reg<'c> {
+        use Binary::{Add, And, Mul, Or, Shl, Shr, Sub};
+        let def = &self.unit.routine[value];
+        let is_regular = depth > 0 && def.ty != Type::Bool && self.unit.analysis.shape(value).group >= 4;
+        let inner = |operand| self.recompute(operand, lane, depth - 1);
+        match def.op {
+            _ if self.is_uniform(value) => self.scalar(value),
+            Op::Binary(op @ (Add | Sub | Mul | Shl | Shr | And | Or), a, b)
+                if is_regular && self.outlast(&[a, b], value) =>
+            {
+                self.binary(op, inner(a), inner(b))
+            }
+            Op::Unary(op @ Unary::ZeroExtend, a) if is_regular && self.outlast(&[a], value) => self.unary(op, inner(a)),
+            _ => self.pick_lane(&self.natural(value), lane),
+        }
+    }
+
+    pub(super) fn pick_lane(&self, regs: &[Reg<'c>], lane: u32) -> Reg<'c> {
+        let width = self.unit.width;
+        if lanes_of(regs[0]) == 1 { regs[0] } else { self.llvm.extract(regs[(lane / width) as usize], lane % width) }
+    }
+
+    fn unary(&self, op: Unary, a: Reg<'c>) -> Reg<'c> {
+        let llvm = &self.llvm;
+        let (half, zero_is_defined) = (llvm.context.f16_type().into(), llvm.constant(llvm.int(1), 0));
+        match op {
+            Unary::Not => llvm.not(a),
+            Unary::CountOnes => llvm.intrinsic("llvm.ctpop", &[a]),
+            Unary::LeadingZeros => llvm.intrinsic("llvm.ctlz", &[a, zero_is_defined]),
+            Unary::TrailingZeros => llvm.intrinsic("llvm.cttz", &[a, zero_is_defined]),
+            Unary::ReverseBits => llvm.intrinsic("llvm.bitreverse", &[a]),
+            Unary::FNeg => llvm.negate(a),
+            Unary::FAbs => llvm.intrinsic("llvm.fabs", &[a]),
+            Unary::Sqrt => llvm.intrinsic("llvm.sqrt", &[a]),
+            Unary::Floor => llvm.intrinsic("llvm.floor", &[a]),
+            Unary::Ceil => llvm.intrinsic("llvm.ceil", &[a]),
+            Unary::Trunc => llvm.intrinsic("llvm.trunc", &[a]),
+            Unary::RoundEven => llvm.intrinsic("llvm.roundeven", &[a]),
+            Unary::Canonical => {
+                let nan = llvm.constant(vector(llvm.int(32), lanes_of(a)), f32::NAN.to_bits().into());
+                llvm.select(llvm.compare_floats(FloatPredicate::UNO, a, a), llvm.bitcast(nan, a.get_type()), a)
+            }
+            Unary::SignedToFloat => llvm.convert(Opcode::SIToFP, a, llvm.float()),
+            Unary::UnsignedToFloat => llvm.convert(Opcode::UIToFP, a, llvm.float()),
+            Unary::FloatToSigned => llvm.freeze(llvm.convert(Opcode::FPToSI, a, llvm.int(32))),
+            Unary::FloatToBits => llvm.convert(Opcode::BitCast, a, llvm.int(32)),
+            Unary::BitsToFloat => llvm.convert(Opcode::BitCast, a, llvm.float()),
+            Unary::HalfToFloat => {
+                let narrow = llvm.convert(Opcode::BitCast, llvm.convert(Opcode::Trunc, a, llvm.int(16)), half);
+                llvm.convert(Opcode::FPExt, narrow, llvm.float())
+            }
+            Unary::FloatToHalf => {
+                let narrow = llvm.convert(Opcode::BitCast, llvm.convert(Opcode::FPTrunc, a, half), llvm.int(16));
+                llvm.convert(Opcode::ZExt, narrow, llvm.int(32))
+            }
+            Unary::SignExtend => llvm.convert(Opcode::SExt, a, llvm.int(64)),
+            Unary::ZeroExtend => llvm.convert(Opcode::ZExt, a, llvm.int(64)),
+            Unary::Narrow => llvm.convert(Opcode::Trunc, a, llvm.int(32)),
+            Unary::LaneBits => unreachable!("it spans registers"),
+        }
+    }
+
+    pub(super) fn binary(&self, op: Binary, a: Reg<'c>, b: Reg<'c>) -> Reg<'c> {
+        let llvm = &self.llvm;
+        let plain = |opcode| llvm.binary(opcode, a, b);
+        let compare = |predicate| self.mask_from(llvm.compare(predicate, a, b));
+        let compare_floats = |predicate| self.mask_from(llvm.compare_floats(predicate, a, b));
+        let halves = |each: &dyn Fn(Reg<'c>, Reg<'c>) -> Reg<'c>| {
+            let [x, y] = [a, b].map(|words| llvm.bitcast(words, vector(llvm.int(16), 2 * lanes_of(a))));
+            llvm.bitcast(each(x, y), a.get_type())
+        };
+        match op {
+            Binary::Add => plain(Opcode::Add),
+            Binary::Sub => plain(Opcode::Sub),
+            Binary::Mul => plain(Opcode::Mul),
+            Binary::SDiv => self.divide(true, a, b),
+            Binary::UDiv => self.divide(false, a, b),
+            Binary::SRem | Binary::URem => {
+                llvm.binary(Opcode::Sub, a, llvm.binary(Opcode::Mul, self.divide(op == Binary::SRem, a, b), b))
+            }
+            Binary::And => plain(Opcode::And),
+            Binary::Or => plain(Opcode::Or),
+            Binary::Xor => plain(Opcode::Xor),
+            Binary::Shl => plain(Opcode::Shl),
+            Binary::Shr => plain(Opcode::LShr),
+            Binary::Sar => plain(Opcode::AShr),
+            Binary::SMin => llvm.intrinsic("llvm.smin", &[a, b]),
+            Binary::SMax => llvm.intrinsic("llvm.smax", &[a, b]),
+            Binary::UMin => llvm.intrinsic("llvm.umin", &[a, b]),
+            Binary::UMax => llvm.intrinsic("llvm.umax", &[a, b]),
+            Binary::FAdd => plain(Opcode::FAdd),
+            Binary::FSub => plain(Opcode::FSub),
+            Binary::FMul => plain(Opcode::FMul),
+            Binary::FDiv => plain(Opcode::FDiv),
+            Binary::FMin => llvm.select(llvm.compare_floats(FloatPredicate::OLT, a, b), a, b),
+            Binary::FMax => llvm.select(llvm.compare_floats(FloatPredicate::OGT, a, b), a, b),
+            Binary::Eq => compare(IntPredicate::EQ),
+            Binary::Ne => compare(IntPredicate::NE),
+            Binary::SLt => compare(IntPredicate::SLT),
+            Binary::SLe => compare(IntPredicate::SLE),
+            Binary::ULt => compare(IntPredicate::ULT),
+            Binary::ULe => compare(IntPredicate::ULE),
+            Binary::FEq => compare_floats(FloatPredicate::OEQ),
+            Binary::FNe => compare_floats(FloatPredicate::UNE),
+            Binary::FLt => compare_floats(FloatPredicate::OLT),
+            Binary::FLe => compare_floats(FloatPredicate::OLE),
+            Binary::Dot16 => halves(&|x, y| self.dot16(x, y)),
+            Binary::Add16 => halves(&|x, y| llvm.binary(Opcode::Add, x, y)),
+            Binary::Sub16 => halves(&|x, y| llvm.binary(Opcode::Sub, x, y)),
+            Binary::Mul16 => halves(&|x, y| llvm.binary(Opcode::Mul, x, y)),
+            Binary::MulHigh16 => halves(&|x, y| {
+                let product = self.wide_product(Opcode::ZExt, x, y);
+                let high = llvm.binary(Opcode::LShr, product, llvm.constant_like(product, 16));
+                llvm.convert(Opcode::Trunc, high, llvm.int(16))
+            }),
+            Binary::Bytes(picks) => self.bytes(picks, a, b),
+        }
+    }
+
+    /// No CPU divides vectors of integers, but a double holds the quotient of two words closely enough to truncate.
+    fn divide(&self, signed: bool, a: Reg<'c>, b: Reg<'c>) -> Reg<'c> {
+        let llvm = &self.llvm;
+        let [divide, to_float, to_int] = match signed {
+            true => [Opcode::SDiv, Opcode::SIToFP, Opcode::FPToSI],
+            false => [Opcode::UDiv, Opcode::UIToFP, Opcode::FPToUI],
+        };
+        if !matches!(b, Reg::VectorValue(divisor) if !divisor.is_const()) {
+            return llvm.binary(divide, a, b);
+        }
+        let [a, b] = [a, b].map(|words| llvm.convert(to_float, words, llvm.context.f64_type().into()));
+        llvm.convert(to_int, llvm.binary(Opcode::FDiv, a, b), llvm.int(32))
+    }
+
+    fn wide_product(&self, extend: Opcode, x: Reg<'c>, y: Reg<'c>) -> Reg<'c> {
+        let [x, y] = [x, y].map(|halves| self.llvm.convert(extend, halves, self.llvm.int(32)));
+        self.llvm.binary(Opcode::Mul, x, y)
+    }
+
+    fn dot16(&self, x: Reg<'c>, y: Reg<'c>) -> Reg<'c> {
+        let (llvm, lanes) = (&self.llvm, lanes_of(x) / 2);
+        let instruction = match (self.unit.target.architecture, lanes) {
+            (Architecture::X86_64, 4) => "llvm.x86.sse2.pmadd.wd",
+            (Architecture::X86_64, 8) => "llvm.x86.avx2.pmadd.wd",
+            (Architecture::X86_64, 16) => "llvm.x86.avx512.pmaddw.d.512",
+            _ => {
+                let products = self.wide_product(Opcode::SExt, x, y);
+                let [low, high] =
+                    [0, 1].map(|half| llvm.shuffle(products, products, (0..lanes).map(|at| 2 * at + half)));
+                return llvm.binary(Opcode::Add, low, high);
+            }
+        };
+        llvm.call(instruction, &[], &[x, y]).expect("the instruction has a result")
+    }
+
+    fn bytes(&self, picks: [u8; 4], a: Reg<'c>, b: Reg<'c>) -> Reg<'c> {
+        let (llvm, count) = (&self.llvm, 4 * lanes_of(a));
+        let [x, y] = [a, b].map(|words| llvm.bitcast(words, vector(llvm.int(8), count)));
+        let pick = |at: u32| u32::from(picks[at as usize % 4]);
+        let picked = llvm.shuffle(x, y, (0..count).map(|at| pick(at) / 4 % 2 * count + (at & !3) + pick(at) % 4));
+        let cleared = (0..count).map(|at| if pick(at) == ZERO_BYTE.into() { count + at } else { at });
+        llvm.bitcast(llvm.shuffle(picked, picked.get_type().const_zero(), cleared), a.get_type())
+    }
+}

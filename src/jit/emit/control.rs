@@ -1,0 +1,197 @@
+//! Control flow. Where lanes agree it is real branches; where they part, each side runs in turn under a mask.
+//!
+//! An exit to a divergent block parks its lanes: it blends their results into the block's slots, and then goes to the
+//! innermost place where other lanes may be waiting.
+
+use super::barrier::{Slot, has_barrier};
+use super::{Emitter, Regs};
+use crate::ir::{Label, Op, Stmt, Value};
+use inkwell::basic_block::BasicBlock;
+use inkwell::values::InstructionOpcode as Opcode;
+
+/// Up to this many operations are run for no lane, rather than tested for.
+const MOST_UNGUARDED: usize = 6;
+
+pub enum Enclosing<'c> {
+    Block(Join<'c>),
+    /// A varying branch, and where the lanes that did not take it wait.
+    Branch(BasicBlock<'c>),
+}
+
+pub struct Join<'c> {
+    label: Label,
+    end: BasicBlock<'c>,
+    divergent: bool,
+    results: Vec<Joined<'c>>,
+    /// The lanes that have arrived, unless all that entered will.
+    arrived: Option<Slot<'c>>,
+}
+
+struct Joined<'c> {
+    value: Value,
+    slot: Slot<'c>,
+    /// What the slot holds from the start, so that an exit with it need not blend.
+    initial: Option<Value>,
+}
+
+impl<'u, 'c> Emitter<'u, 'c> {
+    /// `rest` is what follows the branch.
+    pub(super) fn branch(&mut self, condition: Value, body: &'u [Stmt], rest: &[Stmt]) {
+        let after = self.llvm.block("after");
+        let uniform = self.is_uniform(condition);
+        let (taken, left) = if uniform {
+            self.llvm.guard(self.scalar(condition), after);
+            (self.mask.clone(), self.mask.clone())
+        } else {
+            let holds = self.vectors(condition);
+            let fails = holds.iter().map(|&holds| self.llvm.not(holds)).collect();
+            (Some(self.active_among(holds)), Some(self.active_among(fails)))
+        };
+        // A uniform branch that is not taken passes no barrier.
+        let left = self.keep(left, !uniform && has_barrier(body));
+        self.mask = taken;
+        if uniform {
+            self.statements(body);
+        } else {
+            if !self.is_cheap(body) {
+                self.llvm.guard(self.any(&self.active()), after);
+            }
+            self.enclosing.push(Enclosing::Branch(after));
+            self.statements(body);
+            self.enclosing.pop();
+        }
+        self.llvm.enter(after);
+        self.mask = self.kept(left);
+        if !uniform && !self.is_cheap(rest) {
+            self.go_on_if_any();
+        }
+    }
+
+    /// Whether statements are a little arithmetic and then an exit that parks lanes.
+    fn is_cheap(&self, stmts: &[Stmt]) -> bool {
+        let Some((Stmt::Exit { label, .. }, before)) = stmts.split_last() else { return false };
+        let is_arithmetic = |stmt: &Stmt| matches!(stmt, Stmt::Def(value) if !matches!(self.unit.routine[*value].op, Op::Load(_) | Op::Atomic(..)));
+        self.unit.analysis.is_divergent(*label) && before.len() <= MOST_UNGUARDED && before.iter().all(is_arithmetic)
+    }
+
+    fn go_on_if_any(&self) {
+        self.llvm.guard(self.any(&self.active()), self.waiting_place());
+    }
+
+    /// Where to go when no lane is active.
+    fn waiting_place(&self) -> BasicBlock<'c> {
+        let place = self.enclosing.iter().rev().find_map(|enclosing| match enclosing {
+            Enclosing::Block(join) => join.divergent.then_some(join.end),
+            Enclosing::Branch(after) => Some(*after),
+        });
+        place.expect("lanes part only inside a divergent block")
+    }
+
+    /// Whether some lanes may leave `body` for an enclosing block while others stay.
+    fn loses_lanes(&self, body: &[Stmt]) -> bool {
+        // Inner blocks have greater labels than outer ones.
+        let innermost = self.enclosing.iter().rev().find_map(|enclosing| match enclosing {
+            Enclosing::Block(join) => Some(join.label.index()),
+            Enclosing::Branch(_) => None,
+        });
+        let mut loses = false;
+        for_each_exit(body, |label, _| {
+            loses |= Some(label.index()) <= innermost && self.unit.analysis.is_divergent(label)
+        });
+        loses
+    }
+
+    pub(super) fn block(&mut self, label: Label, body: &'u [Stmt], results: &[Value]) {
+        let (divergent, saved) = (self.unit.analysis.is_divergent(label), has_barrier(body));
+        let mut exits = Vec::new();
+        for_each_exit(body, |to, args| exits.extend((to == label).then_some(args)));
+        let joined = |(at, &value): (usize, &Value)| {
+            let slot = self.slot(&self.unit.types_of(value), saved);
+            let initial = exits.iter().map(|args| args[at]).find(|&arg| divergent && self.is_emitted(arg));
+            if divergent {
+                // Even a lane that never arrives has a defined value, since its quad's derivatives may read it.
+                let zeros = || self.unit.types_of(value).iter().map(|ty| ty.const_zero()).collect();
+                self.write(&slot, &initial.map_or_else(zeros, |initial| self.vectors(initial)));
+            }
+            Joined { value, slot, initial }
+        };
+        let results = results.iter().enumerate().map(joined).collect();
+        let arrived = self.loses_lanes(body).then(|| self.slot_holding(&self.uniform_mask(false), saved));
+        let entered = self.keep(self.mask.clone(), saved);
+        let end = self.llvm.block("end");
+
+        self.enclosing.push(Enclosing::Block(Join { label, end, divergent, results, arrived }));
+        self.statements(body);
+        let Some(Enclosing::Block(join)) = self.enclosing.pop() else { unreachable!("the block is innermost") };
+
+        self.llvm.enter(end);
+        self.mask = join.arrived.as_ref().map_or_else(|| self.kept(entered), |arrived| Some(self.read(arrived)));
+        if divergent && join.arrived.is_some() {
+            self.go_on_if_any();
+        }
+        join.results.iter().for_each(|result| self.bind(result.value, self.read(&result.slot)));
+    }
+
+    fn is_emitted(&self, value: Value) -> bool {
+        self.homes.contains_key(&value) || self.unit.routine.constant(value).is_some()
+    }
+
+    pub(super) fn exit(&mut self, label: Label, args: &[Value]) {
+        let join = self.enclosing.iter().rev().find_map(|enclosing| match enclosing {
+            Enclosing::Block(join) if join.label == label => Some(join),
+            _ => None,
+        });
+        let (join, active) = (join.expect("an exit is inside its block"), self.active());
+        for (result, &arg) in join.results.iter().zip(args).filter(|(result, arg)| result.initial != Some(**arg)) {
+            let new = self.operand(arg, self.is_uniform(result.value));
+            let merged = if join.divergent { self.blend(&active, &new, &self.read(&result.slot)) } else { new };
+            self.write(&result.slot, &merged);
+        }
+        if let Some(arrived) = &join.arrived {
+            self.write(arrived, &self.combine(Opcode::Or, &self.read(arrived), &active));
+        }
+        self.llvm.jump(if join.divergent { self.waiting_place() } else { join.end });
+    }
+
+    /// Every lane that goes round does so at the body's end, so the parameters need no blending.
+    pub(super) fn repeat(
+        &mut self,
+        watched: bool,
+        params: &[Value],
+        inits: &[Value],
+        body: &'u [Stmt],
+        nexts: &[Value],
+    ) {
+        let passed = |this: &Self, values: &[Value]| -> Vec<Regs<'c>> {
+            values.iter().zip(params).map(|(&value, &param)| this.operand(value, this.is_uniform(param))).collect()
+        };
+        let slots: Vec<_> = passed(self, inits).iter().map(|regs| self.slot_holding(regs, false)).collect();
+        let changes_mask = self.loses_lanes(body) || (self.mask.is_some() && has_barrier(body));
+        let mask = changes_mask.then(|| self.slot_holding(&self.active(), false));
+        let head = self.llvm.block("loop");
+        self.llvm.jump(head);
+        self.llvm.enter(head);
+        if let Some(mask) = &mask {
+            self.mask = Some(self.read(mask));
+        }
+        params.iter().zip(&slots).for_each(|(&param, slot)| self.bind(param, self.read(slot)));
+        if self.statements(body) {
+            passed(self, nexts).iter().zip(&slots).for_each(|(regs, slot)| self.write(slot, regs));
+            mask.iter().for_each(|mask| self.write(mask, &self.active()));
+            if watched {
+                self.watch();
+            }
+            self.llvm.jump(head);
+        }
+    }
+}
+
+fn for_each_exit<'s>(body: &'s [Stmt], mut visit: impl FnMut(Label, &'s [Value])) {
+    for stmt in body {
+        stmt.walk(&mut |stmt| {
+            if let Stmt::Exit { label, args } = stmt {
+                visit(*label, args);
+            }
+        });
+    }
+}

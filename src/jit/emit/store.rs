@@ -1,0 +1,177 @@
+//! Stores and atomics, which take effect in the active lanes alone, in the order of the lanes.
+
+use super::llvm::{Reg, built, vector};
+use super::{Emitter, Regs};
+use crate::ir::{Access, Atomic, Binary, Sharing, Value};
+use inkwell::values::{InstructionOpcode as Opcode, PointerValue};
+use inkwell::{AtomicOrdering, AtomicRMWBinOp, IntPredicate};
+
+impl<'c> Emitter<'_, 'c> {
+    pub(super) fn store(&mut self, access: &Access, values: &[Value]) {
+        let within = self.within_limit(access);
+        let same_address = self.same_address_run(access) > self.unit.routine.lanes;
+        let uniform = same_address && values.iter().all(|&value| self.is_uniform(value));
+        let narrow = |reg| self.llvm.convert(Opcode::Trunc, reg, self.unit_type(access, 1));
+        let words: Vec<Regs> =
+            values.iter().map(|&value| self.operand(value, uniform).into_iter().map(narrow).collect()).collect();
+        if uniform {
+            let pointer = self.pointers(access, u32::MAX, None)[0];
+            let pointer = within.map_or(pointer, |within| self.or_nowhere(within[0], pointer, self.nowhere()));
+            for (at, word) in (0..).zip(words) {
+                self.llvm.store(self.llvm.offset_by(pointer, 4 * at), word[0], access.sharing == Sharing::Volatile);
+            }
+            return;
+        }
+        let mask = self.acting(within);
+        match self.consecutive_group(access) {
+            Some(group) => self.store_consecutive(access, group, &words[0], mask),
+            None => self.scatter(access, &words, mask),
+        }
+    }
+
+    /// The lanes that are active and within the limit, or `None` if all are.
+    fn acting(&self, within: Option<Regs<'c>>) -> Option<Regs<'c>> {
+        let spread = |within: Regs<'c>| match within[0] {
+            Reg::IntValue(_) => smallvec::smallvec![self.broadcast(within[0]); self.unit.registers()],
+            _ => within,
+        };
+        within.map(|within| self.active_among(spread(within))).or_else(|| self.mask.clone())
+    }
+
+    /// Room for a store that must not happen: choosing an address is cheaper than a branch.
+    fn nowhere(&self) -> PointerValue<'c> {
+        self.llvm.stack_slot(vector(self.llvm.int(32), 4))
+    }
+
+    fn or_nowhere(&self, wanted: Reg<'c>, pointer: PointerValue<'c>, nowhere: PointerValue<'c>) -> PointerValue<'c> {
+        // Through integers, or SROA would make the choice a branch again.
+        self.llvm.pointer(self.llvm.select(wanted, self.llvm.address(pointer), self.llvm.address(nowhere)))
+    }
+
+    fn store_consecutive(&self, access: &Access, group: u32, word: &[Reg<'c>], mask: Option<Regs<'c>>) {
+        let (llvm, width) = (&self.llvm, self.unit.width);
+        // Masked stores are slow on some CPUs with AVX2, and missing from others.
+        let rewrites =
+            access.sharing == Sharing::Owned && access.limit.is_none() && !self.unit.target.has_mask_registers;
+        for first in (0..self.unit.routine.lanes).step_by(group as usize) {
+            let piece = |regs: &[Reg<'c>]| llvm.slice(regs[(first / width) as usize], first % width, group);
+            let (pointer, new) = (self.group_pointer(access, first), piece(word));
+            match mask.as_ref().map(|mask| self.bits_from(piece(mask))) {
+                None => llvm.store(pointer, new, false),
+                Some(mask) if rewrites => {
+                    llvm.store(pointer, llvm.select(mask, new, llvm.load(new.get_type(), pointer, false)), false);
+                }
+                Some(mask) => _ = self.masked("llvm.masked.store", new.get_type(), &[new, pointer.into()], &[mask]),
+            }
+        }
+    }
+
+    fn scatter(&mut self, access: &Access, words: &[Regs<'c>], mask: Option<Regs<'c>>) {
+        let pointers = self.lane_pointers(access);
+        let (llvm, width) = (&self.llvm, self.unit.width as usize);
+        let masked = mask.map(|mask| (self.lane_bits(&mask), self.nowhere()));
+        for (register, pointers) in pointers.chunks(width).enumerate() {
+            let regs: Regs = words.iter().map(|word| word[register]).collect();
+            let rows = (regs.len() > 1).then(|| self.transpose([0, 1, 2, 3].map(|at| regs[at % regs.len()])));
+            for (lane, &pointer) in pointers.iter().enumerate() {
+                let pointer = masked.map_or(pointer, |(bits, nowhere)| {
+                    let bit = llvm.binary(Opcode::And, bits, llvm.constant_like(bits, 1 << (register * width + lane)));
+                    self.or_nowhere(llvm.is_nonzero(bit), pointer, nowhere)
+                });
+                let value = match rows {
+                    Some(rows) => llvm.slice(rows[lane % 4], lane as u32 & !3, access.count.into()),
+                    None => llvm.extract(regs[0], lane as u32),
+                };
+                llvm.store(pointer, value, false);
+            }
+        }
+    }
+
+    /// The address of each lane, whether or not it is within the limit.
+    fn lane_pointers(&mut self, access: &Access) -> Vec<PointerValue<'c>> {
+        // Offsets that wrap within a group are beyond a limit at first and within it later, so each stands alone.
+        let everywhere = access.limit.map(|_| self.uniform_mask(true));
+        self.pointers(access, 1, everywhere.as_ref())
+    }
+
+    pub(super) fn atomic(&mut self, op: Atomic, access: &Access, operand: Value, comparand: Value) -> Regs<'c> {
+        let acting = self.acting(self.within_limit(access)).unwrap_or_else(|| self.uniform_mask(true));
+        let pending = self.slot_holding(&[self.lane_bits(&acting)], false);
+        let llvm = &self.llvm;
+        let spill = |regs: &[Reg<'c>]| {
+            let all = llvm.concat(regs);
+            let array = llvm.stack_slot(all.get_type());
+            llvm.store(array, all, false);
+            array
+        };
+        let [bases, offsets, operands, comparands] =
+            [access.base, access.offset, operand, comparand].map(|value| (value, spill(&self.vectors(value))));
+        let results = spill(&[vector(llvm.int(32), self.unit.routine.lanes).const_zero()]);
+
+        let (head, done) = (llvm.block("atomic"), llvm.block("done"));
+        llvm.jump(head);
+        llvm.enter(head);
+        let bits = self.read(&pending)[0];
+        llvm.guard(llvm.is_nonzero(bits), done);
+        let lane = llvm.intrinsic("llvm.cttz", &[bits, llvm.constant(llvm.int(1), 1)]);
+        self.write(
+            &pending,
+            &[llvm.binary(Opcode::And, bits, llvm.binary(Opcode::Sub, bits, llvm.constant_like(bits, 1)))],
+        );
+        let element = |array, bytes: u32| {
+            llvm.offset(array, llvm.binary(Opcode::Mul, lane, llvm.constant_like(lane, bytes.into())))
+        };
+        let fetch = |(value, array), bytes| match self.is_uniform(value) {
+            true => self.scalar(value),
+            false => llvm.load(llvm.int(8 * bytes), element(array, bytes), false),
+        };
+        let offset = llvm.convert(Opcode::ZExt, fetch(offsets, 4), llvm.int(64));
+        let pointer = llvm.offset(llvm.pointer(fetch(bases, 8)), offset);
+        let old = self.update(op, access.sharing, pointer, fetch(operands, 4), fetch(comparands, 4));
+        llvm.store(element(results, 4), old, false);
+        llvm.jump(head);
+
+        llvm.enter(done);
+        let (ty, bytes) = (vector(llvm.int(32), self.unit.width), i64::from(4 * self.unit.width));
+        (0..self.unit.registers() as i64).map(|at| llvm.load(ty, llvm.offset_by(results, at * bytes), false)).collect()
+    }
+
+    /// One lane's atomic. Memory that only this thread touches needs no lock.
+    fn update(
+        &self,
+        op: Atomic,
+        sharing: Sharing,
+        pointer: PointerValue<'c>,
+        operand: Reg<'c>,
+        comparand: Reg<'c>,
+    ) -> Reg<'c> {
+        let (llvm, relaxed) = (&self.llvm, AtomicOrdering::Monotonic);
+        let (locked, plain) = match op {
+            Atomic::Add => (AtomicRMWBinOp::Add, Some(Binary::Add)),
+            Atomic::Sub => (AtomicRMWBinOp::Sub, Some(Binary::Sub)),
+            Atomic::And => (AtomicRMWBinOp::And, Some(Binary::And)),
+            Atomic::Or => (AtomicRMWBinOp::Or, Some(Binary::Or)),
+            Atomic::Xor => (AtomicRMWBinOp::Xor, Some(Binary::Xor)),
+            Atomic::SMin => (AtomicRMWBinOp::Min, Some(Binary::SMin)),
+            Atomic::SMax => (AtomicRMWBinOp::Max, Some(Binary::SMax)),
+            Atomic::UMin => (AtomicRMWBinOp::UMin, Some(Binary::UMin)),
+            Atomic::UMax => (AtomicRMWBinOp::UMax, Some(Binary::UMax)),
+            Atomic::Exchange | Atomic::CompareExchange => (AtomicRMWBinOp::Xchg, None),
+        };
+        if sharing == Sharing::Owned {
+            let old = llvm.load(llvm.int(32), pointer, false);
+            let new = match plain {
+                Some(op) => self.binary(op, old, operand),
+                None if op == Atomic::Exchange => operand,
+                None => llvm.select(llvm.compare(IntPredicate::EQ, old, comparand), operand, old),
+            };
+            llvm.store(pointer, new, false);
+            old
+        } else if op == Atomic::CompareExchange {
+            let pair = built(llvm.builder.build_cmpxchg(pointer, comparand, operand, relaxed, relaxed));
+            built(llvm.builder.build_extract_value(pair, 0, ""))
+        } else {
+            built(llvm.builder.build_atomicrmw(locked, pointer, operand.into_int_value(), relaxed)).into()
+        }
+    }
+}

@@ -1,0 +1,101 @@
+//! Turns routines into machine code in this process, through the disk cache. Only this module names LLVM.
+
+mod compiler;
+mod emit;
+mod loader;
+mod scratch;
+mod target;
+
+pub use compiler::{Compiler, DEFAULT_PASSES, Form};
+pub use scratch::{Scratch, Watch};
+pub use target::{Architecture, Target};
+
+use crate::cache::{Cache, Key};
+use crate::ir::Routine;
+use crate::settings::{Cpu, Settings};
+use loader::Loader;
+use std::ffi::CString;
+use std::sync::{Arc, OnceLock};
+
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum Error {
+    #[error("this CPU cannot run {0} code")]
+    Cpu(Cpu),
+    #[error("`{passes}` is not a pass pipeline: {cause}")]
+    Passes { passes: String, cause: String },
+    #[error("LLVM failed: {0}")]
+    Llvm(String),
+    #[error("out of memory: cannot allocate {0} bytes for a shader's variables")]
+    OutOfMemory(usize),
+    #[error("the watch stopped the routine")]
+    Stopped,
+}
+
+/// The version of LLVM, such as `19.1.7`.
+pub fn llvm_version() -> String {
+    let (major, minor, patch) = inkwell::support::get_llvm_version();
+    format!("{major}.{minor}.{patch}")
+}
+
+pub struct Jit {
+    compiler: Compiler,
+    cache: Cache,
+    /// Made at the first use, on the thread that compiles.
+    loader: OnceLock<Result<Arc<Loader>, Error>>,
+}
+
+/// A routine that can be called.
+pub struct Code {
+    entry: unsafe extern "C" fn(args: *const u8, scratch: *mut u8),
+    scratch_bytes: usize,
+    symbol: CString,
+    loader: Arc<Loader>,
+}
+
+impl Jit {
+    pub fn new(settings: &Settings) -> Result<Self, Error> {
+        let compiler = Compiler::new(Target::host(settings.cpu, settings.vector_width)?, DEFAULT_PASSES);
+        Ok(Jit { compiler, cache: Cache::new(&settings.cache), loader: OnceLock::new() })
+    }
+
+    pub fn target(&self) -> &Target {
+        self.compiler.target()
+    }
+
+    /// Optimises, compiles and loads a routine as the builder recorded it.
+    pub fn compile(&self, routine: &Routine) -> Result<Code, Error> {
+        let key = Key::of(&(routine, self.compiler.target(), self.compiler.passes(), llvm_version()));
+        let symbol = format!("{}_{key}", routine.name);
+        // An entry is the object followed by the size of its scratch memory.
+        let entry = self.cache.get_or_make(key, || {
+            let output = self.compiler.compile(&routine.optimize(), &symbol, Form::Object)?;
+            Ok([&output.bytes[..], &output.scratch_bytes.to_le_bytes()].concat())
+        })?;
+        let (object, scratch_bytes) = entry.split_last_chunk().expect("the entry passed its checksum");
+        let loader = self.loader.get_or_init(|| Loader::new().map(Arc::new)).clone()?;
+        let symbol = CString::new(symbol).expect("a routine's name has no NUL");
+        let address = loader.load(&symbol, object)?;
+        // SAFETY: the emitter gives every routine this signature.
+        let entry = unsafe { std::mem::transmute::<usize, unsafe extern "C" fn(*const u8, *mut u8)>(address) };
+        Ok(Code { entry, scratch_bytes: u32::from_le_bytes(*scratch_bytes) as usize, symbol, loader })
+    }
+}
+
+impl Code {
+    /// Runs the routine. It fails if the scratch memory cannot grow to fit it, or if the watch stopped it.
+    ///
+    /// # Safety
+    ///
+    /// `args` is what the routine was written for, and all that it reaches through them is valid.
+    #[inline]
+    pub unsafe fn call<A>(&self, args: &A, scratch: &mut Scratch) -> Result<(), Error> {
+        // SAFETY: the caller vouches for the arguments, and the scratch memory has the size that the routine needs.
+        scratch.lend(self.scratch_bytes, |memory| unsafe { (self.entry)(std::ptr::from_ref(args).cast(), memory) })
+    }
+}
+
+impl Drop for Code {
+    fn drop(&mut self) {
+        self.loader.release(&self.symbol);
+    }
+}
