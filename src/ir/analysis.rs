@@ -193,7 +193,7 @@ impl<'r> Pass<'r> {
                 Shape::new(either.group.min(shape(0).group), either.stride)
             }
             Op::Quad(order, _) if run < 4 => Shape::new(if order == [order[0]; 4] { 4 } else { 1 }, 0),
-            Op::Lane(..) | Op::Any(_) | Op::Unary(Unary::LaneBits, _) => Shape::UNIFORM,
+            Op::Lane(..) | Op::Any(_) | Op::Unary(Unary::LaneBits | Unary::AnyLane, _) => Shape::UNIFORM,
             Op::Active | Op::Atomic(..) => Shape::VARYING,
             _ => Shape::new(run, 0),
         };

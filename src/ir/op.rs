@@ -68,6 +68,8 @@ pub enum Unary {
     Narrow,
     /// One bit for each of the first 32 lanes, active or not.
     LaneBits,
+    /// Whether the operand is true in some lane, active or not.
+    AnyLane,
 }
 
 impl Unary {

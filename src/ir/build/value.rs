@@ -223,11 +223,6 @@ impl<'f> Bool<'f> {
         !(!self).any()
     }
 
-    /// Whether it holds in some lane, active or not. A branch on this serves inactive lanes too.
-    pub fn in_any_lane(self) -> Self {
-        self.lane_bits().ne(0)
-    }
-
     /// Whether it holds in some lane of this quad, active or not.
     pub fn any_in_quad(self) -> Self {
         let row = self | self.quad([1, 0, 3, 2]);
@@ -237,6 +232,8 @@ impl<'f> Bool<'f> {
     methods! { unary:
         /// One bit for each of the first 32 lanes, active or not.
         lane_bits = LaneBits -> u32;
+        /// Whether it holds in some lane, active or not. A branch on this serves inactive lanes too.
+        in_any_lane = AnyLane -> bool;
     }
 }
 

@@ -20,6 +20,8 @@ impl<'c> Emitter<'_, 'c> {
             Op::Unary(Unary::LaneBits, a) => {
                 smallvec![llvm.convert(Opcode::Trunc, self.lane_bits(&self.vectors(a)), llvm.int(32))]
             }
+            Op::Any(a) | Op::Unary(Unary::AnyLane, a) if self.is_uniform(a) => get(a),
+            Op::Unary(Unary::AnyLane, a) => smallvec![self.any(&self.vectors(a))],
             Op::Unary(op, a) => get(a).into_iter().map(|a| self.unary(op, a)).collect(),
             Op::Binary(op, a, b) => get(a).into_iter().zip(get(b)).map(|(a, b)| self.binary(op, a, b)).collect(),
             Op::Fma(a, b, c) => {
@@ -36,7 +38,6 @@ impl<'c> Emitter<'_, 'c> {
                 smallvec![self.bits_from(self.in_lane(a, lane))]
             }
             Op::Lane(lane, a) => smallvec![self.in_lane(a, lane)],
-            Op::Any(a) if self.is_uniform(a) => get(a),
             Op::Any(a) => smallvec![self.any(&self.active_among(self.vectors(a)))],
             Op::Active => self.active(),
             ref other => unreachable!("{other:?} is not arithmetic"),
@@ -106,7 +107,7 @@ impl<'c> Emitter<'_, 'c> {
             Unary::SignExtend => llvm.convert(Opcode::SExt, a, llvm.int(64)),
             Unary::ZeroExtend => llvm.convert(Opcode::ZExt, a, llvm.int(64)),
             Unary::Narrow => llvm.convert(Opcode::Trunc, a, llvm.int(32)),
-            Unary::LaneBits => unreachable!("it spans registers"),
+            Unary::LaneBits | Unary::AnyLane => unreachable!("it spans registers"),
         }
     }
 
@@ -157,6 +158,7 @@ impl<'c> Emitter<'_, 'c> {
             Binary::Dot16 => halves(&|x, y| self.dot16(x, y)),
             Binary::Add16 => halves(&|x, y| llvm.binary(Opcode::Add, x, y)),
             Binary::Sub16 => halves(&|x, y| llvm.binary(Opcode::Sub, x, y)),
+            Binary::SaturatingSub16 => halves(&|x, y| llvm.intrinsic("llvm.usub.sat", &[x, y])),
             Binary::Mul16 => halves(&|x, y| llvm.binary(Opcode::Mul, x, y)),
             Binary::MulHigh16 => halves(&|x, y| {
                 let product = self.wide_product(Opcode::ZExt, x, y);
