@@ -1,3 +1,4 @@
 //! Every integration test, in one program so that LLVM is linked once.
 mod features;
 mod jit;
+mod texture;

@@ -1,0 +1,7 @@
+//! Formats, sampling and transfers: below wgpu against scalar models, and through it against lavapipe.
+
+mod formats;
+mod lab;
+mod model;
+mod sampling;
+mod transfers;

@@ -1,0 +1,344 @@
+//! Every image operation, against the scalar model and the promises of docs/textures.md.
+
+use std::sync::Arc;
+
+use nagapipe::device::{Sampler, SamplerState, TextureShape, TextureView, ViewRange};
+use nagapipe::format::Format::{self, *};
+use nagapipe::ir::{Atomic, U32};
+use nagapipe::pipeline::state::Compare;
+use nagapipe::pipeline::texture::AddressMode::{self, *};
+use nagapipe::pipeline::texture::Filter::{Linear, Nearest};
+use nagapipe::pipeline::texture::{Swizzle, ViewDimension};
+use nagapipe::shader::{Binding, ImageAction, Lod, Lookup};
+use proptest::prelude::RngExt;
+use proptest::test_runner::TestRng;
+
+use super::lab::{self, Bound, filled, map, noise, rng};
+use super::model::{Color, Model, Probe};
+
+const MODES: [AddressMode; 5] = [Repeat, MirrorRepeat, ClampToEdge, ClampToBorder, MirrorClampToEdge];
+
+/// Each dimension with a size and a number of layers.
+const DIMENSIONS: [(ViewDimension, [u32; 3], u32); 7] = [
+    (ViewDimension::D1, [11, 1, 1], 1),
+    (ViewDimension::D1Array, [8, 1, 1], 3),
+    (ViewDimension::D2, [13, 6, 1], 1),
+    (ViewDimension::D2Array, [8, 9, 1], 3),
+    (ViewDimension::Cube, [9, 9, 1], 6),
+    (ViewDimension::CubeArray, [8, 8, 1], 12),
+    (ViewDimension::D3, [9, 4, 6], 1),
+];
+
+/// One of each way that texels are loaded and filtered.
+const FORMATS: [Format; 17] = [
+    R8Unorm,
+    Rg8Snorm,
+    Rgba8Unorm,
+    Bgra8UnormSrgb,
+    B5g6r5Unorm,
+    Rgb10a2Unorm,
+    R16Unorm,
+    Rg16Snorm,
+    Rgba16Unorm,
+    R16Float,
+    Rgba16Float,
+    R32Float,
+    Rg32Float,
+    Rgba32Float,
+    Rg11b10Ufloat,
+    Rgb9e5Ufloat,
+    Bc3RgbaUnorm,
+];
+
+#[derive(Clone, Copy)]
+enum Action {
+    Sample,
+    Gather(usize),
+    /// Takes derivatives across each four probes.
+    Implicit,
+    QueryLod,
+}
+
+struct Case {
+    view: Arc<TextureView>,
+    arrayed: bool,
+    state: SamplerState,
+}
+
+impl Case {
+    fn new(
+        format: Format,
+        dimension: usize,
+        levels: u32,
+        state: SamplerState,
+        bytes: impl Iterator<Item = u8>,
+    ) -> Self {
+        let (dimension, size, layers) = DIMENSIONS[dimension];
+        let shape = TextureShape { format, size, layers, levels, samples: 1 };
+        let view = TextureView::new(&filled(shape, bytes), &ViewRange::whole(&shape, dimension));
+        Self { view, arrayed: layers > 1 && dimension != ViewDimension::Cube, state }
+    }
+
+    fn flat(shape: TextureShape, state: SamplerState, bytes: impl Iterator<Item = u8>) -> Self {
+        let view = TextureView::new(&filled(shape, bytes), &ViewRange::whole(&shape, ViewDimension::D2));
+        Self { view, arrayed: false, state }
+    }
+
+    fn run(&self, action: Action, probes: &[Probe]) -> Vec<[f32; 4]> {
+        let words = |&Probe { coordinates: [x, y, z], layer, lod, reference, offset: [i, j, k] }: &Probe| {
+            [x, y, z, layer, lod, reference, i as f32, j as f32, k as f32].map(f32::to_bits)
+        };
+        let sampler = Sampler::new(&self.state);
+        let bound = Bound { view: &self.view, arrayed: self.arrayed, sampler: Some(&sampler) };
+        let results = map(&probes.iter().map(words).collect::<Vec<_>>(), |f, words| {
+            let [x, y, z, layer, lod, reference, i, j, k] = words.map(U32::cast::<f32>);
+            let lookup = Lookup {
+                sampler: Binding { resource: 0, element: f.constant(0) },
+                coordinates: [x, y, z],
+                layer,
+                offset: probes.iter().any(|probe| probe.offset != [0; 3]).then(|| [i, j, k].map(|at| at.to_i32())),
+                reference: self.state.compare.map(|_| reference),
+            };
+            let action = match action {
+                Action::Sample => ImageAction::Sample { lookup, lod: Lod::Explicit(lod), min_lod: None },
+                Action::Implicit => ImageAction::Sample { lookup, lod: Lod::Implicit { bias: None }, min_lod: None },
+                Action::Gather(channel) => ImageAction::Gather { lookup, channel },
+                Action::QueryLod => ImageAction::QueryLod(lookup),
+            };
+            bound.operate(f, action)
+        });
+        results.into_iter().map(|bits| bits.map(f32::from_bits)).collect()
+    }
+
+    fn assert_near(
+        &self,
+        action: Action,
+        probes: &[Probe],
+        tolerance: f64,
+        model: impl Fn(&Model, &Probe) -> Option<Color>,
+    ) {
+        let scalar = Model::new(&self.view, self.state);
+        let mut compared = 0;
+        for (probe, actual) in probes.iter().zip(self.run(action, probes)) {
+            let Some(expected) = model(&scalar, probe) else { continue };
+            let near =
+                expected.iter().zip(actual).all(|(expected, actual)| (expected - f64::from(actual)).abs() <= tolerance);
+            assert!(near, "{:?} {:?} {probe:?}: {actual:?}, not {expected:?}", self.view.key(), self.state);
+            compared += 1;
+        }
+        assert!(compared > probes.len() / 3);
+    }
+}
+
+fn smooth(address: AddressMode) -> SamplerState {
+    SamplerState { address: [address; 3], magnify: Linear, minify: Linear, mipmap: Linear, ..SamplerState::default() }
+}
+
+fn at(x: f32, y: f32) -> Probe {
+    Probe { coordinates: [x, y, 0.0], layer: 0.0, lod: 0.0, reference: 0.0, offset: [0; 3] }
+}
+
+/// Levels of detail are odd 64ths, which are exact and never a tie.
+fn probes(rng: &mut TestRng, reach: i32) -> Vec<Probe> {
+    let probe = |_| Probe {
+        coordinates: [(); 3].map(|()| rng.random_range(-2.5..2.5)),
+        layer: rng.random_range(-1.0..4.0),
+        lod: (2 * rng.random_range(-32..112) + 1) as f32 / 64.0,
+        reference: rng.random(),
+        offset: [(); 3].map(|()| rng.random_range(-reach..=reach)),
+    };
+    (0..256).map(probe).collect()
+}
+
+fn any_state(rng: &mut TestRng) -> SamplerState {
+    let [magnify, minify, mipmap] = [(); 3].map(|()| if rng.random_ratio(2, 3) { Linear } else { Nearest });
+    let address = [(); 3].map(|()| MODES[rng.random_range(0..MODES.len())]);
+    let [lod_bias, min_lod, max_lod] = [[0.0, 0.0, 32.0], [-0.5, 0.25, 1.75]][rng.random_range(0..2)];
+    let border = [1.0, 0.0, 1.0, 0.0].map(f32::to_bits);
+    SamplerState { address, magnify, minify, mipmap, lod_bias, min_lod, max_lod, border, ..SamplerState::default() }
+}
+
+/// Weights have 8 bits, so each of three axes is off by up to a 512th of the range, which is 2 for signed formats.
+const TOLERANCE: f64 = 3.0 * 2.0 / 512.0;
+
+#[test]
+fn samples_follow_the_model_in_every_dimension_and_mode() {
+    let mut rng = rng();
+    for case in 0..FORMATS.len() * DIMENSIONS.len() {
+        let (format, state, levels) = (FORMATS[case % FORMATS.len()], any_state(&mut rng), [1, 4, 4][case % 3]);
+        let probes = probes(&mut rng, [0, 7][case % 2]);
+        let case = Case::new(format, case % DIMENSIONS.len(), levels, state, noise(format, &mut rng));
+        case.assert_near(Action::Sample, &probes, TOLERANCE, Model::sample);
+    }
+}
+
+#[test]
+fn comparisons_come_before_filtering() {
+    let mut rng = rng();
+    for case in 0..8 {
+        let format = [Depth16Unorm, Depth32FloatStencil8][case / 4];
+        let (state, probes) =
+            (SamplerState { compare: Some(Compare::Less), ..any_state(&mut rng) }, probes(&mut rng, 0));
+        let case = Case::new(format, 2 + case % 4, 2, state, noise(format, &mut rng));
+        case.assert_near(Action::Sample, &probes, TOLERANCE, Model::sample);
+    }
+}
+
+#[test]
+fn gathers_give_the_four_texels_in_order() {
+    let mut rng = rng();
+    for case in 0..20 {
+        let (format, state) =
+            (FORMATS[case % FORMATS.len()], SamplerState { address: [MODES[case % 5]; 3], ..any_state(&mut rng) });
+        let probes = probes(&mut rng, 7);
+        let gathered = |model: &Model, probe: &Probe| {
+            // Rounding the place may move the four by one where a weight is all but zero.
+            let corners = model.corners(probe, 0);
+            let colors: Vec<_> =
+                corners.iter().map(|&(weight, color)| color.filter(|_| weight > 0.002)).collect::<Option<_>>()?;
+            Some([2, 3, 1, 0].map(|corner| colors[corner][case % 3]))
+        };
+        let texture = Case::new(format, 2 + case % 4, 1, state, noise(format, &mut rng));
+        texture.assert_near(Action::Gather(case % 3), &probes, 0.0, gathered);
+    }
+}
+
+#[test]
+fn a_constant_texture_samples_to_its_exact_value_wherever_the_coordinates_point() {
+    let mut rng = rng();
+    let wild = [f32::NAN, -f32::NAN, f32::INFINITY, f32::NEG_INFINITY, f32::MAX, f32::MIN, 1e9, -1e-30, 0.0, 1.0, 0.3];
+    for (case, format) in FORMATS.into_iter().filter(|format| format.decoded().is_none()).cycle().take(35).enumerate() {
+        let texel: Vec<_> = noise(format, &mut rng).take(format.bytes() as usize).collect();
+        let mut probes = probes(&mut rng, [0, i32::MAX][case % 2]);
+        for probe in &mut probes[64..] {
+            let [x, y, z, layer, lod] = [(); 5].map(|()| wild[rng.random_range(0..wild.len())]);
+            *probe = Probe { coordinates: [x, y, z], layer, lod, ..*probe };
+        }
+        let mode = [Repeat, MirrorRepeat, ClampToEdge, Repeat, MirrorClampToEdge][case % 5];
+        let state = SamplerState { max_anisotropy: [1, 16][case % 2], address: [mode; 3], ..any_state(&mut rng) };
+        let texture = Case::new(format, case % DIMENSIONS.len(), 4, state, texel.into_iter().cycle());
+        let exact = Bound::plain(&texture.view).read(&[[0; 5]])[0].map(f32::from_bits);
+        for color in texture.run([Action::Sample, Action::Implicit, Action::Implicit][case % 3], &probes) {
+            assert_eq!(color, exact, "{:?} {state:?}", texture.view.key());
+        }
+    }
+}
+
+#[test]
+fn a_one_to_one_copy_through_a_linear_sampler_is_exact() {
+    let mut rng = rng();
+    let (width, height) = (1279, 3);
+    let places: Vec<_> = (0..width * height).map(|at| [at % width, at / width, 0, 0, 0]).collect();
+    let centre = |&[x, y, ..]: &[u32; 5]| at((x as f32 + 0.5) / width as f32, (y as f32 + 0.5) / height as f32);
+    for (format, mode) in FORMATS.into_iter().zip(MODES.into_iter().cycle()) {
+        // Any bits at all, so floats include infinities and NaNs.
+        let case = Case::flat(TextureShape::flat(format, width, height), smooth(mode), noise(R8Uint, &mut rng));
+        let sampled = case.run(Action::Sample, &places.iter().map(centre).collect::<Vec<_>>());
+        for (sampled, read) in sampled.iter().flatten().zip(Bound::plain(&case.view).read(&places).as_flattened()) {
+            assert!(sampled.to_bits() == *read || sampled.is_nan() && f32::from_bits(*read).is_nan(), "{format:?}");
+        }
+    }
+}
+
+#[test]
+fn a_sample_does_not_depend_on_the_other_lanes() {
+    let mut rng = rng();
+    for case in 0..14 {
+        let format = [Rgba8Unorm, Rgba16Float][case % 2];
+        let mut probes = probes(&mut rng, 0);
+        // Centres of texels and whole levels take the shortcuts, but only where they fill a vector.
+        for probe in probes.iter_mut().step_by(2) {
+            *probe = Probe { coordinates: [probe.coordinates[0], 0.25, 0.5], lod: probe.lod.floor(), ..*probe };
+        }
+        let texture =
+            Case::new(format, case % DIMENSIONS.len(), [4, 1][case / 7], smooth(Repeat), noise(format, &mut rng));
+        let alone: Vec<_> = probes.iter().flat_map(|&probe| [probe; lab::LANES as usize]).collect();
+        let results = texture.run(Action::Sample, &[&probes[..], &alone].concat());
+        let (mixed, alone) = results.split_at(probes.len());
+        assert!(mixed.iter().eq(alone.iter().step_by(lab::LANES as usize)), "{:?}", texture.view.key());
+    }
+}
+
+/// A quad whose pixels are these steps apart.
+fn quad([x, y]: [f32; 2], across: f32, down: f32) -> [Probe; 4] {
+    [at(x, y), at(x + across, y), at(x, y + down), at(x + across, y + down)]
+}
+
+#[test]
+fn the_level_of_detail_is_the_logarithm_of_the_longer_step() {
+    let shape = TextureShape { levels: 6, ..TextureShape::flat(R8Unorm, 64, 32) };
+    let case = Case::flat(shape, smooth(Repeat), std::iter::repeat(0));
+    let steps: Vec<_> = (1..400).map(|at| at as f32 / 8.0).collect();
+    let quads: Vec<_> = steps.iter().flat_map(|step| quad([0.0; 2], 0.1 / 64.0, step / 32.0)).collect();
+    for (step, [level, lod, ..]) in steps.iter().zip(case.run(Action::QueryLod, &quads).into_iter().step_by(4)) {
+        assert!((lod - step.log2()).abs() < 1.0 / 200.0 && (level - lod.clamp(0.0, 5.0)).abs() < 1.0 / 256.0, "{step}");
+    }
+}
+
+#[test]
+fn anisotropy_keeps_the_stripes_that_run_along_a_footprint() {
+    let shape = TextureShape { levels: 6, ..TextureShape::flat(R8Unorm, 32, 32) };
+    let stripes = || [0, 255].into_iter().cycle().take(32 * 32).chain(std::iter::repeat(128));
+    let sample = |max_anisotropy| {
+        let case = Case::flat(shape, SamplerState { max_anisotropy, ..smooth(Repeat) }, stripes());
+        let quads = [quad([1.5 / 32.0, 0.0], 1.0 / 32.0, 8.0 / 32.0), quad([0.0; 2], 8.0 / 32.0, 1.0 / 32.0)];
+        let colors = case.run(Action::Implicit, quads.as_flattened());
+        [0, 1, 4].map(|lane| (colors[lane][0] * 100.0).round())
+    };
+    assert_eq!(sample(1), [50.0; 3]);
+    assert_eq!(sample(16), [100.0, 0.0, 50.0]);
+}
+
+#[test]
+fn a_view_has_its_own_levels_layers_format_and_swizzle() {
+    let shape = TextureShape { format: Rgba8Unorm, size: [4, 4, 1], layers: 3, levels: 3, samples: 1 };
+    let texture = filled(shape, (0..=255).cycle());
+    let swizzle = [Swizzle::Alpha, Swizzle::Red, Swizzle::One, Swizzle::Zero];
+    let range = ViewRange {
+        format: Rgba8Uint,
+        levels: 1..3,
+        layers: 1..3,
+        swizzle,
+        ..ViewRange::whole(&shape, ViewDimension::D2Array)
+    };
+    let view = TextureView::new(&texture, &range);
+    let bound = Bound { view: &view, arrayed: true, sampler: None };
+    assert_eq!(bound.read(&[[1, 0, 0, 0, 0], [0, 0, 1, 1, 0]]), [[215, 212, 1, 0], [251, 248, 1, 0]]);
+    let sizes = map(&[[0], [1]], |f, [level]| bound.operate(f, ImageAction::Size { level: level.signed() }));
+    assert_eq!(sizes, [[2, 2, 2, 0], [1, 1, 2, 0]]);
+    assert_eq!(map(&[[0]], |f, _| bound.operate(f, ImageAction::Levels))[0][0], 2);
+}
+
+#[test]
+fn texels_outside_a_view_read_as_zero_and_are_not_written() {
+    let shape = TextureShape { samples: 4, ..TextureShape::flat(R32Uint, 3, 2) };
+    let texture = filled(shape, std::iter::repeat(1));
+    let view = TextureView::new(&texture, &ViewRange::whole(&shape, ViewDimension::D2));
+    let (bound, before) = (Bound::plain(&view), lab::contents(texture.memory()));
+    let limits = [3, 2, 1, 1, 4];
+    let beyond = |axis: usize| {
+        [limits[axis], u32::MAX, 1 << 31].map(|by| [0, 1, 2, 3, 4].map(|at| if at == axis { by } else { 0 }))
+    };
+    let outside: Vec<_> = (0..5).flat_map(beyond).collect();
+    assert!(bound.read(&outside).iter().all(|texel| *texel == [0, 0, 0, 1]));
+    map(&outside, |f, place| {
+        let (texel, value) = (lab::texel(place), f.constant(7u32));
+        // The lanes that pad the vector are at the origin.
+        f.when(place.into_iter().reduce(|a, b| a | b).unwrap().ne(0), || {
+            bound.operate(f, ImageAction::Write(texel, [value.word(); 4]));
+            bound.operate(f, ImageAction::Atomic { texel, op: Atomic::Add, value, comparand: value })
+        })
+    });
+    assert_eq!(lab::contents(texture.memory()), before);
+    assert_eq!(Bound::plain(&TextureView::null()).read(&[[0; 5]]), [[0; 4]]);
+}
+
+#[test]
+fn a_texel_buffer_is_read_and_written_by_index() {
+    let buffer = lab::buffer(&[0; 21]);
+    let view = TextureView::texel_buffer(buffer.slice(2, 17), Rg8Uint);
+    let (bound, places) = (Bound::plain(&view), (0..16).map(|at| [at, 0, 0, 0, 0]).collect::<Vec<_>>());
+    map(&places, |f, place| bound.operate(f, ImageAction::Write(lab::texel(place), [(place[0] + 1).word(); 4])));
+    assert_eq!(lab::contents(&buffer), [0, 0, 1, 1, 2, 2, 3, 3, 4, 4, 5, 5, 6, 6, 7, 7, 8, 8, 0, 0, 0]);
+    assert_eq!(bound.read(&places[7..9]), [[8, 8, 0, 1], [0, 0, 0, 1]]);
+}
