@@ -17,6 +17,8 @@ pub mod ir;
 pub mod jit;
 #[doc(hidden)]
 pub mod pipeline;
+#[doc(hidden)]
+pub mod probe;
 pub mod settings;
 #[doc(hidden)]
 pub mod shader;

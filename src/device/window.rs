@@ -51,8 +51,8 @@ impl Window {
         self.0.resize(width, height)?;
         let mut buffer = self.0.buffer_mut()?;
         for (shown, row) in buffer.chunks_exact_mut(width.get() as usize).zip(Self::rows(texture)) {
-            // softbuffer wants the top byte to be zero.
-            shown.iter_mut().zip(row).for_each(|(shown, pixel)| *shown = u32::from_le_bytes(*pixel) & 0x00ff_ffff);
+            // An X11 window with an alpha channel shows the top byte, and all others ignore it.
+            shown.iter_mut().zip(row).for_each(|(shown, pixel)| *shown = u32::from_le_bytes(*pixel) | 0xff00_0000);
         }
         buffer.present()
     }

@@ -1,0 +1,156 @@
+//! Vulkan's small types as the device's.
+
+use std::ops::Range;
+
+use ash::vk;
+use nagapipe::device::{IndexFormat, Rect, Viewport};
+use nagapipe::format::{Aspect, Format};
+use nagapipe::pipeline::state::*;
+use nagapipe::pipeline::texture::{AddressMode, Filter, Swizzle, ViewDimension};
+
+use crate::ffi::Result;
+
+/// Declares a conversion as one table. A value that the device does not offer is invalid, and counts as the first.
+macro_rules! tables {
+    ($($name:ident: $from:ident -> $to:ty { $first:ident => $default:expr, $($key:ident => $value:expr,)+ })+) => {$(
+        pub fn $name(value: vk::$from) -> $to {
+            match value {
+                $(vk::$from::$key => $value,)+
+                vk::$from::$first => $default,
+                _ => $default,
+            }
+        }
+    )+};
+}
+
+tables! {
+    compare: CompareOp -> Compare {
+        NEVER => Compare::Never,
+        LESS => Compare::Less,
+        EQUAL => Compare::Equal,
+        LESS_OR_EQUAL => Compare::LessEqual,
+        GREATER => Compare::Greater,
+        NOT_EQUAL => Compare::NotEqual,
+        GREATER_OR_EQUAL => Compare::GreaterEqual,
+        ALWAYS => Compare::Always,
+    }
+    topology: PrimitiveTopology -> Topology {
+        POINT_LIST => Topology::Points,
+        LINE_LIST => Topology::Lines,
+        LINE_STRIP => Topology::LineStrip,
+        TRIANGLE_LIST => Topology::Triangles,
+        TRIANGLE_STRIP => Topology::TriangleStrip,
+        TRIANGLE_FAN => Topology::TriangleFan,
+    }
+    front_face: FrontFace -> FrontFace {
+        COUNTER_CLOCKWISE => FrontFace::CounterClockwise,
+        CLOCKWISE => FrontFace::Clockwise,
+    }
+    provoking_vertex: ProvokingVertexModeEXT -> ProvokingVertex {
+        FIRST_VERTEX => ProvokingVertex::First,
+        LAST_VERTEX => ProvokingVertex::Last,
+    }
+    polygon_mode: PolygonMode -> PolygonMode {
+        FILL => PolygonMode::Fill,
+        LINE => PolygonMode::Line,
+        POINT => PolygonMode::Point,
+    }
+    index_format: IndexType -> IndexFormat {
+        UINT16 => IndexFormat::U16,
+        UINT32 => IndexFormat::U32,
+    }
+    stencil_op: StencilOp -> StencilOp {
+        KEEP => StencilOp::Keep,
+        ZERO => StencilOp::Zero,
+        REPLACE => StencilOp::Replace,
+        INCREMENT_AND_CLAMP => StencilOp::IncrementClamp,
+        DECREMENT_AND_CLAMP => StencilOp::DecrementClamp,
+        INVERT => StencilOp::Invert,
+        INCREMENT_AND_WRAP => StencilOp::IncrementWrap,
+        DECREMENT_AND_WRAP => StencilOp::DecrementWrap,
+    }
+    blend_op: BlendOp -> BlendOp {
+        ADD => BlendOp::Add,
+        SUBTRACT => BlendOp::Subtract,
+        REVERSE_SUBTRACT => BlendOp::ReverseSubtract,
+        MIN => BlendOp::Min,
+        MAX => BlendOp::Max,
+    }
+    blend_factor: BlendFactor -> BlendFactor {
+        ZERO => BlendFactor::Zero,
+        ONE => BlendFactor::One,
+        SRC_COLOR => BlendFactor::Color(BlendOperand::Source),
+        ONE_MINUS_SRC_COLOR => BlendFactor::OneMinusColor(BlendOperand::Source),
+        DST_COLOR => BlendFactor::Color(BlendOperand::Target),
+        ONE_MINUS_DST_COLOR => BlendFactor::OneMinusColor(BlendOperand::Target),
+        SRC_ALPHA => BlendFactor::Alpha(BlendOperand::Source),
+        ONE_MINUS_SRC_ALPHA => BlendFactor::OneMinusAlpha(BlendOperand::Source),
+        DST_ALPHA => BlendFactor::Alpha(BlendOperand::Target),
+        ONE_MINUS_DST_ALPHA => BlendFactor::OneMinusAlpha(BlendOperand::Target),
+        CONSTANT_COLOR => BlendFactor::Color(BlendOperand::Constant),
+        ONE_MINUS_CONSTANT_COLOR => BlendFactor::OneMinusColor(BlendOperand::Constant),
+        CONSTANT_ALPHA => BlendFactor::Alpha(BlendOperand::Constant),
+        ONE_MINUS_CONSTANT_ALPHA => BlendFactor::OneMinusAlpha(BlendOperand::Constant),
+        SRC_ALPHA_SATURATE => BlendFactor::SourceAlphaSaturated,
+        SRC1_COLOR => BlendFactor::Color(BlendOperand::SecondSource),
+        ONE_MINUS_SRC1_COLOR => BlendFactor::OneMinusColor(BlendOperand::SecondSource),
+        SRC1_ALPHA => BlendFactor::Alpha(BlendOperand::SecondSource),
+        ONE_MINUS_SRC1_ALPHA => BlendFactor::OneMinusAlpha(BlendOperand::SecondSource),
+    }
+    view_dimension: ImageViewType -> ViewDimension {
+        TYPE_1D => ViewDimension::D1,
+        TYPE_1D_ARRAY => ViewDimension::D1Array,
+        TYPE_2D => ViewDimension::D2,
+        TYPE_2D_ARRAY => ViewDimension::D2Array,
+        CUBE => ViewDimension::Cube,
+        CUBE_ARRAY => ViewDimension::CubeArray,
+        TYPE_3D => ViewDimension::D3,
+    }
+    swizzle: ComponentSwizzle -> Swizzle {
+        ZERO => Swizzle::Zero,
+        ONE => Swizzle::One,
+        R => Swizzle::Red,
+        G => Swizzle::Green,
+        B => Swizzle::Blue,
+        A => Swizzle::Alpha,
+    }
+    address_mode: SamplerAddressMode -> AddressMode {
+        REPEAT => AddressMode::Repeat,
+        MIRRORED_REPEAT => AddressMode::MirrorRepeat,
+        CLAMP_TO_EDGE => AddressMode::ClampToEdge,
+        CLAMP_TO_BORDER => AddressMode::ClampToBorder,
+        MIRROR_CLAMP_TO_EDGE => AddressMode::MirrorClampToEdge,
+    }
+    filter: Filter -> Filter {
+        NEAREST => Filter::Nearest,
+        LINEAR => Filter::Linear,
+    }
+}
+
+pub fn format(format: vk::Format) -> Result<Format> {
+    Format::from_vulkan(format.as_raw()).ok_or_else(|| {
+        log::error!("the program uses the format {format:?}, which nagapipe does not have");
+        vk::Result::ERROR_FORMAT_NOT_SUPPORTED
+    })
+}
+
+pub fn aspects(mask: vk::ImageAspectFlags) -> impl Iterator<Item = Aspect> {
+    use vk::ImageAspectFlags as Flag;
+    let table = [(Flag::COLOR, Aspect::Color), (Flag::DEPTH, Aspect::Depth), (Flag::STENCIL, Aspect::Stencil)];
+    table.into_iter().filter_map(move |(flag, aspect)| mask.contains(flag).then_some(aspect))
+}
+
+/// `count` may be one of Vulkan's `REMAINING` constants.
+pub fn span(first: u32, count: u32) -> Range<u32> {
+    first..first.saturating_add(count)
+}
+
+pub fn rect(&vk::Rect2D { offset, extent }: &vk::Rect2D) -> Rect {
+    let cut = |start: i32, size: u32| (start.max(0) as u32, size.saturating_add_signed(start.min(0)));
+    let ((x, width), (y, height)) = (cut(offset.x, extent.width), cut(offset.y, extent.height));
+    Rect { x, y, width, height }
+}
+
+pub fn viewport(&vk::Viewport { x, y, width, height, min_depth, max_depth }: &vk::Viewport) -> Viewport {
+    Viewport { x, y, width, height, depth: [min_depth, max_depth] }
+}

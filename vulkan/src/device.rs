@@ -1,0 +1,53 @@
+//! A logical device: a nagapipe device, and the one queue that feeds it.
+
+use std::sync::Arc;
+
+use ash::vk;
+use nagapipe::{device, probe::Probe};
+
+use crate::ffi::{Allocator, Result, failure};
+use crate::instance::PhysicalDevice;
+use crate::object::{Handle, Object, Owned};
+use crate::physical::features;
+use crate::queue::Queue;
+use crate::sync::Monitor;
+
+pub struct Device {
+    pub core: Arc<device::Device>,
+    pub monitor: Arc<Monitor>,
+    queue: Owned<vk::Queue>,
+}
+
+impl Device {
+    pub fn queue(&self) -> &Queue {
+        self.queue.0.get()
+    }
+}
+
+pub fn create(physical: &PhysicalDevice, info: &vk::DeviceCreateInfo, _: Allocator, out: &mut vk::Device) -> Result {
+    features::check(info)?;
+    let core = device::Device::new(&physical.settings).map_err(failure(vk::Result::ERROR_INITIALIZATION_FAILED))?;
+    let (core, monitor) = (Arc::new(core), Arc::new(Monitor::default()));
+    let queue = Owned(Queue::start(core.clone(), monitor.clone())?.into_handle());
+    *out = Device { core, monitor, queue }.into_handle();
+    if let Some(probe) = Probe::from_env() {
+        probe.mark_opened();
+    }
+    Ok(())
+}
+
+pub fn destroy(device: vk::Device, _: Allocator) {
+    device.destroy();
+}
+
+pub fn queue(device: &Device, _family: u32, _index: u32, out: &mut vk::Queue) {
+    *out = device.queue.0;
+}
+
+pub fn queue2(device: &Device, _: &vk::DeviceQueueInfo2, out: &mut vk::Queue) {
+    *out = device.queue.0;
+}
+
+pub fn wait_idle(device: &Device) -> Result {
+    device.queue().wait_idle()
+}

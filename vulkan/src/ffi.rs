@@ -1,0 +1,223 @@
+//! Turns plain Rust functions into Vulkan entry points, and the program's pointers into references.
+//!
+//! Every pointer that reaches this module comes from the program, which Vulkan's rules of valid usage oblige to keep it
+//! valid, and unshared where it is written, during the call. That is the safety argument for the whole driver, so the
+//! helpers are not marked `unsafe` one by one. What they return must not be kept.
+
+use std::{
+    borrow::Cow,
+    ffi::{CStr, c_char, c_void},
+    iter, mem,
+    panic::{self, AssertUnwindSafe},
+    sync::atomic::{AtomicBool, Ordering},
+};
+
+use ash::vk;
+use nagapipe::device;
+
+/// `Err` holds any status but `SUCCESS`, including those that are not failures.
+pub type Result<T = ()> = std::result::Result<T, vk::Result>;
+
+/// Ignored: the driver's memory comes from the process's heap.
+pub type Allocator<'a> = *const vk::AllocationCallbacks<'a>;
+
+/// Logs the cause, for which Vulkan has no room, and gives `status` unless memory ran out.
+pub fn failure(status: vk::Result) -> impl Fn(device::Error) -> vk::Result {
+    move |error| {
+        log::error!("{error}");
+        match error {
+            device::Error::OutOfMemory { .. } => vk::Result::ERROR_OUT_OF_DEVICE_MEMORY,
+            _ => status,
+        }
+    }
+}
+
+pub fn optional<'a, T>(pointer: *const T) -> Option<&'a T> {
+    // SAFETY: see the top of the module.
+    unsafe { pointer.as_ref() }
+}
+
+pub fn required<'a, T>(pointer: *const T) -> &'a T {
+    optional(pointer).expect("Vulkan requires this pointer")
+}
+
+/// An array, which is empty if the pointer is null.
+pub fn slice<'a, T>(pointer: *const T, count: impl TryInto<usize>) -> &'a [T] {
+    match count.try_into() {
+        // SAFETY: see the top of the module.
+        Ok(count @ 1..) if !pointer.is_null() => unsafe { std::slice::from_raw_parts(pointer, count) },
+        _ => &[],
+    }
+}
+
+pub fn slice_mut<'a, T>(pointer: *mut T, count: impl TryInto<usize>) -> &'a mut [T] {
+    match count.try_into() {
+        // SAFETY: see the top of the module.
+        Ok(count @ 1..) if !pointer.is_null() => unsafe { std::slice::from_raw_parts_mut(pointer, count) },
+        _ => &mut [],
+    }
+}
+
+/// A value at any alignment, as in a template's data or a union.
+pub fn read<T: Copy>(base: *const impl Sized, offset: usize) -> T {
+    // SAFETY: see the top of the module.
+    unsafe { base.cast::<u8>().add(offset).cast::<T>().read_unaligned() }
+}
+
+pub fn text<'a>(pointer: *const c_char) -> Cow<'a, str> {
+    // SAFETY: see the top of the module.
+    unsafe { CStr::from_ptr(pointer) }.to_string_lossy()
+}
+
+fn position<T: vk::TaggedStructure>(next: *const c_void) -> Option<*const T> {
+    let links = iter::successors(Some(next.cast::<vk::BaseInStructure>()), |link| Some(optional(*link)?.p_next));
+    let mut matches = links.filter(|link| optional(*link).is_some_and(|link| link.s_type == T::STRUCTURE_TYPE));
+    matches.next().map(<*const _>::cast)
+}
+
+/// The structure of this type in a `pNext` chain.
+pub fn chained<'a, T: vk::TaggedStructure>(next: *const c_void) -> Option<&'a T> {
+    position(next).map(required)
+}
+
+pub fn chained_mut<'a, T: vk::TaggedStructure>(next: *mut c_void) -> Option<&'a mut T> {
+    slice_mut(position::<T>(next)?.cast_mut(), 1).first_mut()
+}
+
+/// Sets the named fields of each structure that is in a `pNext` chain, and zeroes its others.
+macro_rules! fill_chain {
+    ($next:expr; $($name:ident { $($field:ident: $value:expr),* $(,)? })+) => {$(
+        if let Some(found) = $crate::ffi::chained_mut::<vk::$name>($next) {
+            *found = vk::$name { p_next: found.p_next, $($field: $value,)* ..Default::default() };
+        }
+    )+};
+}
+
+pub(crate) use fill_chain;
+
+/// Vulkan's two-call idiom: gives the number of `items`, or as many of them as there is room for.
+pub fn enumerate_with<T, U>(items: &[T], count: &mut u32, out: *mut U, write: impl Fn(&mut U, &T)) -> Result {
+    let room = if out.is_null() { items.len() } else { items.len().min(*count as usize) };
+    *count = room as u32;
+    iter::zip(slice_mut(out, room), items).for_each(|(out, item)| write(out, item));
+    if room < items.len() { Err(vk::Result::INCOMPLETE) } else { Ok(()) }
+}
+
+pub fn enumerate<T: Copy>(items: &[T], count: &mut u32, out: *mut T) -> Result {
+    enumerate_with(items, count, out, |out, item| *out = *item)
+}
+
+/// A parameter type that can stand for `Raw` in an entry point.
+pub trait Argument<Raw> {
+    fn from_raw(raw: Raw) -> Self;
+}
+
+impl<T> Argument<T> for T {
+    fn from_raw(raw: T) -> Self {
+        raw
+    }
+}
+
+impl<T> Argument<*const T> for &T {
+    fn from_raw(raw: *const T) -> Self {
+        required(raw)
+    }
+}
+
+impl<T> Argument<*mut T> for &mut T {
+    fn from_raw(raw: *mut T) -> Self {
+        &mut slice_mut(raw, 1)[0]
+    }
+}
+
+/// What an entry point can return.
+pub trait Outcome {
+    type Raw;
+    const PANICKED: Self::Raw;
+    fn into_raw(self) -> Self::Raw;
+}
+
+macro_rules! outcomes {
+    ($($rust:ty => $raw:ty, $panicked:expr, $convert:expr;)+) => {$(
+        impl Outcome for $rust {
+            type Raw = $raw;
+            const PANICKED: $raw = $panicked;
+            fn into_raw(self) -> $raw {
+                $convert(self)
+            }
+        }
+    )+};
+}
+
+outcomes! {
+    () => (), (), std::convert::identity;
+    bool => vk::Bool32, vk::FALSE, u32::from;
+    Result => vk::Result, vk::Result::ERROR_UNKNOWN, |result: Result| result.err().unwrap_or(vk::Result::SUCCESS);
+    vk::PFN_vkVoidFunction => vk::PFN_vkVoidFunction, None, std::convert::identity;
+}
+
+static PANICKED: AtomicBool = AtomicBool::new(false);
+
+/// Whether an entry point has panicked. Most cannot report a failure, so the next submission does.
+pub fn has_panicked() -> bool {
+    PANICKED.load(Ordering::Relaxed)
+}
+
+/// A function, or a closure that captures nothing, which can be called through the C function pointer `Pointer`.
+pub trait Entry<Arguments, Pointer>: Copy {
+    const POINTER: Pointer;
+}
+
+macro_rules! entry {
+    ($(($raw:ident $Raw:ident $Rust:ident))+) => {
+        impl<Function, Output: Outcome, $($Raw, $Rust: Argument<$Raw>),+>
+            Entry<($($Rust,)+), unsafe extern "system" fn($($Raw),+) -> Output::Raw> for Function
+        where
+            Function: Fn($($Rust),+) -> Output + Copy,
+        {
+            const POINTER: unsafe extern "system" fn($($Raw),+) -> Output::Raw = {
+                extern "system" fn call<Function, Output: Outcome, $($Raw, $Rust: Argument<$Raw>),+>(
+                    $($raw: $Raw),+
+                ) -> Output::Raw
+                where
+                    Function: Fn($($Rust),+) -> Output,
+                {
+                    const { assert!(size_of::<Function>() == 0) };
+                    // SAFETY: the type has no bytes, and `Typed::new` was shown a value of it.
+                    let function: Function = unsafe { mem::zeroed() };
+                    let run = AssertUnwindSafe(|| function($($Rust::from_raw($raw)),+).into_raw());
+                    panic::catch_unwind(run).unwrap_or_else(|_| {
+                        PANICKED.store(true, Ordering::Relaxed);
+                        Output::PANICKED
+                    })
+                }
+                call::<Function, Output, $($Raw, $Rust),+>
+            };
+        }
+    };
+}
+
+macro_rules! entries {
+    () => {};
+    ($first:tt $($rest:tt)*) => {
+        entry!($first $($rest)*);
+        entries!($($rest)*);
+    };
+}
+
+entries!((a A A2) (b B B2) (c C C2) (d D D2) (e E E2) (f F F2) (g G G2) (h H H2) (i I I2) (j J J2) (k K K2));
+
+/// An entry point whose C signature is still to be checked.
+pub struct Typed<Pointer>(pub Pointer);
+
+impl<Pointer: Copy> Typed<Pointer> {
+    pub fn new<Arguments, Function: Entry<Arguments, Pointer>>(_: Function) -> Self {
+        Self(Function::POINTER)
+    }
+
+    /// Compiles only if the function can stand for the type of `signature`.
+    pub fn erase(self, _signature: Option<Pointer>) -> vk::PFN_vkVoidFunction {
+        // SAFETY: both are function pointers, and the program casts it back before it calls.
+        Some(unsafe { mem::transmute_copy(&self.0) })
+    }
+}

@@ -1,0 +1,39 @@
+//! nagapipe as a Vulkan 1.1 driver. It translates to `nagapipe::device`, and holds no rendering logic.
+//!
+//! `commands` is the table of entry points. All that is unsafe about being called from C is in `ffi` and `object`.
+
+mod commands;
+mod convert;
+mod descriptor;
+mod device;
+mod ffi;
+mod image;
+mod instance;
+mod memory;
+mod object;
+mod physical;
+mod pipeline;
+mod present;
+mod query;
+mod queue;
+mod record;
+mod render_pass;
+mod sync;
+
+use std::ffi::c_char;
+
+use ash::vk;
+
+/// The last version of the loader's interface that asks nothing more of a driver than these two functions.
+const LOADER_INTERFACE: u32 = 5;
+
+#[unsafe(no_mangle)]
+extern "system" fn vk_icdNegotiateLoaderICDInterfaceVersion(version: &mut u32) -> vk::Result {
+    *version = LOADER_INTERFACE.min(*version);
+    vk::Result::SUCCESS
+}
+
+#[unsafe(no_mangle)]
+extern "system" fn vk_icdGetInstanceProcAddr(_: vk::Instance, name: *const c_char) -> vk::PFN_vkVoidFunction {
+    commands::find(&ffi::text(name))
+}

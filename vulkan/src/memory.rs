@@ -1,0 +1,119 @@
+//! Device memory and buffers. All memory is the host's, so it is always mapped and coherent.
+
+use std::{ffi::c_void, sync::Arc};
+
+use ash::vk;
+use nagapipe::device::{self, BufferSlice, TextureView};
+
+use crate::convert;
+use crate::ffi::{self, Result, failure, fill_chain};
+use crate::object::{Create, Handle};
+
+pub struct Memory(pub BufferSlice);
+
+impl Create for Memory {
+    type Info<'a> = vk::MemoryAllocateInfo<'a>;
+
+    fn new(info: &vk::MemoryAllocateInfo) -> Result<Self> {
+        allocate(info.allocation_size as usize).map(Self)
+    }
+}
+
+pub fn allocate(size: usize) -> Result<BufferSlice> {
+    BufferSlice::allocate(size).map_err(failure(vk::Result::ERROR_OUT_OF_DEVICE_MEMORY))
+}
+
+pub fn map(
+    _: vk::Device,
+    memory: &Memory,
+    offset: u64,
+    _: u64,
+    _: vk::MemoryMapFlags,
+    out: &mut *mut c_void,
+) -> Result {
+    *out = memory.0.tail(offset).as_ptr().cast();
+    Ok(())
+}
+
+pub fn commitment(_: vk::Device, memory: &Memory, out: &mut u64) {
+    *out = memory.0.size() as u64;
+}
+
+/// Something that is bound to memory.
+pub trait Bound {
+    fn bytes(&self) -> u64;
+    fn bind(&mut self, memory: BufferSlice) -> Result;
+}
+
+pub fn requirements<T: Bound>(_: vk::Device, resource: &T, out: &mut vk::MemoryRequirements) {
+    let alignment = device::Memory::ALIGNMENT as u64;
+    *out = vk::MemoryRequirements { size: resource.bytes(), alignment, memory_type_bits: 1 };
+}
+
+pub fn requirements2(device: vk::Device, resource: &impl Bound, out: &mut vk::MemoryRequirements2) {
+    requirements(device, resource, &mut out.memory_requirements);
+    fill_chain!(out.p_next; MemoryDedicatedRequirements {});
+}
+
+pub fn bind<T: Bound>(_: vk::Device, resource: &mut T, memory: &Memory, offset: u64) -> Result {
+    resource.bind(memory.0.tail(offset))
+}
+
+pub struct Buffer {
+    size: u64,
+    memory: Option<BufferSlice>,
+}
+
+impl Buffer {
+    /// `size` bytes from `offset`, where `vk::WHOLE_SIZE` reaches the end.
+    pub fn slice(&self, offset: u64, size: u64) -> BufferSlice {
+        self.memory.as_ref().expect("a buffer is bound before it is used").slice(offset, size)
+    }
+
+    pub fn tail(&self, offset: u64) -> BufferSlice {
+        self.slice(offset, vk::WHOLE_SIZE)
+    }
+}
+
+impl Create for Buffer {
+    type Info<'a> = vk::BufferCreateInfo<'a>;
+
+    fn new(info: &vk::BufferCreateInfo) -> Result<Self> {
+        Ok(Self { size: info.size, memory: None })
+    }
+}
+
+impl Bound for Buffer {
+    fn bytes(&self) -> u64 {
+        self.size
+    }
+
+    fn bind(&mut self, memory: BufferSlice) -> Result {
+        self.memory = Some(memory.slice(0, self.size));
+        Ok(())
+    }
+}
+
+pub fn buffer_requirements2(
+    device: vk::Device,
+    info: &vk::BufferMemoryRequirementsInfo2,
+    out: &mut vk::MemoryRequirements2,
+) {
+    requirements2(device, info.buffer.get(), out);
+}
+
+pub fn bind_buffers(device: vk::Device, count: u32, infos: *const vk::BindBufferMemoryInfo) -> Result {
+    let mut infos = ffi::slice(infos, count).iter();
+    infos.try_for_each(|info| bind(device, info.buffer.get_mut(), info.memory.get(), info.memory_offset))
+}
+
+pub struct BufferView(pub Arc<TextureView>);
+
+impl Create for BufferView {
+    type Info<'a> = vk::BufferViewCreateInfo<'a>;
+
+    fn new(info: &vk::BufferViewCreateInfo) -> Result<Self> {
+        let texels = info.buffer.get().slice(info.offset, info.range);
+        Ok(Self(TextureView::texel_buffer(texels, convert::format(info.format)?)))
+    }
+}

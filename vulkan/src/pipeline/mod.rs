@@ -1,0 +1,116 @@
+//! Shader modules and pipelines.
+
+mod graphics;
+
+use std::{borrow::Cow, ffi::c_void, iter, sync::Arc};
+
+use ash::vk;
+use nagapipe::device::{self, ComputePipeline, ShaderSource};
+
+pub use graphics::Graphics;
+
+use crate::device::Device;
+use crate::ffi::{self, Allocator, Result, failure};
+use crate::object::{Create, Handle, Object};
+use crate::physical::properties::{UUID, VENDOR_ID};
+
+pub struct ShaderModule(Vec<u32>);
+
+fn words(info: &vk::ShaderModuleCreateInfo) -> Vec<u32> {
+    // Programs pass embedded byte arrays, which need not be aligned.
+    bytemuck::pod_collect_to_vec(ffi::slice(info.p_code.cast::<u8>(), info.code_size))
+}
+
+impl Create for ShaderModule {
+    type Info<'a> = vk::ShaderModuleCreateInfo<'a>;
+
+    fn new(info: &vk::ShaderModuleCreateInfo) -> Result<Self> {
+        Ok(Self(words(info)))
+    }
+}
+
+fn source<'a>(stage: &vk::PipelineShaderStageCreateInfo, name: &'a str) -> Result<ShaderSource<'a>> {
+    let inline = || ffi::chained(stage.p_next).map(|module| Cow::Owned(words(module)));
+    let spirv = stage.module.try_get().map(|module| Cow::Borrowed(&module.0[..])).or_else(inline);
+    let given = ffi::optional(stage.p_specialization_info).copied().unwrap_or_default();
+    let data = ffi::slice(given.p_data.cast::<u8>(), given.data_size);
+    let constants = ffi::slice(given.p_map_entries, given.map_entry_count).iter().map(|entry| {
+        let bytes = &data[entry.offset as usize..][..entry.size];
+        (entry.constant_id, bytes.iter().rev().fold(0, |bits, byte| bits << 8 | u64::from(*byte)))
+    });
+    match (spirv, ffi::text(stage.p_name)) {
+        (Some(spirv), Cow::Borrowed(entry)) => Ok(ShaderSource { name, spirv, entry, constants: constants.collect() }),
+        _ => Err(refusal(device::Error::Compile(format!("the {name} shader has no code, or its name is not UTF-8")))),
+    }
+}
+
+fn refusal(error: device::Error) -> vk::Result {
+    failure(vk::Result::ERROR_UNKNOWN)(error)
+}
+
+pub enum Pipeline {
+    Graphics(Graphics),
+    Compute(Arc<ComputePipeline>),
+}
+
+/// A structure that describes a pipeline.
+pub trait Description {
+    fn build(&self, device: &device::Device) -> Result<Pipeline>;
+}
+
+impl Description for vk::ComputePipelineCreateInfo<'_> {
+    fn build(&self, device: &device::Device) -> Result<Pipeline> {
+        device.compute_pipeline(&source(&self.stage, "compute")?).map(Pipeline::Compute).map_err(refusal)
+    }
+}
+
+pub fn create<Info: Description>(
+    device: &Device,
+    _: vk::PipelineCache,
+    count: u32,
+    infos: *const Info,
+    _: Allocator,
+    out: *mut vk::Pipeline,
+) -> Result {
+    let mut status = Ok(());
+    let out = ffi::slice_mut(out, count);
+    out.fill(vk::Pipeline::null());
+    for (out, info) in iter::zip(out, ffi::slice(infos, count)) {
+        status = status.and(info.build(&device.core).map(|pipeline| *out = pipeline.into_handle()));
+    }
+    status
+}
+
+/// Empty, since a draw finds each resource by its set and binding.
+pub struct Layout;
+
+impl Create for Layout {
+    type Info<'a> = vk::PipelineLayoutCreateInfo<'a>;
+
+    fn new(_: &vk::PipelineLayoutCreateInfo) -> Result<Self> {
+        Ok(Self)
+    }
+}
+
+/// Empty: compiled code is kept in nagapipe's own cache, and none is ever taken from a program.
+pub struct Cache;
+
+impl Create for Cache {
+    type Info<'a> = vk::PipelineCacheCreateInfo<'a>;
+
+    fn new(_: &vk::PipelineCacheCreateInfo) -> Result<Self> {
+        Ok(Self)
+    }
+}
+
+pub fn cache_data(_: vk::Device, _: vk::PipelineCache, size: &mut usize, data: *mut c_void) -> Result {
+    let [bytes, version] = [32, vk::PipelineCacheHeaderVersion::ONE.as_raw() as u32];
+    let header = [[bytes, version, VENDOR_ID, 0].map(u32::to_le_bytes).as_flattened(), &UUID].concat();
+    if !data.is_null() && *size < header.len() {
+        *size = 0;
+        return Err(vk::Result::INCOMPLETE);
+    }
+    *size = header.len();
+    iter::zip(ffi::slice_mut(data.cast::<u8>(), *size), header).for_each(|(out, byte)| *out = byte);
+    Ok(())
+}

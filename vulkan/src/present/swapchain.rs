@@ -1,0 +1,133 @@
+//! Swapchains. Presenting is a step on the queue, which copies the image to the window and then frees it.
+
+use std::{iter, sync::Arc};
+
+use ash::vk;
+use nagapipe::device::{Texture, TextureShape, Window};
+use nagapipe::probe::Probe;
+use parking_lot::Mutex;
+
+use super::surface::Surface;
+use crate::convert;
+use crate::device::Device;
+use crate::ffi::{self, Allocator, Result, failure};
+use crate::image::Image;
+use crate::object::{Create, Handle, Object, Owned};
+use crate::queue::{Queue, Step};
+use crate::sync::Counter;
+
+pub struct Swapchain {
+    images: Vec<Owned<vk::Image>>,
+    /// For each image, 1 while the program or the queue has it.
+    taken: Vec<Counter>,
+    screen: Arc<Mutex<Screen>>,
+    /// What the last present found of the window.
+    status: Arc<Mutex<Result>>,
+}
+
+struct Screen {
+    surface: Surface,
+    window: Option<Window>,
+    probe: Option<Probe>,
+}
+
+impl Screen {
+    fn show(&mut self, texture: &Texture) -> Result {
+        if let Some(probe) = &self.probe {
+            probe.presented(texture);
+        }
+        if let Some(Err(error)) = self.window.as_mut().map(|window| window.present(texture)) {
+            log::error!("cannot present: {error}");
+            return Err(vk::Result::ERROR_SURFACE_LOST_KHR);
+        }
+        match self.surface.size()? {
+            Some(size) if [size.width, size.height, 1] != texture.shape().size => Err(vk::Result::SUBOPTIMAL_KHR),
+            _ => Ok(()),
+        }
+    }
+}
+
+impl Swapchain {
+    pub fn texture(&self, index: u32) -> &Arc<Texture> {
+        self.images[index as usize].0.get().texture()
+    }
+}
+
+impl Create for Swapchain {
+    type Info<'a> = vk::SwapchainCreateInfoKHR<'a>;
+
+    fn new(info: &vk::SwapchainCreateInfoKHR) -> Result<Self> {
+        let format = convert::format(info.image_format)?;
+        if !Window::FORMATS.contains(&format) {
+            log::error!("a window cannot show the format {:?}", info.image_format);
+            return Err(vk::Result::ERROR_INITIALIZATION_FAILED);
+        }
+        let shape = TextureShape::flat(format, info.image_extent.width, info.image_extent.height);
+        let image = |_| Texture::allocate(shape).map(|texture| Owned(Image::flat(texture).into_handle()));
+        let images = (0..info.min_image_count.max(2)).map(image).collect::<std::result::Result<Vec<_>, _>>();
+        let images = images.map_err(failure(vk::Result::ERROR_INITIALIZATION_FAILED))?;
+        let surface = Surface::new(info.surface)?;
+        let screen = Mutex::new(Screen { surface, window: surface.open()?, probe: Probe::from_env() }).into();
+        let taken = images.iter().map(|_| Counter::default()).collect();
+        Ok(Self { images, taken, screen, status: Mutex::new(Ok(())).into() })
+    }
+}
+
+pub fn destroy(device: &Device, swapchain: vk::SwapchainKHR, _: Allocator) {
+    // The window may be gone straight after, so nothing of it may stay on the queue. A lost queue holds nothing.
+    let _ = device.queue().wait_idle();
+    swapchain.destroy();
+}
+
+pub fn images(_: vk::Device, swapchain: &Swapchain, count: &mut u32, out: *mut vk::Image) -> Result {
+    ffi::enumerate_with(&swapchain.images, count, out, |out, image| *out = image.0)
+}
+
+/// The image is free when this returns, so the fence is signalled at once, and the semaphore has nothing to wait for.
+pub fn acquire(
+    device: &Device,
+    swapchain: &Swapchain,
+    timeout: u64,
+    _: vk::Semaphore,
+    fence: vk::Fence,
+    out: &mut u32,
+) -> Result {
+    let status = *swapchain.status.lock();
+    if status.is_err_and(|status| status != vk::Result::SUBOPTIMAL_KHR) {
+        return status;
+    }
+    let free = || swapchain.taken.iter().position(|taken| taken.get() == 0);
+    match device.monitor.wait(timeout, || free().is_some()) {
+        Err(vk::Result::TIMEOUT) if timeout == 0 => return Err(vk::Result::NOT_READY),
+        waited => waited?,
+    }
+    let index = free().ok_or(vk::Result::ERROR_UNKNOWN)?;
+    device.monitor.set(&swapchain.taken[index], 1);
+    fence.try_get().into_iter().for_each(|fence| device.monitor.set(&fence.0, 1));
+    *out = index as u32;
+    status
+}
+
+pub fn acquire2(device: &Device, info: &vk::AcquireNextImageInfoKHR, out: &mut u32) -> Result {
+    acquire(device, info.swapchain.get(), info.timeout, info.semaphore, info.fence, out)
+}
+
+pub fn present(queue: &Queue, info: &vk::PresentInfoKHR) -> Result {
+    let count = info.swapchain_count;
+    let mut results = ffi::slice_mut(info.p_results, count).iter_mut();
+    let mut worst = Ok(());
+    for (swapchain, index) in iter::zip(ffi::slice(info.p_swapchains, count), ffi::slice(info.p_image_indices, count)) {
+        let swapchain = swapchain.get();
+        let (screen, status) = (swapchain.screen.clone(), swapchain.status.clone());
+        let texture = swapchain.texture(*index).clone();
+        let show = move || {
+            let shown = screen.lock().show(&texture);
+            *status.lock() = shown;
+        };
+        let steps = vec![Step::Call(Arc::new(show)), Step::Set(swapchain.taken[*index as usize].clone(), 0)];
+        let result = queue.push(steps).and(*swapchain.status.lock());
+        results.next().into_iter().for_each(|out| *out = result.err().unwrap_or(vk::Result::SUCCESS));
+        worst = if worst == Err(vk::Result::SUBOPTIMAL_KHR) { result.and(worst) } else { worst.and(result) };
+    }
+    worst
+}

@@ -1,0 +1,60 @@
+//! Query pools, as the host sees them.
+
+use std::{ffi::c_void, sync::Arc};
+
+use ash::vk;
+use nagapipe::device::{QuerySet, ResultLayout};
+
+use crate::convert::span;
+use crate::device::Device;
+use crate::ffi::{self, Result};
+use crate::object::Create;
+use crate::sync::Monitor;
+
+pub struct QueryPool {
+    pub set: Arc<QuerySet>,
+    pub kind: vk::QueryType,
+}
+
+impl Create for QueryPool {
+    type Info<'a> = vk::QueryPoolCreateInfo<'a>;
+
+    fn new(info: &vk::QueryPoolCreateInfo) -> Result<Self> {
+        let counters = if info.query_type == vk::QueryType::TRANSFORM_FEEDBACK_STREAM_EXT { 2 } else { 1 };
+        Ok(Self { set: QuerySet::new(info.query_count, counters), kind: info.query_type })
+    }
+}
+
+pub fn layout(stride: u64, flags: vk::QueryResultFlags) -> ResultLayout {
+    ResultLayout {
+        stride: stride as usize,
+        wide: flags.contains(vk::QueryResultFlags::TYPE_64),
+        availability: flags.contains(vk::QueryResultFlags::WITH_AVAILABILITY),
+        partial: flags.contains(vk::QueryResultFlags::PARTIAL),
+    }
+}
+
+pub fn reset(_: vk::Device, pool: &QueryPool, first: u32, count: u32) {
+    pool.set.reset(span(first, count));
+}
+
+#[expect(clippy::too_many_arguments, reason = "Vulkan's signature")]
+pub fn results(
+    device: &Device,
+    pool: &QueryPool,
+    first: u32,
+    count: u32,
+    size: usize,
+    data: *mut c_void,
+    stride: u64,
+    flags: vk::QueryResultFlags,
+) -> Result {
+    let ready = || pool.set.is_available(span(first, count));
+    device.monitor.wait(Monitor::FOREVER, || !flags.contains(vk::QueryResultFlags::WAIT) || ready())?;
+    let status = if ready() { Ok(()) } else { Err(vk::Result::NOT_READY) };
+    let data = ffi::slice_mut(data.cast::<u8>(), size);
+    pool.set.read(span(first, count), layout(stride, flags), |offset, bytes| {
+        data[offset..][..bytes.len()].copy_from_slice(bytes);
+    });
+    status
+}

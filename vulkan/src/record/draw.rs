@@ -1,0 +1,63 @@
+//! Draws and dispatches.
+
+use nagapipe::device::{BufferSlice, Command, ComputeCommand, Dispatch, Draw, IndirectDraws, RenderCommand};
+
+use super::{Recorder, pass::Item};
+use crate::memory::Buffer;
+
+pub fn draw(recorder: &mut Recorder, count: u32, instances: u32, first: u32, first_instance: u32) {
+    let draw = Draw { indexed: false, first, count, base_vertex: 0, first_instance, instances };
+    recorder.item(Item::Draw(RenderCommand::Draw(draw)));
+}
+
+pub fn indexed(recorder: &mut Recorder, count: u32, instances: u32, first: u32, base_vertex: i32, first_instance: u32) {
+    let draw = Draw { indexed: true, first, count, base_vertex, first_instance, instances };
+    recorder.item(Item::Draw(RenderCommand::Draw(draw)));
+}
+
+impl Recorder {
+    fn draw_indirect(
+        &mut self,
+        indexed: bool,
+        arguments: BufferSlice,
+        stride: u32,
+        max_count: u32,
+        count: Option<BufferSlice>,
+    ) {
+        let draws = IndirectDraws { indexed, arguments, stride, max_count, count };
+        self.item(Item::Draw(RenderCommand::DrawIndirect(draws.into())));
+    }
+
+    fn dispatch(&mut self, dispatch: Dispatch) {
+        let commands = self.state.for_compute().chain([ComputeCommand::Dispatch(dispatch)]).collect();
+        self.commands.push(Command::Compute(commands));
+    }
+}
+
+pub fn indirect<const INDEXED: bool>(recorder: &mut Recorder, buffer: &Buffer, offset: u64, count: u32, stride: u32) {
+    recorder.draw_indirect(INDEXED, buffer.tail(offset), stride, count, None);
+}
+
+pub fn indirect_count<const INDEXED: bool>(
+    recorder: &mut Recorder,
+    buffer: &Buffer,
+    offset: u64,
+    counts: &Buffer,
+    count_offset: u64,
+    max_count: u32,
+    stride: u32,
+) {
+    recorder.draw_indirect(INDEXED, buffer.tail(offset), stride, max_count, Some(counts.tail(count_offset)));
+}
+
+pub fn dispatch(recorder: &mut Recorder, x: u32, y: u32, z: u32) {
+    dispatch_base(recorder, 0, 0, 0, x, y, z);
+}
+
+pub fn dispatch_base(recorder: &mut Recorder, first_x: u32, first_y: u32, first_z: u32, x: u32, y: u32, z: u32) {
+    recorder.dispatch(Dispatch::Direct { first: [first_x, first_y, first_z], count: [x, y, z] });
+}
+
+pub fn dispatch_indirect(recorder: &mut Recorder, buffer: &Buffer, offset: u64) {
+    recorder.dispatch(Dispatch::Indirect(buffer.tail(offset)));
+}

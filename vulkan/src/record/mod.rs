@@ -1,0 +1,130 @@
+//! Command buffers.
+//!
+//! Vulkan's state lasts for a whole command buffer and the device's for one pass, so the recorder remembers it and sets
+//! it again at the start of each. The commands of a subpass are held as [`Item`]s until it ends.
+
+pub mod draw;
+pub mod pass;
+pub mod state;
+pub mod sync;
+pub mod transfer;
+
+use std::{mem, sync::Arc};
+
+use ash::vk;
+use nagapipe::device::{Command, CommandList, Set};
+use rustc_hash::FxHashMap;
+
+use crate::ffi::{self, Result};
+use crate::object::{Create, Handle, Object, Owned};
+use crate::queue::Step;
+use pass::{Frame, Item};
+use state::State;
+
+#[derive(Default)]
+pub struct Recorder {
+    secondary: bool,
+    steps: Vec<Step>,
+    /// The commands since the last step.
+    commands: Vec<Command>,
+    state: State,
+    /// That of the last pipeline, for a subpass that has no attachments to tell.
+    samples: Option<u32>,
+    /// `Some` inside a subpass.
+    items: Option<Vec<Item>>,
+    /// The render pass of that subpass, which a secondary command buffer does not have.
+    frame: Option<Frame>,
+}
+
+impl Recorder {
+    pub fn steps(&self) -> &[Step] {
+        &self.steps
+    }
+
+    fn clear(&mut self) {
+        *self = Self { secondary: self.secondary, ..Self::default() };
+    }
+
+    fn end_list(&mut self) {
+        if !self.commands.is_empty() {
+            self.steps.push(Step::Run(Arc::new(CommandList { commands: mem::take(&mut self.commands) })));
+        }
+    }
+
+    fn step(&mut self, step: Step) {
+        match &mut self.items {
+            Some(items) => items.push(Item::Interrupt(Some(step))),
+            None => {
+                self.end_list();
+                self.steps.push(step);
+            }
+        }
+    }
+
+    /// Outside a subpass, an item has nothing to act on.
+    fn item(&mut self, item: Item) {
+        if let Some(items) = &mut self.items {
+            items.push(item);
+        }
+    }
+
+    fn set(&mut self, set: Set) {
+        match &mut self.items {
+            Some(items) => items.push(Item::Set(set)),
+            None => self.state.remember(set),
+        }
+    }
+}
+
+pub fn begin(recorder: &mut Recorder, info: &vk::CommandBufferBeginInfo) -> Result {
+    recorder.clear();
+    let inside = recorder.secondary && info.flags.contains(vk::CommandBufferUsageFlags::RENDER_PASS_CONTINUE);
+    recorder.items = inside.then(Vec::new);
+    Ok(())
+}
+
+pub fn end(recorder: &mut Recorder) -> Result {
+    recorder.end_list();
+    Ok(())
+}
+
+pub fn reset(recorder: &mut Recorder, _: vk::CommandBufferResetFlags) -> Result {
+    recorder.clear();
+    Ok(())
+}
+
+pub fn execute(recorder: &mut Recorder, count: u32, secondaries: *const vk::CommandBuffer) {
+    for secondary in ffi::slice(secondaries, count).iter().map(|handle| handle.get()) {
+        recorder.samples = secondary.samples.or(recorder.samples);
+        secondary.steps.iter().for_each(|step| recorder.step(step.clone()));
+        secondary.items.iter().flatten().for_each(|item| recorder.item(item.clone()));
+    }
+}
+
+pub struct Pool(FxHashMap<vk::CommandBuffer, Owned<vk::CommandBuffer>>);
+
+impl Create for Pool {
+    type Info<'a> = vk::CommandPoolCreateInfo<'a>;
+
+    fn new(_: &vk::CommandPoolCreateInfo) -> Result<Self> {
+        Ok(Self(FxHashMap::default()))
+    }
+}
+
+pub fn allocate(_: vk::Device, info: &vk::CommandBufferAllocateInfo, out: *mut vk::CommandBuffer) -> Result {
+    for out in ffi::slice_mut(out, info.command_buffer_count) {
+        *out =
+            Recorder { secondary: info.level == vk::CommandBufferLevel::SECONDARY, ..Default::default() }.into_handle();
+        info.command_pool.get_mut().0.insert(*out, Owned(*out));
+    }
+    Ok(())
+}
+
+pub fn free(_: vk::Device, pool: &mut Pool, count: u32, buffers: *const vk::CommandBuffer) {
+    ffi::slice(buffers, count).iter().for_each(|buffer| drop(pool.0.remove(buffer)));
+}
+
+pub fn reset_pool(_: vk::Device, pool: &Pool, _: vk::CommandPoolResetFlags) -> Result {
+    pool.0.keys().for_each(|buffer| buffer.get_mut().clear());
+    Ok(())
+}

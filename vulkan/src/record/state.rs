@@ -1,0 +1,185 @@
+//! The commands that set state, and the memory of what they have set.
+
+use std::{ffi::c_void, iter, mem, sync::Arc};
+
+use ash::vk;
+use nagapipe::device::{Bind, ComputeCommand, ComputePipeline, DepthBias, Set};
+use nagapipe::pipeline::state::Faces;
+
+use super::Recorder;
+use crate::convert;
+use crate::ffi;
+use crate::memory::Buffer;
+use crate::object::Handle;
+use crate::pipeline::Pipeline;
+
+#[derive(Default)]
+pub struct State {
+    /// The last command for each piece of graphics state, as of the last time that no subpass was open.
+    graphics: Vec<Set>,
+    push_constants: Vec<u32>,
+    compute_pipeline: Option<Arc<ComputePipeline>>,
+    compute_groups: Vec<Bind>,
+    /// The rest is what Vulkan sets in parts, and the device whole. It is always up to date.
+    depth_bias: DepthBias,
+    biased: bool,
+    stencil: [Faces<u8>; 3],
+}
+
+fn same_group(old: &Bind, new: &Bind) -> bool {
+    matches!((old, new), (Bind::Group { set: old, .. }, Bind::Group { set: new, .. }) if old == new)
+}
+
+fn same_state(old: &Set, new: &Set) -> bool {
+    match (old, new) {
+        (Set::Bind(old), Set::Bind(new)) => same_group(old, new),
+        (Set::VertexBuffer(old, _), Set::VertexBuffer(new, _)) => old == new,
+        _ => mem::discriminant(old) == mem::discriminant(new),
+    }
+}
+
+fn replace<T>(list: &mut Vec<T>, new: T, same: impl Fn(&T, &T) -> bool) {
+    match list.iter_mut().find(|old| same(old, &new)) {
+        Some(old) => *old = new,
+        None => list.push(new),
+    }
+}
+
+impl State {
+    pub fn remember(&mut self, set: Set) {
+        let Set::Bind(Bind::PushConstants { first_word, words }) = set else {
+            return replace(&mut self.graphics, set, same_state);
+        };
+        let range = first_word as usize..first_word as usize + words.len();
+        self.push_constants.resize(self.push_constants.len().max(range.end), 0);
+        self.push_constants[range].copy_from_slice(&words);
+    }
+
+    fn push_constants(&self) -> Bind {
+        Bind::PushConstants { first_word: 0, words: self.push_constants[..].into() }
+    }
+
+    /// The commands that bring a new render pass to this state.
+    pub fn for_render(&self) -> impl Iterator<Item = Set> {
+        self.graphics.iter().cloned().chain([Set::Bind(self.push_constants())])
+    }
+
+    pub fn for_compute(&self) -> impl Iterator<Item = ComputeCommand> {
+        let binds = self.compute_groups.iter().cloned().chain([self.push_constants()]).map(ComputeCommand::Bind);
+        self.compute_pipeline.clone().map(ComputeCommand::SetPipeline).into_iter().chain(binds)
+    }
+}
+
+impl Recorder {
+    fn set_depth_bias(&mut self) {
+        self.set(Set::DepthBias(if self.state.biased { self.state.depth_bias } else { DepthBias::default() }));
+    }
+}
+
+pub fn pipeline(recorder: &mut Recorder, _: vk::PipelineBindPoint, pipeline: &Pipeline) {
+    match pipeline {
+        Pipeline::Compute(pipeline) => recorder.state.compute_pipeline = Some(pipeline.clone()),
+        Pipeline::Graphics(graphics) => {
+            for set in &graphics.state {
+                match set {
+                    Set::DepthBias(bias) => recorder.state.depth_bias = *bias,
+                    _ => recorder.set(set.clone()),
+                }
+            }
+            (recorder.state.biased, recorder.samples) = (graphics.biased, Some(graphics.samples));
+            recorder.set_depth_bias();
+        }
+    }
+}
+
+#[expect(clippy::too_many_arguments, reason = "Vulkan's signature")]
+pub fn descriptor_sets(
+    recorder: &mut Recorder,
+    point: vk::PipelineBindPoint,
+    _: vk::PipelineLayout,
+    first: u32,
+    count: u32,
+    sets: *const vk::DescriptorSet,
+    offset_count: u32,
+    offsets: *const u32,
+) {
+    let mut offsets = ffi::slice(offsets, offset_count).iter().copied();
+    for (set, handle) in iter::zip(first.., ffi::slice(sets, count)) {
+        let Some(group) = handle.try_get().map(|set| set.group.clone()) else { continue };
+        let dynamic_offsets = offsets.by_ref().take(group.layout().dynamic_offsets()).collect();
+        let bind = Bind::Group { set, group, dynamic_offsets };
+        match point {
+            vk::PipelineBindPoint::COMPUTE => replace(&mut recorder.state.compute_groups, bind, same_group),
+            _ => recorder.set(Set::Bind(bind)),
+        }
+    }
+}
+
+pub fn push_constants(
+    recorder: &mut Recorder,
+    _: vk::PipelineLayout,
+    _: vk::ShaderStageFlags,
+    offset: u32,
+    size: u32,
+    data: *const c_void,
+) {
+    let words = (0..size as usize / 4).map(|word| ffi::read(data, 4 * word)).collect();
+    recorder.set(Set::Bind(Bind::PushConstants { first_word: offset / 4, words }));
+}
+
+pub fn vertex_buffers(
+    recorder: &mut Recorder,
+    first: u32,
+    count: u32,
+    buffers: *const vk::Buffer,
+    offsets: *const u64,
+) {
+    for ((slot, buffer), offset) in (first..).zip(ffi::slice(buffers, count)).zip(ffi::slice(offsets, count)) {
+        recorder.set(Set::VertexBuffer(slot, buffer.try_get().map(|buffer| buffer.tail(*offset))));
+    }
+}
+
+pub fn index_buffer(recorder: &mut Recorder, buffer: &Buffer, offset: u64, kind: vk::IndexType) {
+    index_buffer2(recorder, buffer, offset, vk::WHOLE_SIZE, kind);
+}
+
+pub fn index_buffer2(recorder: &mut Recorder, buffer: &Buffer, offset: u64, size: u64, kind: vk::IndexType) {
+    recorder.set(Set::IndexBuffer(buffer.slice(offset, size), convert::index_format(kind)));
+}
+
+pub fn viewport(recorder: &mut Recorder, _first: u32, _count: u32, viewport: &vk::Viewport) {
+    recorder.set(Set::Viewport(convert::viewport(viewport)));
+}
+
+pub fn scissor(recorder: &mut Recorder, _first: u32, _count: u32, scissor: &vk::Rect2D) {
+    recorder.set(Set::Scissor(convert::rect(scissor)));
+}
+
+pub fn line_width(recorder: &mut Recorder, width: f32) {
+    recorder.set(Set::LineWidth(width));
+}
+
+pub fn depth_bias(recorder: &mut Recorder, constant: f32, clamp: f32, slope: f32) {
+    recorder.state.depth_bias = DepthBias { constant, slope, clamp };
+    recorder.set_depth_bias();
+}
+
+pub fn blend_constant(recorder: &mut Recorder, color: &[f32; 4]) {
+    recorder.set(Set::BlendConstant(*color));
+}
+
+pub const READ_MASK: usize = 0;
+pub const WRITE_MASK: usize = 1;
+pub const REFERENCE: usize = 2;
+
+pub fn stencil<const WHICH: usize>(recorder: &mut Recorder, faces: vk::StencilFaceFlags, value: u32) {
+    let values = &mut recorder.state.stencil[WHICH];
+    if faces.contains(vk::StencilFaceFlags::FRONT) {
+        values.front = value as u8;
+    }
+    if faces.contains(vk::StencilFaceFlags::BACK) {
+        values.back = value as u8;
+    }
+    let set = [Set::StencilReadMask, Set::StencilWriteMask, Set::StencilReference][WHICH](*values);
+    recorder.set(set);
+}

@@ -1,0 +1,95 @@
+//! Barriers, events and queries. Commands run in order, so a barrier matters only inside a subpass.
+
+use ash::vk;
+use nagapipe::device::{Command, Query, QueryCommand, Set};
+
+use super::{Recorder, pass::Item};
+use crate::convert::span;
+use crate::ffi;
+use crate::memory::Buffer;
+use crate::object::Handle;
+use crate::query::{self, QueryPool};
+use crate::queue::Step;
+use crate::sync::Event;
+
+#[expect(clippy::too_many_arguments, reason = "Vulkan's signature")]
+pub fn barrier(
+    recorder: &mut Recorder,
+    _: vk::PipelineStageFlags,
+    _: vk::PipelineStageFlags,
+    _: vk::DependencyFlags,
+    _: u32,
+    _: *const vk::MemoryBarrier,
+    _: u32,
+    _: *const vk::BufferMemoryBarrier,
+    _: u32,
+    _: *const vk::ImageMemoryBarrier,
+) {
+    recorder.item(Item::Interrupt(None));
+}
+
+pub fn set_event<const VALUE: u64>(recorder: &mut Recorder, event: &Event, _: vk::PipelineStageFlags) {
+    recorder.step(Step::Set(event.0.clone(), VALUE));
+}
+
+#[expect(clippy::too_many_arguments, reason = "Vulkan's signature")]
+pub fn wait_events(
+    recorder: &mut Recorder,
+    count: u32,
+    events: *const vk::Event,
+    _: vk::PipelineStageFlags,
+    _: vk::PipelineStageFlags,
+    _: u32,
+    _: *const vk::MemoryBarrier,
+    _: u32,
+    _: *const vk::BufferMemoryBarrier,
+    _: u32,
+    _: *const vk::ImageMemoryBarrier,
+) {
+    ffi::slice(events, count).iter().for_each(|event| recorder.step(Step::Wait(event.get().0.clone(), 1)));
+}
+
+impl Recorder {
+    fn finish_query(&mut self, pool: &QueryPool, index: u32, command: fn(Query) -> QueryCommand) {
+        match &mut self.items {
+            Some(items) => items.push(Item::Query(pool.set.clone(), index, command)),
+            None => self.commands.push(Command::Query(command(pool.set.query(index)))),
+        }
+    }
+}
+
+pub fn begin_query(recorder: &mut Recorder, pool: &QueryPool, index: u32, _: vk::QueryControlFlags) {
+    if pool.kind == vk::QueryType::OCCLUSION {
+        recorder.set(Set::OcclusionQuery(Some(pool.set.query(index))));
+    }
+}
+
+pub fn end_query(recorder: &mut Recorder, pool: &QueryPool, index: u32) {
+    if pool.kind == vk::QueryType::OCCLUSION {
+        recorder.set(Set::OcclusionQuery(None));
+    }
+    recorder.finish_query(pool, index, QueryCommand::End);
+}
+
+pub fn timestamp(recorder: &mut Recorder, _: vk::PipelineStageFlags, pool: &QueryPool, index: u32) {
+    recorder.finish_query(pool, index, QueryCommand::Timestamp);
+}
+
+pub fn reset_queries(recorder: &mut Recorder, pool: &QueryPool, first: u32, count: u32) {
+    recorder.commands.push(Command::Query(QueryCommand::Reset(pool.set.clone(), span(first, count))));
+}
+
+#[expect(clippy::too_many_arguments, reason = "Vulkan's signature")]
+pub fn copy_results(
+    recorder: &mut Recorder,
+    pool: &QueryPool,
+    first: u32,
+    count: u32,
+    buffer: &Buffer,
+    offset: u64,
+    stride: u64,
+    flags: vk::QueryResultFlags,
+) {
+    let (range, target, layout) = (span(first, count), buffer.tail(offset), query::layout(stride, flags));
+    recorder.commands.push(Command::Query(QueryCommand::Resolve { set: pool.set.clone(), range, target, layout }));
+}

@@ -1,0 +1,153 @@
+//! Render passes and framebuffers. Both versions of `vkCreateRenderPass`, and dynamic rendering, give one [`Plan`].
+
+use std::sync::Arc;
+
+use ash::vk;
+use nagapipe::device::TextureView;
+use nagapipe::format::{Aspect, Format};
+
+use crate::convert;
+use crate::ffi::{self, Allocator, Result};
+use crate::object::{Create, Handle, Object};
+
+pub struct RenderPass(pub Arc<Plan>);
+
+#[derive(Default)]
+pub struct Plan {
+    pub attachments: Vec<Description>,
+    pub subpasses: Vec<Subpass>,
+}
+
+pub struct Description {
+    pub format: Format,
+    pub samples: u32,
+    /// For colour or depth.
+    pub ops: Ops,
+    pub stencil_ops: Ops,
+}
+
+#[derive(Clone, Copy)]
+pub struct Ops(pub vk::AttachmentLoadOp, pub vk::AttachmentStoreOp);
+
+#[derive(Default)]
+pub struct Subpass {
+    pub colors: Vec<Option<Output>>,
+    pub depth: Option<Output>,
+    pub stencil: Option<Output>,
+    pub inputs: Vec<u32>,
+    pub view_mask: u32,
+}
+
+/// The indices of an attachment that is drawn to, and of the one that it is resolved to.
+#[derive(Clone, Copy)]
+pub struct Output {
+    pub attachment: u32,
+    pub resolve: Option<u32>,
+}
+
+impl Subpass {
+    pub fn outputs(&self) -> impl Iterator<Item = &Output> {
+        self.colors.iter().chain([&self.depth, &self.stencil]).flatten()
+    }
+
+    pub fn reads(&self, attachment: u32) -> bool {
+        self.inputs.contains(&attachment) || self.outputs().any(|output| output.attachment == attachment)
+    }
+}
+
+fn used(attachment: u32) -> Option<u32> {
+    (attachment != vk::ATTACHMENT_UNUSED).then_some(attachment)
+}
+
+/// The two versions of the structures have the same fields, in different types.
+macro_rules! plan {
+    ($info:expr) => {{
+        let mut plan = Plan::default();
+        for attachment in ffi::slice($info.p_attachments, $info.attachment_count) {
+            plan.attachments.push(Description {
+                format: convert::format(attachment.format)?,
+                samples: attachment.samples.as_raw(),
+                ops: Ops(attachment.load_op, attachment.store_op),
+                stencil_ops: Ops(attachment.stencil_load_op, attachment.stencil_store_op),
+            });
+        }
+        for subpass in ffi::slice($info.p_subpasses, $info.subpass_count) {
+            let resolves = ffi::slice(subpass.p_resolve_attachments, subpass.color_attachment_count);
+            let colors = ffi::slice(subpass.p_color_attachments, subpass.color_attachment_count).iter().enumerate();
+            let colors = colors.map(|(index, color)| {
+                let resolve = resolves.get(index).and_then(|resolve| used(resolve.attachment));
+                used(color.attachment).map(|attachment| Output { attachment, resolve })
+            });
+            let both = ffi::optional(subpass.p_depth_stencil_attachment).and_then(|both| used(both.attachment));
+            let plane = |aspect| {
+                let has = both.filter(|index| plan.attachments[*index as usize].format.plane(aspect).is_some());
+                has.map(|attachment| Output { attachment, resolve: None })
+            };
+            let inputs = ffi::slice(subpass.p_input_attachments, subpass.input_attachment_count);
+            plan.subpasses.push(Subpass {
+                colors: colors.collect(),
+                depth: plane(Aspect::Depth),
+                stencil: plane(Aspect::Stencil),
+                inputs: inputs.iter().map(|input| input.attachment).collect(),
+                view_mask: 0,
+            });
+        }
+        plan
+    }};
+}
+
+impl Create for RenderPass {
+    type Info<'a> = vk::RenderPassCreateInfo<'a>;
+
+    fn new(info: &vk::RenderPassCreateInfo) -> Result<Self> {
+        let mut plan = plan!(info);
+        if let Some(multiview) = ffi::chained::<vk::RenderPassMultiviewCreateInfo>(info.p_next) {
+            let masks = ffi::slice(multiview.p_view_masks, multiview.subpass_count);
+            plan.subpasses.iter_mut().zip(masks).for_each(|(subpass, mask)| subpass.view_mask = *mask);
+        }
+        Ok(Self(plan.into()))
+    }
+}
+
+pub fn create2(_: vk::Device, info: &vk::RenderPassCreateInfo2, _: Allocator, out: &mut vk::RenderPass) -> Result {
+    let mut plan = plan!(info);
+    for (subpass, given) in plan.subpasses.iter_mut().zip(ffi::slice(info.p_subpasses, info.subpass_count)) {
+        subpass.view_mask = given.view_mask;
+        let Some(resolve) = ffi::chained::<vk::SubpassDescriptionDepthStencilResolve>(given.p_next) else { continue };
+        let target = ffi::optional(resolve.p_depth_stencil_resolve_attachment).and_then(|to| used(to.attachment));
+        let planes = [
+            (&mut subpass.depth, Aspect::Depth, resolve.depth_resolve_mode),
+            (&mut subpass.stencil, Aspect::Stencil, resolve.stencil_resolve_mode),
+        ];
+        for (output, aspect, mode) in planes {
+            if let Some(output) = output.as_mut().filter(|_| !mode.is_empty()) {
+                output.resolve = target.filter(|to| plan.attachments[*to as usize].format.plane(aspect).is_some());
+            }
+        }
+    }
+    *out = RenderPass(plan.into()).into_handle();
+    Ok(())
+}
+
+pub fn granularity<Subject>(_: vk::Device, _: Subject, out: &mut vk::Extent2D) {
+    *out = vk::Extent2D { width: 1, height: 1 };
+}
+
+pub struct Framebuffer {
+    /// Empty if the framebuffer is imageless.
+    pub views: Vec<Arc<TextureView>>,
+    pub layers: u32,
+}
+
+pub fn views(views: *const vk::ImageView, count: u32) -> Vec<Arc<TextureView>> {
+    ffi::slice(views, count).iter().map(|view| view.get().0.clone()).collect()
+}
+
+impl Create for Framebuffer {
+    type Info<'a> = vk::FramebufferCreateInfo<'a>;
+
+    fn new(info: &vk::FramebufferCreateInfo) -> Result<Self> {
+        let count = if info.flags.contains(vk::FramebufferCreateFlags::IMAGELESS) { 0 } else { info.attachment_count };
+        Ok(Self { views: views(info.p_attachments, count), layers: info.layers })
+    }
+}
