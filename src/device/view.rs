@@ -83,7 +83,8 @@ impl TextureView {
             .map(|level| {
                 let slices = if volume { level.size[2] } else { layers.len() as u32 };
                 let offset = level.offset_of([0, 0, layers.start]) as u32;
-                let pitches = [level.row_pitch, level.slice_pitch].map(|pitch| pitch as u32);
+                let pitches =
+                    [level.format.bytes().into(), level.row_pitch, level.slice_pitch].map(|pitch| pitch as u32);
                 LevelDescriptor::new([level.size[0], level.size[1], slices], offset, pitches)
             })
             .collect();
@@ -100,8 +101,12 @@ impl TextureView {
         if texels == 0 || !format.capabilities().texel_buffer {
             return Self::null();
         }
-        let descriptor =
-            ImageDescriptor::new(buffer.as_ptr(), &[LevelDescriptor::new([texels, 1, 1], 0, [0, 0])], 1, 0);
+        let descriptor = ImageDescriptor::new(
+            buffer.as_ptr(),
+            &[LevelDescriptor::new([texels, 1, 1], 0, [format.bytes(), 0, 0])],
+            1,
+            0,
+        );
         let key = ImageKey::new(format, ViewDimension::Buffer, Swizzle::IDENTITY, &descriptor);
         Arc::new(Self { source: Source::Buffer(buffer), key, descriptor })
     }

@@ -100,6 +100,7 @@ pub fn binary(op: Binary, ty: Type, a: u64, b: u64) -> Option<u64> {
         Binary::Add16 => halves(|a, b| a + b).iter().sum(),
         Binary::Sub16 => halves(u64::wrapping_sub).iter().sum(),
         Binary::SaturatingSub16 => halves(u64::saturating_sub).iter().sum(),
+        Binary::Min16 => halves(u64::min).iter().sum(),
         Binary::Mul16 => halves(|a, b| a * b).iter().sum(),
         Binary::MulHigh16 => halves(|a, b| (a * b) >> 16).iter().sum(),
         Binary::Bytes(picks) => {

@@ -46,6 +46,12 @@ impl<'f, B: Bundle<'f>> Bundle<'f> for Vec<B> {
     }
 }
 
+impl<'f, B: Bundle<'f>> Bundle<'f> for Option<B> {
+    fn each(&mut self, visit: &mut dyn FnMut(&mut Word<'f>)) {
+        self.iter_mut().for_each(|item| item.each(visit));
+    }
+}
+
 impl<'f, A: Bundle<'f>, B: Bundle<'f>> Bundle<'f> for (A, B) {
     fn each(&mut self, visit: &mut dyn FnMut(&mut Word<'f>)) {
         self.0.each(visit);

@@ -159,12 +159,9 @@ impl<'c> Emitter<'_, 'c> {
             Binary::Add16 => halves(&|x, y| llvm.binary(Opcode::Add, x, y)),
             Binary::Sub16 => halves(&|x, y| llvm.binary(Opcode::Sub, x, y)),
             Binary::SaturatingSub16 => halves(&|x, y| llvm.intrinsic("llvm.usub.sat", &[x, y])),
+            Binary::Min16 => halves(&|x, y| llvm.intrinsic("llvm.umin", &[x, y])),
             Binary::Mul16 => halves(&|x, y| llvm.binary(Opcode::Mul, x, y)),
-            Binary::MulHigh16 => halves(&|x, y| {
-                let product = self.wide_product(Opcode::ZExt, x, y);
-                let high = llvm.binary(Opcode::LShr, product, llvm.constant_like(product, 16));
-                llvm.convert(Opcode::Trunc, high, llvm.int(16))
-            }),
+            Binary::MulHigh16 => halves(&|x, y| self.mul_high16(x, y)),
             Binary::Bytes(picks) => self.bytes(picks, a, b),
         }
     }
@@ -188,20 +185,27 @@ impl<'c> Emitter<'_, 'c> {
         self.llvm.binary(Opcode::Mul, x, y)
     }
 
+    /// Calls the x86 instruction for registers of 128, 256 or 512 bits. LLVM does not find these reliably by itself.
+    fn x86_on_halves(&self, names: [&str; 3], x: Reg<'c>, y: Reg<'c>) -> Option<Reg<'c>> {
+        let width = [8, 16, 32].iter().position(|&halves| halves == lanes_of(x));
+        let width = width.filter(|_| self.unit.target.architecture == Architecture::X86_64)?;
+        self.llvm.call(&format!("llvm.x86.{}", names[width]), &[], &[x, y])
+    }
+
+    fn mul_high16(&self, x: Reg<'c>, y: Reg<'c>) -> Reg<'c> {
+        self.x86_on_halves(["sse2.pmulhu.w", "avx2.pmulhu.w", "avx512.pmulhu.w.512"], x, y).unwrap_or_else(|| {
+            let (llvm, product) = (&self.llvm, self.wide_product(Opcode::ZExt, x, y));
+            let high = llvm.binary(Opcode::LShr, product, llvm.constant_like(product, 16));
+            llvm.convert(Opcode::Trunc, high, llvm.int(16))
+        })
+    }
+
     fn dot16(&self, x: Reg<'c>, y: Reg<'c>) -> Reg<'c> {
-        let (llvm, lanes) = (&self.llvm, lanes_of(x) / 2);
-        let instruction = match (self.unit.target.architecture, lanes) {
-            (Architecture::X86_64, 4) => "llvm.x86.sse2.pmadd.wd",
-            (Architecture::X86_64, 8) => "llvm.x86.avx2.pmadd.wd",
-            (Architecture::X86_64, 16) => "llvm.x86.avx512.pmaddw.d.512",
-            _ => {
-                let products = self.wide_product(Opcode::SExt, x, y);
-                let [low, high] =
-                    [0, 1].map(|half| llvm.shuffle(products, products, (0..lanes).map(|at| 2 * at + half)));
-                return llvm.binary(Opcode::Add, low, high);
-            }
-        };
-        llvm.call(instruction, &[], &[x, y]).expect("the instruction has a result")
+        self.x86_on_halves(["sse2.pmadd.wd", "avx2.pmadd.wd", "avx512.pmaddw.d.512"], x, y).unwrap_or_else(|| {
+            let (llvm, products) = (&self.llvm, self.wide_product(Opcode::SExt, x, y));
+            let every_other = |half| llvm.shuffle(products, products, (0..lanes_of(x) / 2).map(|at| 2 * at + half));
+            llvm.binary(Opcode::Add, every_other(0), every_other(1))
+        })
     }
 
     fn bytes(&self, picks: [u8; 4], a: Reg<'c>, b: Reg<'c>) -> Reg<'c> {

@@ -1,7 +1,7 @@
 //! From a coordinate to the texels along one axis of a level, in each address mode.
 
 use super::AddressMode::{self, ClampToBorder, ClampToEdge, MirrorClampToEdge, MirrorRepeat, Repeat};
-use crate::ir::{Bool, F32, I32, U32, ZERO_BYTE};
+use crate::ir::{Bool, Bundle, F32, I32, U32, Word, ZERO_BYTE};
 
 /// A place between two texels or levels, rounded to a 256th as on GPUs. The rounding is what makes a one-to-one copy
 /// exact although its coordinates are not.
@@ -32,6 +32,21 @@ impl<'f> Position<'f> {
     }
 }
 
+impl<'f> Bundle<'f> for Position<'f> {
+    fn each(&mut self, visit: &mut dyn FnMut(&mut Word<'f>)) {
+        self.0.each(visit);
+    }
+}
+
+/// What a coordinate counts.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Scale {
+    Texels,
+    Normalized,
+    /// Normalised, and known to be from 0 up to 1.
+    Inside,
+}
+
 /// One axis of one level, and a coordinate on it.
 #[derive(Clone, Copy)]
 pub struct Axis<'f> {
@@ -40,7 +55,7 @@ pub struct Axis<'f> {
     pub size: U32<'f>,
     /// In texels.
     pub offset: Option<I32<'f>>,
-    pub unnormalized: bool,
+    pub scale: Scale,
     /// The lanes in which a linear filter must give the nearest texel.
     pub snapped: Option<Bool<'f>>,
 }
@@ -53,15 +68,44 @@ pub struct Tap<'f> {
     pub outside: Option<Bool<'f>>,
 }
 
-/// The two texels that a linear filter mixes.
+/// The two texels that a filter takes along each of two axes, whose indices share a word so that one instruction
+/// serves both.
 #[derive(Clone, Copy)]
-pub struct Span<'f> {
-    pub taps: [Tap<'f>; 2],
-    /// Its fraction is the second texel's weight.
-    pub position: Position<'f>,
-    /// Whether the second texel is the one after the first wherever its weight is not zero. A texture ends with a
-    /// spare row, so that one can then be loaded without a test.
-    pub adjacent: bool,
+pub struct Spans<'f> {
+    pub first: U32<'f>,
+    /// Nothing if these are the next texels wherever they have weight. A texture ends with a spare row, so those can
+    /// be loaded without a test.
+    pub second: Option<U32<'f>>,
+    /// For each axis and texel, where the border stands in for it.
+    pub outside: [[Option<Bool<'f>>; 2]; 2],
+}
+
+impl<'f> Spans<'f> {
+    /// The texels of a linear filter, and positions whose fractions weigh the second ones. `extent` holds both sizes.
+    /// With `wrapped`, the second texels are always given, and the positions count from texel -1.
+    pub fn linear(axes: [Axis<'f>; 2], extent: U32<'f>, wrapped: bool) -> (Self, [Position<'f>; 2]) {
+        const ONES: u32 = 0x1_0001;
+        let wrapped = wrapped || axes.iter().any(Axis::wraps);
+        let positions = axes.map(|axis| axis.linear(u8::from(wrapped).into()));
+        let whole = positions[0].0.cast::<u32>().bytes(positions[1].0.cast::<u32>(), [1, 2, 5, 6]);
+        let outside = [0, 1].map(|at| {
+            let (index, axis) = (positions[at].whole(), &axes[at]);
+            [index - 1, index].map(|index| (axis.mode == ClampToBorder).then(|| index.ge(axis.size)))
+        });
+        if !wrapped {
+            return (Self { first: whole, second: None, outside }, positions);
+        }
+        // An index below zero is a large number, so each `min` wraps one end.
+        let (first, second) = (whole.sub16(ONES).min16(extent.sub16(ONES)), whole.min16(whole.sub16(extent)));
+        (Self { first, second: Some(second), outside }, positions)
+    }
+
+    /// The same texels, in their order before mirroring and whatever their weights.
+    pub fn gathered(axes: [Axis<'f>; 2]) -> Self {
+        let [x, y] = axes.map(|axis| axis.gathered());
+        let [first, second] = [0, 1].map(|at| x[at].index | y[at].index << 16);
+        Self { first, second: Some(second), outside: [x, y].map(|taps| taps.map(|tap| tap.outside)) }
+    }
 }
 
 impl<'f> Axis<'f> {
@@ -69,13 +113,23 @@ impl<'f> Axis<'f> {
         self.size.signed().to_f32()
     }
 
+    fn texels_in_one(&self) -> F32<'f> {
+        if self.scale == Scale::Texels { self.size.builder().constant(1.0) } else { self.extent() }
+    }
+
+    /// Whether the texel that a filter takes after the last one, or before the first, can have weight.
+    pub fn wraps(&self) -> bool {
+        matches!(self.mode, Repeat | ClampToBorder)
+    }
+
     /// The coordinate in texels, plus `bias`. Repeats and mirrors are folded away, which leaves the edges to handle.
     fn texels(&self, bias: f32) -> F32<'f> {
         let f = self.size.builder();
-        let scale = if self.unnormalized { f.constant(1.0) } else { self.extent() };
+        let scale = self.texels_in_one();
         let offset = self.offset.map(I32::to_f32);
         let moved = offset.map_or(self.coordinate, |offset| self.coordinate + offset / scale);
         let (folded, scale) = match self.mode {
+            _ if self.scale == Scale::Inside => (self.coordinate, scale),
             ClampToEdge | ClampToBorder => {
                 return self.coordinate.mul_add(scale, offset.map_or(f.constant(bias), |offset| offset + bias));
             }
@@ -93,47 +147,28 @@ impl<'f> Axis<'f> {
         Tap { index: index.to_i32_unchecked().unsigned(), outside }
     }
 
-    /// The position of the coordinate, counted from the centre of texel `-first`.
-    fn position(&self, first: f32) -> F32<'f> {
-        let origin = Position::ZERO + first;
-        let linear = self.texels(origin - 0.5);
-        let Some(snapped) = self.snapped else { return linear };
-        let nearest = self.nearest();
-        let index = nearest.index.signed().to_f32();
-        snapped.select(nearest.outside.map_or(index, |outside| outside.select(-1.0, index)) + origin, linear)
-    }
-
-    pub fn linear(&self) -> Span<'f> {
-        let last = self.size - 1;
-        let (position, taps, adjacent);
-        match self.mode {
-            ClampToEdge | MirrorRepeat | MirrorClampToEdge => {
-                position = Position(self.position(0.0).clamp(Position::ZERO, self.extent() + (Position::ZERO - 1.0)));
-                let first = position.whole();
-                taps = [first, (first + 1).min(last)].map(|index| Tap { index, outside: None });
-                adjacent = true;
-            }
-            Repeat => {
-                position = Position(self.position(1.0));
-                // An index below zero is a large number, so each `min` wraps one end.
-                let second = position.whole();
-                taps =
-                    [(second - 1).min(last), second.min(second - self.size)].map(|index| Tap { index, outside: None });
-                adjacent = false;
-            }
-            ClampToBorder => {
-                position = Position(self.position(1.0).clamp(Position::ZERO, self.extent() + (Position::ZERO + 1.0)));
-                let tap = |index: U32<'f>| Tap { index: index.min(last), outside: Some(index.gt(last)) };
-                taps = [position.whole() - 1, position.whole()].map(tap);
-                adjacent = false;
-            }
+    /// The position of the coordinate, counted from the centre of texel `-before`, which is 1 if the axis wraps.
+    fn linear(&self, before: f32) -> Position<'f> {
+        let origin = Position::ZERO + before;
+        let mut position = self.texels(origin - 0.5);
+        if let Some(snapped) = self.snapped {
+            let nearest = self.nearest();
+            let index = nearest.index.signed().to_f32();
+            let index = nearest.outside.map_or(index, |outside| outside.select(-1.0, index));
+            position = snapped.select(index + origin, position);
         }
-        Span { taps, position, adjacent }
+        Position(match self.mode {
+            Repeat => position,
+            ClampToBorder => {
+                // All weight is on the border at zero, so that serves for the far side too.
+                position.lt(self.extent() + origin).select(position, Position::ZERO).max(Position::ZERO)
+            }
+            _ => position.clamp(origin, self.extent() + (origin - 1.0)),
+        })
     }
 
-    /// The two texels of [`Self::linear`], in their order before mirroring and whatever their weights.
-    pub fn gathered(&self) -> [Tap<'f>; 2] {
-        let scale = if self.unnormalized { self.size.builder().constant(1.0) } else { self.extent() };
+    fn gathered(&self) -> [Tap<'f>; 2] {
+        let scale = self.texels_in_one();
         let first = self.coordinate.mul_add(scale, -0.5 + 0.5 / 256.0).floor();
         let first = self.offset.map_or(first, |offset| first + offset.to_f32());
         let tap = |centre: f32| Axis { coordinate: (first + centre) * (1.0 / scale), offset: None, ..*self }.nearest();

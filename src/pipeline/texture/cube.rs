@@ -1,6 +1,6 @@
 //! Cube maps: from a direction to a face and a place on it, and from past a face's edge onto its neighbour.
 
-use super::axis::{Position, Span};
+use super::axis::Position;
 use super::image::Level;
 use crate::ir::{Bool, F32, U32};
 
@@ -49,13 +49,19 @@ impl<'f> Face<'f> {
 
     /// The offsets of the four texels round a place, row by row, with those past an edge taken from the next face.
     /// The one past a corner does not exist, and takes a neighbour's value. `first_face` is the offset of +X.
-    pub fn corners(&self, spans: [Span<'f>; 2], level: &Level<'f>, first_face: U32<'f>, bytes: u32) -> [U32<'f>; 4] {
+    pub fn corners(
+        &self,
+        positions: [Position<'f>; 2],
+        level: &Level<'f>,
+        first_face: U32<'f>,
+        bytes: u32,
+    ) -> [U32<'f>; 4] {
         let last = level.size[0] - 1;
         let pitches = [last.builder().constant(bytes), level.row_pitch];
-        let indices = spans.map(|span| unclamped(span.position).map(|index| index.signed().clamp(0, last.signed())));
+        let indices = positions.map(|position| unclamped(position).map(|index| index.signed().clamp(0, last.signed())));
         let seams = [0, 1].map(|axis| {
             // The first texel is at -1, or else only the second can be outside.
-            let edge = spans[axis].position.whole().min(1) + 2 * axis as u32;
+            let edge = positions[axis].whole().min(1) + 2 * axis as u32;
             let bit = |table: u32| (table >> (self.index * 4 + edge)) & 1;
             let face = bit(SEAMS.face[0]) + bit(SEAMS.face[1]) * 2 + bit(SEAMS.face[2]) * 4;
             let [across, along] = bit(SEAMS.horizontal).ne(0).pick([pitches[1], pitches[0]], pitches);
@@ -68,7 +74,7 @@ impl<'f> Face<'f> {
             let own = first_face + self.index * level.slice_pitch + at[0] * pitches[0] + at[1] * pitches[1];
             [0, 1].into_iter().fold(own, |offset, axis| {
                 let (start, step) = seams[axis];
-                unclamped(spans[axis].position)[taps[axis]].gt(last).select(start + at[1 - axis] * step, offset)
+                unclamped(positions[axis])[taps[axis]].gt(last).select(start + at[1 - axis] * step, offset)
             })
         })
     }

@@ -4,23 +4,40 @@
 pub const MAX_SIZE: u32 = 16384;
 pub const MAX_LEVELS: usize = MAX_SIZE.ilog2() as usize + 1;
 
-/// The first four words are all that a 2D sample needs, and come in one load.
+/// The first four words are all that most samples need, and come in one load.
 #[derive(Clone, Copy, Debug)]
 #[repr(C, align(32))]
 pub struct LevelDescriptor {
-    pub(super) width: u32,
-    pub(super) height: u32,
+    /// The width and height, 16 bits each.
+    pub(super) extent: u32,
+    /// From a texel to the next one across and down, 16 bits each, in bytes; or in texels in a wide image.
+    pub(super) steps: u32,
     /// Where the view's first layer starts, from the image's address.
     pub(super) offset: u32,
-    pub(super) row_pitch: u32,
+    pub(super) slice_pitch: u32,
+    /// In full, for texel buffers.
+    pub(super) width: u32,
     /// The depth, or the number of layers.
     pub(super) slices: u32,
-    pub(super) slice_pitch: u32,
+    pub(super) row_pitch: u32,
 }
 
 impl LevelDescriptor {
-    pub const fn new([width, height, slices]: [u32; 3], offset: u32, [row_pitch, slice_pitch]: [u32; 2]) -> Self {
-        Self { width, height, offset, row_pitch, slices, slice_pitch }
+    const NULL: Self = Self { extent: 0, steps: 0, offset: 0, slice_pitch: 0, width: 0, slices: 0, row_pitch: 0 };
+
+    /// The pitches are those of a texel, a row and a slice.
+    pub fn new([width, height, slices]: [u32; 3], offset: u32, [bytes, row_pitch, slice_pitch]: [u32; 3]) -> Self {
+        let (extent, steps) = (width & 0xffff | height << 16, bytes | row_pitch << 16);
+        Self { extent, steps, offset, slice_pitch, width, slices, row_pitch }
+    }
+
+    /// Whether the row pitch is too long for a step, which is signed.
+    pub(super) fn is_wide(&self) -> bool {
+        self.row_pitch > i16::MAX as u32
+    }
+
+    fn with_steps_in_texels(self) -> Self {
+        Self { steps: 1 | (self.row_pitch / (self.steps & 0xffff)) << 16, ..self }
     }
 }
 
@@ -46,18 +63,19 @@ impl ImageDescriptor {
         level_count: 0,
         samples: 0,
         sample_pitch: 0,
-        levels: [LevelDescriptor::new([0; 3], 0, [0; 2]); _],
+        levels: [LevelDescriptor::NULL; _],
     };
 
     pub fn new(address: *mut u8, levels: &[LevelDescriptor], samples: u32, sample_pitch: u32) -> Self {
         let level_count = levels.len() as u32;
-        let levels = std::array::from_fn(|level| levels[level.min(levels.len() - 1)]);
+        let stepped = |level: LevelDescriptor| if levels[0].is_wide() { level.with_steps_in_texels() } else { level };
+        let levels = std::array::from_fn(|level| stepped(levels[level.min(levels.len() - 1)]));
         Self { address, level_count, samples, sample_pitch, levels }
     }
 
     /// The size of the first level.
     pub fn size(&self) -> [u32; 3] {
-        [self.levels[0].width, self.levels[0].height, self.levels[0].slices]
+        [self.levels[0].width, self.levels[0].extent >> 16, self.levels[0].slices]
     }
 }
 

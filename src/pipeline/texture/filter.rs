@@ -5,71 +5,10 @@
 //! without weight has no effect, whatever it holds.
 
 use super::axis::Position;
-use crate::format::{Field, Format, Numeric, srgb};
-use crate::ir::{Builder, Bundle, F32, U32, Word, ZERO_BYTE};
+use super::pair::Pair;
+use crate::format::{Format, Numeric, srgb};
+use crate::ir::{Builder, Bundle, F32, U32, Word};
 use crate::pipeline::state::Compare;
-
-/// Two neighbouring texels as they lie in memory.
-#[derive(Clone)]
-pub struct Pair<'f> {
-    words: Vec<U32<'f>>,
-    bytes: u32,
-}
-
-impl<'f> Bundle<'f> for Pair<'f> {
-    fn each(&mut self, visit: &mut dyn FnMut(&mut Word<'f>)) {
-        self.words.each(visit);
-    }
-}
-
-impl<'f> Pair<'f> {
-    pub fn from_words(format: Format, words: Vec<U32<'f>>) -> Self {
-        Self { words, bytes: format.bytes() }
-    }
-
-    pub fn from_texels(format: Format, [left, right]: [Vec<U32<'f>>; 2]) -> Self {
-        let words = match format.bytes() {
-            1 => vec![left[0].bytes(right[0], [0, 4, ZERO_BYTE, ZERO_BYTE])],
-            2 => vec![left[0].bytes(right[0], [0, 1, 4, 5])],
-            _ => [left, right].concat(),
-        };
-        Self::from_words(format, words)
-    }
-
-    pub fn texels(&self) -> [Vec<U32<'f>>; 2] {
-        let (left, right) = self.words.split_at(self.words.len() / 2);
-        if self.bytes < 4 {
-            [right.to_vec(), vec![right[0] >> (8 * self.bytes)]]
-        } else {
-            [left.to_vec(), right.to_vec()]
-        }
-    }
-
-    /// The left texel's field in the low half of a word, and the right one's in the high half.
-    fn halves(&self, field: Field) -> U32<'f> {
-        let [left, right] = self.texels().map(|texel| texel[field.word()]);
-        let byte = field.shift() as u8 / 8;
-        match (field.bits, field.shift() % 8) {
-            (8, 0) => self.widened(field, |left, right| [left, ZERO_BYTE, right, ZERO_BYTE]),
-            (16, _) if self.bytes == 2 => left,
-            (16, _) => left.bytes(right, [byte, byte + 1, byte + 4, byte + 5]),
-            (bits, _) => left.field(field.shift(), bits.into()) | right.field(field.shift(), bits.into()) << 16,
-        }
-    }
-
-    /// Spreads a one-byte field of both texels over a word, given the place of each.
-    fn widened(&self, field: Field, spread: impl Fn(u8, u8) -> [u8; 4]) -> U32<'f> {
-        let byte = field.offset / 8;
-        match self.words[..] {
-            // Two channels share the step that brings the texels together.
-            [left, right] => {
-                let both = left.bytes(right, [0, 1, 4, 5].map(|pick| pick + (byte & 2)));
-                both.bytes(0, spread(byte & 1, (byte & 1) + 2))
-            }
-            _ => self.words[0].bytes(0, spread(byte, byte + self.bytes as u8)),
-        }
-    }
-}
 
 /// When the second of two values that are mixed is computed.
 #[derive(Clone, Copy, PartialEq)]
@@ -77,8 +16,6 @@ pub enum Second {
     Always,
     /// If some lane gives it weight.
     IfNeeded,
-    /// The same, by another turn of the first one's code, for when that is long.
-    Looped,
 }
 
 /// What is left of a weight for part of a filter, in the low half of a word. Only integer sums use it.
@@ -105,6 +42,12 @@ impl<'f> Mixer<'f> {
         let clamped = |reference: F32<'f>| range.map_or(reference, |(low, high)| reference.clamp(low, high));
         let comparison = comparison.map(|(compare, reference)| (compare, clamped(reference)));
         Self { f, format, comparison, integer: linear && range.is_some() && comparison.is_none() }
+    }
+
+    /// Two texels as this filter wants them, from their words in memory.
+    pub fn loaded(&self, words: Vec<U32<'f>>) -> Pair<'f> {
+        let pair = Pair::new(self.format, words);
+        if self.integer && self.format.channel(0).0.bits % 8 == 0 { pair.zipped() } else { pair }
     }
 
     pub fn whole(&self) -> Share<'f> {
@@ -135,34 +78,45 @@ impl<'f> Mixer<'f> {
             return (0..self.count()).map(|channel| self.fixed(pair, channel).dot16(weights).word()).collect();
         }
         let texels = pair.texels();
-        self.mix(weights, position, second, |side, _| self.texel(&texels[side.as_constant().unwrap_or(0) as usize]))
+        self.mix(weights, position, second, |side, _| self.texel(&texels[side]))
     }
 
-    /// Mixes `value(0, ..)` and `value(1, ..)` by the position's fraction. The index is a constant unless `Looped`.
+    /// Mixes `value(0, ..)` and `value(1, ..)` by the position's fraction.
     pub fn mix(
         &self,
         share: Share<'f>,
         position: Position<'f>,
         second: Second,
-        value: impl Fn(U32<'f>, Share<'f>) -> Values<'f>,
+        value: impl Fn(usize, Share<'f>) -> Values<'f>,
+    ) -> Values<'f> {
+        let upper = share.mul_high16(position.fraction16());
+        let first = value(0, share - upper);
+        let both = || self.add(&first, &value(1, upper), position.fraction());
+        match second {
+            Second::Always => both(),
+            Second::IfNeeded => self.f.choose(position.has_fraction().in_any_lane(), both, || first.clone()),
+        }
+    }
+
+    /// Like [`Second::IfNeeded`] for a `value` whose code is long, which two turns of a loop then share.
+    pub fn mix_in_turns<B: Bundle<'f>>(
+        &self,
+        share: Share<'f>,
+        position: Position<'f>,
+        [first, second]: [B; 2],
+        value: impl FnOnce(B, Share<'f>) -> Values<'f>,
     ) -> Values<'f> {
         let f = self.f;
         let upper = share.mul_high16(position.fraction16());
-        let needed = || position.has_fraction().in_any_lane();
-        if second != Second::Looped {
-            let first = value(f.constant(0), share - upper);
-            let both = || self.add(&first, &value(f.constant(1), upper), position.fraction());
-            return if second == Second::Always { both() } else { f.choose(needed(), both, || first.clone()) };
-        }
         let zero = if self.integer { f.constant(0u32).word() } else { f.constant(0.0).word() };
-        let (sum, more) = (f.var(vec![zero; self.count()]), f.var(needed()));
-        let turn = f.var(((f.constant(0u32), share - upper), f.constant(1.0)));
+        let (sum, more) = (f.var(vec![zero; self.count()]), f.var(position.has_fraction().in_any_lane()));
+        let turn = f.var((first, (share - upper, f.constant(1.0))));
         f.repeat(|done| {
-            let ((index, share), fraction) = turn.get();
-            sum.set(self.add(&sum.get(), &value(index, share), fraction));
+            let (input, (share, fraction)) = turn.get();
+            sum.set(self.add(&sum.get(), &value(input, share), fraction));
             f.exit_if(!more.get(), done);
             more.set(f.constant(false));
-            turn.set(((f.constant(1), upper), position.fraction()));
+            turn.set((second, (upper, position.fraction())));
         });
         sum.get()
     }
@@ -185,7 +139,7 @@ impl<'f> Mixer<'f> {
         let both = |half: u32| half * 0x1_0001;
         let (field, numeric) = self.format.channel(channel);
         let unsigned = match numeric {
-            Numeric::Srgb => srgb::decode_pair(pair.widened(field, |left, right| [ZERO_BYTE, left, ZERO_BYTE, right])),
+            Numeric::Srgb => srgb::decode_pair(pair.high_bytes(field)),
             // The two least codes both mean -1.
             Numeric::Snorm => (pair.halves(field) ^ both(1 << (field.bits - 1))).saturating_sub16(both(1)),
             _ => pair.halves(field),

@@ -4,7 +4,7 @@ use std::mem::offset_of;
 
 use super::{ImageDescriptor, ImageKey, LevelDescriptor, MAX_LEVELS, Swizzle};
 use crate::format::Format;
-use crate::ir::{Builder, I64, Memory, Sharing, U32, Unit, Word};
+use crate::ir::{Builder, I64, Memory, Sharing, U32, Unit, Word, ZERO_BYTE};
 use crate::shader::{Dimension, ImageType};
 
 #[derive(Clone, Copy)]
@@ -20,6 +20,8 @@ pub struct Image<'f> {
 #[derive(Clone, Copy)]
 pub struct Level<'f> {
     pub size: [U32<'f>; 3],
+    pub extent: U32<'f>,
+    steps: U32<'f>,
     pub offset: U32<'f>,
     pub row_pitch: U32<'f>,
     pub slice_pitch: U32<'f>,
@@ -59,18 +61,26 @@ impl<'f> Image<'f> {
         const { assert!(offset_of!(ImageDescriptor, levels) + (MAX_LEVELS + 1) * 32 <= size_of::<ImageDescriptor>()) };
         let index = if self.key.mipmapped { index } else { self.f.constant(0) };
         let levels = self.descriptor.at(offset_of!(ImageDescriptor, levels) as u32);
-        let words = levels.load_words(index * size_of::<LevelDescriptor>() as u32, 6);
+        let words = levels.load_words(index * size_of::<LevelDescriptor>() as u32, 7);
         macro_rules! field {
             ($name:ident) => {
                 words[offset_of!(LevelDescriptor, $name) / 4]
             };
         }
+        let [width, height] = halves(field!(extent));
         Level {
-            size: [field!(width), field!(height), field!(slices)],
+            size: [if self.key.dimension == Dimension::Buffer { field!(width) } else { width }, height, field!(slices)],
+            extent: field!(extent),
+            steps: field!(steps),
             offset: field!(offset),
             row_pitch: field!(row_pitch),
             slice_pitch: field!(slice_pitch),
         }
+    }
+
+    /// From the start of a slice to the texel whose column and row are the halves of `place`.
+    pub fn offset_of(&self, level: &Level<'f>, place: U32<'f>) -> U32<'f> {
+        place.dot16(level.steps).unsigned() * if self.key.wide { self.format.bytes() } else { 1 }
     }
 
     pub fn texels(&self) -> Memory<'f> {
@@ -91,6 +101,10 @@ impl<'f> Image<'f> {
             channel => channels[channel as usize],
         })
     }
+}
+
+pub fn halves(word: U32) -> [U32; 2] {
+    [0, 2].map(|byte| word.bytes(0, [byte, byte + 1, ZERO_BYTE, ZERO_BYTE]))
 }
 
 /// Stores a texel, and nothing past it.

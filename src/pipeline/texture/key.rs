@@ -68,11 +68,13 @@ pub struct ImageKey {
     pub swizzle: [Swizzle; 4],
     /// Whether the view has more than one level.
     pub mipmapped: bool,
+    /// Whether its rows are 32 KiB or more apart.
+    pub wide: bool,
 }
 
 impl ImageKey {
     pub const NULL: Self =
-        Self { format: None, dimension: Dimension::D2, swizzle: Swizzle::IDENTITY, mipmapped: false };
+        Self { format: None, dimension: Dimension::D2, swizzle: Swizzle::IDENTITY, mipmapped: false, wide: false };
 
     pub fn new(format: Format, dimension: ViewDimension, swizzle: [Swizzle; 4], image: &ImageDescriptor) -> Self {
         let [width, height, slices] = image.size();
@@ -80,7 +82,13 @@ impl ImageKey {
             Dimension::Cube if width != height || slices < 6 => Dimension::D2,
             dimension => dimension,
         };
-        Self { format: Some(format), dimension, swizzle, mipmapped: image.level_count > 1 }
+        Self {
+            format: Some(format),
+            dimension,
+            swizzle,
+            mipmapped: image.level_count > 1,
+            wide: image.levels[0].is_wide(),
+        }
     }
 }
 

@@ -1,10 +1,11 @@
 //! Generates the code for a shader's image operations, specialised on the image's format and the sampler's modes.
 //!
-//! A sample goes through `lod` (which levels), `cube` (which face), `axis` (which texels along each axis), `sample`
+//! A sample goes through `lod` (which levels), `cube` (which face), `axis` (which texels along each axis), `cell`
 //! (their loads) and `filter` (their weights). Every coordinate, NaN included, ends at an address inside the texture,
 //! so no load needs a mask. A branch that skips work which no lane needs gives the same bits as doing it.
 
 mod axis;
+mod cell;
 pub mod convert;
 mod cube;
 mod descriptor;
@@ -13,6 +14,7 @@ mod filter;
 mod image;
 mod key;
 mod lod;
+mod pair;
 mod sample;
 
 pub use descriptor::{ImageDescriptor, LevelDescriptor, MAX_LEVELS, MAX_SIZE, SamplerDescriptor};
