@@ -5,6 +5,7 @@
 
 mod control;
 mod dead;
+mod schedule;
 mod simplify;
 
 use super::routine::Variables;
@@ -37,6 +38,7 @@ impl Routine {
         let Optimizer { defs, subroutines, label_count, .. } = optimizer;
         let mut routine = Routine { defs, body, subroutines, label_count, variables: Variables::default(), ..*self };
         dead::remove(&mut routine);
+        schedule::hoist_addresses(&mut routine);
         routine
     }
 }
