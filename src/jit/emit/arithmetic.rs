@@ -208,12 +208,25 @@ impl<'c> Emitter<'_, 'c> {
         })
     }
 
+    /// LLVM's time goes up steeply with the number of shuffles and of their elements, so this keeps both down.
     fn bytes(&self, picks: [u8; 4], a: Reg<'c>, b: Reg<'c>) -> Reg<'c> {
-        let (llvm, count) = (&self.llvm, 4 * lanes_of(a));
-        let [x, y] = [a, b].map(|words| llvm.bitcast(words, vector(llvm.int(8), count)));
-        let pick = |at: u32| u32::from(picks[at as usize % 4]);
-        let picked = llvm.shuffle(x, y, (0..count).map(|at| pick(at) / 4 % 2 * count + (at & !3) + pick(at) % 4));
-        let cleared = (0..count).map(|at| if pick(at) == ZERO_BYTE.into() { count + at } else { at });
-        llvm.bitcast(llvm.shuffle(picked, picked.get_type().const_zero(), cleared), a.get_type())
+        let llvm = &self.llvm;
+        let is_half = |two: &[u8]| two == [ZERO_BYTE; 2] || two[0].is_multiple_of(2) && two[1] == two[0] + 1;
+        let size = if picks.chunks(2).all(is_half) { 2 } else { 1 };
+        let (in_word, count) = (4 / size, 4 / size * lanes_of(a));
+        let [x, y] = [a, b].map(|words| llvm.bitcast(words, vector(llvm.int(8 * size), count)));
+        let pick = |at: u32| u32::from(picks[(at % in_word * size) as usize]);
+        let is_zero = |at: u32| pick(at) == ZERO_BYTE.into();
+        let source = |at: u32| u32::from(pick(at) >= 4) * count + at - at % in_word + pick(at) % 4 / size;
+        let zeros = x.get_type().const_zero();
+        let picked = if picks.iter().all(|pick| !(4..ZERO_BYTE).contains(pick)) {
+            llvm.shuffle(x, zeros, (0..count).map(source))
+        } else if picks.contains(&ZERO_BYTE) {
+            let picked = llvm.shuffle(x, y, (0..count).map(source));
+            llvm.shuffle(picked, zeros, (0..count).map(|at| if is_zero(at) { count + at } else { at }))
+        } else {
+            llvm.shuffle(x, y, (0..count).map(source))
+        };
+        llvm.bitcast(picked, a.get_type())
     }
 }

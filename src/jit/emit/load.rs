@@ -104,14 +104,17 @@ impl<'c> Emitter<'_, 'c> {
         lanes.zip(offsets).map(|(lane, offset)| self.pointer_in(access, lane, offset, Opcode::ZExt)).collect()
     }
 
-    /// Each lane as a scalar. A store and loads are quicker than extracting them, and LLVM leaves a volatile one be.
+    /// Each lane as a scalar. Extracting two at once is quicker than one, or than a store and a load for each.
+    /// The `freeze` keeps LLVM from undoing that.
     fn take_apart(&self, regs: &[Reg<'c>]) -> Vec<Reg<'c>> {
         let llvm = &self.llvm;
         let lanes = |&reg: &Reg<'c>| {
-            let slot = llvm.stack_slot(reg.get_type());
-            llvm.store(slot, reg, true);
-            (0..lanes_of(reg))
-                .map(move |lane| llvm.load(llvm.int(32), llvm.offset_by(slot, 4 * i64::from(lane)), false))
+            let pairs = llvm.bitcast(reg, vector(llvm.int(64), lanes_of(reg) / 2));
+            (0..lanes_of(reg) / 2).flat_map(move |pair| {
+                let both = llvm.freeze(llvm.extract(pairs, pair));
+                let high = llvm.binary(Opcode::LShr, both, llvm.constant_like(both, 32));
+                [both, high].map(|half| llvm.convert(Opcode::Trunc, half, llvm.int(32)))
+            })
         };
         regs.iter().flat_map(lanes).collect()
     }

@@ -6,13 +6,14 @@
 mod arithmetic;
 mod barrier;
 mod control;
+mod half;
 mod llvm;
 mod load;
 mod mask;
 mod store;
 
 use super::Target;
-use crate::ir::{Analysis, Op, Routine, Stmt, SubroutineId, Type, Value};
+use crate::ir::{Analysis, Op, Routine, Stmt, SubroutineId, Type, Unary, Value};
 use inkwell::attributes::{Attribute, AttributeLoc};
 use inkwell::context::Context;
 use inkwell::module::{Linkage, Module};
@@ -137,6 +138,7 @@ struct Emitter<'u, 'c> {
     enclosing: Vec<control::Enclosing<'c>>,
     interleaving: Option<barrier::Interleaving<'c>>,
     spilled_offsets: load::SpilledOffsets<'c>,
+    stored_halves: half::StoredHalves<'c>,
     scratch_bytes: u32,
 }
 
@@ -151,6 +153,7 @@ impl<'u, 'c> Emitter<'u, 'c> {
             enclosing: Vec::new(),
             interleaving: None,
             spilled_offsets: FxHashMap::default(),
+            stored_halves: FxHashMap::default(),
             scratch_bytes: unit.routine.scratch_bytes,
         }
     }
@@ -190,6 +193,9 @@ impl<'u, 'c> Emitter<'u, 'c> {
                 _ => unreachable!("only a load has parts"),
             },
             Op::Atomic(op, access, operand, comparand) => self.atomic(*op, access, *operand, *comparand),
+            Op::Unary(Unary::HalfToFloat, operand) => {
+                self.widen_halves(*operand, value).unwrap_or_else(|| self.compute(value))
+            }
             _ => self.compute(value),
         };
         self.bind(value, regs);

@@ -177,16 +177,16 @@ impl<'f> Sampling<'f> {
             (_, Some(bottom)) => (texels, bottom),
             (_, None) => (texels.at(self.image.first_level().row_pitch), cell.top),
         });
-        let loaded = rows.map(|(texels, (left, _))| texels.load_words(left, (2 * bytes).div_ceil(4)));
-        let whole = || loaded.clone().map(|words| self.mixer.loaded(words));
-        let pairs = cell.gap.map_or_else(whole, |gap| {
+        let mut pairs =
+            rows.map(|(texels, (left, _))| self.mixer.loaded(texels.load_words(left, (2 * bytes).div_ceil(4))));
+        if let Some(gap) = cell.gap {
             let mend = |row: usize| {
-                let ((texels, (offset, _)), [left, _]) =
-                    (rows[row], Pair::new(self.image.format, loaded[row].clone()).texels());
+                let ((texels, (offset, _)), [left, _]) = (rows[row], pairs[row].texels());
                 self.join([left, texels.load_words(offset + gap.dot16(bytes).unsigned(), bytes.div_ceil(4))])
             };
-            self.image.f.choose((gap & 0xffff).ne(1).in_any_lane(), || std::array::from_fn(mend), whole)
-        });
+            pairs =
+                self.image.f.choose((gap & 0xffff).ne(1).in_any_lane(), || std::array::from_fn(mend), || pairs.clone());
+        }
         std::array::from_fn(|row| {
             let spots = cell.outside.map(|outside| add(rows[row].1, (self.image.f.constant(0), outside)));
             if spots[0].1.is_none() {
