@@ -47,7 +47,7 @@ impl<'f> Mixer<'f> {
     /// Two texels as this filter wants them, from their words in memory.
     pub fn loaded(&self, words: Vec<U32<'f>>) -> Pair<'f> {
         let pair = Pair::new(self.format, words);
-        if self.integer && self.format.channel(0).0.bits % 8 == 0 { pair.zipped() } else { pair }
+        if self.integer && self.format.channel(0).0.bits.is_multiple_of(8) { pair.zipped() } else { pair }
     }
 
     pub fn whole(&self) -> Share<'f> {
