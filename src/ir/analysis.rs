@@ -54,7 +54,7 @@ pub struct Analysis {
 impl Analysis {
     pub fn new(routine: &Routine) -> Analysis {
         let fixed = |op: &Op| match op {
-            Op::Const(_) | Op::Args | Op::Scratch => Some(Shape::UNIFORM),
+            Op::Const(_) | Op::Table(_) | Op::Args | Op::Scratch => Some(Shape::UNIFORM),
             Op::Lanes(lanes) => Some(Shape::of_constants(lanes)),
             _ => None,
         };
@@ -200,6 +200,10 @@ impl<'r> Pass<'r> {
         let computed = match op {
             Op::Unary(Unary::FNeg | Unary::FAbs, _) | Op::Select(..) | Op::Quad(..) | Op::Lane(..) => {
                 operands.iter().any(|facts| facts.computed)
+            }
+            // The maths library sets signs in the bits.
+            Op::Unary(Unary::FloatToBits | Unary::BitsToFloat, _) | Op::Binary(Binary::Xor, ..) => {
+                operands[0].computed || operands[operands.len() - 1].computed
             }
             Op::Binary(Binary::FMin | Binary::FMax, ..) => operands[1].computed,
             Op::Unary(Unary::Sqrt | Unary::Floor | Unary::Ceil | Unary::Trunc | Unary::RoundEven, _) => true,

@@ -225,6 +225,8 @@ pub enum Op {
     Const(u64),
     /// An `I32` constant for each lane.
     Lanes(Arc<[u32]>),
+    /// The address of constant words, which a load may overrun as usual.
+    Table(Arc<[u32]>),
     /// The address of the caller's arguments.
     Args,
     /// The address of the scratch memory: the thread's watch, then private arrays.
@@ -256,6 +258,11 @@ pub enum Op {
 }
 
 impl Op {
+    /// Whether it belongs to no block, and is visible everywhere.
+    pub fn is_fixed(&self) -> bool {
+        matches!(self, Op::Const(_) | Op::Lanes(_) | Op::Table(_) | Op::Args | Op::Scratch)
+    }
+
     /// Whether the result depends on the operands alone, so that it may be shared, moved or dropped.
     pub fn is_pure(&self) -> bool {
         match self {
@@ -267,7 +274,8 @@ impl Op {
 
     pub(super) fn operands_mut(&mut self) -> SmallVec<[&mut Value; 5]> {
         match self {
-            Op::Const(_) | Op::Lanes(_) | Op::Args | Op::Scratch | Op::Active | Op::Get(_) | Op::Bound => smallvec![],
+            Op::Const(_) | Op::Lanes(_) | Op::Table(_) | Op::Args | Op::Scratch => smallvec![],
+            Op::Active | Op::Get(_) | Op::Bound => smallvec![],
             Op::Unary(_, a) | Op::Quad(_, a) | Op::Lane(_, a) | Op::Any(a) | Op::Part(_, a) => smallvec![a],
             Op::Binary(_, a, b) => smallvec![a, b],
             Op::Fma(a, b, c) | Op::Select(a, b, c) => smallvec![a, b, c],

@@ -92,6 +92,7 @@ impl Printer<'_> {
             (Op::Const(bits), _) if *bits > 0xFFFF => format!("{bits:#x}"),
             (Op::Const(bits), _) => bits.to_string(),
             (Op::Lanes(lanes), _) => format!("{lanes:?}"),
+            (Op::Table(words), _) => format!("table of {} words", words.len()),
             (Op::Args, _) => "args".into(),
             (Op::Scratch, _) => "scratch".into(),
             _ => format!("%{}", value.0),

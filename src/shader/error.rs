@@ -14,4 +14,16 @@ pub enum Error {
     Unsupported(String),
     #[error("the shader is past the limit of {limit} for {what}")]
     Limit { what: &'static str, limit: usize },
+    #[error("the thread that reads the shader cannot start: {0}")]
+    Thread(String),
+}
+
+pub(super) type Result<T> = std::result::Result<T, Error>;
+
+pub(super) fn invalid(cause: impl Into<String>) -> Error {
+    Error::Invalid(cause.into())
+}
+
+pub(super) fn unsupported(feature: impl Into<String>) -> Error {
+    Error::Unsupported(feature.into())
 }

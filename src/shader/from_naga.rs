@@ -1,7 +1,41 @@
 //! Writes one entry point of a naga module as SPIR-V.
 
 use super::{Error, Stage};
-use naga::back::spv;
+use naga::back::spv::{
+    self,
+    Capability::{self, *},
+};
+
+/// naga writes what is missing here in other ways, or refuses it.
+const CAPABILITIES: &[Capability] = &[
+    Shader,
+    Matrix,
+    Sampled1D,
+    Image1D,
+    SampledCubeArray,
+    ImageCubeArray,
+    ImageQuery,
+    StorageImageExtendedFormats,
+    StorageImageWriteWithoutFormat,
+    DerivativeControl,
+    SampleRateShading,
+    ClipDistance,
+    Geometry,
+    MultiView,
+    DrawParameters,
+    ShaderNonUniform,
+    Float16,
+    StorageBuffer16BitAccess,
+    UniformAndStorageBuffer16BitAccess,
+    StorageInputOutput16,
+    DotProduct,
+    DotProductInput4x8BitPacked,
+    GroupNonUniform,
+    GroupNonUniformVote,
+    GroupNonUniformShuffle,
+    GroupNonUniformShuffleRelative,
+    GroupNonUniformQuad,
+];
 
 /// The bindings keep their groups and numbers. With the text of the `source`, instructions carry their lines.
 ///
@@ -23,6 +57,7 @@ pub fn from_naga(
         zero_initialize_workgroup_memory: spv::ZeroInitializeWorkgroupMemoryMode::None,
         force_loop_bounding: false,
         emit_int_div_checks: false,
+        capabilities: Some(CAPABILITIES.iter().copied().collect()),
         debug_info,
         ..spv::Options::default()
     };

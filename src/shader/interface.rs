@@ -45,6 +45,12 @@ pub struct Varying {
     pub capture: Option<Capture>,
 }
 
+impl Varying {
+    pub(super) fn order(&self) -> impl Ord + use<> {
+        (self.location, self.index, self.component)
+    }
+}
+
 /// A word's place in a transform feedback buffer, in bytes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Capture {
@@ -125,6 +131,8 @@ pub struct Interface {
     /// In the order of location, index and component.
     pub outputs: Vec<Varying>,
     pub built_ins_read: Vec<BuiltIn>,
+    /// Which components of [`BuiltIn::FragCoord`] are read.
+    pub frag_coord: [bool; 4],
     pub built_ins_written: Vec<BuiltIn>,
     /// Where transform feedback records components of built-in outputs.
     pub captured_built_ins: Vec<(BuiltIn, u32, Capture)>,
@@ -143,6 +151,11 @@ pub struct Interface {
     pub per_sample: bool,
     /// It needs [`Builder::interleave`](crate::ir::Builder::interleave).
     pub barriers: bool,
+    /// It can tell which invocations share a quad of lanes.
+    pub subgroups: bool,
+    pub loops: bool,
+    /// About how many operations it is, apart from what the stage adds.
+    pub size: usize,
 }
 
 impl Interface {

@@ -1,10 +1,24 @@
-//! Lowers SPIR-V to [`ir`](crate::ir).
+//! Lowers SPIR-V to [`ir`](crate::ir), making it safe and defined on the way.
+//!
+//! | module | job |
+//! |---|---|
+//! | `spirv` | reads a module's types, constants and decorations |
+//! | `program` | works out one entry point's control flow, variables, calls and interface, once |
+//! | `lower` | records an invocation, for each variant of a pipeline |
+//! | `operations`, [`math`] | the tables of arithmetic and built-in functions, and their formulas |
 
 mod environment;
 mod error;
 mod from_naga;
 mod image;
 mod interface;
+mod limits;
+mod lower;
+pub mod math;
+mod operations;
+mod program;
+mod spirv;
+mod trial;
 
 pub use environment::{Binding, Environment, Outputs, Place};
 pub use error::Error;
@@ -14,26 +28,36 @@ pub use interface::{
     BuiltIn, Capture, Interface, Interpolation, Resource, ResourceKind, Sampling, ScalarType, Stage, Varying,
 };
 
+pub use limits::STACK_BYTES;
+
 use crate::ir::Builder;
+use program::Program;
 
 /// One entry point, checked and ready to be lowered any number of times.
 #[derive(Debug)]
-pub struct Shader {
-    interface: Interface,
-}
+pub struct Shader(Program);
 
 impl Shader {
     /// `specialization` gives the bits of specialisation constants by their ids.
-    pub fn new(_words: &[u32], _entry: &str, _stage: Stage, _specialization: &[(u32, u64)]) -> Result<Self, Error> {
-        Err(Error::Unsupported("SPIR-V".into()))
+    pub fn new(words: &[u32], entry: &str, stage: Stage, specialization: &[(u32, u64)]) -> Result<Self, Error> {
+        let prepare = || {
+            let mut program = Program::new(spirv::Module::parse(words, specialization)?, entry, stage)?;
+            trial::run(&mut program).map(|()| Self(program))
+        };
+        // The caller's stack may be small.
+        std::thread::scope(|scope| {
+            let thread = std::thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, prepare);
+            let joined = thread.map_err(|error| Error::Thread(error.to_string()))?.join();
+            joined.unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+        })
     }
 
     pub fn interface(&self) -> &Interface {
-        &self.interface
+        &self.0.interface
     }
 
-    /// Records one invocation in each active lane.
-    pub fn lower<'f>(&self, _f: &'f Builder, _environment: &mut dyn Environment<'f>) -> Result<Outputs<'f>, Error> {
-        Err(Error::Unsupported("SPIR-V".into()))
+    /// Records one invocation in each active lane. A deeply nested shader needs a stack of [`STACK_BYTES`].
+    pub fn lower<'f>(&self, f: &'f Builder, environment: &mut dyn Environment<'f>) -> Result<Outputs<'f>, Error> {
+        lower::lower(&self.0, f, environment)
     }
 }

@@ -28,6 +28,11 @@ impl Builder {
         self.define(Type::I64, Op::Args).typed::<i64>().memory(Sharing::Constant)
     }
 
+    /// Constant words, compiled into the routine.
+    pub fn table(&self, words: Vec<u32>) -> Memory<'_> {
+        self.define(Type::I64, Op::Table(words.into())).typed::<i64>().memory(Sharing::Constant)
+    }
+
     /// Reserves scratch memory that all lanes share. It starts with any contents, and is 64-byte aligned.
     pub fn scratch(&self, bytes: u32) -> Memory<'_> {
         let start = self.state.borrow().routine.scratch_bytes;

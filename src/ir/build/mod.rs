@@ -148,7 +148,7 @@ impl State {
         if let Some(bits) = evaluate::constant(&self.routine.defs, ty, &op) {
             op = Op::Const(bits);
         }
-        if matches!(op, Op::Const(_) | Op::Lanes(_) | Op::Args | Op::Scratch) {
+        if op.is_fixed() {
             return self.add(ty, op, None);
         }
         for operand in op.operands_mut() {

@@ -86,6 +86,11 @@ impl<'f> Word<'f> {
         self.f.state.borrow().routine[self.id].ty
     }
 
+    /// The bits, if they were computed from constants without passing through a variable.
+    pub fn as_constant(self) -> Option<u64> {
+        self.f.state.borrow().routine.constant(self.id)
+    }
+
     /// The same bits as a `T`. Only floats and 32-bit integers convert into each other.
     ///
     /// The bits of a NaN differ between CPUs: where they could reach a result, use [`F32::to_bits`].
@@ -154,9 +159,9 @@ impl<'f, T: Scalar> Val<'f, T> {
         self.word.typed()
     }
 
-    /// The value, if it was computed from constants without passing through a variable.
+    /// See [`Word::as_constant`].
     pub fn as_constant(self) -> Option<T> {
-        self.word.f.state.borrow().routine.constant(self.word.id).map(T::from_bits)
+        self.word.as_constant().map(T::from_bits)
     }
 
     pub(super) fn binary(self, op: Binary, other: impl Operand<'f, T>) -> Word<'f> {

@@ -169,9 +169,7 @@ impl Optimizer<'_> {
 
     fn operand(&mut self, old: Value) -> Value {
         match &self.old[old] {
-            Def { ty, op: op @ (Op::Const(_) | Op::Lanes(_) | Op::Args | Op::Scratch), .. } => {
-                self.define(*ty, op.clone())
-            }
+            Def { ty, op, .. } if op.is_fixed() => self.define(*ty, op.clone()),
             _ => self.renamed[old.index()],
         }
     }

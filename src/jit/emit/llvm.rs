@@ -5,7 +5,7 @@ use inkwell::basic_block::BasicBlock;
 use inkwell::builder::{Builder, BuilderError};
 use inkwell::context::Context;
 use inkwell::intrinsics::Intrinsic;
-use inkwell::module::Module;
+use inkwell::module::{Linkage, Module};
 use inkwell::types::{BasicTypeEnum, VectorType};
 use inkwell::values::{BasicMetadataValueEnum, BasicValue, BasicValueEnum, FunctionValue, InstructionOpcode as Opcode};
 use inkwell::values::{InstructionValue, PointerValue};
@@ -87,6 +87,21 @@ impl<'m, 'c> Llvm<'m, 'c> {
 
     pub fn words(&self, values: impl IntoIterator<Item = u32>) -> Reg<'c> {
         VectorType::const_vector(&values.into_iter().map(|value| self.word(value)).collect::<Vec<_>>()).into()
+    }
+
+    /// The module's constant of this name, which is added if it is new. Zeros follow it, for loads to overrun.
+    pub fn table(&self, name: &str, words: &[u32]) -> PointerValue<'c> {
+        let add = || {
+            let int = self.context.i32_type();
+            let words = words.iter().chain(&[0; 4]).map(|&word| int.const_int(word.into(), false));
+            let contents = int.const_array(&Vec::from_iter(words));
+            let global = self.module.add_global(contents.get_type(), None, name);
+            global.set_initializer(&contents);
+            global.set_constant(true);
+            global.set_linkage(Linkage::Private);
+            global
+        };
+        self.module.get_global(name).unwrap_or_else(add).as_pointer_value()
     }
 
     pub fn binary(&self, op: Opcode, a: Reg<'c>, b: Reg<'c>) -> Reg<'c> {

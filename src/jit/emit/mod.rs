@@ -238,6 +238,7 @@ impl<'u, 'c> Emitter<'u, 'c> {
             Op::Const(bits) if def.ty == Type::F32 => smallvec![llvm.bitcast(llvm.word(*bits as u32), llvm.float())],
             Op::Const(bits) => smallvec![llvm.constant(self.unit.scalar_type(def.ty), *bits)],
             Op::Lanes(lanes) => lanes.chunks(self.unit.width as usize).map(|some| llvm.words(some.to_vec())).collect(),
+            Op::Table(words) => smallvec![llvm.address(llvm.table(&format!("table{}", value.index()), words))],
             Op::Args => smallvec![llvm.address(self.argument(0))],
             Op::Scratch => smallvec![llvm.address(self.scratch())],
             _ => match &self.homes[&value] {

@@ -1,0 +1,31 @@
+//! The sizes past which a shader is refused. They bound the compiler's stack, memory and time.
+
+use super::error::{Error, Result};
+
+/// The stack that lowering, optimising and compiling a shader may need at the limit of nesting.
+pub const STACK_BYTES: usize = 64 << 20;
+
+#[derive(Clone, Copy)]
+pub(super) struct Limit {
+    what: &'static str,
+    limit: usize,
+}
+
+/// An `if` takes up to two levels, a loop three and a call one.
+pub(super) const NESTING: Limit = Limit { what: "levels of nested control flow and calls", limit: 2048 };
+pub(super) const TYPE_NESTING: Limit = Limit { what: "levels of nested types", limit: 255 };
+pub(super) const VALUE_SCALARS: Limit = Limit { what: "scalars in one variable or value", limit: 1 << 16 };
+pub(super) const CONSTANT_SCALARS: Limit = Limit { what: "scalars in all constants", limit: 1 << 22 };
+pub(super) const PRIVATE_BYTES: Limit = Limit { what: "bytes of arrays in an invocation", limit: 1 << 19 };
+pub(super) const WORKGROUP_BYTES: Limit = Limit { what: "bytes of workgroup memory", limit: 1 << 20 };
+pub(super) const INVOCATIONS: Limit = Limit { what: "invocations in a workgroup", limit: 1024 };
+pub(super) const LOCATION: Limit = Limit { what: "the location of an input or output", limit: 63 };
+pub(super) const INTERFACE_SCALARS: Limit = Limit { what: "scalars in all inputs and outputs", limit: 1024 };
+pub(super) const RESOURCE_ELEMENTS: Limit = Limit { what: "elements in an array of resources", limit: 4096 };
+pub(super) const OPERATIONS: Limit = Limit { what: "operations after inlining", limit: 1 << 21 };
+
+impl Limit {
+    pub fn check(self, amount: usize) -> Result<()> {
+        if amount <= self.limit { Ok(()) } else { Err(Error::Limit { what: self.what, limit: self.limit }) }
+    }
+}

@@ -1,0 +1,162 @@
+//! Records one invocation of a program, instruction by instruction, with every value split into scalars.
+//!
+//! Operands are checked as they are read, so that no input can make the builder panic.
+
+mod access;
+mod buffer;
+mod call;
+mod control;
+mod image;
+mod quad;
+mod value;
+mod variable;
+
+use super::error::{Result, invalid};
+use super::operations::{self, Arguments};
+use super::program::Program;
+use super::spirv::{Id, Instruction};
+use super::{Environment, Outputs, limits};
+use crate::ir::{Bool, Builder, F32, Label, Private, SubroutineId, Var, Word};
+use rspirv::spirv::{GlslStd450Op, Op};
+use rustc_hash::FxHashMap;
+use value::Value;
+
+struct Lowering<'a, 'f> {
+    program: &'a Program,
+    f: &'f Builder,
+    environment: &'a mut dyn Environment<'f>,
+    /// No function calls itself, so each id has one value at a time.
+    values: FxHashMap<Id, Value<'a, 'f>>,
+    phis: FxHashMap<Id, Var<'f, Vec<Word<'f>>>>,
+    /// The memory of the variables that are too large for registers.
+    arrays: FxHashMap<Id, Private<'f>>,
+    subroutines: FxHashMap<call::Variant, SubroutineId>,
+    frame: control::Frame<'a, 'f>,
+    /// Where a lane goes that has nothing left to do: the end of the entry point or of the subroutine.
+    stop: Option<Label>,
+    discarded: Var<'f, Bool<'f>>,
+    depth: usize,
+    /// The instructions and scalars handled so far, and the builder's size before the first.
+    work: usize,
+    first_value: usize,
+}
+
+pub fn lower<'f>(program: &Program, f: &'f Builder, environment: &mut dyn Environment<'f>) -> Result<Outputs<'f>> {
+    let mut lowering = Lowering {
+        program,
+        f,
+        environment,
+        values: FxHashMap::default(),
+        phis: FxHashMap::default(),
+        arrays: FxHashMap::default(),
+        subroutines: FxHashMap::default(),
+        frame: control::Frame::default(),
+        stop: None,
+        discarded: f.var(f.constant(false)),
+        depth: 0,
+        work: 0,
+        first_value: f.size(),
+    };
+    lowering.declare_globals()?;
+    let entry = program.functions.get(program.entry)?;
+    if !entry.parameters.is_empty() {
+        return Err(invalid("the entry point has parameters"));
+    }
+    lowering.until_stopped(|this| this.inline(entry))?;
+    f.set_line(0);
+    lowering.outputs()
+}
+
+impl<'a, 'f> Lowering<'a, 'f> {
+    fn spend(&mut self, work: usize) -> Result<()> {
+        self.work += work;
+        limits::OPERATIONS.check(self.work / 4 + self.f.size() - self.first_value)
+    }
+
+    fn instruction(&mut self, instruction: &'a Instruction) -> Result<()> {
+        use Op::*;
+        self.spend(1)?;
+        match instruction.op {
+            Nop | NoLine | MemoryBarrier => Ok(()),
+            Line => instruction.arg(1).map(|line| self.f.set_line(line)),
+            Undef => self.define(instruction, self.zeros(self.result_type(instruction)?)?),
+            Phi => self.phi(instruction),
+            CopyObject => self.value(instruction.arg(0)?).map(|value| self.name(instruction.id, value)),
+            Variable => self.declare_local(instruction),
+            AccessChain | InBoundsAccessChain => self.access_chain(instruction),
+            Load | Store | CopyMemory => self.load_or_store(instruction),
+            ArrayLength => self.array_length(instruction),
+            CompositeConstruct | CompositeExtract | CompositeInsert | VectorShuffle | CopyLogical => {
+                self.composite(instruction)
+            }
+            ExtInst => self.built_in_function(instruction),
+            FunctionCall => self.call(instruction),
+            ControlBarrier => self.barrier(instruction),
+            DemoteToHelperInvocation => {
+                self.demote();
+                Ok(())
+            }
+            IsHelperInvocationEXT => self.is_helper().and_then(|helper| self.define(instruction, vec![helper.word()])),
+            DPdx | DPdy | Fwidth | DPdxFine | DPdyFine | FwidthFine | DPdxCoarse | DPdyCoarse | FwidthCoarse => {
+                self.derivative(instruction)
+            }
+            SampledImage | Image | ImageTexelPointer => self.handle_instruction(instruction),
+            ImageQuerySize | ImageQuerySizeLod | ImageQueryLod | ImageQueryLevels | ImageQuerySamples => {
+                self.image_instruction(instruction)
+            }
+            _ if instruction.image_mask_position().is_some() => self.image_instruction(instruction),
+            _ if instruction.is_atomic() => self.atomic(instruction),
+            _ if instruction.is_subgroup_operation() => self.subgroup(instruction),
+            _ if instruction.ty == 0 => Err(instruction.unsupported()),
+            _ => self.compute(instruction),
+        }
+    }
+
+    fn compute(&mut self, instruction: &Instruction) -> Result<()> {
+        let ty = self.result_type(instruction)?;
+        let Some(fusion) = self.program.fusions.get(&instruction.id) else {
+            let operands = self.operands(instruction.ids())?;
+            return self.define(instruction, operations::compute(instruction, ty, &operands)?);
+        };
+        let [a, b] = fusion.factors;
+        let operands = self.operands([a, b, instruction.arg(1 - fusion.side)?])?;
+        let fused = |a: F32<'f>, b: F32<'f>, term: F32<'f>| match (instruction.op, fusion.side) {
+            (Op::FAdd, _) => a.mul_add(b, term),
+            (_, 0) => a.mul_add(b, -term),
+            _ => a.mul_add(-b, term),
+        };
+        let sums = Arguments { instruction, operands: &operands }.three(fused)?;
+        self.define(instruction, operations::rounded(ty, sums))
+    }
+
+    fn built_in_function(&mut self, instruction: &Instruction) -> Result<()> {
+        use GlslStd450Op::*;
+        let Some(function) = self.program.module.built_in_function(instruction)? else { return Ok(()) };
+        if matches!(function, InterpolateAtCentroid | InterpolateAtSample | InterpolateAtOffset) {
+            return self.interpolate(instruction, function);
+        }
+        let gives_through_pointer = matches!(function, Modf | Frexp);
+        let operands = self.operands(instruction.ids().skip(1).take(if gives_through_pointer { 1 } else { 3 }))?;
+        let arguments = Arguments { instruction, operands: &operands };
+        let mut words = operations::built_in(function, self.result_type(instruction)?, &arguments)?;
+        if gives_through_pointer {
+            let second = words.split_off(words.len() / 2);
+            self.store(&self.pointer(instruction.arg(3)?)?, &second)?;
+        }
+        self.define(instruction, words)
+    }
+
+    fn composite(&mut self, instruction: &Instruction) -> Result<()> {
+        if instruction.op == Op::CompositeExtract
+            && let Value::Deferred(mut pointer) = self.value(instruction.arg(0)?)?
+        {
+            for &index in instruction.rest(1) {
+                pointer = self.step(pointer, self.f.constant(index))?;
+            }
+            return self.load_or_defer(pointer).map(|value| self.name(instruction.id, value));
+        }
+        let operands = instruction.ids().map(|id| self.data(id)).collect::<Result<Vec<_>>>()?;
+        let parts = operations::rearrange(instruction, &operands)?;
+        self.define_scalars(instruction, parts.ok_or_else(|| instruction.mismatch())?)
+    }
+}

@@ -1,0 +1,140 @@
+//! What is known of one function, with all that it calls.
+
+use super::structure::{Node, structure};
+use crate::shader::error::{Result, invalid};
+use crate::shader::limits;
+use crate::shader::spirv::{Id, Instruction, Module};
+use rspirv::spirv::{Op, Scope};
+use rustc_hash::FxHashMap;
+use std::ops::Range;
+
+#[derive(Debug)]
+pub struct Function {
+    /// Its instructions in the module.
+    pub range: Range<usize>,
+    pub result_type: Id,
+    /// The ids of its parameters and their types.
+    pub parameters: Vec<(Id, Id)>,
+    /// The same for its `OpPhi`s.
+    pub phis: Vec<(Id, Id)>,
+    pub body: Vec<Node>,
+    /// It is left only at its very end.
+    pub has_one_exit: bool,
+    pub effects: Effects,
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Effects {
+    /// It compares the lanes of a quad.
+    pub derivatives: bool,
+    pub discards: bool,
+    /// It discards with an instruction after which the invocation counts as ended.
+    pub kills: bool,
+    pub barriers: bool,
+    pub writes_images: bool,
+    pub subgroups: bool,
+    pub loops: bool,
+}
+
+/// The functions that an entry point reaches.
+#[derive(Debug, Default)]
+pub struct Functions {
+    by_id: FxHashMap<Id, Function>,
+    /// Callees come before their callers, so the entry point is last.
+    pub order: Vec<Id>,
+}
+
+impl Functions {
+    pub fn reached_from(module: &Module, entry: Id) -> Result<Self> {
+        let mut functions = Self::default();
+        functions.visit(module, entry, &mut Vec::new())?;
+        Ok(functions)
+    }
+
+    pub fn get(&self, id: Id) -> Result<&Function> {
+        self.by_id.get(&id).ok_or_else(|| not_a_function(id))
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = (Id, &Function)> {
+        self.order.iter().map(|&id| (id, &self.by_id[&id]))
+    }
+
+    fn visit(&mut self, module: &Module, id: Id, callers: &mut Vec<Id>) -> Result<Effects> {
+        if let Some(function) = self.by_id.get(&id) {
+            return Ok(function.effects);
+        }
+        if callers.contains(&id) {
+            return Err(invalid("a function calls itself"));
+        }
+        callers.push(id);
+        limits::NESTING.check(callers.len())?;
+        let range = module.functions.get(&id).ok_or_else(|| not_a_function(id))?.clone();
+        let instructions = &module.instructions[range.clone()];
+        let mut effects = Effects::default();
+        for instruction in instructions {
+            effects.add(match instruction.op {
+                Op::FunctionCall => self.visit(module, instruction.arg(0)?, callers)?,
+                _ => Effects::of(module, instruction)?,
+            });
+        }
+        callers.pop();
+        let all = |op| instructions.iter().filter(|found| found.op == op).map(|found| (found.id, found.ty)).collect();
+        let body = structure(&module.instructions, range.clone())?;
+        let function = Function {
+            has_one_exit: matches!(body.split_last(), Some((Node::Return(_), before)) if !may_leave(before)),
+            result_type: instructions[0].ty,
+            parameters: all(Op::FunctionParameter),
+            phis: all(Op::Phi),
+            body,
+            range,
+            effects,
+        };
+        self.by_id.insert(id, function);
+        self.order.push(id);
+        Ok(effects)
+    }
+}
+
+fn may_leave(nodes: &[Node]) -> bool {
+    nodes.iter().any(|node| matches!(node, Node::Return(_)) || node.bodies().any(may_leave))
+}
+
+fn not_a_function(id: Id) -> crate::shader::Error {
+    invalid(format!("%{id} is not a function"))
+}
+
+impl Effects {
+    pub fn of(module: &Module, instruction: &Instruction) -> Result<Self> {
+        use Op::*;
+        let op = instruction.op;
+        let implicit_lod = matches!(
+            op,
+            ImageSampleImplicitLod
+                | ImageSampleDrefImplicitLod
+                | ImageSampleProjImplicitLod
+                | ImageSampleProjDrefImplicitLod
+                | ImageQueryLod
+        );
+        let is_derivative = (DPdx as u32..=FwidthCoarse as u32).contains(&(op as u32));
+        let kills = matches!(op, Kill | TerminateInvocation);
+        Ok(Effects {
+            derivatives: implicit_lod || is_derivative || instruction.is_subgroup_operation(),
+            discards: kills || op == DemoteToHelperInvocation,
+            kills,
+            barriers: op == ControlBarrier && module.number(instruction.arg(0)?)? != Scope::Subgroup as u32,
+            writes_images: matches!(op, ImageWrite | ImageTexelPointer),
+            subgroups: instruction.is_subgroup_operation(),
+            loops: op == LoopMerge,
+        })
+    }
+
+    fn add(&mut self, other: Effects) {
+        self.derivatives |= other.derivatives;
+        self.discards |= other.discards;
+        self.kills |= other.kills;
+        self.barriers |= other.barriers;
+        self.writes_images |= other.writes_images;
+        self.subgroups |= other.subgroups;
+        self.loops |= other.loops;
+    }
+}

@@ -1,0 +1,143 @@
+//! Finds how each variable and pointer parameter is used, which decides where it is kept.
+//!
+//! Compilers pass arguments and index constant tables through variables that are stored once. Such a variable is just
+//! a name for the stored value, so constants stay constants, and tables and inputs are not copied.
+
+use super::function::{Function, Functions};
+use super::structure::Node;
+use crate::shader::error::Result;
+use crate::shader::spirv::{Id, Instruction, Module};
+use rspirv::spirv::{GlslStd450Op, Op, StorageClass};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Usage {
+    /// One store sets all of it, before every other use.
+    stored_once: bool,
+    /// It is written in some other way.
+    pub changes: bool,
+    /// Some index into it is not a constant.
+    pub indexed: bool,
+    used: bool,
+}
+
+impl Usage {
+    /// Whether its one store gives it its value.
+    pub fn is_named_by_store(self) -> bool {
+        self.stored_once && !self.changes
+    }
+}
+
+/// The usage of every variable and parameter that the functions mention.
+pub fn analyse(module: &Module, functions: &Functions) -> Result<FxHashMap<Id, Usage>> {
+    let mut walk = Walk {
+        module,
+        functions,
+        usages: FxHashMap::default(),
+        roots: module.variables.keys().map(|&id| (id, id)).collect(),
+        locals: FxHashSet::default(),
+        set: FxHashSet::default(),
+        globals_can_be_named: false,
+    };
+    for (id, function) in functions.iter() {
+        walk.globals_can_be_named = functions.order.last() == Some(&id);
+        walk.function(function)?;
+    }
+    Ok(walk.usages)
+}
+
+struct Walk<'m> {
+    module: &'m Module,
+    functions: &'m Functions,
+    usages: FxHashMap<Id, Usage>,
+    /// The variable or parameter that each pointer points into.
+    roots: FxHashMap<Id, Id>,
+    locals: FxHashSet<Id>,
+    /// The variables whose one store has surely run.
+    set: FxHashSet<Id>,
+    /// True at the start of the entry point, until it calls or branches.
+    globals_can_be_named: bool,
+}
+
+impl Walk<'_> {
+    fn function(&mut self, function: &Function) -> Result<()> {
+        self.roots.extend(function.parameters.iter().map(|&(id, _)| (id, id)));
+        self.nodes(&function.body)
+    }
+
+    fn nodes(&mut self, nodes: &[Node]) -> Result<()> {
+        let mut stored = Vec::new();
+        for node in nodes {
+            self.globals_can_be_named &= matches!(node, Node::Code(_));
+            match node {
+                Node::Code(range) => {
+                    for instruction in &self.module.instructions[range.clone()] {
+                        stored.extend(self.instruction(instruction)?);
+                    }
+                }
+                _ => node.bodies().try_for_each(|body| self.nodes(body))?,
+            }
+        }
+        stored.iter().for_each(|id| _ = self.set.remove(id));
+        Ok(())
+    }
+
+    /// Gives the variable that it names, if it is such a store.
+    fn instruction(&mut self, instruction: &Instruction) -> Result<Option<Id>> {
+        let changes = Usage { changes: true, ..Usage::default() };
+        match instruction.op {
+            Op::Variable => {
+                self.roots.insert(instruction.id, instruction.id);
+                self.locals.insert(instruction.id);
+            }
+            Op::Store if self.can_be_named(instruction.arg(0)?) => {
+                let id = instruction.arg(0)?;
+                let usage = self.usages.entry(id).or_default();
+                usage.stored_once = true;
+                self.set.insert(id);
+                return Ok(Some(id));
+            }
+            Op::AccessChain | Op::InBoundsAccessChain | Op::CopyObject => {
+                let indexed = !instruction.rest(1).iter().all(|&index| self.module.is_constant(index));
+                self.note(instruction.arg(0)?, Usage { indexed, ..Usage::default() });
+                if let Some(&root) = self.roots.get(&instruction.arg(0)?) {
+                    self.roots.insert(instruction.id, root);
+                }
+            }
+            Op::FunctionCall => {
+                self.globals_can_be_named = false;
+                let callee = self.functions.get(instruction.arg(0)?)?;
+                for (&argument, (parameter, _)) in instruction.rest(1).iter().zip(&callee.parameters) {
+                    self.note(argument, self.usages.get(parameter).copied().unwrap_or_default());
+                }
+            }
+            Op::ExtInst => match self.module.built_in_function(instruction)? {
+                Some(GlslStd450Op::Modf | GlslStd450Op::Frexp) => self.note(instruction.arg(3)?, changes),
+                Some(_) => {}
+                None => return Ok(None),
+            },
+            Op::Store | Op::CopyMemory => self.note(instruction.arg(0)?, changes),
+            _ if instruction.is_atomic() => self.note(instruction.arg(0)?, changes),
+            _ => {}
+        }
+        instruction.ids().for_each(|id| self.note(id, Usage::default()));
+        Ok(None)
+    }
+
+    /// Whether a store to `id` here would be its first, and come before the uses seen so far.
+    fn can_be_named(&self, id: Id) -> bool {
+        let usage = self.usages.get(&id).copied().unwrap_or_default();
+        let class = self.module.variables.get(&id).and_then(|&at| self.module.instructions[at].args.first());
+        let is_private = class == Some(&(StorageClass::Private as u32));
+        !usage.stored_once && !usage.used && (self.locals.contains(&id) || (is_private && self.globals_can_be_named))
+    }
+
+    fn note(&mut self, pointer: Id, how: Usage) {
+        let Some(root) = self.roots.get(&pointer) else { return };
+        let usage = self.usages.entry(*root).or_default();
+        usage.changes |= how.changes || (usage.stored_once && !self.set.contains(root));
+        usage.indexed |= how.indexed;
+        // Callees are walked first, but use a global only after the entry point has named it.
+        usage.used |= self.globals_can_be_named || self.locals.contains(root);
+    }
+}

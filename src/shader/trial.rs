@@ -1,0 +1,88 @@
+//! Lowers a program once for no stage, to refuse at once what cannot be lowered, and to see what it really uses.
+
+use super::error::Result;
+use super::program::{Home, Program, Slot};
+use super::{Binding, BuiltIn, Environment, ImageOp, Outputs, lower};
+use crate::ir::{Bool, Builder, Memory, Op, Sharing, U32, Word};
+
+struct Observer<'f> {
+    f: &'f Builder,
+    inputs_read: Vec<bool>,
+    built_ins_read: Vec<BuiltIn>,
+    frag_coord: [bool; 4],
+}
+
+/// Completes the program's interface.
+pub fn run(program: &mut Program) -> Result<()> {
+    let builder = Builder::new("trial", 4);
+    let f = &builder;
+    let mut observer = Observer {
+        f,
+        inputs_read: vec![false; program.interface.inputs.len()],
+        built_ins_read: Vec::new(),
+        frag_coord: [false; 4],
+    };
+    let Outputs { built_ins: written, .. } = lower::lower(program, f, &mut observer)?;
+
+    let (interface, mut read) = (&mut program.interface, observer.inputs_read.into_iter());
+    interface.inputs.retain(|_| read.next() == Some(true));
+    interface.built_ins_read = observer.built_ins_read;
+    interface.built_ins_written = written.iter().map(|&(built_in, _)| built_in).collect();
+    interface.frag_coord = observer.frag_coord;
+    interface.size = builder.finish().defs.iter().filter(|def| !matches!(def.op, Op::Const(_) | Op::Get(_))).count();
+    for global in &program.globals {
+        let (Home::Input(slots) | Home::Output(slots)) = &global.home else { continue };
+        for slot in slots {
+            let Slot::BuiltIn(built_in, component, capture) = *slot else { continue };
+            if !interface.reads(built_in) && !interface.writes(built_in) {
+                continue;
+            }
+            match built_in {
+                BuiltIn::ClipDistance => interface.clip_distances = component + 1,
+                BuiltIn::CullDistance => interface.cull_distances = component + 1,
+                _ => {}
+            }
+            interface.captured_built_ins.extend(capture.map(|capture| (built_in, component, capture)));
+        }
+    }
+    Ok(())
+}
+
+impl<'f> Observer<'f> {
+    fn unknown(&self) -> U32<'f> {
+        self.f.lane()
+    }
+}
+
+impl<'f> Environment<'f> for Observer<'f> {
+    fn input(&mut self, index: usize) -> Word<'f> {
+        self.inputs_read[index] = true;
+        self.unknown().word()
+    }
+
+    fn built_in(&mut self, built_in: BuiltIn, component: u32) -> Word<'f> {
+        if built_in == BuiltIn::FragCoord {
+            self.frag_coord[component as usize] = true;
+        }
+        if !self.built_ins_read.contains(&built_in) {
+            self.built_ins_read.push(built_in);
+        }
+        if built_in == BuiltIn::FrontFacing { self.helpers().word() } else { self.unknown().word() }
+    }
+
+    fn buffer(&mut self, _: Binding<'f>, sharing: Sharing) -> (Memory<'f>, U32<'f>) {
+        (self.f.args().address().memory(sharing), self.unknown())
+    }
+
+    fn workgroup_memory(&mut self) -> Memory<'f> {
+        self.f.scratch(0)
+    }
+
+    fn helpers(&mut self) -> Bool<'f> {
+        self.f.active()
+    }
+
+    fn image(&mut self, _: &ImageOp<'f>) -> [Word<'f>; 4] {
+        [self.unknown().word(); 4]
+    }
+}
