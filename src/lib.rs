@@ -7,6 +7,7 @@
 mod backend;
 #[doc(hidden)]
 pub mod cache;
+mod compute;
 #[doc(hidden)]
 pub mod device;
 #[doc(hidden)]
@@ -19,6 +20,7 @@ pub mod jit;
 pub mod pipeline;
 #[doc(hidden)]
 pub mod probe;
+mod raster;
 pub mod settings;
 #[doc(hidden)]
 pub mod shader;

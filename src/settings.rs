@@ -19,6 +19,9 @@ pub struct Settings {
     pub cache: Cache,
     /// `NAGAPIPE_TIMEOUT`
     pub timeout: Timeout,
+    /// For tests: shades hidden fragments, leaves lanes idle and flushes passes in small parts. The bytes are the same.
+    #[doc(hidden)]
+    pub no_shortcuts: bool,
 }
 
 impl Settings {
@@ -32,6 +35,7 @@ impl Settings {
             // A folder's name need not be text.
             cache: env::var_os("NAGAPIPE_CACHE").map(PathBuf::from).map_or_else(Cache::default, Cache::from),
             timeout: variable("NAGAPIPE_TIMEOUT")?,
+            no_shortcuts: false,
         })
     }
 }

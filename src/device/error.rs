@@ -2,6 +2,8 @@
 
 use std::time::Duration;
 
+use crate::jit;
+
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum Error {
     #[error("out of memory: cannot allocate {bytes} bytes")]
@@ -13,4 +15,14 @@ pub enum Error {
     Compile(String),
     #[error("the shader `{shader}` ran for more than {limit:?}; NAGAPIPE_TIMEOUT sets the limit")]
     Timeout { shader: String, limit: Duration },
+}
+
+impl From<jit::Error> for Error {
+    fn from(error: jit::Error) -> Self {
+        match error {
+            jit::Error::OutOfMemory(bytes) => Self::OutOfMemory { bytes },
+            jit::Error::Cpu(_) | jit::Error::Passes { .. } => Self::Unsupported(error.to_string()),
+            jit::Error::Llvm(_) | jit::Error::Stopped => Self::Compile(error.to_string()),
+        }
+    }
 }

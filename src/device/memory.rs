@@ -35,8 +35,16 @@ impl Memory {
     const LARGE: usize = 512 << 10;
 
     pub fn new(len: usize) -> Result<Arc<Self>, Error> {
-        let padded = len.saturating_add(Self::PADDING);
-        let allocation = if len < Self::LARGE { Self::from_heap(padded) } else { Self::from_pages(padded) };
+        Self::allocate(len, if len < Self::LARGE { Self::from_heap } else { |size| Self::from_pages(size, true) })
+    }
+
+    /// Memory of which only scattered parts will be touched.
+    pub fn sparse(len: usize) -> Result<Arc<Self>, Error> {
+        Self::allocate(len, |size| Self::from_pages(size, false))
+    }
+
+    fn allocate(len: usize, from: fn(usize) -> Option<(NonNull<u8>, Backing)>) -> Result<Arc<Self>, Error> {
+        let allocation = from(len.saturating_add(Self::PADDING));
         let (start, backing) = allocation.ok_or(Error::OutOfMemory { bytes: len })?;
         Ok(Arc::new(Self { start, len, backing }))
     }
@@ -51,11 +59,11 @@ impl Memory {
         Some((start, Backing::Heap(block, layout)))
     }
 
-    fn from_pages(size: usize) -> Option<(NonNull<u8>, Backing)> {
+    fn from_pages(size: usize, dense: bool) -> Option<(NonNull<u8>, Backing)> {
         let pages = MmapOptions::new().len(size).map_anon().ok()?;
         // One fault for 2 MiB instead of 512, and fewer TLB misses down a column of texels. It is only a hint.
         #[cfg(target_os = "linux")]
-        let _ = pages.advise(memmap2::Advice::HugePage);
+        let _ = pages.advise(if dense { memmap2::Advice::HugePage } else { memmap2::Advice::NoHugePage });
         let pages = MmapRaw::from(pages);
         Some((NonNull::new(pages.as_mut_ptr())?, Backing::Pages(pages)))
     }

@@ -3,16 +3,22 @@
 
 mod binding;
 mod command;
+mod compile;
 mod error;
+mod execute;
+mod float_mode;
 pub mod limits;
 mod memory;
 mod pass;
 mod pipeline;
+mod pool;
+mod program;
 mod query;
 mod sampler;
 mod texture;
 mod transfer;
 mod view;
+mod watchdog;
 mod window;
 
 pub use binding::*;
@@ -28,27 +34,37 @@ pub use transfer::*;
 pub use view::*;
 pub use window::*;
 
-use crate::Settings;
+pub(crate) use {compile::Compiled, pool::Worker, program::Program, program::ZEROS};
 
-#[derive(Debug)]
-pub struct Device {}
+use crate::{Settings, jit, raster};
+
+/// Compiles shaders and runs command lists. Its threads start when they are first needed.
+pub struct Device {
+    pub(crate) settings: Settings,
+    pub(crate) compiler: compile::Compiler,
+    pub(crate) pool: pool::Pool,
+    /// What finished passes leave for the next.
+    pub(crate) pass_memory: parking_lot::Mutex<Vec<raster::PassMemory>>,
+}
 
 impl Device {
-    pub fn new(_settings: &Settings) -> Result<Self, Error> {
-        Ok(Self {})
+    pub fn new(settings: &Settings) -> Result<Self, Error> {
+        Ok(Self {
+            settings: settings.clone(),
+            compiler: compile::Compiler::new(settings)?,
+            pool: pool::Pool::new(settings),
+            pass_memory: Default::default(),
+        })
     }
 
     /// The code generator that these settings choose, as in `LLVM 19.1.7, 256 bits`.
     pub fn describe(settings: &Settings) -> String {
-        let (major, minor, patch) = inkwell::support::get_llvm_version();
-        format!("LLVM {major}.{minor}.{patch}, {} bits", settings.vector_width)
+        format!("LLVM {}, {} bits", jit::llvm_version(), settings.vector_width)
     }
+}
 
-    /// Runs a list to its end, on the calling thread and the pool.
-    pub fn execute(&self, list: &CommandList) -> Result<(), Error> {
-        match list.commands.is_empty() {
-            true => Ok(()),
-            false => Err(Error::Unsupported("execution is not implemented".into())),
-        }
+impl std::fmt::Debug for Device {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        f.debug_tuple("Device").field(&self.settings).finish()
     }
 }

@@ -206,6 +206,7 @@ impl<'r> Pass<'r> {
                 operands[0].computed || operands[operands.len() - 1].computed
             }
             Op::Binary(Binary::FMin | Binary::FMax, ..) => operands[1].computed,
+            Op::Unary(Unary::Computed, _) => true,
             Op::Unary(Unary::Sqrt | Unary::Floor | Unary::Ceil | Unary::Trunc | Unary::RoundEven, _) => true,
             Op::Binary(Binary::FAdd | Binary::FSub | Binary::FMul | Binary::FDiv, ..) | Op::Fma(..) => true,
             _ => false,

@@ -44,7 +44,12 @@ pub fn unary(op: Unary, ty: Type, a: u64) -> Option<u64> {
         Unary::Ceil => computed(x.ceil()),
         Unary::Trunc => computed(x.trunc()),
         Unary::RoundEven => computed(x.round_ties_even()),
-        Unary::Canonical | Unary::FloatToBits | Unary::BitsToFloat | Unary::ZeroExtend | Unary::Narrow => a,
+        Unary::Canonical
+        | Unary::Computed
+        | Unary::FloatToBits
+        | Unary::BitsToFloat
+        | Unary::ZeroExtend
+        | Unary::Narrow => a,
         Unary::SignedToFloat => computed(signed(ty, a) as f32),
         Unary::UnsignedToFloat => computed(a as f32),
         Unary::FloatToSigned => x as i32 as u64,

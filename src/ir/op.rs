@@ -51,6 +51,8 @@ pub enum Unary {
     RoundEven,
     /// Replaces a NaN that arithmetic made, whose bits differ between CPUs, with `f32::NAN`.
     Canonical,
+    /// Changes nothing, but says that arithmetic elsewhere made the value.
+    Computed,
     /// From `I32` or `I64`.
     SignedToFloat,
     UnsignedToFloat,
@@ -178,6 +180,8 @@ pub enum Sharing {
     Constant,
     /// This thread's alone. An inactive lane may store back what it read, so its address must be valid too.
     Owned,
+    /// Like `Owned`, and nothing reads an inactive lane's place, so all lanes may store.
+    Spare,
     /// Other threads write beside it.
     Shared,
     /// Like `Shared`, and each load really happens.

@@ -1,5 +1,72 @@
-//! Builds whole stages in `ir`: fetch, interpolate, sample, test and blend.
+//! Builds each stage of the work on vertices and pixels as an [`ir`](crate::ir) routine.
+//!
+//! In the order that a triangle meets them: [`vertex`], [`setup`], [`cover`], [`pack`], [`interpolate`], [`fragment`]
+//! and [`output`], with [`tile`] before and after. Only the shaders' stages belong to one pipeline. The others are
+//! [`Fixed`]: small loops over a batch that stays in the first-level cache, compiled once for all pipelines that agree
+//! on their key.
 
+mod args;
+mod blend;
 mod compare;
+pub mod compute;
+pub mod constants;
+pub mod cover;
+pub mod depth_stencil;
+pub mod fragment;
+pub mod interpolate;
+pub mod output;
+pub mod pack;
+pub mod plan;
+pub mod resources;
+pub mod setup;
 pub mod state;
 pub mod texture;
+pub mod tile;
+pub mod vertex;
+
+use crate::format::Format;
+use crate::ir::Routine;
+
+/// The lanes of every fixed stage, whatever the width: a window of 4x4 pixels, or four quads.
+pub const LANES: u32 = 16;
+/// The most lanes that a shader may have. Lists are padded to a multiple of their stage's lanes.
+pub const MAX_LANES: u32 = 64;
+
+/// A stage that has no shader, with all that it is specialised on.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Fixed {
+    Cull,
+    SetUp,
+    Cover(cover::Cover),
+    Hide,
+    Pack {
+        split: bool,
+    },
+    Interpolate(interpolate::Interpolate, pack::Packing),
+    Output(output::Output, pack::Packing),
+    Clear(Format),
+    /// For texels of this many bytes.
+    Load(u32),
+    Store(u32),
+    Resolve(Format),
+    Convert(texture::convert::Conversion),
+}
+
+impl Fixed {
+    pub fn routine(&self) -> Routine {
+        match self {
+            Self::Cull => setup::cull(),
+            Self::SetUp => setup::set_up(),
+            Self::Cover(cover) => cover.routine(),
+            Self::Hide => pack::hide(),
+            Self::Pack { split } => pack::pack(*split),
+            Self::Interpolate(interpolate, packing) => interpolate.routine(*packing),
+            Self::Output(output, packing) => output.routine(*packing),
+            Self::Clear(format) => tile::clear(*format),
+            Self::Load(bytes) => tile::load(*bytes),
+            Self::Store(bytes) => tile::store(*bytes),
+            Self::Resolve(format) => tile::resolve(*format),
+            Self::Convert(conversion) => conversion.routine(LANES),
+        }
+    }
+}

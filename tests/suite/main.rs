@@ -1,4 +1,5 @@
 //! Every integration test, in one program so that LLVM is linked once.
 mod features;
 mod jit;
+mod kit;
 mod texture;

@@ -244,6 +244,8 @@ impl<'f> Bool<'f> {
 
 impl<'f> F32<'f> {
     methods! { unary:
+        /// For a loaded value that another routine computed: [`F32::to_bits`] then makes its NaNs canonical.
+        computed = Computed -> f32;
         abs = FAbs -> f32;
         sqrt = Sqrt -> f32;
         floor = Floor -> f32;

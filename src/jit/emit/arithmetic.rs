@@ -75,6 +75,7 @@ impl<'c> Emitter<'_, 'c> {
         let llvm = &self.llvm;
         let (half, zero_is_defined) = (llvm.context.f16_type().into(), llvm.constant(llvm.int(1), 0));
         match op {
+            Unary::Computed => a,
             Unary::Not => llvm.not(a),
             Unary::CountOnes => llvm.intrinsic("llvm.ctpop", &[a]),
             Unary::LeadingZeros => llvm.intrinsic("llvm.ctlz", &[a, zero_is_defined]),

@@ -20,7 +20,7 @@ impl<'c> Emitter<'_, 'c> {
     pub(super) fn load(&mut self, access: &Access) -> Vec<Regs<'c>> {
         let within = self.within_limit(access);
         if let Some(group) = self.consecutive_group(access) {
-            return vec![self.load_consecutive(access, group, within)];
+            return self.load_consecutive(access, group, within);
         }
         let run = self.same_address_run(access);
         let pointers = self.pointers(access, run, within.as_ref());
@@ -52,11 +52,12 @@ impl<'c> Emitter<'_, 'c> {
         if run < 4 { 1 } else { run }
     }
 
-    /// How many neighbouring lanes of a register use neighbouring units, if that makes a vector.
+    /// How many neighbouring lanes of a register use neighbouring bytes, if that makes a vector.
     pub(super) fn consecutive_group(&self, access: &Access) -> Option<u32> {
         let [base, offset] = [access.base, access.offset].map(|value| self.unit.analysis.shape(value));
         let group = base.constant_run().min(offset.group).min(self.unit.width);
-        (access.count == 1 && offset.stride == access.unit as u32 && group >= 4).then_some(group)
+        // Four words a lane are as quickly transposed.
+        (access.count <= 2 && offset.stride == access.bytes() && group >= 4).then_some(group)
     }
 
     /// The lanes whose access fits its limit, if it has one.
@@ -135,7 +136,7 @@ impl<'c> Emitter<'_, 'c> {
 
     /// The address of a group of consecutive units.
     pub(super) fn group_pointer(&self, access: &Access, first: u32) -> PointerValue<'c> {
-        let (group, step) = (self.unit.analysis.shape(access.offset).group, access.unit as u32);
+        let (group, step) = (self.unit.analysis.shape(access.offset).group, access.bytes());
         // Under a limit, a group may start just before the memory and run into it.
         let extend = if access.limit.is_some() { Opcode::SExt } else { Opcode::ZExt };
         let start = self.pointer_in(access, first, self.in_lane(access.offset, first - first % group), extend);
@@ -154,18 +155,20 @@ impl<'c> Emitter<'_, 'c> {
         if access.unit == Unit::Long { units } else { self.llvm.convert(Opcode::ZExt, units, self.llvm.int(32)) }
     }
 
-    fn load_consecutive(&self, access: &Access, group: u32, within: Option<Regs<'c>>) -> Regs<'c> {
-        let (llvm, width) = (&self.llvm, self.unit.width);
+    fn load_consecutive(&self, access: &Access, group: u32, within: Option<Regs<'c>>) -> Vec<Regs<'c>> {
+        let (llvm, width, count) = (&self.llvm, self.unit.width, u32::from(access.count));
         let piece = |first: u32| {
-            let pointer = self.group_pointer(access, first);
-            let Some(within) = &within else { return self.load_units(access, pointer, group) };
-            let ty = self.unit_type(access, group);
-            let mask = llvm.slice(self.bits_from(within[(first / width) as usize]), first % width, group);
+            let (pointer, ty) = (self.group_pointer(access, first), self.unit_type(access, group * count));
+            let Some(within) = &within else { return self.load_units(access, pointer, group * count) };
+            let mask = self.bits_from(within[(first / width) as usize]);
+            let mask = llvm.shuffle(mask, mask, (0..group * count).map(|unit| first % width + unit / count));
             self.masked("llvm.masked.load", ty, &[pointer.into()], &[mask, ty.const_zero()])
                 .expect("a load has a result")
         };
         let pieces: Vec<_> = (0..self.unit.routine.lanes).step_by(group as usize).map(piece).collect();
-        pieces.chunks((width / group) as usize).map(|pieces| self.widen(access, llvm.concat(pieces))).collect()
+        let registers: Vec<_> = pieces.chunks((width / group) as usize).map(|pieces| llvm.concat(pieces)).collect();
+        let word = |all, at| self.widen(access, llvm.shuffle(all, all, (0..width).map(|lane| lane * count + at)));
+        (0..count).map(|at| registers.iter().map(|&all| word(all, at)).collect()).collect()
     }
 
     /// Calls a masked load or store. Before LLVM 22, an alignment stands between the two lists of arguments.

@@ -22,9 +22,9 @@ impl<'c> Emitter<'_, 'c> {
             }
             return;
         }
-        let mask = self.acting(within);
+        let mask = if access.sharing == Sharing::Spare && within.is_none() { None } else { self.acting(within) };
         match self.consecutive_group(access) {
-            Some(group) => self.store_consecutive(access, group, &words[0], mask),
+            Some(group) => self.store_consecutive(access, group, &words, mask),
             None => self.scatter(access, &words, mask),
         }
     }
@@ -48,15 +48,26 @@ impl<'c> Emitter<'_, 'c> {
         self.llvm.pointer(self.llvm.select(wanted, self.llvm.address(pointer), self.llvm.address(nowhere)))
     }
 
-    fn store_consecutive(&self, access: &Access, group: u32, word: &[Reg<'c>], mask: Option<Regs<'c>>) {
+    fn store_consecutive(&self, access: &Access, group: u32, words: &[Regs<'c>], mask: Option<Regs<'c>>) {
         let (llvm, width) = (&self.llvm, self.unit.width);
         // Masked stores are slow on some CPUs with AVX2, and missing from others.
         let rewrites =
             access.sharing == Sharing::Owned && access.limit.is_none() && !self.unit.target.has_mask_registers;
-        for first in (0..self.unit.routine.lanes).step_by(group as usize) {
-            let piece = |regs: &[Reg<'c>]| llvm.slice(regs[(first / width) as usize], first % width, group);
-            let (pointer, new) = (self.group_pointer(access, first), piece(word));
-            match mask.as_ref().map(|mask| self.bits_from(piece(mask))) {
+        let count = u32::from(access.count);
+        let pieces = (0..self.unit.routine.lanes)
+            .step_by(group as usize)
+            .flat_map(|first| (0..count).map(move |at| (first, at)));
+        for (first, at) in pieces {
+            // Memory takes each lane's words together.
+            let in_memory = |words: &[&Regs<'c>]| {
+                let slice = |word: &&Regs<'c>| llvm.slice(word[(first / width) as usize], first % width, group);
+                let all = llvm.concat(&words.iter().map(slice).collect::<Regs>());
+                let picks = (at * group..(at + 1) * group).map(|unit| unit % words.len() as u32 * group + unit / count);
+                if count == 1 { all } else { llvm.shuffle(all, all, picks) }
+            };
+            let pointer = llvm.offset_by(self.group_pointer(access, first), (at * group * 4).into());
+            let new = in_memory(&words.iter().collect::<Vec<_>>());
+            match mask.as_ref().map(|mask| self.bits_from(in_memory(&[mask]))) {
                 None => llvm.store(pointer, new, false),
                 Some(mask) if rewrites => {
                     llvm.store(pointer, llvm.select(mask, new, llvm.load(new.get_type(), pointer, false)), false);

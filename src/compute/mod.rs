@@ -1,0 +1,46 @@
+//! Spreads the workgroups of dispatches over the threads.
+
+use crate::device::{Bindings, ComputeCommand, Device, Dispatch, Error, Program};
+use crate::pipeline::MAX_LANES;
+use crate::pipeline::compute::{ComputeArgs, invocations};
+
+/// Enough tasks for each thread that none is left waiting long at the end.
+const TASKS_PER_THREAD: u64 = 32;
+
+pub fn run(device: &Device, commands: &[ComputeCommand]) -> Result<(), Error> {
+    let (mut bindings, mut pipeline) = (Bindings::default(), None);
+    for command in commands {
+        match (command, pipeline) {
+            (ComputeCommand::SetPipeline(new), _) => pipeline = Some(new),
+            (ComputeCommand::Bind(bind), _) => bindings.apply(bind),
+            (ComputeCommand::Dispatch(size), Some(pipeline)) => dispatch(device, &pipeline.program, &bindings, size)?,
+            (ComputeCommand::Dispatch(_), None) => {}
+        }
+    }
+    Ok(())
+}
+
+fn dispatch(device: &Device, program: &Program, bindings: &Bindings, size: &Dispatch) -> Result<(), Error> {
+    let (first, workgroups) = size.workgroups();
+    let [width, height, depth] = workgroups.map(u64::from);
+    let total = width * height * depth;
+    let mut table = Vec::new();
+    let code = program.bind(device, bindings, &mut table);
+
+    // A task is a run of workgroups in the order of x, y and z, long enough to fill the widest vector.
+    let least = u64::from(MAX_LANES.div_ceil(invocations(program.interface())));
+    let each = total.div_ceil(device.pool.threads() as u64 * TASKS_PER_THREAD).max(1).next_multiple_of(least);
+    device.pool.for_each(total.div_ceil(each) as usize, |task, worker| {
+        let (mut next, end) = (task as u64 * each, total.min((task as u64 + 1) * each));
+        while next < end {
+            let place = [next % width, next / width % height, next / (width * height)];
+            let count = (width - place[0]).min(end - next);
+            let first = [0, 1, 2].map(|axis| first[axis].wrapping_add(place[axis] as u32));
+            let args = ComputeArgs { table: table.as_ptr(), first, count: count as u32, workgroups };
+            // SAFETY: the table was made for this code, and the command list keeps its resources alive.
+            unsafe { program.call(&code, &args, &mut worker.scratch) }?;
+            next += count;
+        }
+        Ok(())
+    })
+}

@@ -1,0 +1,141 @@
+//! Compiles routines in the background, on threads whose stacks hold the deepest shader that is accepted.
+
+use std::cell::RefCell;
+use std::hash::Hash;
+use std::panic::{self, AssertUnwindSafe};
+use std::sync::{Arc, OnceLock, Weak};
+
+use parking_lot::Mutex;
+use rayon::ThreadPool;
+use rustc_hash::FxHashMap;
+
+use super::{Error, ShaderSource, pool};
+use crate::Settings;
+use crate::ir::Routine;
+use crate::jit::{Code, Jit, Scratch};
+use crate::pipeline::Fixed;
+use crate::shader::{Shader, Stage};
+
+const STACK_BYTES: usize = 64 << 20;
+/// More threads than this would find little to do, and each has a heap of its own.
+const MOST_THREADS: usize = 8;
+const MOST_FIXED: usize = 512;
+
+/// A routine that is, or soon will be, machine code.
+#[derive(Clone)]
+pub struct Compiled(Arc<OnceLock<Result<Code, Error>>>);
+
+impl Compiled {
+    pub fn wait(&self) -> Result<&Code, Error> {
+        self.0.wait().as_ref().map_err(Error::clone)
+    }
+
+    /// # Safety
+    ///
+    /// As for [`Code::call`].
+    #[inline]
+    pub unsafe fn call<A>(&self, args: &A, scratch: &mut Scratch) -> Result<(), Error> {
+        // SAFETY: the caller's promise.
+        Ok(unsafe { self.wait()?.call(args, scratch) }?)
+    }
+}
+
+/// Routines by their keys. When it is full, it forgets those that nothing else holds.
+pub struct Routines<K> {
+    known: Mutex<FxHashMap<K, Compiled>>,
+    most: usize,
+}
+
+impl<K: Hash + Eq + Clone> Routines<K> {
+    pub fn new(most: usize) -> Self {
+        Self { known: Mutex::default(), most }
+    }
+
+    pub fn get(&self, key: &K, compile: impl FnOnce() -> Compiled) -> Compiled {
+        let mut known = self.known.lock();
+        if let Some(compiled) = known.get(key) {
+            return compiled.clone();
+        }
+        if known.len() % self.most == self.most - 1 {
+            known.retain(|_, compiled| Arc::strong_count(&compiled.0) > 1);
+        }
+        known.entry(key.clone()).insert_entry(compile()).get().clone()
+    }
+}
+
+pub struct Compiler {
+    jit: Arc<Jit>,
+    thread_count: usize,
+    threads: OnceLock<Result<ThreadPool, Error>>,
+    fixed: Routines<Fixed>,
+}
+
+/// The jobs that a thread has started. It waits for them when it ends, since `exit` would otherwise destroy LLVM's
+/// statics under a compilation.
+#[derive(Default)]
+struct Started(Vec<Weak<OnceLock<Result<Code, Error>>>>);
+
+impl Drop for Started {
+    fn drop(&mut self) {
+        self.0.iter().filter_map(Weak::upgrade).for_each(|job| _ = job.wait());
+    }
+}
+
+thread_local!(static STARTED: RefCell<Started> = RefCell::default());
+
+/// A bug in a lowering fails one pipeline, not the host program.
+fn contained<T>(work: impl FnOnce() -> Result<T, Error>) -> Result<T, Error> {
+    panic::catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|_| Err(Error::Compile("internal error".into())))
+}
+
+impl Compiler {
+    pub fn new(settings: &Settings) -> Result<Self, Error> {
+        Ok(Self {
+            jit: Arc::new(Jit::new(settings)?),
+            thread_count: settings.threads.get().min(MOST_THREADS),
+            threads: OnceLock::new(),
+            fixed: Routines::new(MOST_FIXED),
+        })
+    }
+
+    fn threads(&self) -> Result<&ThreadPool, Error> {
+        let start = || pool::start_threads("nagapipe-jit", self.thread_count, STACK_BYTES);
+        self.threads.get_or_init(start).as_ref().map_err(Error::clone)
+    }
+
+    /// It has a thread to itself, so that it does not wait for compilations.
+    pub fn parse(&self, source: &ShaderSource, stage: Stage) -> Result<Shader, Error> {
+        let parse = || {
+            let _floats = super::float_mode::StandardFloats::enter();
+            let shader = Shader::new(&source.spirv, source.entry, stage, &source.constants);
+            shader.map_err(|error| Error::Compile(format!("{}: {error}", source.name)))
+        };
+        std::thread::scope(|scope| {
+            let thread = std::thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, || contained(parse));
+            let thread = thread.map_err(|_| Error::OutOfMemory { bytes: STACK_BYTES })?;
+            thread.join().expect("panics are contained")
+        })
+    }
+
+    pub fn start(&self, build: impl FnOnce() -> Result<Routine, Error> + Send + 'static) -> Compiled {
+        let compiled = Compiled(Arc::default());
+        let (job, jit) = (Arc::downgrade(&compiled.0), self.jit.clone());
+        _ = STARTED.try_with(|started| {
+            let jobs = &mut started.borrow_mut().0;
+            jobs.retain(|job| job.upgrade().is_some_and(|job| job.get().is_none()));
+            jobs.push(job.clone());
+        });
+        match self.threads() {
+            // What nothing holds any more is not compiled.
+            Ok(threads) => threads.spawn_fifo(move || {
+                _ = job.upgrade().map(|job| job.set(contained(|| Ok(jit.compile(&build()?)?))));
+            }),
+            Err(error) => _ = compiled.0.set(Err(error)),
+        }
+        compiled
+    }
+
+    pub fn fixed(&self, stage: Fixed) -> Compiled {
+        self.fixed.get(&stage.clone(), || self.start(move || Ok(stage.routine())))
+    }
+}

@@ -1,0 +1,108 @@
+//! The threads that draw. The caller is one of them, so a small job wakes nobody.
+
+use std::sync::OnceLock;
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
+use std::time::{Duration, Instant};
+
+use parking_lot::Mutex;
+use rayon::{ThreadPool, ThreadPoolBuilder};
+
+use super::Error;
+use super::float_mode::StandardFloats;
+use super::watchdog::Watchdog;
+use crate::jit::Scratch;
+use crate::{Settings, raster};
+
+/// How long the caller waits for the others without sleeping. Being woken costs more than most last tasks.
+const SPIN: Duration = Duration::from_micros(200);
+/// Generated code keeps what does not fit in registers on the stack.
+const STACK_BYTES: usize = 16 << 20;
+
+/// What a thread keeps from job to job, so that it stays allocated and in the cache.
+#[derive(Default)]
+pub struct Worker {
+    pub scratch: Scratch,
+    pub raster: raster::Workspace,
+}
+
+pub struct Pool {
+    threads: usize,
+    helpers: OnceLock<Result<ThreadPool, Error>>,
+    /// By the index of the thread that used them last; the caller's first.
+    idle: Vec<Mutex<Vec<Worker>>>,
+    pub watchdog: Watchdog,
+}
+
+/// A pool of named threads with the standard floating-point mode.
+pub fn start_threads(name: &'static str, count: usize, stack_bytes: usize) -> Result<ThreadPool, Error> {
+    let builder = ThreadPoolBuilder::new().num_threads(count).stack_size(stack_bytes).thread_name(|_| name.into());
+    let pool = builder.start_handler(|_| std::mem::forget(StandardFloats::enter())).build();
+    pool.map_err(|error| Error::Unsupported(format!("cannot start threads: {error}")))
+}
+
+impl Pool {
+    pub fn new(settings: &Settings) -> Self {
+        let threads = settings.threads.get();
+        let idle = (0..threads).map(|_| Mutex::default()).collect();
+        Pool { threads, helpers: OnceLock::new(), idle, watchdog: Watchdog::new(settings.timeout.0) }
+    }
+
+    pub fn threads(&self) -> usize {
+        self.threads
+    }
+
+    /// Calls `job` once on each of up to `most` threads, with a number that is each call's own.
+    pub fn on_threads(
+        &self,
+        most: usize,
+        job: impl Fn(usize, &mut Worker) -> Result<(), Error> + Sync,
+    ) -> Result<(), Error> {
+        let count = most.min(self.threads);
+        if count <= 1 {
+            return self.with_worker(0, |worker| job(0, worker));
+        }
+        let helpers = self.helpers.get_or_init(|| start_threads("nagapipe", self.threads - 1, STACK_BYTES));
+        let (failure, unfinished) = (OnceLock::new(), AtomicUsize::new(count));
+        let run = |index, thread| {
+            _ = self.with_worker(thread, |worker| job(index, worker)).map_err(|error| failure.set(error));
+            unfinished.fetch_sub(1, Ordering::Relaxed);
+        };
+        helpers.as_ref().map_err(Error::clone)?.in_place_scope(|scope| {
+            for index in 1..count {
+                scope.spawn(move |_| run(index, 1 + rayon::current_thread_index().unwrap_or(0)));
+            }
+            run(0, 0);
+            let start = Instant::now();
+            while unfinished.load(Ordering::Relaxed) > 0 && start.elapsed() < SPIN {
+                std::thread::yield_now();
+            }
+        });
+        failure.into_inner().map_or(Ok(()), Err)
+    }
+
+    /// Calls `task` with each number below `count`, on all threads, until one fails.
+    pub fn for_each(
+        &self,
+        count: usize,
+        task: impl Fn(usize, &mut Worker) -> Result<(), Error> + Sync,
+    ) -> Result<(), Error> {
+        let (next, failed) = (AtomicUsize::new(0), AtomicBool::new(false));
+        self.on_threads(count, |_, worker| {
+            let mut tasks = std::iter::repeat_with(|| next.fetch_add(1, Ordering::Relaxed));
+            let mut tasks = tasks.by_ref().take_while(|&at| at < count && !failed.load(Ordering::Relaxed));
+            tasks.try_for_each(|at| task(at, worker)).inspect_err(|_| failed.store(true, Ordering::Relaxed))
+        })
+    }
+
+    fn with_worker<R>(&self, thread: usize, job: impl FnOnce(&mut Worker) -> R) -> R {
+        let idle = self.idle[thread].lock().pop();
+        let mut worker = idle.unwrap_or_else(|| {
+            let worker = Worker::default();
+            self.watchdog.add(worker.scratch.watch());
+            worker
+        });
+        let result = job(&mut worker);
+        self.idle[thread].lock().push(worker);
+        result
+    }
+}

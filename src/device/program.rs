@@ -1,0 +1,126 @@
+//! A shader in its stage: the variants of its code, and the table of resources that it runs with.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use super::compile::Routines;
+use super::{Bindings, Compiled, Device, Error, ShaderSource};
+use crate::ir::Routine;
+use crate::jit::{self, Scratch};
+use crate::pipeline::compute;
+use crate::pipeline::resources::{Slot, Variant, shapes_code};
+use crate::pipeline::texture::{ImageDescriptor, ImageKey};
+use crate::settings::Settings;
+use crate::shader::{self, Interface, ResourceKind, Shader};
+
+const MOST_VARIANTS: usize = 64;
+
+/// What a missing buffer reads: more than the largest offset of a vertex attribute.
+pub static ZEROS: [u8; 8192] = [0; _];
+
+type Lowering = dyn Fn(&Shader, &Variant, u32) -> Result<Routine, shader::Error> + Send + Sync;
+
+pub struct Program {
+    pub name: String,
+    pub lanes: u32,
+    shader: Arc<Shader>,
+    lowering: Arc<Lowering>,
+    variants: Routines<Variant>,
+    timeout: Duration,
+}
+
+/// Two registers a value hide latency without spilling much. A workgroup that fills only one gets one.
+fn lanes(settings: &Settings, interface: &Interface, is_compute: bool) -> u32 {
+    let width = settings.vector_width.bits() / 32;
+    let is_small = is_compute && !compute::shares_vectors(interface) && compute::invocations(interface) <= 8;
+    width * settings.registers.count().unwrap_or(if is_small { 1 } else { 2 })
+}
+
+impl Program {
+    pub fn new(
+        device: &Device,
+        source: &ShaderSource,
+        shader: Shader,
+        lowering: impl Fn(&Shader, &Variant, u32) -> Result<Routine, shader::Error> + Send + Sync + 'static,
+    ) -> Self {
+        let interface = shader.interface();
+        let program = Program {
+            name: source.name.into(),
+            lanes: lanes(&device.settings, interface, compute::invocations(interface) > 0),
+            shader: Arc::new(shader),
+            lowering: Arc::new(lowering),
+            variants: Routines::new(MOST_VARIANTS),
+            timeout: device.settings.timeout.0.unwrap_or_default(),
+        };
+        if !program.interface().resources.iter().any(shapes_code) {
+            program.variant(device, &Variant::new());
+        }
+        program
+    }
+
+    pub fn interface(&self) -> &Interface {
+        self.shader.interface()
+    }
+
+    fn variant(&self, device: &Device, variant: &Variant) -> Compiled {
+        self.variants.get(variant, || {
+            let (shader, lowering, variant, lanes) =
+                (self.shader.clone(), self.lowering.clone(), variant.clone(), self.lanes);
+            device
+                .compiler
+                .start(move || lowering(&shader, &variant, lanes).map_err(|error| Error::Compile(error.to_string())))
+        })
+    }
+
+    /// Appends the shader's slots to `table`, and gives the code for what they hold.
+    pub fn bind(&self, device: &Device, bindings: &Bindings, table: &mut Vec<Slot>) -> Compiled {
+        static NO_IMAGE: ImageDescriptor = ImageDescriptor::NULL;
+        let mut variant = Variant::new();
+        for resource in &self.interface().resources {
+            if resource.kind == ResourceKind::PushConstants {
+                table.extend(
+                    bindings
+                        .push_constants
+                        .chunks(4)
+                        .map(|words| bytemuck::pod_read_unaligned::<Slot>(bytemuck::cast_slice(words))),
+                );
+                continue;
+            }
+            for element in 0..resource.count {
+                table.push(if shapes_code(resource) {
+                    let bound = bindings.resource(resource.set, resource.binding, element);
+                    let (view, sampler) = (bound.texture(), bound.sampler());
+                    variant
+                        .push((view.map_or(ImageKey::NULL, |view| view.key()), sampler.map(|sampler| sampler.key())));
+                    let image = view.map_or(&raw const NO_IMAGE, |view| view.descriptor());
+                    Slot {
+                        address: image as u64,
+                        extra: sampler.map_or(ZEROS.as_ptr() as u64, |sampler| sampler.descriptor() as u64),
+                    }
+                } else {
+                    let buffer = bindings.buffer(resource.set, resource.binding, element);
+                    let size = buffer.map_or(0, |bytes| bytes.len().min(super::limits::BUFFER_BINDING_BYTES as usize));
+                    Slot {
+                        address: buffer.map_or(ZEROS.as_ptr() as u64, |bytes| bytes.cast::<u8>() as u64),
+                        extra: size as u64,
+                    }
+                });
+            }
+        }
+        self.variant(device, &variant)
+    }
+
+    /// Runs one of this program's variants.
+    ///
+    /// # Safety
+    ///
+    /// As for [`jit::Code::call`].
+    #[inline]
+    pub unsafe fn call<A>(&self, variant: &Compiled, args: &A, scratch: &mut Scratch) -> Result<(), Error> {
+        // SAFETY: the caller's promise.
+        unsafe { variant.wait()?.call(args, scratch) }.map_err(|error| match error {
+            jit::Error::Stopped => Error::Timeout { shader: self.name.clone(), limit: self.timeout },
+            other => other.into(),
+        })
+    }
+}

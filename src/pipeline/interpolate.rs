@@ -1,0 +1,189 @@
+//! Interpolates a batch of fragments' inputs, into one row of the batch for each.
+//!
+//! Values come from each pixel's own position, never by stepping, so they do not depend on what shares its vector.
+
+use super::LANES;
+use super::args::read;
+use super::constants::sample_offsets;
+use super::depth_stencil::{clamp_depth, depth_at};
+use super::pack::{FIRST_PIXEL, Lanes, Packing, QUAD_BYTES, TileArgs};
+use super::setup::{Record, varying_offset};
+use super::state::MAX_COLOR_TARGETS;
+use super::tile::pixel_at;
+use crate::ir::{Builder, F32, Memory, Routine, U32};
+use crate::shader::{Interpolation, Sampling};
+use std::mem::offset_of;
+
+/// The lanes that go through interpolation, the shader and the output stage together.
+pub const BATCH_LANES: u32 = 256;
+/// The padding spreads the rows over the cache's sets.
+pub const ROW_BYTES: u32 = BATCH_LANES * 4 + 64;
+
+/// One word for each lane of a batch.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Row {
+    /// As [`Lanes::coverage`]. The shader's stage narrows it.
+    Coverage,
+    /// All ones for a back face.
+    Back,
+    FragCoord(u32),
+    /// The depth of a sample, for a late test.
+    Depth(u32),
+    /// One of the shader's colour outputs. The second source follows the last target.
+    Color {
+        target: u32,
+        channel: u32,
+    },
+    Varying(u32),
+}
+
+impl Row {
+    pub const SECOND_SOURCE: u32 = MAX_COLOR_TARGETS as u32;
+
+    pub const fn index(self) -> u32 {
+        match self {
+            Self::Coverage => 0,
+            Self::Back => 1,
+            Self::FragCoord(component) => 2 + component,
+            Self::Depth(sample) => 6 + sample,
+            Self::Color { target, channel } => 10 + 4 * target + channel,
+            Self::Varying(word) => 10 + 4 * (Self::SECOND_SOURCE + 1) + word,
+        }
+    }
+
+    pub fn of(self, f: &Builder) -> Memory<'_> {
+        read!(f.args(), TileArgs.batch).at(self.index() * ROW_BYTES)
+    }
+}
+
+/// Where each row holds the vector that starts at lane `first`.
+pub fn in_row(first: U32<'_>) -> U32<'_> {
+    first * 4 + first.builder().lane() * 4
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Interpolate {
+    pub samples: u32,
+    pub per_sample: bool,
+    pub varyings: Vec<(Interpolation, Sampling)>,
+    /// The rows to fill apart from the coverage and the varyings.
+    pub rows: Vec<Row>,
+}
+
+/// A vector of fragments and their triangles.
+struct Fragments<'f> {
+    record: U32<'f>,
+    coverage: U32<'f>,
+    /// The pixel's centre in the picture.
+    centre: [F32<'f>; 2],
+}
+
+/// Where a sample lies, in pixels from the centre.
+pub fn sample_position(samples: u32, sample: U32<'_>) -> [F32<'_>; 2] {
+    let along = |axis: usize| {
+        let offsets = (0u32..).zip(sample_offsets(samples)).map(|(at, offset)| (at, offset[axis] as f32 / 16.0));
+        offsets.fold(sample.builder().constant(0.0), |found, (at, offset)| sample.eq(at).select(offset, found))
+    };
+    [0, 1].map(along)
+}
+
+impl Interpolate {
+    /// Takes [`TileArgs`].
+    pub fn routine(&self, packing: Packing) -> Routine {
+        Builder::build("interpolate", LANES, |f| {
+            f.count(0, read!(f.args(), TileArgs.count), LANES, |first| {
+                let Lanes { record, offset, mut coverage } = packing.lanes(first);
+                if self.per_sample {
+                    coverage = coverage & 1 << (read!(f.args(), TileArgs.sample) * 4);
+                }
+                Row::Coverage.of(f).store(in_row(first), coverage);
+                let corner = read!(f.args(), TileArgs.origin).map(|pixels| pixels.signed().to_f32() + 0.5);
+                let centre = [0, 1].map(|axis| pixel_at(offset)[axis].signed().to_f32() + corner[axis]);
+                let fill = |record| self.fill(&Fragments { record, coverage, centre }, in_row(first));
+                if packing == Packing::Pixels {
+                    return fill(record);
+                }
+                // A triangle's quads are together in the list. One triangle needs no shuffles.
+                let records =
+                    [0, 3].map(|quad| read!(f.args(), TileArgs.list).at(quad * QUAD_BYTES).load::<u32>(first * 2));
+                f.if_else(records[0].eq(records[1]), || fill(records[0]), || fill(record));
+            });
+        })
+    }
+
+    fn fill<'f>(&self, fragments: &Fragments<'f>, lanes: U32<'f>) {
+        let f = lanes.builder();
+        let depth = |sample| depth_at(fragments.floats(offset_of!(Record, depth)), fragments.off_origin(), sample);
+        let [inverse_w] = fragments.floats(offset_of!(Record, inverse_w));
+        for &row in &self.rows {
+            let value = match row {
+                Row::Back => (inverse_w.cast::<i32>() >> 31).cast(),
+                Row::FragCoord(axis @ (0 | 1)) => {
+                    fragments.centre[axis as usize] + self.offset(fragments, Sampling::Center)[axis as usize]
+                }
+                Row::FragCoord(2) => {
+                    let (sample, offsets) = (read!(f.args(), TileArgs.sample), sample_offsets(self.samples));
+                    let of_sample = |found, (at, &offset): (u32, _)| sample.eq(at).select(depth(offset), found);
+                    clamp_depth((0..).zip(offsets).filter(|_| self.per_sample).fold(depth([0, 0]), of_sample))
+                }
+                Row::FragCoord(_) => inverse_w.abs() * fragments.weights(self.offset(fragments, Sampling::Center)).1,
+                Row::Depth(sample) => depth(sample_offsets(self.samples)[sample as usize]),
+                _ => unreachable!("{row:?} is not interpolated"),
+            };
+            row.of(f).store(lanes, value.cast::<u32>());
+        }
+        for (word, &(interpolation, sampling)) in (0..).zip(&self.varyings) {
+            let [[first], [second], [third]] =
+                [0, 1, 2].map(|corner| fragments.floats((varying_offset(word, corner) + word % 4 * 4) as usize));
+            let (linear, sum, scaled) = fragments.weights(self.offset(fragments, sampling));
+            // From the first vertex, so that a constant stays exact.
+            let mix = |[b, c]: [F32<'f>; 2]| b.mul_add(second - first, c.mul_add(third - first, first));
+            let value = match interpolation {
+                Interpolation::Flat => first,
+                Interpolation::Linear => mix(linear),
+                Interpolation::Perspective => mix(scaled.map(|weight| weight * (1.0 / sum))),
+            };
+            Row::Varying(word).of(f).store(lanes, value.cast::<u32>());
+        }
+    }
+
+    /// Where to interpolate, in pixels from the centre.
+    fn offset<'f>(&self, fragments: &Fragments<'f>, sampling: Sampling) -> [F32<'f>; 2] {
+        let (f, coverage) = (fragments.record.builder(), fragments.coverage);
+        let centre = [f.constant(0.0); 2];
+        match sampling {
+            _ if self.per_sample => sample_position(self.samples, read!(f.args(), TileArgs.sample)),
+            Sampling::Centroid if self.samples > 1 => {
+                let first_covered =
+                    (0..4).rev().fold(f.constant(4), |found, at| (coverage & 1 << (4 * at)).ne(0).select(at, found));
+                coverage.eq(FIRST_PIXEL).pick(centre, sample_position(self.samples, first_covered))
+            }
+            _ => centre,
+        }
+    }
+}
+
+impl<'f> Fragments<'f> {
+    /// Words of the record. They are loaded in fours, which neighbours share.
+    fn floats<const N: usize>(&self, offset: usize) -> [F32<'f>; N] {
+        let records = read!(self.record.builder().args(), TileArgs.records);
+        let word = |at: usize| records.at(at as u32 / 4 * 16).load_words(self.record, 4)[at % 4].cast();
+        std::array::from_fn(|at| word(offset / 4 + at))
+    }
+
+    fn off_origin(&self) -> [F32<'f>; 2] {
+        let origin: [_; 2] = self.floats(offset_of!(Record, origin));
+        [0, 1].map(|axis| self.centre[axis] - origin[axis])
+    }
+
+    /// The second and third vertex's weights in the picture; the sum of all three, each over its vertex's w; and those
+    /// two terms of it. Each w is counted in units of the first's.
+    fn weights(&self, offset: [F32<'f>; 2]) -> ([F32<'f>; 2], F32<'f>, [F32<'f>; 2]) {
+        let [x, y] = [0, 1].map(|axis| self.off_origin()[axis] + offset[axis]);
+        let (gradients, ratios): ([_; 4], [_; 2]) =
+            (self.floats(offset_of!(Record, gradients)), self.floats(offset_of!(Record, w_ratios)));
+        let linear = [0, 2].map(|at| x.mul_add(gradients[at], y * gradients[at + 1]));
+        let sum = linear[0].mul_add(ratios[0] - 1.0, linear[1].mul_add(ratios[1] - 1.0, 1.0));
+        (linear, sum, [0, 1].map(|at| linear[at] * ratios[at]))
+    }
+}

@@ -1,0 +1,180 @@
+//! Culls triangles and sets up those that are left, a vector of them at a time.
+
+use super::LANES;
+use super::args::{put, read};
+use super::constants::{DrawConstants, SUBPIXELS};
+use super::vertex::VertexLayout;
+use crate::ir::{Bool, Builder, F32, Memory, Routine, Sharing, U32};
+use std::mem::offset_of;
+
+/// The places of a triangle's vertices. The first is the provoking one.
+pub type Triangle = [u32; 3];
+
+/// All that later stages know of a triangle. The varyings of its three vertices follow it.
+#[repr(C)]
+pub struct Record {
+    /// The first vertex, in pixels. Every plane is measured from here.
+    pub origin: [f32; 2],
+    /// How the second and the third vertex's weights change along x and y.
+    pub gradients: [[f32; 2]; 2],
+    /// The first vertex's w over the second's and the third's.
+    pub w_ratios: [f32; 2],
+    /// At the origin, and its change along x and y.
+    pub depth: [f32; 3],
+    /// The first vertex's, negated for a back face.
+    pub inverse_w: f32,
+    /// The other two vertices in sub-pixels, clockwise.
+    pub corners: [[i32; 2]; 2],
+}
+
+pub const RECORD_BYTES: u32 = size_of::<Record>() as u32;
+
+/// The first and last pixel that a triangle may cover, each as x and y.
+pub type Bounds = [[u16; 2]; 2];
+
+#[derive(Default)]
+#[repr(C)]
+pub struct Culled {
+    pub kept: u32,
+    /// Not zero if some of those kept have to be clipped.
+    pub to_clip: u32,
+}
+
+/// Lists have room for whole vectors, and for 16 bytes more.
+#[repr(C)]
+pub struct SetupArgs {
+    pub draw: *const DrawConstants,
+    pub vertices: *const u32,
+    pub vertex_bytes: u32,
+    pub varying_bytes: u32,
+    pub triangles: *mut Triangle,
+    pub count: u32,
+    pub culled: *mut Culled,
+    pub records: *mut u8,
+    pub bounds: *mut Bounds,
+}
+
+/// The first `words` words of the vertices of the triangles from `first` on, and the lanes that have a triangle.
+fn fetch<'f>(first: U32<'f>, words: u32) -> ([Vec<F32<'f>>; 3], Bool<'f>) {
+    let (f, args) = (first.builder(), first.builder().args());
+    let exists = (first + f.lane()).lt(read!(args, SetupArgs.count));
+    let corners = read!(args, SetupArgs.triangles).load_words((first + f.lane()) * 12, 3);
+    let vertex = |corner: usize| {
+        let offset = exists.select(corners[corner], 0) * read!(args, SetupArgs.vertex_bytes);
+        read!(args, SetupArgs.vertices).load_words(offset, words).into_iter().map(U32::cast).collect()
+    };
+    ([0, 1, 2].map(vertex), exists)
+}
+
+/// The second and third vertex, from the first.
+fn sides<'f>(vertices: &[Vec<F32<'f>>; 3], word: usize) -> [F32<'f>; 2] {
+    [1, 2].map(|corner| vertices[corner][word] - vertices[0][word])
+}
+
+/// Twice the area, positive if clockwise. The sides are exact, and Kahan's difference of products keeps the sign so.
+fn area<'f>(vertices: &[Vec<F32<'f>>; 3]) -> F32<'f> {
+    let ([x1, x2], [y1, y2]) = (sides(vertices, 0), sides(vertices, 1));
+    let rounded = x2 * y1;
+    x1.mul_add(y2, -rounded) + (-x2).mul_add(y1, rounded)
+}
+
+/// Along one axis, the first pixel that may have a sample in the triangle and the one after the last.
+fn extent<'f>(draw: Memory<'f>, vertices: &[Vec<F32<'f>>; 3], axis: usize) -> [F32<'f>; 2] {
+    let [a, b, c] = [0, 1, 2].map(|corner| vertices[corner][axis]);
+    let ([start, end], reach) = (read!(draw, DrawConstants.scissor)[axis], read!(draw, DrawConstants.sample_reach));
+    [(a.min(b).min(c) - (0.5 + reach)).ceil().max(start), (a.max(b).max(c) - (0.5 - reach)).ceil().min(end)]
+}
+
+/// Moves the triangles that may show to the front of their list, in order.
+pub fn cull() -> Routine {
+    Builder::build("cull", LANES, |f| {
+        let (draw, triangles) = (read!(f.args(), SetupArgs.draw), read!(f.args(), SetupArgs.triangles));
+        let (kept, to_clip) = (f.var(f.constant(0u32)), f.var(f.constant(0u32)));
+        f.count(0, read!(f.args(), SetupArgs.count), LANES, |first| {
+            let (vertices, exists) = fetch(first, 2);
+            let facing = area(&vertices) * read!(draw, DrawConstants.front_sign);
+            let [front, back] = read!(draw, DrawConstants.keeps).map(|keeps| keeps.ne(0));
+            let [wide, tall] = [0, 1].map(|axis| extent(draw, &vertices, axis)).map(|[start, end]| start.lt(end));
+            let shows = ((facing.gt(0.0) & front) | (facing.lt(0.0) & back)) & wide & tall;
+
+            let outside = vertices.iter().map(|vertex| vertex[0].is_nan().select(vertex[1].cast::<u32>(), 0));
+            let crosses = facing.is_nan() & outside.reduce(|a, b| a & b).expect("there are vertices").eq(0) & exists;
+            to_clip.set(to_clip.get() | crosses.lane_bits());
+
+            let pending = f.var(((shows & exists) | crosses).lane_bits());
+            f.repeat(|done| {
+                let bits = pending.get();
+                f.exit_if(bits.eq(0), done);
+                pending.set(bits & (bits - 1));
+                triangles.store_words(kept.get() * 12, &triangles.load_words((first + bits.trailing_zeros()) * 12, 3));
+                kept.set(kept.get() + 1);
+            });
+        });
+        put!(read!(f.args(), SetupArgs.culled), Culled.kept = kept.get());
+        put!(read!(f.args(), SetupArgs.culled), Culled.to_clip = to_clip.get());
+    })
+}
+
+/// Writes each triangle's [`Record`], varyings and [`Bounds`].
+pub fn set_up() -> Routine {
+    Builder::build("set_up", LANES, |f| {
+        let args = f.args();
+        let (draw, count, records) =
+            (read!(args, SetupArgs.draw), read!(args, SetupArgs.count), read!(args, SetupArgs.records));
+        let varying_bytes = read!(args, SetupArgs.varying_bytes);
+        let record_bytes = varying_bytes * 3 + RECORD_BYTES;
+        f.count(0, count, LANES, |first| {
+            let (vertices, exists) = fetch(first, 4);
+            let [[left, right], [top, bottom]] =
+                [0, 1].map(|axis| extent(draw, &vertices, axis).map(|pixel| pixel.to_i32_unchecked().unsigned()));
+            let bounds = [left | top << 16, (right - 1) | (bottom - 1) << 16];
+            read!(args, SetupArgs.bounds).store_words((first + f.lane()) * 8, &bounds);
+
+            let record = record(draw, &vertices);
+            f.when(exists, || records.store_words((first + f.lane()) * record_bytes, &record));
+
+            f.count(first, count.min(first + LANES), 1, |triangle| {
+                let corners = read!(args, SetupArgs.triangles).load_words(triangle * 12, 3);
+                let copies = records.at(triangle * record_bytes).at(RECORD_BYTES);
+                let varyings = read!(args, SetupArgs.vertices).at(VertexLayout::VARYINGS as u32 * 4);
+                let sources =
+                    corners.into_iter().map(|corner| varyings.at(corner * read!(args, SetupArgs.vertex_bytes)));
+                let sources: Vec<_> = sources.map(|source| source.address().memory(Sharing::Owned)).collect();
+                f.count(0, varying_bytes, 16, |offset| {
+                    for (corner, source) in (0..).zip(&sources) {
+                        copies.store_words(offset * 3 + 16 * corner, &source.load_words(offset, 4));
+                    }
+                });
+            });
+        });
+    })
+}
+
+/// Where a record holds the four varyings from `word` on, for one of its vertices.
+pub fn varying_offset(word: u32, corner: u32) -> u32 {
+    RECORD_BYTES + word / 4 * 48 + corner * 16
+}
+
+fn record<'f>(draw: Memory<'f>, vertices: &[Vec<F32<'f>>; 3]) -> Vec<U32<'f>> {
+    const _: () = assert!(offset_of!(Record, depth) == 32 && offset_of!(Record, corners) == 48);
+    let (area, first) = (area(vertices), &vertices[0]);
+    let ([x1, x2], [y1, y2], [z1, z2]) = (sides(vertices, 0), sides(vertices, 1), sides(vertices, 2));
+    let gradients = [y2, -x2, -y1, x1].map(|side| side * (1.0 / area));
+    let slopes = [0, 1].map(|axis| gradients[axis].mul_add(z1, gradients[2 + axis] * z2));
+    let w_ratios = [1, 2].map(|corner| vertices[corner][3] / first[3]);
+    let inverse_w = (area * read!(draw, DrawConstants.front_sign)).gt(0.0).select(first[3], -first[3]);
+    let depth = first[2] + depth_bias(draw, vertices, slopes);
+
+    let corner = |at: usize| [0, 1].map(|axis| (vertices[at][axis] * SUBPIXELS as f32).to_i32_unchecked().unsigned());
+    let corners = area.gt(0.0).pick([corner(1), corner(2)], [corner(2), corner(1)]);
+    let floats = [&first[..2], &gradients, &w_ratios, &[depth], &slopes, &[inverse_w]].concat();
+    floats.into_iter().map(F32::cast).chain(corners.into_iter().flatten()).collect()
+}
+
+fn depth_bias<'f>(draw: Memory<'f>, vertices: &[Vec<F32<'f>>; 3], slopes: [F32<'f>; 2]) -> F32<'f> {
+    let greatest = vertices.iter().map(|vertex| vertex[2].abs()).reduce(F32::max).expect("there are vertices");
+    let float_unit = (greatest.cast::<u32>() & f32::INFINITY.to_bits()).cast::<f32>() * f32::EPSILON;
+    let (fixed_unit, [least, most]) = (read!(draw, DrawConstants.bias_unit), read!(draw, DrawConstants.bias_range));
+    let constant = fixed_unit.gt(0.0).select(fixed_unit, float_unit) * read!(draw, DrawConstants.bias_constant);
+    slopes[0].abs().max(slopes[1].abs()).mul_add(read!(draw, DrawConstants.bias_slope), constant).clamp(least, most)
+}

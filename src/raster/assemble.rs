@@ -1,0 +1,195 @@
+//! Finds the vertices that a piece of a draw needs, once each, and which of them each primitive has.
+
+use super::draws::Prepared;
+use super::jobs::Piece;
+use crate::device::IndexFormat;
+use crate::pipeline::MAX_LANES;
+use crate::pipeline::setup::Triangle;
+use crate::pipeline::state::{ProvokingVertex, Topology};
+use std::ops::Range;
+
+/// In a list of slots, ends a strip.
+const RESTART: u32 = u32::MAX;
+const RECENT: usize = 1 << 12;
+
+#[derive(Default)]
+pub struct Assembly {
+    /// What to shade, padded to whole vectors.
+    pub vertex_ids: Vec<u32>,
+    pub instance_ids: Vec<u32>,
+    pub vertex_count: usize,
+    /// The provoking vertex is first. A line repeats its second vertex, and a point its only one.
+    pub primitives: Vec<Triangle>,
+    /// For each index of the piece, where its vertex is.
+    slots: Vec<u32>,
+    /// By a hash of the id, where a vertex may be already.
+    recent: Vec<u32>,
+}
+
+/// How far a topology moves from one primitive to the next, and how many indices each spans.
+fn shape(topology: Topology) -> (u32, u32) {
+    match topology {
+        Topology::Points => (1, 1),
+        Topology::Lines => (2, 2),
+        Topology::LineStrip => (1, 2),
+        Topology::Triangles => (3, 3),
+        Topology::TriangleStrip | Topology::TriangleFan => (1, 3),
+    }
+}
+
+/// Those that a restart breaks count too.
+pub fn primitive_count(topology: Topology, indices: u32) -> u32 {
+    let (step, span) = shape(topology);
+    indices.checked_sub(span).map_or(0, |rest| rest / step + 1)
+}
+
+enum Indices<'a> {
+    Short(&'a [[u8; 2]]),
+    Long(&'a [[u8; 4]]),
+}
+
+/// Evaluates `$body` with `$indices` as an iterator of `u32`, once for each size of index.
+macro_rules! with_indices {
+    ($source:expr, $range:expr, |$indices:ident| $body:expr) => {
+        match $source {
+            Indices::Short(all) => {
+                let $indices = all[$range].iter().map(|&bytes| u32::from(u16::from_ne_bytes(bytes)));
+                $body
+            }
+            Indices::Long(all) => {
+                let $indices = all[$range].iter().map(|&bytes| u32::from_ne_bytes(bytes));
+                $body
+            }
+        }
+    };
+}
+
+/// A draw's indices from its first on, and the one that restarts a strip.
+fn indices<'a>(draw: &Prepared<'a>) -> Option<(Indices<'a>, Option<u32>)> {
+    let ((buffer, format), first) = (draw.indices?, draw.draw.first as usize);
+    // SAFETY: the command list keeps the buffer alive. A program that changes it meanwhile gets other indices.
+    let bytes = unsafe { std::slice::from_raw_parts(buffer.as_ptr(), buffer.size()) };
+    let (indices, all_ones) = match format {
+        IndexFormat::U16 => (Indices::Short(&bytes.as_chunks().0[first..]), u16::MAX.into()),
+        IndexFormat::U32 => (Indices::Long(&bytes.as_chunks().0[first..]), u32::MAX),
+    };
+    let (primitive, (step, span)) = (&draw.pipeline.state.primitive, shape(draw.pipeline.state.primitive.topology));
+    Some((indices, (primitive.restart && step < span).then_some(all_ones)))
+}
+
+/// The index after the last restart among those that begin these primitives.
+pub fn last_strip_start(draw: &Prepared, primitives: Range<u32>) -> Option<u32> {
+    let (indices, Some(restart)) = indices(draw)? else { return None };
+    let range = primitives.start as usize..primitives.end as usize;
+    let found = with_indices!(indices, range, |indices| { indices }.rposition(|index| index == restart));
+    found.map(|at| primitives.start + at as u32 + 1)
+}
+
+impl Assembly {
+    pub fn assemble(&mut self, draw: &Prepared, piece: &Piece) {
+        let state = &draw.pipeline.state.primitive;
+        let (step, span) = shape(state.topology);
+        let range = piece.primitives.start * step..(piece.primitives.end - 1) * step + span;
+        self.vertex_ids.clear();
+        self.slots.clear();
+        if state.topology == Topology::TriangleFan {
+            self.find_vertices(draw, piece.strip_start..piece.strip_start + 1);
+        }
+        self.find_vertices(draw, range);
+        self.connect(state.topology, state.provoking_vertex == ProvokingVertex::Last, piece);
+
+        let (vertices, primitives) = (self.vertex_ids.len(), self.primitives.len());
+        self.instance_ids.clear();
+        for (copy, instance) in piece.instances.clone().enumerate() {
+            self.instance_ids.resize((copy + 1) * vertices, draw.draw.first_instance.wrapping_add(instance));
+            if copy > 0 {
+                self.vertex_ids.extend_from_within(..vertices);
+                self.primitives.extend_from_within(..primitives);
+                let slots = self.primitives[copy * primitives..].as_flattened_mut();
+                slots.iter_mut().for_each(|slot| *slot += (copy * vertices) as u32);
+            }
+        }
+        self.vertex_count = self.vertex_ids.len();
+        for ids in [&mut self.vertex_ids, &mut self.instance_ids] {
+            ids.reserve(MAX_LANES as usize);
+        }
+    }
+
+    fn find_vertices(&mut self, draw: &Prepared, range: Range<u32>) {
+        let (first_slot, base) = (self.vertex_ids.len() as u32, draw.draw.base_vertex as u32);
+        let Some((indices, restart)) = indices(draw) else {
+            self.slots.extend(first_slot..first_slot + range.len() as u32);
+            return self.vertex_ids.extend(range.map(|at| draw.draw.first.wrapping_add(at)));
+        };
+        let is_whole = range.len() == draw.draw.count as usize;
+        let start = self.slots.len();
+        with_indices!(indices, range.start as usize..range.end as usize, |indices| self.slots.extend(indices));
+        let slots = &mut self.slots[start..];
+
+        // Shading a few vertices in vain is cheaper than looking each index up.
+        let (least, greatest) = bounds(slots);
+        let affordable = if is_whole { slots.len() } else { slots.len() * 2 / 5 };
+        let is_dense = ((greatest - least) as usize) < affordable && Some(greatest) != restart;
+        if is_dense && !draw.pipeline.vertex.interface().side_effects {
+            slots.iter_mut().for_each(|slot| *slot = *slot - least + first_slot);
+            return self.vertex_ids.extend((0..greatest - least + 1).map(|at| (least + at).wrapping_add(base)));
+        }
+
+        self.recent.resize(RECENT, 0);
+        let recent: &mut [u32; RECENT] = self.recent.as_mut_slice().try_into().expect("it has just been sized");
+        for slot in slots {
+            let id = slot.wrapping_add(base);
+            let place = &mut recent[(id ^ (id / RECENT as u32)) as usize % RECENT];
+            if Some(*slot) == restart {
+                *slot = RESTART;
+                continue;
+            }
+            if self.vertex_ids.get(*place as usize) != Some(&id) {
+                *place = self.vertex_ids.len() as u32;
+                self.vertex_ids.push(id);
+            }
+            *slot = *place;
+        }
+    }
+
+    /// Each primitive is turned, keeping its winding, so that its provoking vertex is first.
+    fn connect(&mut self, topology: Topology, last_provokes: bool, piece: &Piece) {
+        let (slots, primitives) = (&self.slots[..], &mut self.primitives);
+        let line = |a, b| if last_provokes { [b, a, a] } else { [a, b, b] };
+        let triangle = |[a, b, c]: Triangle| if last_provokes { [c, a, b] } else { [a, b, c] };
+        primitives.clear();
+        match topology {
+            Topology::Points => primitives.extend(slots.iter().map(|&slot| [slot; 3])),
+            Topology::Lines => primitives.extend(slots.as_chunks().0.iter().map(|&[a, b]| line(a, b))),
+            Topology::Triangles if !last_provokes => primitives.extend_from_slice(slots.as_chunks().0),
+            Topology::Triangles => primitives.extend(slots.as_chunks().0.iter().copied().map(triangle)),
+            Topology::LineStrip => {
+                primitives
+                    .extend(slots.windows(2).filter(|two| !two.contains(&RESTART)).map(|two| line(two[0], two[1])));
+            }
+            Topology::TriangleStrip | Topology::TriangleFan => {
+                let is_fan = topology == Topology::TriangleFan;
+                let (mut hub, mut position) = (slots[0], piece.primitives.start - piece.strip_start);
+                for three in slots[usize::from(is_fan)..].windows(3) {
+                    let [a, b, c] = [three[0], three[1], three[2]];
+                    hub = if position == 0 { a } else { hub };
+                    if !three.contains(&RESTART) {
+                        primitives.push(match (is_fan, position % 2 == 1, last_provokes) {
+                            (true, _, true) => [c, hub, b],
+                            (true, _, false) => [b, c, hub],
+                            (false, true, true) => [c, b, a],
+                            (false, true, false) => [a, c, b],
+                            (false, false, _) => triangle([a, b, c]),
+                        });
+                    }
+                    position = if a == RESTART { 0 } else { position + 1 };
+                }
+            }
+        }
+    }
+}
+
+/// The least and the greatest.
+fn bounds(indices: &[u32]) -> (u32, u32) {
+    indices.iter().fold((u32::MAX, 0), |(least, greatest), &index| (least.min(index), greatest.max(index)))
+}

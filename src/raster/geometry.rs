@@ -1,0 +1,145 @@
+//! The first phase of a pass: takes jobs, and turns their primitives into binned triangles.
+
+use super::Part;
+use super::assemble::Assembly;
+use super::bins::{self, Bins, Source};
+use super::draws::{Item, Prepared};
+use super::jobs::{Jobs, Piece};
+use super::vertices::Vertices;
+use super::widen::{self, Widener};
+use crate::device::{Error, Rect, Worker};
+use crate::jit::Scratch;
+use crate::pipeline::LANES;
+use crate::pipeline::setup::{Bounds, Culled, RECORD_BYTES, Record, SetupArgs, Triangle};
+use crate::pipeline::vertex::VertexArgs;
+use std::ptr::null_mut;
+
+#[derive(Default)]
+pub struct Buffers {
+    assembly: Assembly,
+    vertices: Vertices,
+    /// Takes turns with the assembly's primitives.
+    spare: Vec<Triangle>,
+    bounds: Vec<Bounds>,
+}
+
+/// Whether a piece's triangles found room in the bins.
+type Fits = bool;
+
+pub fn run(part: &Part, jobs: &Jobs, bins: &mut Bins, worker: &mut Worker) -> Result<(), Error> {
+    let mut geometry = Geometry { part, bins, buffers: &mut worker.raster.geometry, scratch: &mut worker.scratch };
+    let mut pieces = Vec::new();
+    while let Some(job) = jobs.take(&mut pieces) {
+        for piece in &pieces {
+            let fits = geometry.piece(piece, Source { job: job.0, item: piece.item as u32 });
+            if !matches!(fits, Ok(true)) {
+                jobs.refuse(job);
+                return fits.map(drop);
+            }
+        }
+    }
+    Ok(())
+}
+
+struct Geometry<'a> {
+    part: &'a Part<'a>,
+    bins: &'a mut Bins,
+    buffers: &'a mut Buffers,
+    scratch: &'a mut Scratch,
+}
+
+impl Geometry<'_> {
+    fn piece(&mut self, piece: &Piece, source: Source) -> Result<Fits, Error> {
+        let draw = match &self.part.draws.items[piece.item] {
+            Item::Draw(draw) if !piece.primitives.is_empty() => draw,
+            Item::Draw(_) => return Ok(true),
+            Item::Clear(clear) => return Ok(self.bin_rect(clear.rect, source)),
+        };
+        self.buffers.assembly.assemble(draw, piece);
+        self.shade(draw)?;
+        // Only when some triangle needs clipping does each go through Rust.
+        if !widen::is_filled(draw) || self.cull(draw)?.to_clip != 0 {
+            let Buffers { assembly, vertices, spare, .. } = &mut *self.buffers;
+            std::mem::swap(&mut assembly.primitives, spare);
+            assembly.primitives.clear();
+            let mut widener = Widener { draw, vertices, triangles: &mut assembly.primitives };
+            spare.iter().for_each(|&primitive| widener.add(primitive));
+            self.cull(draw)?;
+        }
+        self.set_up(draw, source)
+    }
+
+    fn shade(&mut self, draw: &Prepared) -> Result<(), Error> {
+        let assembly = &self.buffers.assembly;
+        let args = VertexArgs {
+            table: self.part.draws.table(&draw.vertex),
+            draw: &draw.constants,
+            vertex_ids: assembly.vertex_ids.as_ptr(),
+            instance_ids: assembly.instance_ids.as_ptr(),
+            count: assembly.vertex_count as u32,
+            base_vertex: if draw.draw.indexed { draw.draw.base_vertex as u32 } else { draw.draw.first },
+            first_instance: draw.draw.first_instance,
+            draw_index: draw.index,
+            vertices: self.buffers.vertices.reset(draw.pipeline.plan.vertex.layout, assembly.vertex_count),
+        };
+        // SAFETY: the lists are padded, and the table was made for this code.
+        unsafe { draw.pipeline.vertex.call(&draw.vertex.code, &args, self.scratch) }
+    }
+
+    fn setup_args(&mut self, draw: &Prepared) -> SetupArgs {
+        let Buffers { assembly, vertices, bounds, .. } = &mut *self.buffers;
+        let room = assembly.primitives.len() + LANES as usize + 2;
+        assembly.primitives.reserve(LANES as usize + 2);
+        bounds.resize(bounds.len().max(room), Bounds::default());
+        SetupArgs {
+            draw: &draw.constants,
+            vertices: vertices.as_ptr(),
+            vertex_bytes: 4 * vertices.layout.words() as u32,
+            varying_bytes: 4 * vertices.layout.varying_words() as u32,
+            triangles: assembly.primitives.as_mut_ptr(),
+            count: assembly.primitives.len() as u32,
+            culled: null_mut(),
+            records: null_mut(),
+            bounds: bounds.as_mut_ptr(),
+        }
+    }
+
+    fn cull(&mut self, draw: &Prepared) -> Result<Culled, Error> {
+        let mut culled = Culled::default();
+        let args = SetupArgs { culled: &mut culled, ..self.setup_args(draw) };
+        // SAFETY: the list is padded, and its triangles name shaded vertices.
+        unsafe { self.part.stages.cull.call(&args, self.scratch) }?;
+        self.buffers.assembly.primitives.truncate(culled.kept as usize);
+        Ok(culled)
+    }
+
+    fn set_up(&mut self, draw: &Prepared, source: Source) -> Result<Fits, Error> {
+        let (args, arena, grid) = (self.setup_args(draw), self.part.arena, self.part.grid);
+        if args.count == 0 {
+            return Ok(true);
+        }
+        let record_bytes = RECORD_BYTES + 3 * args.varying_bytes;
+        let Some(first) = arena.take(args.count as usize * record_bytes as usize) else { return Ok(false) };
+        let args = SetupArgs { records: arena.as_ptr().wrapping_add(first as usize), ..args };
+        // SAFETY: as for culling, and the records' bytes are this thread's.
+        unsafe { self.part.stages.set_up.call(&args, self.scratch) }?;
+
+        let (mut entries, mut record, records) = (0, first, arena.as_ptr());
+        for &bounds in &self.buffers.bounds[..args.count as usize] {
+            // SAFETY: set-up has just written the record, at a multiple of 16 bytes.
+            let touches = |origin| bins::touches(unsafe { &*records.add(record as usize).cast::<Record>() }, origin);
+            entries += self.bins.add(grid, source, record, bounds, touches);
+            record += record_bytes;
+        }
+        arena.charge(entries);
+        Ok(true)
+    }
+
+    fn bin_rect(&mut self, Rect { x, y, width, height }: Rect, source: Source) -> Fits {
+        if width > 0 && height > 0 {
+            let bounds = [[x, y], [x + width - 1, y + height - 1]].map(|pixel| pixel.map(|at| at as u16));
+            self.part.arena.charge(self.bins.add(self.part.grid, source, 0, bounds, |_| true));
+        }
+        self.part.arena.take(0).is_some()
+    }
+}

@@ -1,0 +1,153 @@
+//! Draws render passes: schedules the generated stages, and does what is irregular between them.
+//!
+//! A pass has two phases, each on all threads. In the first, [`jobs`] cuts the draws into pieces, and [`geometry`]
+//! takes each through [`assemble`], the vertex shader, [`clip`], [`widen`] and set-up, into [`bins`]. In the second,
+//! [`tile`] walks each tile's bins in the order of submission, with its [`attachments`] in the cache, and [`shade`]
+//! runs the fragment stages. When the bins are full, the pass is flushed in parts.
+
+mod assemble;
+mod attachments;
+mod bins;
+mod clip;
+mod draws;
+mod geometry;
+mod jobs;
+mod shade;
+mod tile;
+mod vertices;
+mod widen;
+
+use crate::device::{Compiled, Device, Error, RenderPass};
+use crate::pipeline::Fixed;
+use crate::pipeline::state::RenderState;
+use crate::pipeline::tile::TILE;
+use attachments::Attachments;
+use bins::{Arena, Bins};
+use draws::{Draws, Recorded};
+use jobs::{Cursor, Jobs};
+use parking_lot::Mutex;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
+/// A thread's buffers.
+#[derive(Default)]
+pub struct Workspace {
+    geometry: geometry::Buffers,
+    tile: tile::Buffers,
+}
+
+/// The memory of a pass's bins.
+#[derive(Default)]
+pub struct PassMemory {
+    arena: Arena,
+    /// One for each thread.
+    bins: Vec<Mutex<Bins>>,
+}
+
+/// The fixed stages that every pass uses.
+struct Stages {
+    cull: Compiled,
+    set_up: Compiled,
+    hide: Compiled,
+    pack: Compiled,
+}
+
+impl Stages {
+    fn new(device: &Device) -> Self {
+        let stages = [Fixed::Cull, Fixed::SetUp, Fixed::Hide, Fixed::Pack { split: false }];
+        let [cull, set_up, hide, pack] = stages.map(|stage| device.compiler.fixed(stage));
+        Stages { cull, set_up, hide, pack }
+    }
+}
+
+/// Starts compiling what a pass with this pipeline is likely to need, while the program is still setting up.
+pub fn compile_ahead(device: &Device, state: &RenderState) {
+    Stages::new(device);
+    attachments::compile_ahead(device, state);
+}
+
+/// The tiles that a pass's area touches.
+#[derive(Clone, Copy)]
+struct Grid {
+    first: [u32; 2],
+    size: [u32; 2],
+}
+
+impl Grid {
+    fn new(pass: &RenderPass) -> Self {
+        let first = [pass.area.x / TILE, pass.area.y / TILE];
+        let end = [pass.area.x + pass.area.width, pass.area.y + pass.area.height].map(|end| end.div_ceil(TILE));
+        Grid { first, size: [end[0] - first[0], end[1] - first[1]] }
+    }
+
+    fn count(self) -> usize {
+        self.size[0] as usize * self.size[1] as usize
+    }
+
+    fn index(self, [column, row]: [u32; 2]) -> usize {
+        ((row - self.first[1]) * self.size[0] + (column - self.first[0])) as usize
+    }
+
+    /// The tile's first pixel.
+    fn origin(self, index: usize) -> [u32; 2] {
+        [self.first[0] + index as u32 % self.size[0], self.first[1] + index as u32 / self.size[0]].map(|at| at * TILE)
+    }
+}
+
+/// What both phases see of one part of a pass.
+struct Part<'a> {
+    device: &'a Device,
+    grid: Grid,
+    stages: &'a Stages,
+    draws: &'a Draws<'a>,
+    arena: &'a Arena,
+}
+
+pub fn render(device: &Device, pass: &RenderPass) -> Result<(), Error> {
+    if pass.area.width == 0 || pass.area.height == 0 {
+        return Ok(());
+    }
+    let mut memory = device.pass_memory.lock().pop().unwrap_or_default();
+    let (grid, stages, mut attachments) = (Grid::new(pass), Stages::new(device), Attachments::new(device, pass));
+    memory.bins.resize_with(device.pool.threads(), Mutex::default);
+    let mut budget = if device.settings.no_shortcuts { 1 << 16 } else { attachments.budget_for_bins() };
+    // The tiles that an earlier part has stored.
+    let begun: Vec<_> = (0..grid.count()).map(|_| AtomicBool::new(false)).collect();
+
+    let mut recorded = Recorded::new(pass);
+    loop {
+        let draws = recorded.next_draws(device, attachments.color_targets());
+        attachments.note_writes(&draws);
+        let mut cursor = Some(Cursor::default());
+        while let Some(start) = cursor {
+            memory.arena.reset(budget)?;
+            memory.bins.iter_mut().for_each(|bins| bins.get_mut().reset(grid.count()));
+            let part = Part { device, grid, stages: &stages, draws: &draws, arena: &memory.arena };
+            let jobs = Jobs::new(&part, start);
+            device.pool.on_threads(jobs.useful_threads(), |thread, worker| {
+                geometry::run(&part, &jobs, &mut memory.bins[thread].lock(), worker)
+            })?;
+            let finished = jobs.finish();
+            cursor = finished.rest;
+            if finished.jobs == 0 && cursor.is_some() {
+                budget *= 2;
+                continue;
+            }
+
+            let is_last = cursor.is_none() && recorded.is_finished();
+            let bins: Vec<&Bins> = memory.bins.iter_mut().map(|bins| &*bins.get_mut()).collect();
+            device.pool.for_each(grid.count(), |index, worker| {
+                let mut runs = bins::runs(&bins, index, finished.jobs).peekable();
+                let stage = attachments::Stage { is_first: !begun[index].load(Relaxed), is_last };
+                if runs.peek().is_none() && !attachments.need_visit(stage) {
+                    return Ok(());
+                }
+                begun[index].store(true, Relaxed);
+                tile::draw(&part, &attachments, stage, grid.origin(index), runs, worker)
+            })?;
+        }
+        if recorded.is_finished() {
+            device.pass_memory.lock().push(memory);
+            return Ok(());
+        }
+    }
+}

@@ -1,0 +1,97 @@
+//! The second phase of a pass: draws one tile, from its attachments' load or clear to their store.
+
+use super::Part;
+use super::attachments::{Attachments, DEPTH, STENCIL, Stage, TILE_MEMORY_BYTES, Tile};
+use super::draws::{Item, Prepared};
+use super::shade::{self, Shader};
+use crate::device::{Error, Memory, Worker};
+use crate::pipeline::cover::Entry;
+use crate::pipeline::pack::{Progress, QUADS_BEFORE_FLUSH, TileArgs};
+use std::ptr::{null, null_mut};
+use std::sync::Arc;
+
+#[derive(Default)]
+pub struct Buffers {
+    attachments: Option<Arc<Memory>>,
+    lists: shade::Lists,
+}
+
+pub fn draw<'a>(
+    part: &'a Part<'a>,
+    attachments: &Attachments,
+    stage: Stage,
+    origin: [u32; 2],
+    runs: impl Iterator<Item = (usize, &'a [Entry])>,
+    worker: &mut Worker,
+) -> Result<(), Error> {
+    let Buffers { attachments: memory, lists } = &mut worker.raster.tile;
+    let memory = match memory {
+        Some(memory) => memory,
+        None => memory.insert(Memory::sparse(TILE_MEMORY_BYTES)?),
+    };
+    let mut tile = Tile { origin, memory: memory.as_ptr(), scratch: &mut worker.scratch };
+    attachments.begin(&mut tile, stage)?;
+    let args = TileArgs {
+        table: null(),
+        draw: null(),
+        records: part.arena.as_ptr(),
+        origin,
+        list: null(),
+        count: 0,
+        sample: 0,
+        opaque: 0,
+        progress: null_mut(),
+        quads: null_mut(),
+        pixels: null_mut(),
+        hidden: null_mut(),
+        batch: null_mut(),
+        colors: std::array::from_fn(|slot| tile.slot(slot)),
+        depth: tile.slot(DEPTH),
+        stencil: tile.slot(STENCIL),
+    };
+    let mut shader = Shader::new(part, args, lists)?;
+    let mut runs = runs.peekable();
+    while let Some((item, entries)) = runs.next() {
+        match &part.draws.items[item] {
+            Item::Draw(draw) => {
+                cover(&mut shader, draw, entries, &mut tile)?;
+                // The next draw's early test must see this one's late writes.
+                let tests_late =
+                    draw.pipeline.plan.shading.as_ref().is_some_and(|shading| shading.output.test.is_some());
+                if tests_late && runs.peek().is_some_and(|&(next, _)| next != item) {
+                    shader.flush(tile.scratch)?;
+                }
+            }
+            Item::Clear(clear) => {
+                shader.flush(tile.scratch)?;
+                attachments.clear(&mut tile, clear, entries[0].bounds.map(|pixel| pixel.map(u32::from)))?;
+            }
+        }
+    }
+    shader.flush(tile.scratch)?;
+    attachments.end(&mut tile, stage)
+}
+
+fn cover<'a>(
+    shader: &mut Shader<'a>,
+    draw: &'a Prepared<'a>,
+    mut entries: &[Entry],
+    tile: &mut Tile,
+) -> Result<(), Error> {
+    let counts_early = draw.pipeline.plan.shading.as_ref().is_none_or(|shading| !shading.output.late);
+    while !entries.is_empty() {
+        if shader.listed() > QUADS_BEFORE_FLUSH {
+            shader.flush(tile.scratch)?;
+        }
+        let mut progress = Progress { quads: shader.listed(), ..Progress::default() };
+        let args = shader.covering(draw, entries, &mut progress);
+        // SAFETY: the entries name records in the arena, and the list has room for one more tile of quads.
+        unsafe { draw.pipeline.cover.call(args, tile.scratch) }?;
+        entries = &entries[progress.entries as usize..];
+        shader.extend(draw, progress.quads);
+        if let Some(query) = draw.query.filter(|_| counts_early) {
+            query.add(0, progress.passed.into());
+        }
+    }
+    Ok(())
+}
