@@ -168,8 +168,8 @@ fn color_target(target: &wgt::ColorTargetState) -> ColorTarget {
     };
     ColorTarget {
         format: convert::format(target.format),
-        blend: (target.blend.filter(|blend| *blend != wgt::BlendState::REPLACE))
-            .map(|blend| Blend { color: equation(blend.color), alpha: equation(blend.alpha) }),
+        blend: target.blend.map(|blend| Blend { color: equation(blend.color), alpha: equation(blend.alpha) }),
+        logic: None,
         write_mask: [Writes::RED, Writes::GREEN, Writes::BLUE, Writes::ALPHA]
             .map(|one| target.write_mask.contains(one)),
     }

@@ -5,7 +5,7 @@
 
 use std::sync::Arc;
 
-use super::{Bind, BufferSlice, ComputePipeline, QueryCommand, RenderPass, Transfer};
+use super::{Bind, BufferSlice, ComputePipeline, Query, QueryCommand, RenderPass, Transfer};
 
 #[derive(Clone, Debug, Default)]
 pub struct CommandList {
@@ -16,8 +16,28 @@ pub struct CommandList {
 pub enum Command {
     Transfer(Transfer),
     Render(Box<RenderPass>),
+    Capture(Box<Capture>),
     Compute(Vec<ComputeCommand>),
     Query(QueryCommand),
+}
+
+pub const MAX_CAPTURE_BUFFERS: usize = 4;
+
+/// Transform feedback: writes what the vertex shader gives for each primitive of some draws, and draws nothing.
+#[derive(Clone, Debug)]
+pub struct Capture {
+    /// Only its commands count.
+    pub draws: RenderPass,
+    pub targets: CaptureTargets,
+}
+
+#[derive(Clone, Debug)]
+pub struct CaptureTargets {
+    pub buffers: [Option<BufferSlice>; MAX_CAPTURE_BUFFERS],
+    /// A `u32` for each buffer: the offset of its next vertex.
+    pub cursors: BufferSlice,
+    /// Counts the primitives that were written, and those that there were.
+    pub query: Option<Query>,
 }
 
 #[derive(Clone, Debug)]

@@ -14,6 +14,7 @@ impl Device {
         list.commands.iter().try_for_each(|command| match command {
             Command::Transfer(transfer) => transfer.run(self),
             Command::Render(pass) => self.watched(|| raster::render(self, pass)),
+            Command::Capture(capture) => self.watched(|| raster::capture(self, capture)),
             Command::Compute(commands) => self.watched(|| compute::run(self, commands)),
             Command::Query(command) => {
                 command.run();

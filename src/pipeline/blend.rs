@@ -1,7 +1,7 @@
-//! Blending, in floats for every format.
+//! Blending, in floats for every format, and logic operations on stored bits.
 
-use super::state::{Blend, BlendEquation, BlendFactor, BlendOp, BlendOperand};
-use crate::ir::F32;
+use super::state::{Blend, BlendEquation, BlendFactor, BlendOp, BlendOperand, LogicOp};
+use crate::ir::{F32, U32};
 
 pub type Rgba<'f> = [F32<'f>; 4];
 
@@ -60,5 +60,12 @@ impl BlendFactor {
             Self::Alpha(operand) => of(operand)[3],
             Self::OneMinusAlpha(operand) => 1.0 - of(operand)[3],
         })
+    }
+}
+
+impl LogicOp {
+    pub fn apply<'f>(self, new: U32<'f>, old: U32<'f>) -> U32<'f> {
+        let cases = (0..).zip([new & old, new & !old, !new & old, !(new | old)]);
+        cases.filter(|(row, _)| self.0 >> row & 1 == 1).fold(new.builder().constant(0), |all, (_, bits)| all | bits)
     }
 }

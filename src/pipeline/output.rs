@@ -25,7 +25,7 @@ pub struct Output {
 impl Output {
     /// Whether a fragment's effect depends on the one before it in its pixel.
     pub fn reads_tile(&self) -> bool {
-        self.test.is_some() || self.targets.iter().flatten().any(|target| target.blend.is_some())
+        self.test.is_some() || self.targets.iter().flatten().any(ColorTarget::combines)
     }
 
     /// Takes [`TileArgs`].
@@ -84,6 +84,11 @@ fn overlaps(first: U32<'_>) -> Bool<'_> {
 }
 
 impl ColorTarget {
+    /// Whether the new colour depends on the old.
+    pub fn combines(&self) -> bool {
+        self.blend.is_some() || self.logic.is_some()
+    }
+
     /// Whether every stored channel is written.
     pub fn writes_all(&self) -> bool {
         self.write_mask[..self.format.channels()].iter().all(|&writes| writes)
@@ -109,6 +114,9 @@ impl ColorTarget {
             None => sources[0].map(U32::word),
         };
         let mut new = format.encode(color);
+        if let Some(logic) = self.logic {
+            new.iter_mut().zip(&old).for_each(|(new, &old)| *new = logic.apply(*new, old));
+        }
         if !self.writes_all() {
             for ((new, &old), written) in new.iter_mut().zip(&old).zip(format.channel_bits(self.write_mask)) {
                 *new = (*new & written) | (old & !written);

@@ -7,7 +7,7 @@ use super::output::Output;
 use super::state::{
     Blend, BlendEquation, BlendOperand, ColorTarget, Compare, DepthStencilState, PolygonMode, RenderState, Topology,
 };
-use super::vertex::{Stream, VertexLayout, VertexStage};
+use super::vertex::{Captured, Stream, VertexLayout, VertexStage};
 use crate::shader::{BuiltIn, Interface, Interpolation, Sampling, Varying};
 
 pub struct Plan {
@@ -44,7 +44,9 @@ impl Plan {
             let is_source = |output: &Varying| (output.location, output.component) == (input.location, input.component);
             Some((vertex.outputs.iter().position(is_source)?, input.interpolation))
         };
+        let captures = Captured::all(vertex);
         let layout = VertexLayout {
+            captured: captures.len() as u32,
             varyings: shading.as_ref().map_or(0, |shading| shading.interpolate.varyings.len() as u32),
             clip_distances: vertex.clip_distances,
             cull_distances: vertex.cull_distances,
@@ -58,6 +60,7 @@ impl Plan {
             attributes,
             layout,
             varyings: inputs.iter().map(source).collect(),
+            captures,
             unclipped_depth: state.primitive.unclipped_depth,
         };
         Plan { vertex, cover, shading }
@@ -131,8 +134,7 @@ impl Shading {
         }
         let per_sample = samples > 1 && (shader.per_sample || state.multisample.sample_shading);
 
-        let replaces =
-            written().filter(|(_, target)| !late && !narrows && target.blend.is_none() && target.writes_all());
+        let replaces = written().filter(|(_, target)| !late && !narrows && !target.combines() && target.writes_all());
         Some(Shading {
             replaces: replaces.map(|(index, _)| 1 << index).sum(),
             hideable: !late && !shader.side_effects && !sees_coverage,

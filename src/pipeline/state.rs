@@ -178,9 +178,15 @@ pub enum StencilOp {
 pub struct ColorTarget {
     pub format: Format,
     pub blend: Option<Blend>,
+    pub logic: Option<LogicOp>,
     /// Whether red, green, blue and alpha are written.
     pub write_mask: [bool; 4],
 }
+
+/// A function of the fragment's stored bits and the attachment's, as its truth table. From the lowest bit up: the
+/// result where both are set, where only the fragment's is, where only the attachment's is, and where neither is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct LogicOp(pub u8);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Blend {

@@ -32,6 +32,8 @@ pub struct VertexLayout {
     pub clip_distances: u32,
     pub cull_distances: u32,
     pub point_size: bool,
+    /// The words that transform feedback records.
+    pub captured: u32,
 }
 
 impl VertexLayout {
@@ -55,6 +57,10 @@ impl VertexLayout {
     }
 
     pub fn words(self) -> usize {
+        self.captures() + self.captured.next_multiple_of(4) as usize
+    }
+
+    pub fn captures(self) -> usize {
         self.distances()
             + (self.clip_distances + self.cull_distances + u32::from(self.point_size)).next_multiple_of(4) as usize
     }
@@ -88,7 +94,25 @@ pub struct VertexStage {
     pub layout: VertexLayout,
     /// For each varying, which of the shader's outputs it is.
     pub varyings: Vec<Option<(usize, Interpolation)>>,
+    pub captures: Vec<(Captured, shader::Capture)>,
     pub unclipped_depth: bool,
+}
+
+/// A word that transform feedback records.
+#[derive(Clone, Copy, Debug)]
+pub enum Captured {
+    Output(usize),
+    BuiltIn(BuiltIn, u32),
+}
+
+impl Captured {
+    pub fn all(shader: &Interface) -> Vec<(Self, shader::Capture)> {
+        let outputs =
+            shader.outputs.iter().enumerate().filter_map(|(at, output)| Some((Self::Output(at), output.capture?)));
+        let built_ins =
+            shader.captured_built_ins.iter().map(|&(built_in, at, place)| (Self::BuiltIn(built_in, at), place));
+        outputs.chain(built_ins).collect()
+    }
 }
 
 impl Stream {
@@ -198,6 +222,13 @@ impl VertexStage {
         }));
         words.resize(self.layout.distances(), zero);
         words.extend(distances.into_iter().chain(floats(BuiltIn::PointSize)).map(F32::cast));
+        words.resize(self.layout.captures(), zero);
+        words.extend(self.captures.iter().map(|(captured, _)| match *captured {
+            Captured::Output(at) => outputs.values[at].to_bits(),
+            Captured::BuiltIn(built_in, at) => {
+                outputs.built_in(built_in).and_then(|words| words.get(at as usize)).map_or(zero, |word| word.to_bits())
+            }
+        }));
         words.resize(self.layout.words(), zero);
         words
     }

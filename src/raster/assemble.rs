@@ -27,7 +27,7 @@ pub struct Assembly {
 }
 
 /// How far a topology moves from one primitive to the next, and how many indices each spans.
-fn shape(topology: Topology) -> (u32, u32) {
+pub fn shape(topology: Topology) -> (u32, u32) {
     match topology {
         Topology::Points => (1, 1),
         Topology::Lines => (2, 2),

@@ -3,7 +3,7 @@
 use super::Part;
 use super::assemble::Assembly;
 use super::bins::{self, Bins, Source};
-use super::draws::{Item, Prepared};
+use super::draws::{Draws, Item, Prepared};
 use super::jobs::{Jobs, Piece};
 use super::vertices::Vertices;
 use super::widen::{self, Widener};
@@ -16,11 +16,32 @@ use std::ptr::null_mut;
 
 #[derive(Default)]
 pub struct Buffers {
-    assembly: Assembly,
-    vertices: Vertices,
+    pub assembly: Assembly,
+    pub vertices: Vertices,
     /// Takes turns with the assembly's primitives.
     spare: Vec<Triangle>,
     bounds: Vec<Bounds>,
+}
+
+impl Buffers {
+    /// Assembles a piece's primitives, and runs the vertex shader.
+    pub fn shade(&mut self, draws: &Draws, draw: &Prepared, piece: &Piece, scratch: &mut Scratch) -> Result<(), Error> {
+        self.assembly.assemble(draw, piece);
+        let assembly = &self.assembly;
+        let args = VertexArgs {
+            table: draws.table(&draw.vertex),
+            draw: &draw.constants,
+            vertex_ids: assembly.vertex_ids.as_ptr(),
+            instance_ids: assembly.instance_ids.as_ptr(),
+            count: assembly.vertex_count as u32,
+            base_vertex: if draw.draw.indexed { draw.draw.base_vertex as u32 } else { draw.draw.first },
+            first_instance: draw.draw.first_instance,
+            draw_index: draw.index,
+            vertices: self.vertices.reset(draw.pipeline.plan.vertex.layout, assembly.vertex_count),
+        };
+        // SAFETY: the lists are padded, and the table was made for this code.
+        unsafe { draw.pipeline.vertex.call(&draw.vertex.code, &args, scratch) }
+    }
 }
 
 /// Whether a piece's triangles found room in the bins.
@@ -55,8 +76,7 @@ impl Geometry<'_> {
             Item::Draw(_) => return Ok(true),
             Item::Clear(clear) => return Ok(self.bin_rect(clear.rect, source)),
         };
-        self.buffers.assembly.assemble(draw, piece);
-        self.shade(draw)?;
+        self.buffers.shade(self.part.draws, draw, piece, self.scratch)?;
         // Only when some triangle needs clipping does each go through Rust.
         if !widen::is_filled(draw) || self.cull(draw)?.to_clip != 0 {
             let Buffers { assembly, vertices, spare, .. } = &mut *self.buffers;
@@ -67,23 +87,6 @@ impl Geometry<'_> {
             self.cull(draw)?;
         }
         self.set_up(draw, source)
-    }
-
-    fn shade(&mut self, draw: &Prepared) -> Result<(), Error> {
-        let assembly = &self.buffers.assembly;
-        let args = VertexArgs {
-            table: self.part.draws.table(&draw.vertex),
-            draw: &draw.constants,
-            vertex_ids: assembly.vertex_ids.as_ptr(),
-            instance_ids: assembly.instance_ids.as_ptr(),
-            count: assembly.vertex_count as u32,
-            base_vertex: if draw.draw.indexed { draw.draw.base_vertex as u32 } else { draw.draw.first },
-            first_instance: draw.draw.first_instance,
-            draw_index: draw.index,
-            vertices: self.buffers.vertices.reset(draw.pipeline.plan.vertex.layout, assembly.vertex_count),
-        };
-        // SAFETY: the lists are padded, and the table was made for this code.
-        unsafe { draw.pipeline.vertex.call(&draw.vertex.code, &args, self.scratch) }
     }
 
     fn setup_args(&mut self, draw: &Prepared) -> SetupArgs {

@@ -8,6 +8,7 @@
 mod assemble;
 mod attachments;
 mod bins;
+mod capture;
 mod clip;
 mod draws;
 mod geometry;
@@ -16,6 +17,8 @@ mod shade;
 mod tile;
 mod vertices;
 mod widen;
+
+pub use capture::capture;
 
 use crate::device::{Compiled, Device, Error, RenderPass};
 use crate::pipeline::Fixed;

@@ -8,7 +8,7 @@ use crate::ffi::{self, Typed};
 use crate::object::{create, destroy};
 use crate::physical::{features, formats, properties};
 use crate::present::{surface, swapchain};
-use crate::record::{self, draw, pass, state, transfer};
+use crate::record::{self, draw, feedback, pass, state, transfer};
 use crate::{descriptor, device, image, instance, memory, pipeline, query, queue, render_pass, sync};
 
 /// Commands that have nothing to do on a device with coherent memory, one queue and no optional state.
@@ -16,6 +16,7 @@ const NOTHING_TO_DO: &[&str] = &[
     "vkCmdSetDepthBounds",
     "vkCmdSetDeviceMask",
     "vkCmdSetDeviceMaskKHR",
+    "vkCmdSetLineStippleEXT",
     "vkDestroySamplerYcbcrConversion",
     "vkFlushMappedMemoryRanges",
     "vkGetDeviceGroupPeerMemoryFeatures",
@@ -222,6 +223,13 @@ table! {
         PFN_vkAcquireNextImage2KHR => swapchain::acquire2,
         PFN_vkQueuePresentKHR => swapchain::present,
 
+        PFN_vkCmdBindTransformFeedbackBuffersEXT => feedback::bind,
+        PFN_vkCmdBeginTransformFeedbackEXT => feedback::begin,
+        PFN_vkCmdEndTransformFeedbackEXT => feedback::end,
+        PFN_vkCmdDrawIndirectByteCountEXT => feedback::draw_byte_count,
+        PFN_vkCmdBeginQueryIndexedEXT => record::sync::begin_stream_query,
+        PFN_vkCmdEndQueryIndexedEXT => record::sync::end_stream_query,
+
         PFN_vkCmdBindIndexBuffer2KHR => state::index_buffer2,
         PFN_vkGetRenderingAreaGranularityKHR => render_pass::granularity::<&vk::RenderingAreaInfoKHR>,
         PFN_vkGetImageSubresourceLayout2KHR => image::layout2,
@@ -268,5 +276,6 @@ table! {
 
     ["EXT"] {
         PFN_vkResetQueryPool => query::reset,
+        PFN_vkCmdBindVertexBuffers2 => state::vertex_buffers2,
     }
 }

@@ -26,17 +26,21 @@ const EXTENSIONS: Extensions = extensions![
     khr::multiview,
     khr::relaxed_block_layout,
     khr::sampler_mirror_clamp_to_edge,
+    khr::shader_draw_parameters,
     khr::storage_buffer_storage_class,
     khr::swapchain,
     khr::swapchain_mutable_format,
     khr::timeline_semaphore,
     khr::uniform_buffer_standard_layout,
+    ext::attachment_feedback_loop_layout,
     ext::custom_border_color,
     ext::depth_clip_enable,
     ext::host_query_reset,
+    ext::line_rasterization,
     ext::provoking_vertex,
     ext::robustness2,
     ext::scalar_block_layout,
+    ext::transform_feedback,
     ext::vertex_attribute_divisor,
 ];
 
@@ -74,12 +78,14 @@ core_features! {
     image_cube_array,
     independent_blend,
     large_points,
+    logic_op,
     multi_draw_indirect,
     occlusion_query_precise,
     robust_buffer_access,
     sample_rate_shading,
     sampler_anisotropy,
     shader_clip_distance,
+    shader_cull_distance,
     shader_image_gather_extended,
     shader_sampled_image_array_dynamic_indexing,
     shader_storage_buffer_array_dynamic_indexing,
@@ -112,20 +118,24 @@ macro_rules! chained_features {
 chained_features! {
     PhysicalDevice16BitStorageFeatures []
         [storage_buffer16_bit_access, uniform_and_storage_buffer16_bit_access, storage_push_constant16, storage_input_output16]
+    PhysicalDeviceAttachmentFeedbackLoopLayoutFeaturesEXT [attachment_feedback_loop_layout] []
     PhysicalDeviceCustomBorderColorFeaturesEXT [custom_border_colors, custom_border_color_without_format] []
     PhysicalDeviceDepthClipEnableFeaturesEXT [depth_clip_enable] []
     PhysicalDeviceDynamicRenderingFeatures [dynamic_rendering] []
     PhysicalDeviceHostQueryResetFeatures [host_query_reset] []
     PhysicalDeviceImagelessFramebufferFeatures [imageless_framebuffer] []
+    PhysicalDeviceLineRasterizationFeaturesKHR [bresenham_lines]
+        [rectangular_lines, smooth_lines, stippled_rectangular_lines, stippled_bresenham_lines, stippled_smooth_lines]
     PhysicalDeviceMaintenance5FeaturesKHR [maintenance5] []
     PhysicalDeviceMultiviewFeatures [multiview] [multiview_geometry_shader, multiview_tessellation_shader]
     PhysicalDeviceProtectedMemoryFeatures [] [protected_memory]
-    PhysicalDeviceProvokingVertexFeaturesEXT [provoking_vertex_last] [transform_feedback_preserves_provoking_vertex]
+    PhysicalDeviceProvokingVertexFeaturesEXT [provoking_vertex_last, transform_feedback_preserves_provoking_vertex] []
     PhysicalDeviceRobustness2FeaturesEXT [null_descriptor] [robust_buffer_access2, robust_image_access2]
     PhysicalDeviceSamplerYcbcrConversionFeatures [] [sampler_ycbcr_conversion]
     PhysicalDeviceScalarBlockLayoutFeatures [scalar_block_layout] []
-    PhysicalDeviceShaderDrawParametersFeatures [] [shader_draw_parameters]
+    PhysicalDeviceShaderDrawParametersFeatures [shader_draw_parameters] []
     PhysicalDeviceTimelineSemaphoreFeatures [timeline_semaphore] []
+    PhysicalDeviceTransformFeedbackFeaturesEXT [transform_feedback] [geometry_streams]
     PhysicalDeviceUniformBufferStandardLayoutFeatures [uniform_buffer_standard_layout] []
     PhysicalDeviceVariablePointersFeatures [] [variable_pointers_storage_buffer, variable_pointers]
     PhysicalDeviceVertexAttributeDivisorFeaturesKHR

@@ -2,7 +2,7 @@
 
 use std::ffi::CString;
 
-use ash::vk;
+use ash::vk::{self, SubgroupFeatureFlags as Subgroup};
 use nagapipe::device::{self, Dispatch, MAX_BIND_GROUPS, MAX_PUSH_CONSTANT_BYTES, Memory, limits};
 use nagapipe::pipeline::state::{MAX_COLOR_TARGETS, MAX_VERTEX_BUFFERS};
 use nagapipe::pipeline::texture::MAX_SIZE;
@@ -47,11 +47,12 @@ pub fn all(physical: &PhysicalDevice, out: &mut vk::PhysicalDeviceProperties2) {
             independent_resolve: vk::TRUE,
         }
         PhysicalDeviceIDProperties { device_uuid: UUID, driver_uuid: UUID }
+        PhysicalDeviceLineRasterizationPropertiesKHR { line_sub_pixel_precision_bits: 8 }
         PhysicalDeviceMaintenance3Properties {
             max_per_set_descriptors: MAX_SET_DESCRIPTORS,
             max_memory_allocation_size: u32::MAX.into(),
         }
-        PhysicalDeviceMaintenance5PropertiesKHR { depth_stencil_swizzle_one_support: vk::TRUE }
+        PhysicalDeviceMaintenance5PropertiesKHR { depth_stencil_swizzle_one_support: vk::TRUE, polygon_mode_point_size: vk::TRUE, non_strict_single_pixel_wide_lines_use_parallelogram: vk::TRUE, non_strict_wide_lines_use_parallelogram: vk::TRUE }
         PhysicalDeviceMultiviewProperties { max_multiview_view_count: u32::BITS, max_multiview_instance_index: u32::MAX }
         PhysicalDevicePointClippingProperties { point_clipping_behavior: vk::PointClippingBehavior::ALL_CLIP_PLANES }
         PhysicalDeviceProtectedMemoryProperties {}
@@ -63,9 +64,19 @@ pub fn all(physical: &PhysicalDevice, out: &mut vk::PhysicalDeviceProperties2) {
         PhysicalDeviceSubgroupProperties {
             subgroup_size: 4,
             supported_stages: vk::ShaderStageFlags::COMPUTE,
-            supported_operations: vk::SubgroupFeatureFlags::BASIC,
+            supported_operations: Subgroup::BASIC | Subgroup::SHUFFLE | Subgroup::SHUFFLE_RELATIVE | Subgroup::QUAD,
         }
         PhysicalDeviceTimelineSemaphoreProperties { max_timeline_semaphore_value_difference: u64::MAX }
+        PhysicalDeviceTransformFeedbackPropertiesEXT {
+            max_transform_feedback_streams: 1,
+            max_transform_feedback_buffers: device::MAX_CAPTURE_BUFFERS as u32,
+            max_transform_feedback_buffer_size: limits::BUFFER_BINDING_BYTES.into(),
+            max_transform_feedback_stream_data_size: 16 * limits::VARYINGS,
+            max_transform_feedback_buffer_data_size: 16 * limits::VARYINGS,
+            max_transform_feedback_buffer_data_stride: 2048,
+            transform_feedback_queries: vk::TRUE,
+            transform_feedback_draw: vk::TRUE,
+        }
         PhysicalDeviceVertexAttributeDivisorPropertiesEXT { max_vertex_attrib_divisor: u32::MAX }
     }
 }
@@ -153,6 +164,7 @@ fn device_limits() -> vk::PhysicalDeviceLimits {
         timestamp_compute_and_graphics: vk::TRUE,
         timestamp_period: 1.0,
         max_clip_distances: 8,
+        max_cull_distances: 8,
         max_combined_clip_and_cull_distances: 8,
         discrete_queue_priorities: 2,
         point_size_range: [1.0, 256.0],

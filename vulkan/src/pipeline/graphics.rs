@@ -2,7 +2,7 @@
 
 use ash::vk::{self, DynamicState as Dynamic};
 use nagapipe::device::{self, DepthBias, Set};
-use nagapipe::format::Format;
+use nagapipe::format::{Format, Numeric};
 use nagapipe::pipeline::state::*;
 
 use super::{Description, Pipeline, refusal, source};
@@ -65,13 +65,19 @@ impl Description for vk::GraphicsPipelineCreateInfo<'_> {
         let tests = read_if(draws && targets.depth.or(targets.stencil).is_some(), self.p_depth_stencil_state);
         let blend = read_if(draws && targets.colors.iter().any(Option::is_some), self.p_color_blend_state);
         let blends = ffi::slice(blend.p_attachments, blend.attachment_count);
+        // Vulkan numbers the operations by their truth tables.
+        let logic = (blend.logic_op_enable != vk::FALSE).then_some(LogicOp(blend.logic_op.as_raw() as u8));
         let state = RenderState {
             attributes: attributes(&read_if(true, self.p_vertex_input_state))?,
             primitive: primitive(ffi::required(self.p_input_assembly_state), raster),
             multisample: multisample(&read_if(draws, self.p_multisample_state), &targets),
             depth_stencil: depth_stencil(&tests, &targets),
             targets: std::array::from_fn(|index| {
-                Some(color_target((*targets.colors.get(index)?)?, blends.get(index).copied().unwrap_or_default()))
+                Some(color_target(
+                    (*targets.colors.get(index)?)?,
+                    blends.get(index).copied().unwrap_or_default(),
+                    logic,
+                ))
             }),
         };
 
@@ -182,7 +188,7 @@ fn depth_stencil(tests: &vk::PipelineDepthStencilStateCreateInfo, targets: &Targ
     })
 }
 
-fn color_target(format: Format, state: vk::PipelineColorBlendAttachmentState) -> ColorTarget {
+fn color_target(format: Format, state: vk::PipelineColorBlendAttachmentState, logic: Option<LogicOp>) -> ColorTarget {
     let equation = |source, target, op| BlendEquation {
         source: convert::blend_factor(source),
         target: convert::blend_factor(target),
@@ -190,10 +196,11 @@ fn color_target(format: Format, state: vk::PipelineColorBlendAttachmentState) ->
     };
     let color = equation(state.src_color_blend_factor, state.dst_color_blend_factor, state.color_blend_op);
     let alpha = equation(state.src_alpha_blend_factor, state.dst_alpha_blend_factor, state.alpha_blend_op);
-    let blends = state.blend_enable != vk::FALSE && format.capabilities().blended;
+    let blends = state.blend_enable != vk::FALSE && logic.is_none();
     ColorTarget {
         format,
-        blend: (blends && [color, alpha] != [BlendEquation::REPLACE; 2]).then_some(Blend { color, alpha }),
+        blend: blends.then_some(Blend { color, alpha }),
+        logic: logic.filter(|_| !matches!(format.numeric(), Numeric::Float | Numeric::Srgb)),
         write_mask: std::array::from_fn(|channel| state.color_write_mask.as_raw() >> channel & 1 == 1),
     }
 }

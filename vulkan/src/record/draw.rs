@@ -7,16 +7,21 @@ use crate::memory::Buffer;
 
 pub fn draw(recorder: &mut Recorder, count: u32, instances: u32, first: u32, first_instance: u32) {
     let draw = Draw { indexed: false, first, count, base_vertex: 0, first_instance, instances };
-    recorder.item(Item::Draw(RenderCommand::Draw(draw)));
+    recorder.draw(RenderCommand::Draw(draw));
 }
 
 pub fn indexed(recorder: &mut Recorder, count: u32, instances: u32, first: u32, base_vertex: i32, first_instance: u32) {
     let draw = Draw { indexed: true, first, count, base_vertex, first_instance, instances };
-    recorder.item(Item::Draw(RenderCommand::Draw(draw)));
+    recorder.draw(RenderCommand::Draw(draw));
 }
 
 impl Recorder {
-    fn draw_indirect(
+    fn draw(&mut self, draw: RenderCommand) {
+        self.capture(&draw);
+        self.item(Item::Draw(draw));
+    }
+
+    pub(super) fn draw_indirect(
         &mut self,
         indexed: bool,
         arguments: BufferSlice,
@@ -25,7 +30,7 @@ impl Recorder {
         count: Option<BufferSlice>,
     ) {
         let draws = IndirectDraws { indexed, arguments, stride, max_count, count };
-        self.item(Item::Draw(RenderCommand::DrawIndirect(draws.into())));
+        self.draw(RenderCommand::DrawIndirect(draws.into()));
     }
 
     fn dispatch(&mut self, dispatch: Dispatch) {

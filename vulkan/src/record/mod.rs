@@ -4,6 +4,7 @@
 //! it again at the start of each. The commands of a subpass are held as [`Item`]s until it ends.
 
 pub mod draw;
+pub mod feedback;
 pub mod pass;
 pub mod state;
 pub mod sync;
@@ -28,6 +29,7 @@ pub struct Recorder {
     /// The commands since the last step.
     commands: Vec<Command>,
     state: State,
+    feedback: feedback::Feedback,
     /// That of the last pipeline, for a subpass that has no attachments to tell.
     samples: Option<u32>,
     /// `Some` inside a subpass.

@@ -5,8 +5,8 @@ use std::{ops::Range, sync::Arc};
 
 use ash::vk;
 use nagapipe::device::{
-    Attachment, ClearColor, ClearRect, Command, Load, Query, QueryCommand, QuerySet, Rect, RenderCommand, RenderPass,
-    Set, Target, TextureView,
+    Attachment, Capture, CaptureTargets, ClearColor, ClearRect, Command, Load, Query, QueryCommand, QuerySet, Rect,
+    RenderCommand, RenderPass, Set, Target, TextureView,
 };
 
 use super::Recorder;
@@ -20,6 +20,9 @@ use crate::render_pass::{self, Description, Ops, Output, Plan, Subpass};
 pub enum Item {
     Set(Set),
     Draw(RenderCommand),
+    Capture(Box<(RenderCommand, CaptureTargets)>),
+    /// A step to take, in order with the captures, before the draws round it.
+    Before(Step),
     /// With the layers that it clears.
     Clear(Box<ClearRect>, Range<u32>),
     /// Ends a query after the subpass; with several views, one query for each.
@@ -127,24 +130,44 @@ impl Recorder {
         let mut stretches = items.split_inclusive(|item| matches!(item, Item::Interrupt(_))).enumerate().peekable();
         while let Some((index, stretch)) = stretches.next() {
             let state: Vec<_> = self.state.for_render().collect();
+            self.before_draws(stretch);
             for layer in frame.layers() {
                 let part = Part { layer, first: index == 0, last: stretches.peek().is_none() };
                 self.commands
                     .push(Command::Render(frame.pass(part, &state, self.samples.unwrap_or(1), stretch).into()));
             }
-            for item in stretch {
-                match item {
-                    Item::Set(set) => self.state.remember(set.clone()),
-                    Item::Query(set, first, command) => {
-                        let queries = convert::span(*first, frame.subpass().view_mask.count_ones().max(1));
-                        self.commands.extend(queries.map(|index| Command::Query(command(set.query(index)))));
-                    }
-                    Item::Interrupt(Some(step)) => self.step(step.clone()),
-                    _ => {}
-                }
-            }
+            self.after_draws(stretch, frame.subpass().view_mask.count_ones().max(1));
         }
         Some(frame)
+    }
+
+    fn before_draws(&mut self, items: &[Item]) {
+        for item in items {
+            match item {
+                Item::Set(set) => self.state.remember(set.clone()),
+                Item::Before(step) => self.step(step.clone()),
+                Item::Capture(capture) => {
+                    let (draw, targets) = (**capture).clone();
+                    let commands = self.state.for_render().map(RenderCommand::Set).chain([draw]).collect();
+                    let draws = RenderPass { commands, ..RenderPass::default() };
+                    self.commands.push(Command::Capture(Box::new(Capture { draws, targets })));
+                }
+                _ => {}
+            }
+        }
+    }
+
+    fn after_draws(&mut self, items: &[Item], views: u32) {
+        for item in items {
+            match item {
+                Item::Query(set, first, command) => {
+                    let queries = convert::span(*first, views).map(|index| set.query(index));
+                    self.commands.extend(queries.map(command).map(Command::Query));
+                }
+                Item::Interrupt(Some(step)) => self.step(step.clone()),
+                _ => {}
+            }
+        }
     }
 }
 

@@ -1,9 +1,9 @@
 //! The commands that set state, and the memory of what they have set.
 
-use std::{ffi::c_void, iter, mem, sync::Arc};
+use std::{ffi::c_void, iter, mem, ptr, sync::Arc};
 
 use ash::vk;
-use nagapipe::device::{Bind, ComputeCommand, ComputePipeline, DepthBias, Set};
+use nagapipe::device::{Bind, BufferSlice, ComputeCommand, ComputePipeline, DepthBias, Set};
 use nagapipe::pipeline::state::Faces;
 
 use super::Recorder;
@@ -134,9 +134,33 @@ pub fn vertex_buffers(
     buffers: *const vk::Buffer,
     offsets: *const u64,
 ) {
-    for ((slot, buffer), offset) in (first..).zip(ffi::slice(buffers, count)).zip(ffi::slice(offsets, count)) {
-        recorder.set(Set::VertexBuffer(slot, buffer.try_get().map(|buffer| buffer.tail(*offset))));
-    }
+    vertex_buffers2(recorder, first, count, buffers, offsets, ptr::null(), ptr::null());
+}
+
+/// Mesa 26's Zink calls this without asking for its extension. No pipeline has dynamic strides.
+pub fn vertex_buffers2(
+    recorder: &mut Recorder,
+    first: u32,
+    count: u32,
+    buffers: *const vk::Buffer,
+    offsets: *const u64,
+    sizes: *const u64,
+    _strides: *const u64,
+) {
+    iter::zip(first.., ranges(count, buffers, offsets, sizes))
+        .for_each(|(slot, range)| recorder.set(Set::VertexBuffer(slot, range)));
+}
+
+/// A range of each buffer that is not null. Without sizes, each reaches its buffer's end.
+pub(super) fn ranges(
+    count: u32,
+    buffers: *const vk::Buffer,
+    offsets: *const u64,
+    sizes: *const u64,
+) -> impl Iterator<Item = Option<BufferSlice>> {
+    let sizes = ffi::slice(sizes, count).iter().chain(iter::repeat(&vk::WHOLE_SIZE));
+    let ranges = iter::zip(ffi::slice(buffers, count), ffi::slice(offsets, count)).zip(sizes);
+    ranges.map(|((buffer, offset), size)| Some(buffer.try_get()?.slice(*offset, *size)))
 }
 
 pub fn index_buffer(recorder: &mut Recorder, buffer: &Buffer, offset: u64, kind: vk::IndexType) {

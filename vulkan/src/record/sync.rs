@@ -50,6 +50,14 @@ pub fn wait_events(
 }
 
 impl Recorder {
+    fn count_in(&mut self, pool: &QueryPool, query: Option<Query>) {
+        match pool.kind {
+            vk::QueryType::OCCLUSION => self.set(Set::OcclusionQuery(query)),
+            vk::QueryType::TRANSFORM_FEEDBACK_STREAM_EXT => self.feedback.query = query,
+            _ => {}
+        }
+    }
+
     fn finish_query(&mut self, pool: &QueryPool, index: u32, command: fn(Query) -> QueryCommand) {
         match &mut self.items {
             Some(items) => items.push(Item::Query(pool.set.clone(), index, command)),
@@ -59,16 +67,20 @@ impl Recorder {
 }
 
 pub fn begin_query(recorder: &mut Recorder, pool: &QueryPool, index: u32, _: vk::QueryControlFlags) {
-    if pool.kind == vk::QueryType::OCCLUSION {
-        recorder.set(Set::OcclusionQuery(Some(pool.set.query(index))));
-    }
+    recorder.count_in(pool, Some(pool.set.query(index)));
 }
 
 pub fn end_query(recorder: &mut Recorder, pool: &QueryPool, index: u32) {
-    if pool.kind == vk::QueryType::OCCLUSION {
-        recorder.set(Set::OcclusionQuery(None));
-    }
+    recorder.count_in(pool, None);
     recorder.finish_query(pool, index, QueryCommand::End);
+}
+
+pub fn begin_stream_query(recorder: &mut Recorder, pool: &QueryPool, index: u32, flags: vk::QueryControlFlags, _: u32) {
+    begin_query(recorder, pool, index, flags);
+}
+
+pub fn end_stream_query(recorder: &mut Recorder, pool: &QueryPool, index: u32, _stream: u32) {
+    end_query(recorder, pool, index);
 }
 
 pub fn timestamp(recorder: &mut Recorder, _: vk::PipelineStageFlags, pool: &QueryPool, index: u32) {
