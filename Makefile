@@ -14,6 +14,7 @@ endif
 # Debian's and Ubuntu's names.
 BUILD_PACKAGES := g++ libpolly-19-dev libzstd-dev llvm-19-dev zlib1g-dev
 TEST_PACKAGES := \
+	glslang-tools \
 	libgl1-mesa-dri \
 	libvulkan1 \
 	libxcursor1 \
@@ -39,9 +40,7 @@ demo: build
 build: build-packages
 	cargo build --release --workspace
 
-# The tests start programs on the Vulkan driver, which `cargo test` alone does not build.
 test: test-packages
-	cargo build --workspace
 	cargo test --workspace
 
 lint: build-packages
@@ -52,7 +51,7 @@ lint: build-packages
 
 install: build
 	install -D -m 755 -t '$(DESTDIR)$(PREFIX)/bin' $(RELEASE)/nagapipe
-	install -D -m 644 -t '$(DESTDIR)$(PREFIX)/lib' $(RELEASE)/libnagapipe_vulkan.so vulkan/nagapipe_icd.json
+	install -D -m 644 -t '$(DESTDIR)$(PREFIX)/lib' $(RELEASE)/libnagapipe_vulkan.so src/bin/nagapipe/nagapipe_icd.json
 
 dist:
 	rm -rf $(CARGO_TARGET_DIR)/dist

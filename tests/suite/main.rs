@@ -3,3 +3,4 @@ mod features;
 mod jit;
 mod kit;
 mod texture;
+mod vulkan;
