@@ -2,7 +2,16 @@
 //!
 //! Each value parses from the text of its flag or `NAGAPIPE_*` variable, and prints as that text.
 
-use std::{env, fmt, num::NonZeroUsize, path::PathBuf, str::FromStr, thread, time::Duration};
+use std::{
+    env,
+    ffi::OsString,
+    fmt,
+    num::NonZeroUsize,
+    path::{self, PathBuf},
+    str::FromStr,
+    thread,
+    time::Duration,
+};
 
 /// Everything that can be chosen about a device.
 #[derive(Clone, Debug, Default)]
@@ -37,6 +46,22 @@ impl Settings {
             timeout: variable("NAGAPIPE_TIMEOUT")?,
             no_shortcuts: false,
         })
+    }
+
+    /// The variables that give a program these settings, whichever folder it works in.
+    pub fn to_env(&self) -> [(&'static str, OsString); 6] {
+        let cache = match &self.cache {
+            Cache::Folder(folder) => path::absolute(folder).unwrap_or_else(|_| folder.clone()).into(),
+            Cache::Off => self.cache.to_string().into(),
+        };
+        [
+            ("NAGAPIPE_VECTOR_WIDTH", self.vector_width.to_string().into()),
+            ("NAGAPIPE_REGISTERS", self.registers.to_string().into()),
+            ("NAGAPIPE_THREADS", self.threads.to_string().into()),
+            ("NAGAPIPE_CPU", self.cpu.to_string().into()),
+            ("NAGAPIPE_CACHE", cache),
+            ("NAGAPIPE_TIMEOUT", self.timeout.to_string().into()),
+        ]
     }
 }
 

@@ -1,0 +1,121 @@
+//! `nagapipe run`: starts a Vulkan or OpenGL program with nagapipe as its only GPU.
+
+use std::{
+    env,
+    ffi::OsString,
+    os::unix::process::ExitStatusExt,
+    path::PathBuf,
+    process::{Child, Command, ExitCode, ExitStatus},
+};
+
+use anyhow::{Context, Result, bail, ensure};
+use nagapipe::{Settings, probe::Probe};
+use signal_hook::{
+    consts::*,
+    iterator::{SignalsInfo, exfiltrator::WithRawSiginfo},
+};
+
+use crate::driver;
+
+/// Start a Vulkan or OpenGL program on nagapipe, and pass on its exit status
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  nagapipe run -- cargo test
+  nagapipe run --screenshot gears.png --frame 10 -- glxgears")]
+pub struct Arguments {
+    /// Save a frame that the program presents, as a PNG, and end the program there
+    #[arg(long, value_name = "FILE")]
+    screenshot: Option<PathBuf>,
+    /// Which frame to save, counted from 0
+    #[arg(long, value_name = "N", default_value_t = 0, requires = "screenshot")]
+    frame: u64,
+    /// The program and its arguments
+    #[arg(value_name = "PROGRAM", required = true, trailing_var_arg = true)]
+    command: Vec<OsString>,
+}
+
+/// These send wgpu to Vulkan, and OpenGL to Mesa's Zink, which draws with Vulkan.
+const SET: [(&str, &str); 6] = [
+    ("WGPU_BACKEND", "vulkan"),
+    ("__GLX_VENDOR_LIBRARY_NAME", "mesa"),
+    ("MESA_LOADER_DRIVER_OVERRIDE", "zink"),
+    // Zink refuses a CPU device without this.
+    ("LIBGL_ALWAYS_SOFTWARE", "1"),
+    // On a CPU device Zink would compile a shader for each value of a uniform.
+    ("ZINK_INLINE_UNIFORMS", "false"),
+    // Mesa's layer for choosing among devices has nothing to choose.
+    ("NODEVICE_SELECT", "1"),
+];
+
+/// Each of these would put another renderer in nagapipe's place, or hide it.
+const UNSET: [&str; 6] = [
+    "GALLIUM_DRIVER",
+    "LIBGL_KOPPER_DISABLE",
+    "VK_ADD_DRIVER_FILES",
+    "VK_LOADER_DRIVERS_DISABLE",
+    "VK_LOADER_DRIVERS_SELECT",
+    "WGPU_ADAPTER_NAME",
+];
+
+pub fn run(arguments: Arguments, settings: &Settings) -> Result<ExitCode> {
+    let manifest = driver::manifest()?;
+    // SAFETY: the name is a C string, and loading the loader runs nothing of a driver's.
+    let has_loader = !unsafe { libc::dlopen(c"libvulkan.so.1".as_ptr(), libc::RTLD_LAZY) }.is_null();
+    ensure!(has_loader, "the Vulkan loader, libvulkan.so.1, is missing; on Debian and Ubuntu, install libvulkan1");
+    nagapipe::jit::Target::host(settings.cpu, settings.vector_width)?;
+    if let Some(path) = &arguments.screenshot {
+        let png = path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("png"));
+        ensure!(png, "{}: a screenshot's name must end in .png", path.display());
+    }
+
+    let folder = tempfile::tempdir().context("cannot make a temporary folder")?;
+    let probe = Probe::new(folder.path(), arguments.screenshot.as_ref().map(|_| arguments.frame));
+    let program = arguments.command[0].display();
+    let mut command = Command::new(&arguments.command[0]);
+    command.args(&arguments.command[1..]).envs(SET).envs(settings.to_env()).envs(probe.to_env());
+    // Older loaders read the second.
+    command.env("VK_DRIVER_FILES", &manifest).env("VK_ICD_FILENAMES", &manifest);
+    UNSET.iter().for_each(|name| _ = command.env_remove(name));
+    let status = wait(command.spawn().with_context(|| format!("cannot start {program}"))?)?;
+
+    if !probe.was_opened() {
+        eprintln!("warning: {program} never opened nagapipe, so whatever it drew was drawn by another renderer");
+        if !has_zink() {
+            eprintln!(
+                "note: OpenGL needs Mesa's Zink, which is missing; on Debian and Ubuntu, install libgl1-mesa-dri"
+            );
+        }
+    }
+    let Some(path) = arguments.screenshot else {
+        return Ok(ExitCode::from(status.code().or(status.signal().map(|signal| 128 + signal)).unwrap_or(2) as u8));
+    };
+    let Ok(([width, height], pixels)) = probe.frame() else {
+        bail!("{program} ended ({status}) before it presented frame {}", arguments.frame);
+    };
+    let image = image::RgbImage::from_raw(width, height, pixels).context("the frame is cut short")?;
+    image.save(&path)?;
+    Ok(ExitCode::SUCCESS)
+}
+
+/// Waits for the program, and passes signals on to it.
+fn wait(mut child: Child) -> Result<ExitStatus> {
+    // Only now, so that the program inherits whichever signals this one was told to ignore.
+    let mut signals =
+        SignalsInfo::<WithRawSiginfo>::new([SIGCHLD, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2])?;
+    loop {
+        if let Some(status) = child.try_wait()? {
+            return Ok(status);
+        }
+        // A positive code marks what the kernel sends, and a terminal's signals have reached the program already.
+        for signal in signals.wait().filter(|signal| signal.si_signo != SIGCHLD && signal.si_code <= 0) {
+            // SAFETY: it only sends a signal, and the child has not been reaped, so the id is still its own.
+            unsafe { libc::kill(child.id() as libc::pid_t, signal.si_signo) };
+        }
+    }
+}
+
+fn has_zink() -> bool {
+    let system = format!("/usr/lib/{}-linux-gnu/dri:/usr/lib64/dri:/usr/lib/dri", env::consts::ARCH);
+    let folders = env::var_os("LIBGL_DRIVERS_PATH").unwrap_or(system.into());
+    env::split_paths(&folders).any(|folder| folder.join("zink_dri.so").exists())
+}
