@@ -23,6 +23,7 @@ TEST_PACKAGES := \
 	llvm-19-tools \
 	mesa-utils \
 	mesa-vulkan-drivers \
+	spirv-tools \
 	vulkan-tools \
 	vulkan-validationlayers \
 	x11-apps \
@@ -31,7 +32,7 @@ TEST_PACKAGES := \
 
 DEMO := $(firstword $(wildcard shaders/*.wgsl))
 
-.PHONY: demo build test lint install dist build-packages test-packages
+.PHONY: demo build test test-random lint install dist build-packages test-packages
 
 demo: build
 	$(RELEASE)/nagapipe render $(DEMO) -o demo.png
@@ -42,6 +43,10 @@ build: build-packages
 
 test: test-packages
 	cargo test --workspace
+
+# Compares random programs with lavapipe. RANDOM_PROGRAMS=0..20000 chooses their seeds.
+test-random: test-packages
+	cargo test --test suite -- --ignored many_random_programs
 
 lint: build-packages
 	cargo fmt --all --check

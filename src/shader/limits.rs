@@ -22,7 +22,7 @@ pub(super) const INVOCATIONS: Limit = Limit { what: "invocations in a workgroup"
 pub(super) const LOCATION: Limit = Limit { what: "the location of an input or output", limit: 63 };
 pub(super) const INTERFACE_SCALARS: Limit = Limit { what: "scalars in all inputs and outputs", limit: 1024 };
 pub(super) const RESOURCE_ELEMENTS: Limit = Limit { what: "elements in an array of resources", limit: 4096 };
-pub(super) const OPERATIONS: Limit = Limit { what: "operations after inlining", limit: 1 << 21 };
+pub(super) const OPERATIONS: Limit = Limit { what: "operations after inlining", limit: 1 << 20 };
 
 impl Limit {
     pub fn check(self, amount: usize) -> Result<()> {

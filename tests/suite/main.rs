@@ -2,5 +2,6 @@
 mod features;
 mod jit;
 mod kit;
+mod shader;
 mod texture;
 mod vulkan;

@@ -36,6 +36,9 @@ pub fn highest_signed_bit(x: I32) -> U32 {
 
 /// With the sign of the divisor.
 pub fn signed_modulo<'f>(x: I32<'f>, divisor: I32<'f>) -> I32<'f> {
+    if divisor.as_constant().is_some_and(|divisor| divisor > 0 && divisor.count_ones() == 1) {
+        return x & (divisor - 1);
+    }
     let rest = x % divisor;
     (rest.ne(0) & (rest ^ divisor).lt(0)).select(rest + divisor, rest)
 }

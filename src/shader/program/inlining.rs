@@ -6,6 +6,7 @@
 use super::function::{Function, Functions};
 use super::structure::Node;
 use crate::shader::error::Result;
+use crate::shader::limits;
 use crate::shader::spirv::{Form, Id, Instruction, Module};
 use rspirv::spirv::{GlslStd450Op, Op, StorageClass};
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -13,7 +14,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 /// Sizes are estimates of the values that a function becomes.
 const BUDGET: usize = 8000;
 /// The greatest size at which a callee is inlined outside a loop, in the order tried.
-const THRESHOLDS: [usize; 6] = [usize::MAX, 1000, 500, 250, 120, 60];
+const THRESHOLDS: [usize; 5] = [1000, 500, 250, 120, 60];
 const LOOP_ALLOWANCE: usize = 4;
 /// A call copies its arguments, so it takes none that is larger.
 pub const MOST_ARGUMENT_SCALARS: u32 = 64;
@@ -43,13 +44,13 @@ pub fn shared_calls(module: &Module, functions: &Functions) -> Result<FxHashSet<
         callers.get(id).is_some_and(|&count| count > 1) && can_share(module, function)
     };
     let candidates = functions.iter().filter(is_candidate).map(|(id, _)| id).collect();
-    let mut plans = THRESHOLDS.iter().map(|&threshold| plan(&summaries, &candidates, threshold));
-    let mut chosen = FxHashSet::default();
-    plans.any(|(shared, size)| {
-        chosen = shared;
-        size <= BUDGET
-    });
-    Ok(chosen)
+    let (mut shared, mut size) = plan(&summaries, &candidates, usize::MAX);
+    for threshold in THRESHOLDS {
+        if size > BUDGET {
+            (shared, size) = plan(&summaries, &candidates, threshold);
+        }
+    }
+    limits::OPERATIONS.check(size).map(|()| shared)
 }
 
 /// The shared calls at one threshold, and the size of the whole.

@@ -94,13 +94,24 @@ impl Gpu {
     }
 
     /// Runs the shader's only entry point, with `resources` in group 0.
-    pub fn compute(&self, wgsl: &str, resources: &[wgpu::BindingResource], [x, y, z]: [u32; 3]) {
+    pub fn compute(&self, wgsl: &str, resources: &[wgpu::BindingResource], workgroups: [u32; 3]) {
+        self.dispatch(&self.shader(wgsl), None, Default::default(), resources, workgroups);
+    }
+
+    pub fn dispatch(
+        &self,
+        module: &wgpu::ShaderModule,
+        layout: Option<&wgpu::PipelineLayout>,
+        compilation_options: wgpu::PipelineCompilationOptions,
+        resources: &[wgpu::BindingResource],
+        [x, y, z]: [u32; 3],
+    ) {
         let pipeline = self.device.create_compute_pipeline(&wgpu::ComputePipelineDescriptor {
             label: None,
-            layout: None,
-            module: &self.shader(wgsl),
+            layout,
+            module,
             entry_point: None,
-            compilation_options: Default::default(),
+            compilation_options,
             cache: None,
         });
         self.run(|encoder| {
