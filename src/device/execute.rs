@@ -1,11 +1,8 @@
 //! Runs command lists.
 
 use super::float_mode::StandardFloats;
-use super::{Command, CommandList, Device, Error, RowWriter, Worker, Workers};
-use crate::jit::Scratch;
-use crate::pipeline::{Fixed, texture::convert::Conversion};
+use super::{Command, CommandList, Device, Error};
 use crate::{compute, raster};
-use std::cell::RefCell;
 
 impl Device {
     /// Runs a list to its end, on the calling thread and the pool. Several threads may do so at once.
@@ -28,26 +25,5 @@ impl Device {
             .watchdog
             .during(work)
             .map_err(|error| Error::Unsupported(format!("cannot start a thread: {error}")))?
-    }
-}
-
-impl Workers for Device {
-    fn for_each(&self, count: usize, job: &(dyn Fn(usize) + Sync)) {
-        let task = |at, _: &mut Worker| {
-            job(at);
-            Ok(())
-        };
-        // Without threads, this one does it all.
-        if self.pool.for_each(count, task).is_err() {
-            (0..count).for_each(job);
-        }
-    }
-
-    fn routine(&self, conversion: Conversion) -> Result<RowWriter<'_>, Error> {
-        thread_local!(static SCRATCH: RefCell<Scratch> = RefCell::default());
-        let compiled = self.compiler.fixed(Fixed::Convert(conversion));
-        compiled.wait()?;
-        // SAFETY: transfers give the routine rows that lie within their textures.
-        Ok(Box::new(move |args| _ = SCRATCH.with_borrow_mut(|scratch| unsafe { compiled.call(args, scratch) })))
     }
 }

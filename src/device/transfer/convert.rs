@@ -1,8 +1,11 @@
 //! Clears, blits and resolves, which run a generated routine on each row of their target.
 
+use std::sync::Arc;
+
 use super::copy::Blocks;
-use super::{TextureRegion, Workers};
-use crate::device::{Error, Sampler, SamplerState, TextureView, ViewRange};
+use super::{TextureRegion, spread};
+use crate::device::{Device, Error, Sampler, SamplerState, TextureView, ViewRange};
+use crate::pipeline::Fixed;
 use crate::pipeline::texture::convert::{Conversion, RowArgs, Source};
 use crate::pipeline::texture::{Filter, ViewDimension};
 
@@ -13,7 +16,7 @@ pub(super) enum Input<'a> {
     Samples(&'a TextureRegion),
 }
 
-fn view_of(region: &TextureRegion) -> std::sync::Arc<TextureView> {
+fn view_of(region: &TextureRegion) -> Arc<TextureView> {
     let shape = region.texture.shape();
     let dimension = if shape.size[2] > 1 { ViewDimension::D3 } else { ViewDimension::D2Array };
     let levels = region.level..region.level.saturating_add(1);
@@ -23,7 +26,7 @@ fn view_of(region: &TextureRegion) -> std::sync::Arc<TextureView> {
     )
 }
 
-pub(super) fn convert(input: Input, target: &TextureRegion, workers: &dyn Workers) -> Result<(), Error> {
+pub(super) fn convert(device: &Device, input: Input, target: &TextureRegion) -> Result<(), Error> {
     let Some(blocks) = Blocks::of(target) else { return Ok(()) };
     if blocks.format().decoded().is_some() {
         return Err(Error::Unsupported(format!("cannot write texels of {:?}", blocks.format())));
@@ -41,7 +44,7 @@ pub(super) fn convert(input: Input, target: &TextureRegion, workers: &dyn Worker
         Input::Filtered { .. } => Source::Filtered(view.key(), sampler.key()),
         Input::Samples(_) => Source::Samples(view.key(), view.samples()),
     };
-    let routine = workers.routine(Conversion { source, target: blocks.format() })?;
+    let routine = device.compiler.fixed(Fixed::Convert(Conversion { source, target: blocks.format() }));
 
     let step =
         |axis: usize| region.size[axis] as f32 / target.size[axis] as f32 * if mirrored[axis] { -1.0 } else { 1.0 };
@@ -51,12 +54,13 @@ pub(super) fn convert(input: Input, target: &TextureRegion, workers: &dyn Worker
     };
     let (rows, [bytes, height, slices]) = (blocks.rows(), blocks.extent());
     let samples = target.texture.shape().samples as usize;
-    super::spread(workers, height * slices, bytes * 4, |at| {
+    spread(device, height * slices, bytes * 4, |at, worker| {
         let (y, slice) = (at % height, at / height);
-        let Some(target) = rows.row(y, slice, bytes) else { return };
+        let Some(target) = rows.row(y, slice, bytes) else { return Ok(()) };
         let (image, sampler) = (view.descriptor(), sampler.descriptor());
         let start = [centre(0, 0), centre(1, y), centre(2, slice / samples)];
-        routine(&RowArgs { target, width: blocks.count[0], constant, image, sampler, start, step: step(0) });
-    });
-    Ok(())
+        let args = RowArgs { target, width: blocks.count[0], constant, image, sampler, start, step: step(0) };
+        // SAFETY: the row lies within its texture, and the descriptors are those of the routine's keys.
+        unsafe { routine.call(&args, &mut worker.scratch) }
+    })
 }

@@ -1,7 +1,7 @@
 //! Copies of rows between buffers and textures, and the refresh of a compressed texture's decoded copy.
 
-use super::{BufferRows, TextureRegion, Workers, spread};
-use crate::device::{BufferSlice, LevelLayout};
+use super::{BufferRows, TextureRegion, spread};
+use crate::device::{BufferSlice, Device, Error, LevelLayout};
 use crate::format::Format;
 
 /// The blocks of a region that lie inside its level.
@@ -41,27 +41,26 @@ impl<'a> Blocks<'a> {
         [width * self.layout.format.bytes() as usize, height, slices * self.region.texture.shape().samples as usize]
     }
 
-    pub fn upload(&self, source: &BufferRows, workers: &dyn Workers) {
-        copy_rows(source, &self.rows(), self.extent(), workers);
-        self.decode(workers);
+    pub fn upload(&self, device: &Device, source: &BufferRows) -> Result<(), Error> {
+        copy_rows(device, source, &self.rows(), self.extent())?;
+        self.decode(device)
     }
 
-    pub fn download(&self, target: &BufferRows, workers: &dyn Workers) {
-        copy_rows(&self.rows(), target, self.extent(), workers);
+    pub fn download(&self, device: &Device, target: &BufferRows) -> Result<(), Error> {
+        copy_rows(device, &self.rows(), target, self.extent())
     }
 
-    pub fn copy_to(&self, target: &TextureRegion, workers: &dyn Workers) {
+    pub fn copy_to(&self, device: &Device, target: &TextureRegion) -> Result<(), Error> {
         let rest = TextureRegion { size: [u32::MAX; 3], ..target.clone() };
-        if let Some(mut target) = Blocks::of(&rest) {
-            target.count = [0, 1, 2].map(|axis| target.count[axis].min(self.count[axis]));
-            target.upload(&self.rows(), workers);
-        }
+        let Some(mut target) = Blocks::of(&rest) else { return Ok(()) };
+        target.count = [0, 1, 2].map(|axis| target.count[axis].min(self.count[axis]));
+        target.upload(device, &self.rows())
     }
 
     /// Brings the decoded copy of these blocks up to date, if there is one.
-    fn decode(&self, workers: &dyn Workers) {
+    fn decode(&self, device: &Device) -> Result<(), Error> {
         let (region, format) = (self.region, self.layout.format);
-        let Some(plain) = format.decoded() else { return };
+        let Some(plain) = format.decoded() else { return Ok(()) };
         let layout = region.texture.shape().sampled_layout(region.aspect, region.level);
         let ([block_width, block_height], [left, top, front]) = (format.block_size(), self.origin);
         let (blocks, texels) = (self.rows(), rows_at(region, &layout, [left * block_width, top * block_height, front]));
@@ -70,9 +69,9 @@ impl<'a> Blocks<'a> {
         let texel_row_bytes = ((layout.size[0] - left * block_width) * plain.bytes()) as usize;
         let texel_rows = (layout.size[1] - top * block_height) as usize;
         // Decoding a byte takes far longer than copying one.
-        spread(workers, rows * slices, row_bytes * 64, |at| {
+        spread(device, rows * slices, row_bytes * 64, |at, _| {
             let (row, slice) = (at % rows, at / rows);
-            let Some(source) = blocks.row(row, slice, row_bytes) else { return };
+            let Some(source) = blocks.row(row, slice, row_bytes) else { return Ok(()) };
             let mut decoded = [0; _];
             // SAFETY: the row is inside the texture's memory, and nothing writes its blocks during a transfer.
             let source = unsafe { std::slice::from_raw_parts(source, row_bytes) };
@@ -87,7 +86,8 @@ impl<'a> Blocks<'a> {
                     }
                 }
             }
-        });
+            Ok(())
+        })
     }
 }
 
@@ -104,41 +104,52 @@ impl BufferRows {
     }
 }
 
-fn copy_rows(source: &BufferRows, target: &BufferRows, [bytes, rows, slices]: [usize; 3], workers: &dyn Workers) {
-    spread(workers, rows * slices, bytes, |at| {
+fn copy_rows(
+    device: &Device,
+    source: &BufferRows,
+    target: &BufferRows,
+    [bytes, rows, slices]: [usize; 3],
+) -> Result<(), Error> {
+    spread(device, rows * slices, bytes, |at, _| {
         let (row, slice) = (at % rows, at / rows);
         if let (Some(source), Some(target)) = (source.row(row, slice, bytes), target.row(row, slice, bytes)) {
             // SAFETY: both rows are inside live memory.
             unsafe { target.copy_from(source, bytes) }
         }
-    });
+        Ok(())
+    })
 }
 
 /// Calls `work` with the offset and length of each piece of a run of bytes.
-fn in_pieces(bytes: usize, workers: &dyn Workers, work: impl Fn(usize, usize) + Sync) {
+fn in_pieces(device: &Device, bytes: usize, work: impl Fn(usize, usize) + Sync) -> Result<(), Error> {
     const PIECE: usize = 64 << 10;
-    spread(workers, bytes.div_ceil(PIECE), PIECE, |piece| work(piece * PIECE, PIECE.min(bytes - piece * PIECE)));
+    spread(device, bytes.div_ceil(PIECE), PIECE, |piece, _| {
+        work(piece * PIECE, PIECE.min(bytes - piece * PIECE));
+        Ok(())
+    })
 }
 
-pub(super) fn copy_buffer(source: &BufferSlice, target: &BufferSlice, workers: &dyn Workers) {
-    in_pieces(source.size().min(target.size()), workers, |offset, bytes| {
+pub(super) fn copy_buffer(device: &Device, source: &BufferSlice, target: &BufferSlice) -> Result<(), Error> {
+    in_pieces(device, source.size().min(target.size()), |offset, bytes| {
         // SAFETY: the piece is inside both buffers.
         unsafe { target.as_ptr().add(offset).copy_from(source.as_ptr().add(offset), bytes) }
-    });
+    })
 }
 
-pub(super) fn update_buffer(target: &BufferSlice, data: &[u8]) {
-    // SAFETY: both have this many bytes.
-    unsafe { target.as_ptr().copy_from(data.as_ptr(), data.len().min(target.size())) }
+pub(super) fn update_buffer(device: &Device, target: &BufferSlice, data: &[u8]) -> Result<(), Error> {
+    in_pieces(device, data.len().min(target.size()), |offset, bytes| {
+        // SAFETY: the piece is inside the buffer and the data.
+        unsafe { target.as_ptr().add(offset).copy_from(data[offset..].as_ptr(), bytes) }
+    })
 }
 
-pub(super) fn fill_buffer(target: &BufferSlice, value: u32, workers: &dyn Workers) {
+pub(super) fn fill_buffer(device: &Device, target: &BufferSlice, value: u32) -> Result<(), Error> {
     const RUN: usize = 4096;
     let pattern = [value; RUN / 4];
-    in_pieces(target.size(), workers, |offset, bytes| {
+    in_pieces(device, target.size(), |offset, bytes| {
         for done in (0..bytes).step_by(RUN) {
             // SAFETY: the run is inside the piece, and no longer than the pattern.
             unsafe { target.as_ptr().add(offset + done).copy_from(pattern.as_ptr().cast(), RUN.min(bytes - done)) }
         }
-    });
+    })
 }

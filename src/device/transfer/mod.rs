@@ -5,10 +5,9 @@ mod copy;
 
 use std::sync::Arc;
 
-use super::{BufferSlice, Error, Texture};
+use super::{BufferSlice, Device, Error, Texture, Worker};
 use crate::format::Aspect;
 use crate::pipeline::texture::Filter;
-use crate::pipeline::texture::convert::{Conversion, RowArgs};
 use convert::{Input, convert};
 use copy::Blocks;
 
@@ -60,50 +59,43 @@ pub enum Transfer {
     },
 }
 
-pub type RowWriter<'a> = Box<dyn Fn(&RowArgs) + Sync + 'a>;
-
-/// What transfers need of the device that runs them.
-pub trait Workers {
-    /// Calls `job` with each number below `count`, on all threads.
-    fn for_each(&self, count: usize, job: &(dyn Fn(usize) + Sync));
-
-    /// The compiled [`Conversion::routine`].
-    fn routine(&self, conversion: Conversion) -> Result<RowWriter<'_>, Error>;
-}
-
 /// Calls `job` with each number below `count`: on this thread alone, unless there is enough work to pay for waking
 /// others. One job costs about as much as copying `bytes`.
-fn spread(workers: &dyn Workers, count: usize, bytes: usize, job: impl Fn(usize) + Sync) {
+fn spread(
+    device: &Device,
+    count: usize,
+    bytes: usize,
+    job: impl Fn(usize, &mut Worker) -> Result<(), Error> + Sync,
+) -> Result<(), Error> {
     const BATCH_BYTES: usize = 256 << 10;
     let batch = BATCH_BYTES.div_ceil(bytes);
-    if count <= 2 * batch {
-        return (0..count).for_each(job);
-    }
-    workers.for_each(count.div_ceil(batch), &|at| (at * batch..count.min((at + 1) * batch)).for_each(&job));
+    let batch = if count <= 2 * batch { 2 * batch } else { batch };
+    device.pool.for_each(count.div_ceil(batch), |at, worker| {
+        (at * batch..count.min((at + 1) * batch)).try_for_each(|at| job(at, worker))
+    })
 }
 
 impl Transfer {
-    pub fn run(&self, workers: &dyn Workers) -> Result<(), Error> {
+    pub(super) fn run(&self, device: &Device) -> Result<(), Error> {
         match self {
-            Self::CopyBuffer { source, target } => copy::copy_buffer(source, target, workers),
-            Self::FillBuffer { target, value } => copy::fill_buffer(target, *value, workers),
-            Self::UpdateBuffer { target, data } => copy::update_buffer(target, data),
+            Self::CopyBuffer { source, target } => copy::copy_buffer(device, source, target),
+            Self::FillBuffer { target, value } => copy::fill_buffer(device, target, *value),
+            Self::UpdateBuffer { target, data } => copy::update_buffer(device, target, data),
             Self::BufferToTexture { source, target } => {
-                Blocks::of(target).iter().for_each(|to| to.upload(source, workers))
+                Blocks::of(target).map_or(Ok(()), |to| to.upload(device, source))
             }
             Self::TextureToBuffer { source, target } => {
-                Blocks::of(source).iter().for_each(|from| from.download(target, workers))
+                Blocks::of(source).map_or(Ok(()), |from| from.download(device, target))
             }
             Self::CopyTexture { source, target } => {
-                Blocks::of(source).iter().for_each(|from| from.copy_to(target, workers))
+                Blocks::of(source).map_or(Ok(()), |from| from.copy_to(device, target))
             }
-            Self::Clear { target, value } => convert(Input::Constant(*value), target, workers)?,
+            Self::Clear { target, value } => convert(device, Input::Constant(*value), target),
             &Self::Blit { ref source, ref target, mirrored, filter } => {
-                convert(Input::Filtered { region: source, mirrored, filter }, target, workers)?;
+                convert(device, Input::Filtered { region: source, mirrored, filter }, target)
             }
-            Self::Resolve { source, target } => convert(Input::Samples(source), target, workers)?,
+            Self::Resolve { source, target } => convert(device, Input::Samples(source), target),
         }
-        Ok(())
     }
 }
 

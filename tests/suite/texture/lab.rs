@@ -3,21 +3,23 @@
 use std::sync::{Arc, LazyLock};
 
 use nagapipe::device::{
-    BufferRows, BufferSlice, Error, RowWriter, Sampler, Texture, TextureRegion, TextureShape, TextureView, Transfer,
-    Workers,
+    BufferRows, BufferSlice, Command, CommandList, Device, Sampler, Texture, TextureRegion, TextureShape, TextureView,
+    Transfer,
 };
 use nagapipe::format::Format;
 use nagapipe::ir::{Builder, Sharing, U32, Word};
 use nagapipe::jit::{Jit, Scratch};
-use nagapipe::pipeline::texture::{convert::Conversion, operate};
-use nagapipe::settings::{Cache, Settings};
+use nagapipe::pipeline::texture::operate;
 use nagapipe::shader::{ImageAction, ImageType, ScalarType, Texel};
 use proptest::prelude::RngExt;
 use proptest::test_runner::{RngAlgorithm, TestRng};
 
+use crate::kit::settings;
+
 pub const LANES: u32 = 8;
 
-static JIT: LazyLock<Jit> = LazyLock::new(|| Jit::new(&Settings { cache: Cache::Off, ..Settings::default() }).unwrap());
+static JIT: LazyLock<Jit> = LazyLock::new(|| Jit::new(&settings()).unwrap());
+static DEVICE: LazyLock<Device> = LazyLock::new(|| Device::new(&settings()).unwrap());
 
 pub fn rng() -> TestRng {
     TestRng::deterministic_rng(RngAlgorithm::XorShift)
@@ -79,22 +81,8 @@ pub fn texel(place: [U32; 5]) -> Texel {
     Texel { coordinates: [x, y, slice], layer: slice, level, sample }
 }
 
-struct OneThread;
-
-impl Workers for OneThread {
-    fn for_each(&self, count: usize, job: &(dyn Fn(usize) + Sync)) {
-        (0..count).rev().for_each(job);
-    }
-
-    fn routine(&self, conversion: Conversion) -> Result<RowWriter<'_>, Error> {
-        let code = JIT.compile(&conversion.routine(LANES)).unwrap();
-        // SAFETY: transfers give the arguments that the routine was written for.
-        Ok(Box::new(move |args| unsafe { code.call(args, &mut Scratch::default()) }.unwrap()))
-    }
-}
-
 pub fn run(transfer: Transfer) {
-    transfer.run(&OneThread).unwrap();
+    DEVICE.execute(&CommandList { commands: vec![Command::Transfer(transfer)] }).unwrap();
 }
 
 pub fn buffer(bytes: &[u8]) -> BufferSlice {
