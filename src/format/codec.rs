@@ -115,18 +115,11 @@ impl Format {
 
     /// One texel for a pixel's samples, which are a power of two: their mean in a float colour format, or else the first.
     pub fn resolve<'f>(self, samples: &[Vec<U32<'f>>]) -> Vec<U32<'f>> {
-        let count = samples.len() as u32;
-        if !self.capabilities().blended {
+        if !self.capabilities().blended || samples.len() == 1 {
             return samples[0].clone();
         }
-        if self.numeric() == Numeric::Unorm && self.fields().channels.iter().flatten().all(|field| field.bits == 8) {
-            // Every other byte has room for its sum.
-            let [even, odd] = [0, 1].map(|byte| {
-                let bytes = samples.iter().map(|texel| texel[0].bytes(0, [byte, ZERO_BYTE, byte + 2, ZERO_BYTE]));
-                let sum = bytes.reduce(|a, b| a + b).expect("a pixel has samples") + count / 2 * 0x1_0001;
-                sum << (8 - count.ilog2())
-            });
-            return vec![even.bytes(odd, [1, 5, 3, 7])];
+        if self.numeric() == Numeric::Unorm && self.has_byte_channels() {
+            return vec![mean_of_bytes(samples)];
         }
         let mut means: Vec<_> = samples.iter().map(|texel| self.decode(texel).map(Word::typed::<f32>)).collect();
         while means.len() > 1 {
@@ -134,6 +127,19 @@ impl Format {
                 means.chunks(2).map(|two| [0, 1, 2, 3].map(|at| two[0][at].mul_add(0.5, two[1][at] * 0.5))).collect();
         }
         self.encode(means[0].map(F32::word))
+    }
+
+    /// A texel between three others. It is their mean, but taken without decoding in an sRGB format.
+    pub fn mean_of_three<'f>(self, texels: [Vec<U32<'f>>; 3]) -> Vec<U32<'f>> {
+        if matches!(self.numeric(), Numeric::Unorm | Numeric::Srgb) && self.has_byte_channels() {
+            return vec![mean_of_bytes(&texels)];
+        }
+        let [a, b, c] = texels.map(|texel| self.decode(&texel).map(Word::typed::<f32>));
+        self.encode([0, 1, 2, 3].map(|at| ((b[at] - a[at]) + (c[at] - a[at])).mul_add(1.0 / 3.0, a[at]).word()))
+    }
+
+    fn has_byte_channels(self) -> bool {
+        self.fields().channels.iter().flatten().all(|field| field.bits == 8)
     }
 
     /// The bits of a texel that hold the chosen channels, for write masks.
@@ -144,6 +150,17 @@ impl Format {
         }
         bits
     }
+}
+
+/// The rounded mean of each byte of two or more one-word texels. Every other byte has room for its sum.
+fn mean_of_bytes<'f>(texels: &[Vec<U32<'f>>]) -> U32<'f> {
+    let count = texels.len() as u32;
+    let [even, odd] = [0, 1].map(|byte| {
+        let bytes = texels.iter().map(|texel| texel[0].bytes(0, [byte, ZERO_BYTE, byte + 2, ZERO_BYTE]));
+        let sum = bytes.reduce(|a, b| a + b).expect("there are texels") + count / 2 * 0x1_0001;
+        sum.mul_high16(0x1_0000u32.div_ceil(count) * 0x1_0001)
+    });
+    even | odd << 8
 }
 
 /// A channel's bits, in their place in their word.

@@ -158,8 +158,8 @@ impl<'f> Sampling<'f> {
         let (Some(face), Some(gap)) = (self.face, cell.gap) else { return self.rows(cell, [0, 1]) };
         let across_seams = || {
             let (level, positions) = (self.image.level(cell.level), [cell.positions[0], cell.positions[1]]);
-            let corners = face.corners(positions, &level, self.layer(&level), self.image.format.bytes());
-            [0, 2].map(|left| self.join([left, left + 1].map(|corner| self.image.load(corners[corner]))))
+            let [a, b, c, d] = face.texels(&self.image, &level, self.layer(&level), positions);
+            [[a, b], [c, d]].map(|row| self.join(row))
         };
         let within_face = || self.rows(&Cell { gap: None, ..cell.clone() }, [0, 1]);
         self.image.f.choose(gap.ne(0x1_0001).in_any_lane(), across_seams, within_face)

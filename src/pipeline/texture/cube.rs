@@ -1,10 +1,13 @@
 //! Cube maps: from a direction to a face and a place on it, and from past a face's edge onto its neighbour.
 
 use super::axis::Position;
-use super::image::Level;
+use super::image::{Image, Level};
+use crate::format::ChannelType;
 use crate::ir::{Bool, F32, U32};
 
 const SIGN: u32 = 1 << 31;
+/// The column and row of each texel of a linear filter.
+const TAPS: [[usize; 2]; 4] = [[0, 0], [1, 0], [0, 1], [1, 1]];
 
 /// Where a direction meets the cube.
 #[derive(Clone, Copy)]
@@ -13,11 +16,7 @@ pub struct Face<'f> {
     pub index: U32<'f>,
     /// From 0 to 1, unless the direction is zero or not finite.
     pub coordinates: [F32<'f>; 2],
-    /// The point itself, on a cube with sides of 1.
-    pub point: [F32<'f>; 3],
-    on_y: Bool<'f>,
-    on_z: Bool<'f>,
-    major: F32<'f>,
+    direction: [F32<'f>; 3],
 }
 
 impl<'f> Face<'f> {
@@ -33,28 +32,52 @@ impl<'f> Face<'f> {
         Self {
             index: on_z.select(4, on_y.select(2u32, 0)) + (sign >> 31),
             coordinates: across.map(|across| across.mul_add(scale, 0.5)),
-            point: [x, y, z].map(|along| along * scale),
-            on_y,
-            on_z,
-            major,
+            direction: [x, y, z],
         }
     }
 
-    /// How far [`Self::point`] moves when the direction changes by a little.
-    pub fn project(&self, [x, y, z]: [F32<'f>; 3]) -> [F32<'f>; 3] {
-        let growth = self.on_z.select(z, self.on_y.select(y, x)) / self.major;
-        let scale = 0.5 / self.major.abs();
-        [0, 1, 2].map(|axis| [x, y, z][axis] * scale - self.point[axis] * growth)
+    /// Where the direction meets the plane of the face that its quad's first lane is on, in face widths. Differences
+    /// across the quad are then right even where it straddles a seam.
+    pub fn on_plane_of_quad(&self) -> [F32<'f>; 3] {
+        let scale = 0.5 / along_normal(self.index.quad([0; 4]), self.direction).abs();
+        self.direction.map(|along| along * scale)
     }
 
-    /// The offsets of the four texels round a place, row by row, with those past an edge taken from the next face.
-    /// The one past a corner does not exist, and takes a neighbour's value. `first_face` is the offset of +X.
-    pub fn corners(
+    /// How far the place on the face moves, along each axis of the cube, when the direction changes by a little.
+    pub fn project(&self, change: [F32<'f>; 3]) -> [F32<'f>; 3] {
+        let inverse = 1.0 / along_normal(self.index, self.direction);
+        let shrinking = -along_normal(self.index, change) * inverse;
+        [0, 1, 2].map(|axis| self.direction[axis].mul_add(shrinking, change[axis]) * (0.5 * inverse))
+    }
+
+    /// The four texels round a place, row by row, with those past an edge taken from the next face. The one past a
+    /// corner does not exist, and is the mean of the others. `first_face` is the offset of +X.
+    pub fn texels(
         &self,
+        image: &Image<'f>,
+        level: &Level<'f>,
+        first_face: U32<'f>,
         positions: [Position<'f>; 2],
+    ) -> [Vec<U32<'f>>; 4] {
+        let outside = positions.map(|position| unclamped(position).map(|index| index.ge(level.size[0])));
+        let texels =
+            self.offsets(level, first_face, image.format.bytes(), positions, outside).map(|offset| image.load(offset));
+        if image.format.channel_type() != ChannelType::Float {
+            return texels;
+        }
+        let missing = TAPS.map(|[x, y]| outside[0][x] & outside[1][y]);
+        let mean =
+            image.format.mean_of_three([0, 1, 2].map(|at| missing[at].pick(texels[3].clone(), texels[at].clone())));
+        [0, 1, 2, 3].map(|at| missing[at].pick(mean.clone(), texels[at].clone()))
+    }
+
+    fn offsets(
+        &self,
         level: &Level<'f>,
         first_face: U32<'f>,
         bytes: u32,
+        positions: [Position<'f>; 2],
+        outside: [[Bool<'f>; 2]; 2],
     ) -> [U32<'f>; 4] {
         let last = level.size[0] - 1;
         let pitches = [last.builder().constant(bytes), level.row_pitch];
@@ -69,15 +92,19 @@ impl<'f> Face<'f> {
             let start = (bit(SEAMS.far).ne(0).select(across, 0) + reversed.select(along, 0)) * last;
             (first_face + face * level.slice_pitch + start, reversed.select(0 - along, along))
         });
-        [[0, 0], [1, 0], [0, 1], [1, 1]].map(|taps: [usize; 2]| {
+        TAPS.map(|taps| {
             let at = [0, 1].map(|axis| indices[axis][taps[axis]].unsigned());
             let own = first_face + self.index * level.slice_pitch + at[0] * pitches[0] + at[1] * pitches[1];
             [0, 1].into_iter().fold(own, |offset, axis| {
                 let (start, step) = seams[axis];
-                unclamped(positions[axis])[taps[axis]].gt(last).select(start + at[1 - axis] * step, offset)
+                outside[axis][taps[axis]].select(start + at[1 - axis] * step, offset)
             })
         })
     }
+}
+
+fn along_normal<'f>(face: U32<'f>, [x, y, z]: [F32<'f>; 3]) -> F32<'f> {
+    face.signed().gt(3).select(z, face.signed().gt(1).select(y, x))
 }
 
 /// The two texels of a position that is counted from texel -1.

@@ -26,10 +26,10 @@ fn square<'f>(step: &[F32<'f>], size: &[F32<'f>]) -> F32<'f> {
 }
 
 impl<'f> Footprint<'f> {
-    pub fn across_quad(coordinates: &[F32<'f>], size: &[F32<'f>]) -> Self {
-        // The second lane of each quad measures the step along x while the third measures the one along y.
-        let step: Vec<_> = coordinates.iter().map(|&coordinate| coordinate - coordinate.quad([0; 4])).collect();
-        let square = square(&step, size);
+    /// From each lane's `step` away from its quad's first lane. The second lane measures the step along x while the
+    /// third measures the one along y.
+    pub fn across_quad(step: &[F32<'f>], size: &[F32<'f>]) -> Self {
+        let square = square(step, size);
         Self {
             steps: [1, 2].map(|lane| step.iter().map(|step| step.quad([lane; 4])).collect()),
             squares: [1, 2].map(|lane| square.quad([lane; 4])),

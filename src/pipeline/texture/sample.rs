@@ -69,16 +69,15 @@ impl<'f> Sampling<'f> {
         let bias = self.descriptor.field::<f32>(offset_of!(SamplerDescriptor, lod_bias));
         let size = self.image.first_level().size.map(|size| size.signed().to_f32());
         let size = if self.face.is_some() { &[size[0]; 3] } else { &size[..self.image.ty.dimension.coordinates()] };
+        let project = |step| self.face.map_or(step, |face| face.project(step));
         let (footprint, bias) = match lod {
             Lod::Explicit(lod) => return (lod + bias, None),
             Lod::Implicit { bias: more } => {
-                let point = self.face.map_or(self.lookup.coordinates, |face| face.point);
-                (Footprint::across_quad(&point, size), more.map_or(bias, |more| more + bias))
+                let place = self.face.map_or(self.lookup.coordinates, |face| face.on_plane_of_quad());
+                let step = place.map(|coordinate| coordinate - coordinate.quad([0; 4]));
+                (Footprint::across_quad(&step, size), more.map_or(bias, |more| more + bias))
             }
-            Lod::Gradients(steps) => {
-                let steps = steps.map(|step| self.face.map_or(step, |face| face.project(step)).to_vec());
-                (Footprint::from_steps(steps, size), bias)
-            }
+            Lod::Gradients(steps) => (Footprint::from_steps(steps.map(|step| project(step).to_vec()), size), bias),
         };
         if !self.key.anisotropic {
             return (footprint.lod() + bias, None);

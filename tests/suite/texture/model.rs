@@ -90,7 +90,7 @@ impl Model {
         [0, 1, 2].map(|axis| coordinates[axis] * size[axis] + f64::from(probe.offset[axis]))
     }
 
-    /// Nothing for the texel past a cube's corner, which an implementation may choose.
+    /// Nothing for the texel past a cube's corner.
     fn texel(&self, probe: &Probe, level: usize, index: [i64; 3]) -> Option<Color> {
         let size = self.sizes[level];
         let layer = |count: i64| (probe.layer.round_ties_even() as i64).clamp(0, count - 1);
