@@ -3,5 +3,6 @@
 mod formats;
 mod lab;
 mod model;
+mod peer;
 mod sampling;
 mod transfers;
