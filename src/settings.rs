@@ -28,6 +28,8 @@ pub struct Settings {
     pub cache: Cache,
     /// `NAGAPIPE_TIMEOUT`
     pub timeout: Timeout,
+    /// `NAGAPIPE_PERF_MAP`
+    pub perf_map: PerfMap,
     /// For tests: shades hidden fragments, leaves lanes idle and flushes passes in small parts. The bytes are the same.
     #[doc(hidden)]
     pub no_shortcuts: bool,
@@ -44,12 +46,13 @@ impl Settings {
             // A folder's name need not be text.
             cache: env::var_os("NAGAPIPE_CACHE").map(PathBuf::from).map_or_else(Cache::default, Cache::from),
             timeout: variable("NAGAPIPE_TIMEOUT")?,
+            perf_map: variable("NAGAPIPE_PERF_MAP")?,
             no_shortcuts: false,
         })
     }
 
     /// The variables that give a program these settings, whichever folder it works in.
-    pub fn to_env(&self) -> [(&'static str, OsString); 6] {
+    pub fn to_env(&self) -> [(&'static str, OsString); 7] {
         let cache = match &self.cache {
             Cache::Folder(folder) => path::absolute(folder).unwrap_or_else(|_| folder.clone()).into(),
             Cache::Off => self.cache.to_string().into(),
@@ -61,6 +64,7 @@ impl Settings {
             ("NAGAPIPE_CPU", self.cpu.to_string().into()),
             ("NAGAPIPE_CACHE", cache),
             ("NAGAPIPE_TIMEOUT", self.timeout.to_string().into()),
+            ("NAGAPIPE_PERF_MAP", self.perf_map.to_string().into()),
         ]
     }
 }
@@ -145,6 +149,11 @@ choice! {
 choice! {
     /// The instruction set that code is generated for.
     Cpu { #[default] Native = "native", V1 = "x86-64", V2 = "x86-64-v2", V3 = "x86-64-v3", V4 = "x86-64-v4", }
+}
+
+choice! {
+    /// Whether generated functions are listed in `/tmp/perf-PID.map`, which gives them names in `perf report`.
+    PerfMap { #[default] Off = "0", On = "1", }
 }
 
 impl VectorWidth {

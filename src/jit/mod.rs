@@ -4,6 +4,7 @@ mod compiler;
 mod emit;
 mod loader;
 mod scratch;
+mod symbols;
 mod target;
 
 pub use compiler::{Compiler, DEFAULT_PASSES, Form};
@@ -12,7 +13,7 @@ pub use target::{Architecture, Target};
 
 use crate::cache::{Cache, Key};
 use crate::ir::Routine;
-use crate::settings::{Cpu, Settings};
+use crate::settings::{Cpu, PerfMap, Settings};
 use loader::Loader;
 use std::ffi::CString;
 use std::sync::{Arc, OnceLock};
@@ -40,6 +41,7 @@ pub fn llvm_version() -> String {
 pub struct Jit {
     compiler: Compiler,
     cache: Cache,
+    perf_map: PerfMap,
     /// Made at the first use, on the thread that compiles.
     loader: OnceLock<Result<Arc<Loader>, Error>>,
 }
@@ -55,7 +57,7 @@ pub struct Code {
 impl Jit {
     pub fn new(settings: &Settings) -> Result<Self, Error> {
         let compiler = Compiler::new(Target::host(settings.cpu, settings.vector_width)?, DEFAULT_PASSES);
-        Ok(Jit { compiler, cache: Cache::new(&settings.cache), loader: OnceLock::new() })
+        Ok(Jit { compiler, cache: Cache::new(&settings.cache), perf_map: settings.perf_map, loader: OnceLock::new() })
     }
 
     pub fn target(&self) -> &Target {
@@ -73,8 +75,14 @@ impl Jit {
         })?;
         let (object, scratch_bytes) = entry.split_last_chunk().expect("the entry passed its checksum");
         let loader = self.loader.get_or_init(|| Loader::new().map(Arc::new)).clone()?;
+        let functions = (self.perf_map == PerfMap::On).then(|| symbols::functions(object, &symbol));
         let symbol = CString::new(symbol).expect("a routine's name has no NUL");
         let address = loader.load(&symbol, object)?;
+        if let Some(functions) = functions {
+            symbols::add_to_perf_map(&format!("{}_{:.6}", routine.name, key.to_string()), address, &functions);
+            // The map cannot say that an address has changed hands, so this code is never unloaded.
+            std::mem::forget((loader.load(&symbol, object), loader.clone()));
+        }
         // SAFETY: the emitter gives every routine this signature.
         let entry = unsafe { std::mem::transmute::<usize, unsafe extern "C" fn(*const u8, *mut u8)>(address) };
         Ok(Code { entry, scratch_bytes: u32::from_le_bytes(*scratch_bytes) as usize, symbol, loader })
