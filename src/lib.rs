@@ -17,6 +17,8 @@ pub mod ir;
 #[doc(hidden)]
 pub mod jit;
 #[doc(hidden)]
+pub mod observer;
+#[doc(hidden)]
 pub mod pipeline;
 #[doc(hidden)]
 pub mod probe;

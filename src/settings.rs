@@ -9,9 +9,12 @@ use std::{
     num::NonZeroUsize,
     path::{self, PathBuf},
     str::FromStr,
+    sync::Arc,
     thread,
     time::Duration,
 };
+
+use crate::observer::Observer;
 
 /// Everything that can be chosen about a device.
 #[derive(Clone, Debug, Default)]
@@ -33,6 +36,8 @@ pub struct Settings {
     /// For tests: shades hidden fragments, leaves lanes idle and flushes passes in small parts. The bytes are the same.
     #[doc(hidden)]
     pub no_shortcuts: bool,
+    #[doc(hidden)]
+    pub observer: Option<Arc<Observer>>,
 }
 
 impl Settings {
@@ -48,6 +53,7 @@ impl Settings {
             timeout: variable("NAGAPIPE_TIMEOUT")?,
             perf_map: variable("NAGAPIPE_PERF_MAP")?,
             no_shortcuts: false,
+            observer: None,
         })
     }
 

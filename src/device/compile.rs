@@ -13,6 +13,7 @@ use super::{Error, ShaderSource, pool};
 use crate::Settings;
 use crate::ir::Routine;
 use crate::jit::{Code, Jit, Scratch};
+use crate::observer::{Observer, Purpose};
 use crate::pipeline::Fixed;
 use crate::shader::{Shader, Stage};
 
@@ -65,6 +66,7 @@ impl<K: Hash + Eq + Clone> Routines<K> {
 
 pub struct Compiler {
     jit: Arc<Jit>,
+    observer: Option<Arc<Observer>>,
     thread_count: usize,
     threads: OnceLock<Result<ThreadPool, Error>>,
     fixed: Routines<Fixed>,
@@ -92,6 +94,7 @@ impl Compiler {
     pub fn new(settings: &Settings) -> Result<Self, Error> {
         Ok(Self {
             jit: Arc::new(Jit::new(settings)?),
+            observer: settings.observer.clone(),
             thread_count: settings.threads.get().min(MOST_THREADS),
             threads: OnceLock::new(),
             fixed: Routines::new(MOST_FIXED),
@@ -117,9 +120,24 @@ impl Compiler {
         })
     }
 
-    pub fn start(&self, build: impl FnOnce() -> Result<Routine, Error> + Send + 'static) -> Compiled {
+    /// Whether routines are only built for an observer, and cannot run.
+    pub fn only_inspects(&self) -> bool {
+        self.observer.as_ref().is_some_and(|observer| observer.purpose == Purpose::Inspect)
+    }
+
+    /// `shader` names the shader that the routine runs, if any.
+    pub fn start(
+        &self,
+        shader: Option<&str>,
+        build: impl FnOnce() -> Result<Routine, Error> + Send + 'static,
+    ) -> Compiled {
         let compiled = Compiled(Arc::default());
         let (job, jit) = (Arc::downgrade(&compiled.0), self.jit.clone());
+        let observed = self.observer.clone().map(|observer| (observer, shader.map(String::from)));
+        let compile = move || match observed {
+            Some((observer, shader)) => observer.compile(&jit, shader, build),
+            None => Ok(jit.compile(&build()?)?),
+        };
         _ = STARTED.try_with(|started| {
             let jobs = &mut started.borrow_mut().0;
             jobs.retain(|job| job.upgrade().is_some_and(|job| job.get().is_none()));
@@ -128,14 +146,17 @@ impl Compiler {
         match self.threads() {
             // What nothing holds any more is not compiled.
             Ok(threads) => threads.spawn_fifo(move || {
-                _ = job.upgrade().map(|job| job.set(contained(|| Ok(jit.compile(&build()?)?))));
+                _ = job.upgrade().map(|job| job.set(contained(compile)));
             }),
             Err(error) => _ = compiled.0.set(Err(error)),
+        }
+        if self.only_inspects() {
+            compiled.0.wait();
         }
         compiled
     }
 
     pub fn fixed(&self, stage: Fixed) -> Compiled {
-        self.fixed.get(&stage.clone(), || self.start(move || Ok(stage.routine())))
+        self.fixed.get(&stage.clone(), || self.start(None, move || Ok(stage.routine())))
     }
 }

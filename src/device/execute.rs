@@ -9,6 +9,11 @@ impl Device {
     pub fn execute(&self, list: &CommandList) -> Result<(), Error> {
         let _floats = StandardFloats::enter();
         list.commands.iter().try_for_each(|command| match command {
+            Command::Render(pass) if self.compiler.only_inspects() => {
+                raster::compile_only(self, pass);
+                Ok(())
+            }
+            _ if self.compiler.only_inspects() => Ok(()),
             Command::Transfer(transfer) => transfer.run(self),
             Command::Render(pass) => self.watched(|| raster::render(self, pass)),
             Command::Capture(capture) => self.watched(|| raster::capture(self, capture)),

@@ -66,9 +66,9 @@ impl Program {
         self.variants.get(variant, || {
             let (shader, lowering, variant, lanes) =
                 (self.shader.clone(), self.lowering.clone(), variant.clone(), self.lanes);
-            device
-                .compiler
-                .start(move || lowering(&shader, &variant, lanes).map_err(|error| Error::Compile(error.to_string())))
+            device.compiler.start(Some(&self.name), move || {
+                lowering(&shader, &variant, lanes).map_err(|error| Error::Compile(error.to_string()))
+            })
         })
     }
 

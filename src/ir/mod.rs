@@ -35,6 +35,7 @@
 mod analysis;
 mod build;
 mod evaluate;
+mod instrument;
 mod op;
 mod optimize;
 mod print;

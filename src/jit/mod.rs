@@ -56,7 +56,8 @@ pub struct Code {
 
 impl Jit {
     pub fn new(settings: &Settings) -> Result<Self, Error> {
-        let compiler = Compiler::new(Target::host(settings.cpu, settings.vector_width)?, DEFAULT_PASSES);
+        let passes = settings.observer.as_ref().map_or(DEFAULT_PASSES, |observer| &observer.passes);
+        let compiler = Compiler::new(Target::host(settings.cpu, settings.vector_width)?, passes);
         Ok(Jit { compiler, cache: Cache::new(&settings.cache), perf_map: settings.perf_map, loader: OnceLock::new() })
     }
 
@@ -66,26 +67,42 @@ impl Jit {
 
     /// Optimises, compiles and loads a routine as the builder recorded it.
     pub fn compile(&self, routine: &Routine) -> Result<Code, Error> {
-        let key = Key::of(&(routine, self.compiler.target(), self.compiler.passes(), llvm_version()));
-        let symbol = format!("{}_{key}", routine.name);
+        let (key, symbol) = self.identify(routine);
         // An entry is the object followed by the size of its scratch memory.
         let entry = self.cache.get_or_make(key, || {
             let output = self.compiler.compile(&routine.optimize(), &symbol, Form::Object)?;
             Ok([&output.bytes[..], &output.scratch_bytes.to_le_bytes()].concat())
         })?;
         let (object, scratch_bytes) = entry.split_last_chunk().expect("the entry passed its checksum");
+        self.load(routine, symbol, object, u32::from_le_bytes(*scratch_bytes))
+    }
+
+    /// Compiles and loads an optimised routine without the cache. Also gives the bytes of its instructions.
+    pub fn compile_afresh(&self, routine: &Routine) -> Result<(Code, u64), Error> {
+        let (_, symbol) = self.identify(routine);
+        let output = self.compiler.compile(routine, &symbol, Form::Object)?;
+        let bytes = symbols::functions(&output.bytes, &symbol).iter().map(|function| function.bytes).sum();
+        Ok((self.load(routine, symbol, &output.bytes, output.scratch_bytes)?, bytes))
+    }
+
+    fn identify(&self, routine: &Routine) -> (Key, String) {
+        let key = Key::of(&(routine, self.compiler.target(), self.compiler.passes(), llvm_version()));
+        (key, format!("{}_{key}", routine.name))
+    }
+
+    fn load(&self, routine: &Routine, name: String, object: &[u8], scratch_bytes: u32) -> Result<Code, Error> {
         let loader = self.loader.get_or_init(|| Loader::new().map(Arc::new)).clone()?;
-        let functions = (self.perf_map == PerfMap::On).then(|| symbols::functions(object, &symbol));
-        let symbol = CString::new(symbol).expect("a routine's name has no NUL");
+        let symbol = CString::new(&*name).expect("a routine's name has no NUL");
         let address = loader.load(&symbol, object)?;
-        if let Some(functions) = functions {
-            symbols::add_to_perf_map(&format!("{}_{:.6}", routine.name, key.to_string()), address, &functions);
+        if self.perf_map == PerfMap::On {
+            let short_name = &name[..routine.name.len() + "_123456".len()];
+            symbols::add_to_perf_map(short_name, address, &symbols::functions(object, &name));
             // The map cannot say that an address has changed hands, so this code is never unloaded.
             std::mem::forget((loader.load(&symbol, object), loader.clone()));
         }
         // SAFETY: the emitter gives every routine this signature.
         let entry = unsafe { std::mem::transmute::<usize, unsafe extern "C" fn(*const u8, *mut u8)>(address) };
-        Ok(Code { entry, scratch_bytes: u32::from_le_bytes(*scratch_bytes) as usize, symbol, loader })
+        Ok(Code { entry, scratch_bytes: scratch_bytes as usize, symbol, loader })
     }
 }
 

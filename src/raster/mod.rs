@@ -68,6 +68,14 @@ pub fn compile_ahead(device: &Device, state: &RenderState) {
     attachments::compile_ahead(device, state);
 }
 
+/// Asks for the routines that a pass's draws need, and draws nothing.
+pub fn compile_only(device: &Device, pass: &RenderPass) {
+    let (mut recorded, targets) = (Recorded::new(pass), Attachments::new(device, pass).color_targets());
+    while !recorded.is_finished() {
+        recorded.next_draws(device, targets);
+    }
+}
+
 /// The tiles that a pass's area touches.
 #[derive(Clone, Copy)]
 struct Grid {
