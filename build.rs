@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::{env, fs, process::Command};
 
 /// The code that turns a cache key's inputs into its entry.
-const CACHED_WORK: [&str; 2] = ["src/ir", "src/jit"];
+const CACHED_WORK: [&str; 3] = ["src/glsl", "src/ir", "src/jit"];
 
 fn main() {
     let mut hasher = DefaultHasher::new();

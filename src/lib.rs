@@ -12,6 +12,9 @@ mod compute;
 pub mod device;
 #[doc(hidden)]
 pub mod format;
+#[cfg(feature = "command")]
+#[doc(hidden)]
+pub mod glsl;
 #[doc(hidden)]
 pub mod ir;
 #[doc(hidden)]
@@ -23,6 +26,9 @@ pub mod pipeline;
 #[doc(hidden)]
 pub mod probe;
 mod raster;
+#[cfg(feature = "command")]
+#[doc(hidden)]
+pub mod scene;
 pub mod settings;
 #[doc(hidden)]
 pub mod shader;

@@ -217,7 +217,7 @@ impl<'c> Emitter<'_, 'c> {
         let (in_word, count) = (4 / size, 4 / size * lanes_of(a));
         let [x, y] = [a, b].map(|words| llvm.bitcast(words, vector(llvm.int(8 * size), count)));
         let pick = |at: u32| u32::from(picks[(at % in_word * size) as usize]);
-        let is_zero = |at: u32| pick(at) == ZERO_BYTE.into();
+        let is_zero = |at: u32| pick(at) == u32::from(ZERO_BYTE);
         let source = |at: u32| u32::from(pick(at) >= 4) * count + at - at % in_word + pick(at) % 4 / size;
         let zeros = x.get_type().const_zero();
         let picked = if picks.iter().all(|pick| !(4..ZERO_BYTE).contains(pick)) {

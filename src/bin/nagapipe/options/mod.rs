@@ -1,0 +1,11 @@
+//! The options that several subcommands share.
+
+mod scene;
+mod settings;
+mod shard;
+mod values;
+
+pub use scene::{SceneFiles, SceneOptions};
+pub use settings::SettingsOptions;
+pub use shard::Shard;
+pub use values::positive;

@@ -1,0 +1,103 @@
+//! `nagapipe render`: draws a scene to files.
+
+mod gif;
+mod output;
+mod video;
+
+use std::io::Write;
+use std::ops::Range;
+use std::path::PathBuf;
+use std::process::ExitCode;
+use std::sync::mpsc;
+
+use anyhow::{Context, ensure};
+use nagapipe::Settings;
+use nagapipe::scene::{Canvas, Files, Gpu, Player};
+
+use self::output::{Output, Sink};
+use crate::options::{SceneFiles, SceneOptions, Shard};
+use crate::report;
+
+const EXAMPLES: &str = "\
+Examples:
+  nagapipe render demo.frag -o demo.png --size 1920x1080 --time 2.5
+  nagapipe render toy.frag noise.png -o loop.gif --size 480x270 --duration 3
+  nagapipe render export.json -o film.mp4 --duration 20
+  nagapipe render model.glb -o turn.mp4 --duration 6 --spin 60 --samples 4
+  nagapipe render lit.vert lit.frag bunny.obj --uniform lightPos=1,2,3 -o bunny.png
+  nagapipe render demo.wgsl -o frame_%04d.png --frames 600 --shard 2/4";
+
+/// Draws a scene without a window
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Arguments {
+    #[command(flatten)]
+    files: SceneFiles,
+    /// A .png, .jpg or .exr of the last frame, or of each with a name like frame_%04d.png; a .gif; an .mp4; or `-` for a
+    /// PNG on standard output
+    #[arg(short, long, value_name = "OUT", default_value = "out.png")]
+    output: PathBuf,
+    /// Writes only the K-th of N shares of the numbered frames
+    #[arg(long, value_name = "K/N")]
+    shard: Option<Shard>,
+    #[command(flatten)]
+    options: SceneOptions,
+}
+
+pub fn run(arguments: &Arguments, settings: Settings) -> anyhow::Result<ExitCode> {
+    let request = arguments.files.request().context("name the files of a scene, or a built-in one with --demo")?;
+    let output = Output::named(&arguments.output)?;
+    let mut options = arguments.options.clone();
+    options.fps = output.rate(options.fps)?;
+    let frames = frames(&output, options.frames()?, arguments.shard)?;
+
+    let mut files = Files::default();
+    let scene = options.load(&request, &mut files, &settings)?;
+    output.check(frames.clone(), files.wanted())?;
+    let canvas = Canvas { float: output.is_float(), ..options.canvas() };
+    let sink = output.open(canvas.size, options.rate())?;
+    let player = Player::new(&Gpu::open(&nagapipe::instance_with(settings))?, scene, canvas)?;
+    record(player, &options, frames, sink)?;
+    if !output.is_standard_output() {
+        writeln!(std::io::stdout(), "{}", arguments.output.display())?;
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+/// The frames to write.
+fn frames(output: &Output, asked: Option<Range<u32>>, shard: Option<Shard>) -> anyhow::Result<Range<u32>> {
+    ensure!(asked.is_some() || !output.is_animation(), "an animation needs --frames or --duration");
+    ensure!(shard.is_none() || output.is_numbered(), "--shard needs numbered frames, such as -o frame_%04d.png");
+    let all = asked.unwrap_or(0..1);
+    Ok(match shard {
+        Some(shard) => shard.of(all),
+        None if output.is_animation() || output.is_numbered() => all,
+        None => all.end - 1..all.end,
+    })
+}
+
+/// Draws on this thread and encodes on another, with one frame waiting between them.
+fn record(
+    mut player: Player,
+    options: &SceneOptions,
+    frames: Range<u32>,
+    mut sink: Box<dyn Sink>,
+) -> anyhow::Result<()> {
+    let drawn = if player.scene().has_feedback() && !frames.is_empty() { 0..frames.end } else { frames.clone() };
+    let progress = report::progress(drawn.len() as u64, "frames");
+    let (sender, receiver) = mpsc::sync_channel(1);
+    std::thread::scope(|scope| {
+        let encoder = scope.spawn(|| receiver.into_iter().try_for_each(|(frame, picture)| sink.add(frame, picture)));
+        for frame in drawn {
+            player.draw(&options.moment(frame))?;
+            // The encoder hangs up only when it has failed.
+            if frames.contains(&frame) && sender.send((frame, player.read()?)).is_err() {
+                break;
+            }
+            progress.inc(1);
+        }
+        drop(sender);
+        encoder.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+    })?;
+    sink.finish()
+}

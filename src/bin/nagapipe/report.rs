@@ -1,0 +1,46 @@
+//! What the command says on standard error: errors, warnings and progress.
+
+use std::fmt::Display;
+use std::io::{self, Write};
+use std::process::ExitCode;
+
+use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+
+pub const ERROR_STATUS: u8 = 2;
+
+/// Shows the library's own complaints, such as the shader that ran out of time. `RUST_LOG` shows more.
+pub fn start_log() {
+    let mut log = env_logger::Builder::from_env(env_logger::Env::default().default_filter_or("nagapipe=warn"));
+    log.format(|output, record| writeln!(output, "{}: {}", record.level().as_str().to_lowercase(), record.args()))
+        .init();
+}
+
+/// Unlike `eprintln!`, it does not panic when nobody is listening.
+pub fn note(text: impl Display) {
+    _ = writeln!(io::stderr(), "{text}");
+}
+
+pub fn warnings(warnings: &[String]) {
+    warnings.iter().for_each(|warning| note(format_args!("warning: {warning}")));
+}
+
+pub fn error(error: &anyhow::Error) {
+    note(format_args!("error: {error:#}"));
+}
+
+/// Reports the error that ends the command. A reader that has seen enough and closed the pipe is no error.
+pub fn failure(cause: &anyhow::Error) -> ExitCode {
+    if cause.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe) {
+        return ExitCode::SUCCESS;
+    }
+    error(cause);
+    ExitCode::from(ERROR_STATUS)
+}
+
+/// A bar with the time left. It is drawn only on a terminal, only for more than one step, and is cleared when dropped.
+pub fn progress(steps: u64, unit: &'static str) -> ProgressBar {
+    let style =
+        ProgressStyle::with_template("{wide_bar} {pos}/{len} {msg}, {eta} left").expect("the template is valid");
+    let bar = if steps > 1 { ProgressBar::new(steps) } else { ProgressBar::hidden() };
+    bar.with_style(style).with_message(unit).with_finish(ProgressFinish::AndClear)
+}

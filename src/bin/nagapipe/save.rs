@@ -1,0 +1,61 @@
+//! Writes files whole or not at all, and encodes still pictures.
+
+use std::fs::File;
+use std::io::{self, Write};
+use std::path::Path;
+
+use anyhow::Context;
+use image::codecs::jpeg::JpegEncoder;
+use image::codecs::png::{CompressionType, FilterType, PngEncoder};
+use image::{DynamicImage, ImageFormat};
+use tempfile::NamedTempFile;
+
+const JPEG_QUALITY: u8 = 92;
+
+/// Lets `write` fill a new file, which then takes the place of `path`. After a failure, `path` is as it was.
+pub fn atomically(path: &Path, write: impl FnOnce(&mut File) -> io::Result<()>) -> anyhow::Result<()> {
+    // Through a link, it is the linked file that is replaced.
+    let target = path.canonicalize().unwrap_or_else(|_| path.into());
+    let attempt = || {
+        let mut draft = draft_for(&target)?;
+        write(draft.as_file_mut())?;
+        if let Ok(old) = target.metadata() {
+            draft.as_file().set_permissions(old.permissions())?;
+        }
+        draft.persist(&target).map(drop).map_err(io::Error::from)
+    };
+    attempt().with_context(|| format!("cannot write {}", path.display()))
+}
+
+/// Fails now, and not after a long job, if `path` cannot be written.
+pub fn check_writable(path: &Path) -> anyhow::Result<()> {
+    let outcome = if path.is_dir() { Err(io::ErrorKind::IsADirectory.into()) } else { draft_for(path).map(drop) };
+    outcome.with_context(|| format!("cannot write {}", path.display()))
+}
+
+fn draft_for(path: &Path) -> io::Result<NamedTempFile> {
+    // Made as any other file is, so that its permissions are the usual ones.
+    tempfile::Builder::new().prefix(".nagapipe").make_in(path.parent().unwrap_or(path), |draft| File::create_new(draft))
+}
+
+/// PNG keeps alpha, JPEG drops it, and EXR keeps floats.
+pub fn encode(picture: &DynamicImage, format: ImageFormat) -> anyhow::Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    match format {
+        ImageFormat::Png => picture.write_with_encoder(PngEncoder::new_with_quality(
+            &mut bytes,
+            CompressionType::Fast,
+            FilterType::Paeth,
+        ))?,
+        ImageFormat::Jpeg => {
+            picture.to_rgb8().write_with_encoder(JpegEncoder::new_with_quality(&mut bytes, JPEG_QUALITY))?
+        }
+        other => picture.write_to(io::Cursor::new(&mut bytes), other)?,
+    }
+    Ok(bytes)
+}
+
+pub fn picture(picture: &DynamicImage, format: ImageFormat, path: &Path) -> anyhow::Result<()> {
+    let bytes = encode(picture, format)?;
+    atomically(path, |file| file.write_all(&bytes))
+}

@@ -1,0 +1,164 @@
+//! Rewrites a shader of any version into the GLSL that glslang takes for Vulkan, keeping what WebGL and OpenGL promise.
+
+use std::collections::BTreeMap;
+use std::rc::Rc;
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::declarations::{self, Declaration, Scope};
+use super::token::{Token, generated};
+use super::words::{self, lists};
+use super::{Stage, Unit};
+
+/// Goes before a name that cannot stay as it is. Whoever reads names from the SPIR-V takes it off again.
+pub const RENAMED_PREFIX: &str = "nagapipe_";
+/// Goes before the name of a uniform, to name the private variable that its initialiser is stored in.
+pub const DEFAULT_PREFIX: &str = "nagapipeDefault_";
+
+const VERTEX_MAIN: &str = "
+    void main() {
+        nagapipe_main();
+        gl_Position.y = -gl_Position.y;
+        gl_Position.z = 0.5 * (gl_Position.z + gl_Position.w);
+    }";
+
+pub fn directives(unit: &Unit) -> String {
+    // glslang sets up version 330 in a quarter of the time that later ones take.
+    let version = if unit.version.on_desktop() <= 330 { 330 } else { 460 };
+    let asked = unit.extensions.iter().map(String::as_str).filter(|name| !words::BUILT_IN_EXTENSIONS.contains(name));
+    let extensions = words::ENABLED_EXTENSIONS.into_iter().chain(asked);
+    format!("#version {version}\n")
+        + &extensions.map(|name| format!("#extension {name} : enable\n")).collect::<String>()
+}
+
+pub fn to_vulkan(unit: &Unit, stage: Stage) -> Vec<Token> {
+    let mut tokens = without_precision(&unit.tokens);
+    let declarations = declarations::find(&tokens);
+    rename_user_words(&mut tokens, &declarations, unit.version.on_desktop());
+    let mut tokens = with_initialisers(&tokens, &declarations);
+    modernise(&mut tokens, stage);
+    if stage == Stage::Vertex && unit.has_function("main") {
+        tokens.iter_mut().filter(|token| token.is("main")).for_each(rename);
+        tokens.extend(generated(VERTEX_MAIN));
+    }
+    tokens
+}
+
+fn rename(token: &mut Token) {
+    token.text = format!("{RENAMED_PREFIX}{}", token.text).into();
+}
+
+/// Every precision has 32 bits, so precision statements and qualifiers go.
+fn without_precision(tokens: &[Token]) -> Vec<Token> {
+    let is_precision = |token: &Token| words::PRECISIONS.contains(&&*token.text);
+    let (mut kept, mut rest) = (Vec::with_capacity(tokens.len()), tokens);
+    loop {
+        rest = match rest {
+            [first, second, _, end, rest @ ..] if first.is("precision") && is_precision(second) && end.is(";") => rest,
+            [first, rest @ ..] => {
+                kept.extend((!is_precision(first)).then(|| first.clone()));
+                rest
+            }
+            [] => return kept,
+        };
+    }
+}
+
+/// Moves the user's names out of the way of keywords and built-in functions that their version did not have.
+fn rename_user_words(tokens: &mut [Token], declarations: &[Declaration], version: u32) {
+    let struct_names = tokens.windows(2).filter(|pair| pair[0].is("struct")).map(|pair| (pair[1].text.clone(), true));
+    let declared = declarations.iter().map(|declared| (tokens[declared.name].text.clone(), declared.function));
+    let declared: FxHashSet<(Rc<str>, bool)> = declared.chain(struct_names).collect();
+    // For each name to change, whether its calls change too.
+    let mut renamed: FxHashMap<Rc<str>, bool> = FxHashMap::default();
+    for (name, callable) in declared {
+        let is_later = |&(since, list): &(u32, &str)| since > version && lists(list, &name);
+        let is_old = words::OLD_FUNCTIONS.iter().any(|(_, old)| lists(old, &name));
+        // A variable named `texture` would hide the function that `texture2D` becomes.
+        let hides = !callable && words::OLD_FUNCTIONS.iter().any(|(new, _)| **new == *name);
+        if lists(words::RESERVED, &name) || is_old || hides || callable && words::LATER_FUNCTIONS.iter().any(is_later) {
+            *renamed.entry(name).or_default() |= callable;
+        }
+    }
+    for at in 0..tokens.len() {
+        let called = tokens.get(at + 1).is_some_and(|next| next.is("("));
+        if renamed.get(&tokens[at].text).is_some_and(|&calls_too| calls_too || !called) {
+            rename(&mut tokens[at]);
+        }
+    }
+}
+
+/// Makes up for what glslang leaves out.
+///
+/// Variables start at zero, but only once in a call. So a local in a loop, and an `out` parameter, is copied from a twin
+/// that nothing writes, which works for any type. A uniform's initialiser goes to a private twin, where it is found later.
+fn with_initialisers(tokens: &[Token], declarations: &[Declaration]) -> Vec<Token> {
+    let mut before: BTreeMap<usize, Vec<Token>> = BTreeMap::new();
+    let mut dropped = vec![false; tokens.len()];
+    for (index, declared) in declarations.iter().enumerate().filter(|(_, declared)| !declared.function) {
+        let (ty, name) = (&tokens[declared.ty.clone()], &tokens[declared.name..=declared.name]);
+        let arrays = &tokens[declared.name + 1..declared.end];
+        let zero = || generated(&format!("{RENAMED_PREFIX}zero{index}"));
+        let mut insert = |at: usize, pieces: &[&[Token]]| before.entry(at).or_default().extend(pieces.concat());
+        match (declared.scope, &declared.initialiser) {
+            (Scope::Local { repeated: true }, None) if !declared.has("const", tokens) => {
+                insert(declared.name, &[&zero(), arrays, &generated(",")]);
+                insert(declared.end, &[&generated("="), &zero()]);
+            }
+            (Scope::Parameter { body: Some(body) }, _)
+                if declared.has("out", tokens) && !declared.has("in", tokens) =>
+            {
+                insert(
+                    body + 1,
+                    &[ty, &zero(), arrays, &generated(";"), name, &generated("="), &zero(), &generated(";")],
+                );
+            }
+            (Scope::Global, Some(value)) if declared.has("uniform", tokens) => {
+                let Some(end) = (value.end..tokens.len()).find(|&at| tokens[at].is(";")) else { continue };
+                let twin = generated(&format!("{DEFAULT_PREFIX}{}", name[0].text));
+                insert(end + 1, &[ty, &twin, arrays, &tokens[declared.end..value.end], &generated(";")]);
+                // An array without a size takes it from the initialiser, which must then stay.
+                let is_unsized = ty.iter().chain(arrays).zip(ty.iter().chain(arrays).skip(1));
+                let is_unsized = is_unsized.into_iter().any(|(open, close)| open.is("[") && close.is("]"));
+                dropped[declared.end..value.end].fill(!is_unsized);
+            }
+            _ => {}
+        }
+    }
+    let mut output = Vec::with_capacity(tokens.len());
+    for (at, token) in tokens.iter().enumerate() {
+        output.extend(before.remove(&at).unwrap_or_default());
+        output.extend((!dropped[at]).then(|| token.clone()));
+    }
+    output.extend(before.into_values().flatten());
+    output
+}
+
+/// Replaces the qualifiers, functions and variables that Vulkan's GLSL no longer has.
+fn modernise(tokens: &mut Vec<Token>, stage: Stage) {
+    if stage == Stage::Vertex && tokens.iter().any(|token| token.is("ftransform")) {
+        tokens.splice(0..0, generated("vec4 ftransform() { return gl_ModelViewProjectionMatrix * gl_Vertex; }"));
+    }
+    let old_functions = words::OLD_FUNCTIONS.iter().flat_map(|&(new, old)| old.split(' ').map(move |old| (old, new)));
+    let old_functions: FxHashMap<&str, &str> = old_functions.collect();
+    let mut needed = BTreeMap::new();
+    for at in 0..tokens.len() {
+        let called = tokens.get(at + 1).is_some_and(|next| next.is("("));
+        let token = &mut tokens[at];
+        match (&*token.text, stage) {
+            ("attribute", Stage::Vertex) | ("varying", Stage::Fragment) => token.text = "in".into(),
+            ("varying", Stage::Vertex) => token.text = "out".into(),
+            ("gl_FragDepthEXT", _) => token.text = "gl_FragDepth".into(),
+            (word, _) if word.starts_with("gl_") => {
+                let mut old = words::OLD_VARIABLES.iter().filter(|(_, only, _)| only.is_none_or(|only| only == stage));
+                if let Some((name, _, declaration)) = old.find(|(name, ..)| *name == word) {
+                    needed.insert(name, format!("{declaration} {RENAMED_PREFIX}{name};"));
+                    rename(token);
+                }
+            }
+            (word, _) if called && let Some(&new) = old_functions.get(word) => token.text = new.into(),
+            _ => {}
+        }
+    }
+    tokens.splice(0..0, generated(&needed.into_values().collect::<String>()));
+}

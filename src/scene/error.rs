@@ -1,0 +1,29 @@
+//! Why a scene cannot be loaded or drawn.
+
+use std::fmt::Display;
+use std::path::{Path, PathBuf};
+
+use crate::glsl;
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    /// A mistake in GLSL or WGSL.
+    #[error(transparent)]
+    Shader(#[from] glsl::Error),
+    /// A file that is missing or broken.
+    #[error("{}{}: {cause}", path.display(), line.map(|line| format!(":{line}")).unwrap_or_default())]
+    File { path: PathBuf, line: Option<usize>, cause: String },
+    /// Files or options that do not fit together.
+    #[error("{0}")]
+    Request(String),
+    #[error("{scene}: {cause}")]
+    Device { scene: String, cause: String },
+    #[error("cannot start a thread: {0}")]
+    Thread(std::io::Error),
+}
+
+impl Error {
+    pub(super) fn file(path: &Path, cause: impl Display) -> Error {
+        Error::File { path: path.into(), line: None, cause: cause.to_string() }
+    }
+}

@@ -1,0 +1,144 @@
+//! Reads a scene's files, and remembers which were looked for, so that a viewer knows what to watch.
+
+use std::collections::{BTreeSet, HashMap};
+use std::fs::File;
+use std::io::Read;
+use std::path::{Path, PathBuf};
+
+use super::Error;
+use super::gallery;
+use crate::glsl::{Includes, Source};
+
+const MAX_SHADER_BYTES: u64 = 8 << 20;
+/// For exports, meshes and pictures.
+const MAX_DATA_BYTES: u64 = 2 << 30;
+
+/// What a file is to a scene.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Role {
+    Wgsl,
+    Fragment,
+    Vertex,
+    SpirV,
+    Export,
+    Mesh,
+    Picture,
+}
+
+impl Role {
+    const EXTENSIONS: [(Role, &[&str]); 7] = [
+        (Role::Wgsl, &["wgsl"]),
+        (Role::Fragment, &["frag", "fs", "glsl", "fsh"]),
+        (Role::Vertex, &["vert", "vs", "vsh"]),
+        (Role::SpirV, &["spv"]),
+        (Role::Export, &["json"]),
+        (Role::Mesh, &["obj", "ply", "gltf", "glb"]),
+        (Role::Picture, &["png", "jpg", "jpeg", "hdr", "exr", "gif", "bmp", "tga", "bin"]),
+    ];
+
+    /// The role that a file's extension gives it, in any letter case.
+    pub fn of(path: &Path) -> Result<Role, Error> {
+        let extension = extension(path);
+        let found = Self::EXTENSIONS.iter().find(|(_, extensions)| extensions.contains(&extension.as_str()));
+        found.map(|(role, _)| *role).ok_or_else(|| {
+            let known = Self::EXTENSIONS.map(|(_, extensions)| extensions).concat().join(" .");
+            Error::file(path, format!("not a kind of file that a scene takes, which are .{known}"))
+        })
+    }
+}
+
+pub(super) fn extension(path: &Path) -> String {
+    path.extension().unwrap_or_default().to_string_lossy().to_ascii_lowercase()
+}
+
+/// Decodes text as editors save it. Bytes that are not UTF-8 can only be in comments and names, so they are replaced.
+pub(super) fn decode(bytes: &[u8]) -> String {
+    encoding_rs::UTF_8.decode(bytes).0.into_owned()
+}
+
+/// The files of one attempt to load a scene.
+#[derive(Debug, Default)]
+pub struct Files {
+    /// Whether names are those of the gallery's files, which are built into the program.
+    pub(super) bundled: bool,
+    wanted: BTreeSet<PathBuf>,
+    /// By canonical path.
+    sources: HashMap<PathBuf, Source>,
+}
+
+impl Files {
+    /// Every path that was read, or looked for in vain.
+    pub fn wanted(&self) -> impl Iterator<Item = &Path> {
+        self.wanted.iter().map(PathBuf::as_path)
+    }
+
+    pub(super) fn bytes(&mut self, path: &Path) -> Result<Vec<u8>, Error> {
+        self.read(path, MAX_DATA_BYTES)
+    }
+
+    pub(super) fn source(&mut self, path: &Path) -> Result<Source, Error> {
+        let identity = path.canonicalize().unwrap_or_else(|_| path.into());
+        if !self.sources.contains_key(&identity) {
+            let source = Source::new(path, &decode(&self.read(path, MAX_SHADER_BYTES)?));
+            self.sources.insert(identity.clone(), source);
+        }
+        Ok(self.sources[&identity].clone())
+    }
+
+    /// Finds `name` in `folder`, as Windows would: with either slash, and in any letter case.
+    pub(super) fn find(&mut self, folder: &Path, name: &str) -> Option<PathBuf> {
+        let name = PathBuf::from(name.replace('\\', "/"));
+        let exact = folder.join(&name);
+        if self.bundled {
+            return gallery::file(&exact).map(|_| exact);
+        }
+        self.wanted.insert(exact);
+        let step = |folder: PathBuf, part: &std::ffi::OsStr| match folder.join(part) {
+            exact if exact.exists() => Some(exact),
+            _ => {
+                let names = Path::new(".").join(&folder).read_dir().ok()?.flatten().map(|entry| entry.file_name());
+                Some(folder.join(names.filter(|name| name.eq_ignore_ascii_case(part)).min()?))
+            }
+        };
+        name.iter().try_fold(folder.to_path_buf(), step).filter(|path| path.is_file())
+    }
+
+    /// Finds a file that `owner` refers to: where it says, or else beside it.
+    pub(super) fn find_beside(&mut self, owner: &Path, name: &str) -> Option<PathBuf> {
+        let folder = owner.parent().unwrap_or(Path::new(""));
+        self.find(folder, name).or_else(|| self.find(folder, name.rsplit(['/', '\\']).next()?))
+    }
+
+    fn read(&mut self, path: &Path, limit: u64) -> Result<Vec<u8>, Error> {
+        if self.bundled
+            && let Some(text) = gallery::file(path)
+        {
+            return Ok(text.into());
+        }
+        self.wanted.insert(path.into());
+        let failed = |cause| Error::file(path, cause);
+        let file = File::open(path).map_err(failed)?;
+        let mut bytes = Vec::new();
+        if file.metadata().map_err(failed)?.len() > limit
+            || file.take(limit + 1).read_to_end(&mut bytes).map_err(failed)? as u64 > limit
+        {
+            return Err(Error::file(path, format!("larger than the limit of {} MiB", limit >> 20)));
+        }
+        Ok(bytes)
+    }
+}
+
+/// Looks for includes beside the file that names them, then in the folders of `-I`.
+pub(super) struct IncludePath<'a> {
+    pub files: &'a mut Files,
+    pub folders: &'a [PathBuf],
+}
+
+impl Includes for IncludePath<'_> {
+    fn find(&mut self, name: &str, from: &Path) -> Result<Source, String> {
+        let mut folders = from.parent().into_iter().chain(self.folders.iter().map(PathBuf::as_path));
+        let path = folders.find_map(|folder| self.files.find(folder, name));
+        let path = path.ok_or_else(|| format!("cannot find the include `{name}`; add its folder with -I"))?;
+        self.files.source(&path).map_err(|error| error.to_string())
+    }
+}

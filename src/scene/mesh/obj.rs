@@ -1,0 +1,168 @@
+//! Wavefront OBJ, with its MTL files.
+
+use std::cell::RefCell;
+use std::io::Cursor;
+use std::path::{Path, PathBuf};
+
+use tobj::LoadError;
+use wgpu::PrimitiveTopology;
+
+use super::{Alpha, Contents, Map, Material, Primitive};
+use crate::scene::files::decode;
+use crate::scene::{Error, Files};
+
+pub(super) fn read(files: &mut Files, path: &Path, bytes: &[u8]) -> Result<Contents, Error> {
+    let libraries = RefCell::new(Libraries { files, owners: Vec::new(), warnings: Vec::new(), error: None });
+    let options = tobj::LoadOptions { single_index: true, ..Default::default() };
+    let load_library = |name: &Path| Ok(libraries.borrow_mut().load(path, &name.to_string_lossy()));
+    let (models, materials) = parse(path, bytes, |reader| tobj::load_obj_buf(reader, &options, load_library))?;
+    let Libraries { owners, warnings, error, .. } = libraries.into_inner();
+    error.map_or(Ok(()), Err)?;
+    let materials = materials.iter().flatten().zip(&owners).map(|(given, owner)| material(given, owner)).collect();
+    let primitives = models.iter().flat_map(|model| primitives(&model.mesh)).collect();
+    Ok(Contents { materials, warnings, ..Contents::new(primitives) })
+}
+
+/// Runs one of tobj's parsers on a tidied copy of the file, and finds the line where it stopped.
+fn parse<T>(
+    path: &Path,
+    bytes: &[u8],
+    parser: impl FnOnce(&mut Cursor<String>) -> Result<T, LoadError>,
+) -> Result<T, Error> {
+    let mut reader = Cursor::new(tidy(&decode(bytes)));
+    parser(&mut reader).map_err(|cause| {
+        use LoadError::{FaceColorOutOfBounds, FaceNormalOutOfBounds, FaceTexCoordOutOfBounds, FaceVertexOutOfBounds};
+        // Indices are checked only once their object has ended.
+        let is_late = matches!(
+            cause,
+            FaceVertexOutOfBounds | FaceTexCoordOutOfBounds | FaceNormalOutOfBounds | FaceColorOutOfBounds
+        );
+        let line = (!is_late).then(|| reader.get_ref()[..reader.position() as usize].lines().count());
+        Error::File { path: path.into(), line, cause: format!("broken mesh: {cause}") }
+    })
+}
+
+/// Drops comments and odd spacing, and joins continued lines, all of which tobj trips on. Line numbers stay.
+fn tidy(text: &str) -> String {
+    let mut tidied = String::with_capacity(text.len());
+    let mut joined = 0;
+    for line in text.replace("\r\n", "\n").split(['\n', '\r']) {
+        let mut words = line.split_whitespace().take_while(|word| !word.starts_with('#')).peekable();
+        // The only name that may have a space, a `#` or a backslash that must stay.
+        let names_file =
+            words.peek().is_some_and(|first| first.starts_with("map_") || ["mtllib", "norm"].contains(first));
+        if names_file {
+            tidied.push_str(&line.trim().replacen('\t', " ", 1));
+        } else {
+            tidied.extend(words.flat_map(|word| [word, " "]));
+        }
+        joined += 1;
+        match tidied.strip_suffix("\\ ") {
+            Some(start) => tidied.replace_range(start.len().., " "),
+            None => tidied.extend(std::iter::repeat_n('\n', std::mem::take(&mut joined))),
+        }
+    }
+    tidied
+}
+
+struct Libraries<'a> {
+    files: &'a mut Files,
+    /// The file that each material came from.
+    owners: Vec<PathBuf>,
+    warnings: Vec<String>,
+    error: Option<Error>,
+}
+
+impl Libraries<'_> {
+    fn load<Names: Default + FromIterator<(String, usize)>>(
+        &mut self,
+        owner: &Path,
+        line: &str,
+    ) -> (Vec<tobj::Material>, Names) {
+        // The line is one name with spaces in it, or several names.
+        let whole = self.files.find_beside(owner, line.trim_matches('"'));
+        let several = || line.split(' ').filter_map(|name| self.files.find_beside(owner, name)).collect();
+        let paths: Vec<PathBuf> = whole.map_or_else(several, |path| vec![path]);
+        if paths.is_empty() {
+            self.warnings.push(format!("{}: cannot find the materials in `{line}`, so they are grey", owner.display()));
+        }
+        let mut materials = Vec::new();
+        for path in paths {
+            match self.files.bytes(&path).and_then(|bytes| parse(&path, &bytes, tobj::load_mtl_buf)) {
+                Ok((found, _)) => {
+                    self.owners.extend(found.iter().map(|_| path.clone()));
+                    materials.extend(found);
+                }
+                Err(error) => self.error = Some(error),
+            }
+        }
+        let names = materials.iter().enumerate().map(|(at, material)| (material.name.clone(), at)).collect();
+        (materials, names)
+    }
+}
+
+fn primitives(mesh: &tobj::Mesh) -> Vec<Primitive> {
+    let count = mesh.positions.len() / 3;
+    // Where only some faces have an attribute, nothing tells which.
+    let whole = |values: &[f32], each: usize| if values.len() == each * count { values.to_vec() } else { Vec::new() };
+    let empty = |topology| Primitive {
+        positions: bytemuck::cast_slice(&mesh.positions).to_vec(),
+        normals: bytemuck::cast_slice(&whole(&mesh.normals, 3)).to_vec(),
+        uvs: bytemuck::cast_slice(&whole(&mesh.texcoords, 2)).to_vec(),
+        colors: whole(&mesh.vertex_color, 3).as_chunks().0.iter().map(|&[r, g, b]| [r, g, b, 1.0]).collect(),
+        indices: Vec::new(),
+        topology,
+        material: mesh.material_id,
+    };
+    let mut faces = empty(PrimitiveTopology::TriangleList);
+    if mesh.face_arities.is_empty() {
+        return vec![Primitive { indices: mesh.indices.clone(), ..faces }];
+    }
+    let (mut lines, mut rest) = (Vec::new(), &mesh.indices[..]);
+    for corners in mesh.face_arities.iter().map_while(|&arity| rest.split_off(..arity as usize)) {
+        if corners.len() == 2 { lines.extend(corners) } else { faces.add_polygon(corners) }
+    }
+    let lines = (!lines.is_empty()).then(|| Primitive { indices: lines, ..empty(PrimitiveTopology::LineList) });
+    [faces].into_iter().chain(lines).collect()
+}
+
+fn material(given: &tobj::Material, owner: &Path) -> Material {
+    let default = Material::default();
+    let linear = |color: [f32; 3]| color.map(|channel| libm::powf(channel.max(0.0), Material::SRGB_GAMMA));
+    let extra = |key: &str| given.unknown_param.get(key);
+    let number = |key: &str| extra(key)?.parse::<f32>().ok();
+    let map = |line: Option<&String>| line.map(|line| Map::named(owner, file_name(line)));
+    let (base_map, emissive_map) = (map(given.diffuse_texture.as_ref()), map(extra("map_Ke")));
+    // Exporters write any `Kd` beside a texture, black included.
+    let color = if base_map.is_some() { Some([1.0; 3]) } else { given.diffuse.map(linear) };
+    let opacity = given.dissolve.unwrap_or(1.0).clamp(0.0, 1.0);
+    // The usual match of a Phong exponent to a microfacet roughness.
+    let glossy = given.shininess.map(|exponent| (2.0 / (exponent.max(0.0) + 2.0)).sqrt().sqrt());
+    Material {
+        base_color: color.map_or(default.base_color, |[r, g, b]| [r, g, b, opacity]),
+        emissive: if emissive_map.is_some() { [1.0; 3] } else { given.emissive.map_or([0.0; 3], linear) },
+        metallic: number("Pm").unwrap_or(0.0),
+        roughness: number("Pr").or(glossy).unwrap_or(default.roughness),
+        alpha: match given.dissolve_texture {
+            _ if opacity < 1.0 => Alpha::Blend,
+            Some(_) => Alpha::Cutoff(0.5),
+            None => Alpha::Opaque,
+        },
+        maps: [base_map, None, map(extra("norm")), emissive_map, None],
+        ..default
+    }
+}
+
+/// The file in a line such as `-s 2 2 1 -clamp on old wood.png`.
+fn file_name(mut line: &str) -> &str {
+    let mut in_option = false;
+    while let Some((word, rest)) = line.split_once(char::is_whitespace) {
+        let is_value = word.parse::<f32>().is_ok() || ["on", "off", "r", "g", "b", "m", "l", "z"].contains(&word);
+        in_option = word.starts_with('-') || in_option && is_value;
+        if !in_option {
+            break;
+        }
+        line = rest.trim_start();
+    }
+    line.trim_matches('"')
+}

@@ -1,0 +1,35 @@
+//! Plays shaders, meshes and passes on any `wgpu::Device`.
+//!
+//! [`Scene::load`] turns a [`Request`] into passes of draws, which needs no device and reports every mistake in the
+//! files. A [`Player`] draws those passes for any [`Moment`].
+
+mod camera;
+mod dialect;
+mod error;
+mod files;
+pub mod gallery;
+mod load;
+mod mesh;
+mod moment;
+mod picture;
+mod plan;
+mod player;
+mod program;
+
+pub use camera::Orbit;
+pub use error::Error;
+pub use files::{Files, Role};
+pub use load::Request;
+pub use moment::{Keyboard, Moment, Mouse};
+pub use picture::MAX_SIDE;
+pub use plan::{Origin, Scene};
+pub use player::{Canvas, Gpu, Player};
+
+/// Runs `job` with the stack that naga and glslang need for source at the limits of nesting.
+fn with_deep_stack<T: Send>(job: impl FnOnce() -> Result<T, Error> + Send) -> Result<T, Error> {
+    const STACK_BYTES: usize = 128 << 20;
+    std::thread::scope(|scope| {
+        let thread = std::thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, job);
+        thread.map_err(Error::Thread)?.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+    })
+}

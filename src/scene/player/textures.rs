@@ -1,0 +1,170 @@
+//! Uploads the pictures that a scene samples, each once, and keeps its samplers.
+
+use std::borrow::Cow;
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use wgpu::{FilterMode, MipmapFilterMode, TextureFormat, TextureUsages, TextureViewDimension};
+
+use super::{Blitter, Gpu};
+use crate::scene::picture::Picture;
+use crate::scene::plan::{Draw, Filter, Sampling, Source};
+use crate::scene::{Keyboard, Scene};
+
+/// For a sampler that is not tied to one texture.
+const DEFAULT_SAMPLING: Sampling = Sampling::repeating(Filter::Mipmap);
+
+/// What makes two sources the same texture.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Identity {
+    Picture { address: usize, flip: bool, srgb: bool },
+    Plain(TextureViewDimension, [u8; 4]),
+    Keyboard,
+}
+
+impl Identity {
+    fn of(source: &Source) -> Option<Identity> {
+        match *source {
+            Source::Picture { ref picture, flip, srgb } => {
+                Some(Identity::Picture { address: Arc::as_ptr(picture).addr(), flip, srgb })
+            }
+            Source::Plain(dimension, color) => Some(Identity::Plain(dimension, color)),
+            Source::Keyboard => Some(Identity::Keyboard),
+            Source::Pass(_) => None,
+        }
+    }
+}
+
+pub struct Textures {
+    views: HashMap<Identity, wgpu::TextureView>,
+    samplers: HashMap<Sampling, wgpu::Sampler>,
+}
+
+impl Textures {
+    pub fn upload(gpu: &Gpu, scene: &Scene, blitter: &Blitter) -> Textures {
+        let inputs = || scene.draws().flat_map(Draw::used_inputs);
+        let mut wanted: HashMap<Identity, (&Source, bool)> = HashMap::new();
+        for (identity, input) in inputs().filter_map(|input| Some((Identity::of(&input.source)?, input))) {
+            wanted.entry(identity).or_insert((&input.source, false)).1 |= input.sampling.filter == Filter::Mipmap;
+        }
+        let mut encoder = gpu.device.create_command_encoder(&Default::default());
+        let view = |(identity, (source, mipmaps)): (Identity, (&Source, bool))| {
+            let view = match *source {
+                Source::Picture { ref picture, flip, srgb } => upload(gpu, picture, flip, srgb, mipmaps),
+                Source::Plain(dimension, color) => upload(gpu, &Picture::plain(dimension, color), false, false, false),
+                _ => upload(gpu, &keyboard_picture(&Keyboard::default()), false, false, false),
+            };
+            blitter.make_mipmaps(&mut encoder, view.texture());
+            (identity, view)
+        };
+        let views = wanted.into_iter().map(view).collect();
+        gpu.queue.submit([encoder.finish()]);
+
+        let mut samplers = HashMap::new();
+        for sampling in
+            scene.draws().flat_map(|draw| draw.inputs.values()).map(|input| input.sampling).chain([DEFAULT_SAMPLING])
+        {
+            samplers.entry(sampling).or_insert_with(|| sampler(&gpu.device, sampling));
+        }
+        Textures { views, samplers }
+    }
+
+    pub fn view(&self, source: &Source) -> Option<&wgpu::TextureView> {
+        self.views.get(&Identity::of(source)?)
+    }
+
+    pub fn sampler(&self, sampling: Option<Sampling>) -> &wgpu::Sampler {
+        &self.samplers[&sampling.unwrap_or(DEFAULT_SAMPLING)]
+    }
+
+    pub fn write_keyboard(&self, queue: &wgpu::Queue, keyboard: &Keyboard) {
+        if let Some(view) = self.view(&Source::Keyboard) {
+            write(queue, view.texture(), &keyboard_picture(keyboard), false);
+        }
+    }
+}
+
+fn keyboard_picture(keyboard: &Keyboard) -> Picture {
+    Picture {
+        dimension: TextureViewDimension::D2,
+        format: TextureFormat::R8Unorm,
+        size: Keyboard::SIZE,
+        texels: keyboard.rows.concat(),
+    }
+}
+
+fn upload(gpu: &Gpu, picture: &Picture, flip: bool, srgb: bool, mipmaps: bool) -> wgpu::TextureView {
+    // Mipmaps are drawn, which is done only for flat layers.
+    let mipmaps = mipmaps && picture.dimension != TextureViewDimension::D3;
+    let mut usage = TextureUsages::TEXTURE_BINDING | TextureUsages::COPY_DST;
+    usage.set(TextureUsages::RENDER_ATTACHMENT, mipmaps);
+    let format = if srgb { picture.format.add_srgb_suffix() } else { picture.format };
+    let dimension = picture.dimension.compatible_texture_dimension();
+    let texture = gpu
+        .device
+        .create_texture(&wgpu::TextureDescriptor { dimension, ..describe(format, picture.size, mipmaps, usage) });
+    write(&gpu.queue, &texture, picture, flip);
+    whole_view(&texture, picture.dimension)
+}
+
+fn write(queue: &wgpu::Queue, texture: &wgpu::Texture, picture: &Picture, flip: bool) {
+    let [_, height, layers] = picture.size;
+    let row = picture.texels.len() / (height * layers) as usize;
+    let flipped = || {
+        picture.texels.chunks(row * height as usize).flat_map(|layer| layer.rchunks(row)).collect::<Vec<_>>().concat()
+    };
+    let texels = if flip { Cow::Owned(flipped()) } else { Cow::Borrowed(&picture.texels) };
+    let layout =
+        wgpu::TexelCopyBufferLayout { offset: 0, bytes_per_row: Some(row as u32), rows_per_image: Some(height) };
+    queue.write_texture(texture.as_image_copy(), &texels, layout, texture.size());
+}
+
+pub fn sampler(device: &wgpu::Device, Sampling { filter, wrap: [across, down] }: Sampling) -> wgpu::Sampler {
+    let within_level = if filter == Filter::Nearest { FilterMode::Nearest } else { FilterMode::Linear };
+    let (mipmap_filter, lod_max_clamp) =
+        if filter == Filter::Mipmap { (MipmapFilterMode::Linear, 32.0) } else { (MipmapFilterMode::Nearest, 0.0) };
+    device.create_sampler(&wgpu::SamplerDescriptor {
+        address_mode_u: across,
+        address_mode_v: down,
+        address_mode_w: across,
+        mag_filter: within_level,
+        min_filter: within_level,
+        mipmap_filter,
+        lod_max_clamp,
+        ..Default::default()
+    })
+}
+
+pub fn describe(
+    format: TextureFormat,
+    [width, height, layers]: [u32; 3],
+    mipmaps: bool,
+    usage: TextureUsages,
+) -> wgpu::TextureDescriptor<'static> {
+    wgpu::TextureDescriptor {
+        label: None,
+        size: wgpu::Extent3d { width, height, depth_or_array_layers: layers },
+        mip_level_count: if mipmaps { width.max(height).ilog2() + 1 } else { 1 },
+        sample_count: 1,
+        dimension: wgpu::TextureDimension::D2,
+        format,
+        usage,
+        view_formats: &[],
+        texture_binding_view_dimension: None,
+    }
+}
+
+pub fn whole_view(texture: &wgpu::Texture, dimension: TextureViewDimension) -> wgpu::TextureView {
+    texture.create_view(&wgpu::TextureViewDescriptor { dimension: Some(dimension), ..Default::default() })
+}
+
+pub fn level_view(texture: &wgpu::Texture, layer: u32, level: u32) -> wgpu::TextureView {
+    texture.create_view(&wgpu::TextureViewDescriptor {
+        dimension: Some(TextureViewDimension::D2),
+        base_mip_level: level,
+        mip_level_count: Some(1),
+        base_array_layer: layer,
+        array_layer_count: Some(1),
+        ..Default::default()
+    })
+}

@@ -1,0 +1,103 @@
+//! A vertex and a fragment shader that fit together, and what they ask of the scene.
+
+mod block;
+mod link;
+mod spirv;
+mod vertex;
+mod wgsl;
+
+pub use self::block::{Block, Field, Scalar};
+pub use self::link::link;
+pub use self::spirv::SpirV;
+pub use self::wgsl::Wgsl;
+use super::dialect::{self, Attribute, Language};
+
+#[derive(Debug)]
+pub struct Program {
+    pub language: Language,
+    pub vertex: Shader,
+    pub fragment: Shader,
+    pub resources: Vec<Resource>,
+    /// Every texture that is declared, used or not, in the order that pictures fill them.
+    pub samplers: Vec<String>,
+    /// The location of each attribute that the vertex shader reads from a mesh.
+    pub attributes: Vec<(u32, Attribute)>,
+    pub effects: Effects,
+}
+
+impl Program {
+    pub fn blocks(&self) -> impl Iterator<Item = &Block> {
+        self.resources.iter().filter_map(|resource| match &resource.kind {
+            ResourceKind::Block(block) => Some(block),
+            _ => None,
+        })
+    }
+
+    /// Whether it reads a uniform that holds the size of what `sampler` reads.
+    pub fn measures(&self, sampler: &str) -> bool {
+        let mut used = self.blocks().flat_map(|block| &block.fields).filter(|field| field.used);
+        used.any(|field| dialect::sampler_measured_by(&field.name).is_some_and(|measured| measured == sampler))
+    }
+
+    /// The textures that are used.
+    pub fn textures(&self) -> impl Iterator<Item = (&str, wgpu::TextureViewDimension)> {
+        self.resources.iter().filter_map(|resource| match &resource.kind {
+            ResourceKind::Texture { name, dimension } => Some((name.as_str(), *dimension)),
+            _ => None,
+        })
+    }
+}
+
+/// What the fragment shader does to its target.
+#[derive(Clone, Copy, Debug)]
+pub struct Effects {
+    /// How many colour channels it writes.
+    pub channels: u32,
+    pub discards: bool,
+    pub writes_depth: bool,
+}
+
+#[derive(Debug)]
+pub struct Shader {
+    pub label: String,
+    pub code: Code,
+    pub entry: String,
+}
+
+#[derive(Debug, PartialEq)]
+pub enum Code {
+    Wgsl(std::sync::Arc<str>),
+    SpirV(Vec<u32>),
+}
+
+#[derive(Clone, Debug)]
+pub struct Resource {
+    pub group: u32,
+    pub binding: u32,
+    pub kind: ResourceKind,
+}
+
+#[derive(Clone, Debug)]
+pub enum ResourceKind {
+    Block(Block),
+    Texture {
+        name: String,
+        dimension: wgpu::TextureViewDimension,
+    },
+    /// With the name of the texture that it belongs to.
+    Sampler(Option<String>),
+}
+
+/// An input or an output of a stage that is not built in.
+#[derive(Clone, Debug, Default)]
+struct Varying {
+    name: String,
+    location: Option<u32>,
+    /// How many locations it takes.
+    count: u32,
+    /// In each location.
+    components: u32,
+    is_float: bool,
+    /// WGSL's `@interpolate`, which must be the same in both stages.
+    interpolation: String,
+}
