@@ -9,15 +9,15 @@ use parking_lot::Mutex;
 use rayon::ThreadPool;
 use rustc_hash::FxHashMap;
 
+use super::float_mode::StandardFloats;
 use super::{Error, ShaderSource, pool};
 use crate::Settings;
 use crate::ir::Routine;
 use crate::jit::{Code, Jit, Scratch};
 use crate::observer::{Observer, Purpose};
 use crate::pipeline::Fixed;
-use crate::shader::{Shader, Stage};
+use crate::shader::{STACK_BYTES, Shader, Stage};
 
-const STACK_BYTES: usize = 64 << 20;
 /// More threads than this would find little to do, and each has a heap of its own.
 const MOST_THREADS: usize = 8;
 const MOST_FIXED: usize = 512;
@@ -67,6 +67,7 @@ impl<K: Hash + Eq + Clone> Routines<K> {
 pub struct Compiler {
     jit: Arc<Jit>,
     observer: Option<Arc<Observer>>,
+    register_lanes: u32,
     thread_count: usize,
     threads: OnceLock<Result<ThreadPool, Error>>,
     fixed: Routines<Fixed>,
@@ -95,6 +96,7 @@ impl Compiler {
         Ok(Self {
             jit: Arc::new(Jit::new(settings)?),
             observer: settings.observer.clone(),
+            register_lanes: settings.vector_width.bits() / 32,
             thread_count: settings.threads.get().min(MOST_THREADS),
             threads: OnceLock::new(),
             fixed: Routines::new(MOST_FIXED),
@@ -106,18 +108,11 @@ impl Compiler {
         self.threads.get_or_init(start).as_ref().map_err(Error::clone)
     }
 
-    /// It has a thread to itself, so that it does not wait for compilations.
     pub fn parse(&self, source: &ShaderSource, stage: Stage) -> Result<Shader, Error> {
-        let parse = || {
-            let _floats = super::float_mode::StandardFloats::enter();
-            let shader = Shader::new(&source.spirv, source.entry, stage, &source.constants);
-            shader.map_err(|error| Error::Compile(format!("{}: {error}", source.name)))
-        };
-        std::thread::scope(|scope| {
-            let thread = std::thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, || contained(parse));
-            let thread = thread.map_err(|_| Error::OutOfMemory { bytes: STACK_BYTES })?;
-            thread.join().expect("panics are contained")
-        })
+        // The thread that parses inherits the mode.
+        let _floats = StandardFloats::enter();
+        let parse = || Shader::new(&source.spirv, source.entry, stage, &source.constants);
+        contained(|| parse().map_err(|error| Error::Compile(format!("{}: {error}", source.name))))
     }
 
     /// Whether routines are only built for an observer, and cannot run.
@@ -157,6 +152,7 @@ impl Compiler {
     }
 
     pub fn fixed(&self, stage: Fixed) -> Compiled {
-        self.fixed.get(&stage.clone(), || self.start(None, move || Ok(stage.routine())))
+        let lanes = self.register_lanes;
+        self.fixed.get(&stage.clone(), || self.start(None, move || Ok(stage.routine(lanes))))
     }
 }

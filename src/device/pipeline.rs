@@ -62,8 +62,9 @@ impl Device {
         // The longest jobs start first.
         let fragment = fragment.zip(fragment_shader).zip(plan.shading.as_ref()).map(|((source, shader), shading)| {
             let stage = shading.fragment.clone();
-            let program =
-                Program::new(self, source, shader, move |shader, variant, lanes| stage.routine(shader, variant, lanes));
+            let program = Program::new(self, source, Stage::Fragment, shader, move |shader, variant, lanes| {
+                stage.routine(shader, variant, lanes)
+            });
             FragmentStages {
                 program,
                 for_quads: self.around_shader(shading, Packing::Quads),
@@ -71,7 +72,7 @@ impl Device {
             }
         });
         let stage = plan.vertex.clone();
-        let vertex = Program::new(self, vertex, vertex_shader, move |shader, variant, lanes| {
+        let vertex = Program::new(self, vertex, Stage::Vertex, vertex_shader, move |shader, variant, lanes| {
             stage.routine(shader, variant, lanes)
         });
         let cover = self.compiler.fixed(Fixed::Cover(plan.cover));
@@ -88,7 +89,7 @@ impl Device {
 
     pub fn compute_pipeline(&self, source: &ShaderSource) -> Result<Arc<ComputePipeline>, Error> {
         let shader = self.compiler.parse(source, Stage::Compute)?;
-        Ok(Arc::new(ComputePipeline { program: Program::new(self, source, shader, compute::routine) }))
+        Ok(Arc::new(ComputePipeline { program: Program::new(self, source, Stage::Compute, shader, compute::routine) }))
     }
 }
 

@@ -10,8 +10,7 @@ use crate::jit::{self, Scratch};
 use crate::pipeline::compute;
 use crate::pipeline::resources::{Slot, Variant, shapes_code};
 use crate::pipeline::texture::{ImageDescriptor, ImageKey};
-use crate::settings::Settings;
-use crate::shader::{self, Interface, ResourceKind, Shader};
+use crate::shader::{self, Interface, ResourceKind, Shader, Stage};
 
 const MOST_VARIANTS: usize = 64;
 
@@ -29,24 +28,36 @@ pub struct Program {
     timeout: Duration,
 }
 
-/// Two registers a value hide latency without spilling much. A workgroup that fills only one gets one.
-fn lanes(settings: &Settings, interface: &Interface, is_compute: bool) -> u32 {
-    let width = settings.vector_width.bits() / 32;
-    let is_small = is_compute && !compute::shares_vectors(interface) && compute::invocations(interface) <= 8;
-    width * settings.registers.count().unwrap_or(if is_small { 1 } else { 2 })
+/// How many registers hold a value, where the settings leave it open.
+///
+/// A shader is mostly one chain of dependent operations, and the CPU looks only some hundred ahead, so each further
+/// register runs nearly for nothing until values spill. It does cost compile time, and idle lanes in small draws.
+fn registers(interface: &Interface, stage: Stage) -> u32 {
+    let samples = interface.resources.iter().any(shapes_code);
+    match stage {
+        Stage::Vertex if interface.size < 400 && !interface.loops => 1,
+        Stage::Vertex => 2,
+        Stage::Compute if !compute::shares_vectors(interface) && compute::invocations(interface) < 64 => {
+            (compute::invocations(interface) / 16 + 1).min(2)
+        }
+        _ if samples || !interface.loops => 2,
+        _ => 4,
+    }
 }
 
 impl Program {
     pub fn new(
         device: &Device,
         source: &ShaderSource,
+        stage: Stage,
         shader: Shader,
         lowering: impl Fn(&Shader, &Variant, u32) -> Result<Routine, shader::Error> + Send + Sync + 'static,
     ) -> Self {
         let interface = shader.interface();
         let program = Program {
             name: source.name.into(),
-            lanes: lanes(&device.settings, interface, compute::invocations(interface) > 0),
+            lanes: device.settings.vector_width.bits() / 32
+                * device.settings.registers.count().unwrap_or(registers(interface, stage)),
             shader: Arc::new(shader),
             lowering: Arc::new(lowering),
             variants: Routines::new(MOST_VARIANTS),

@@ -3,7 +3,6 @@
 //! Edge functions are exact integers. A triangle is walked in windows of 4x4 pixels that start at its first quad, so a
 //! small one needs only one; in a wide one, the lanes first find which windows of a row it touches.
 
-use super::LANES;
 use super::args::{put, read};
 use super::constants::{SUBPIXELS, sample_offsets};
 use super::depth_stencil::{Samples, depth_at};
@@ -12,6 +11,9 @@ use super::setup::Record;
 use super::state::DepthStencilState;
 use super::tile::{QUAD_ROW_BYTES, quad_offset};
 use crate::ir::{Bool, Builder, I32, I64, Memory, Routine, Sharing, U32, Unit, Var};
+
+/// A window's pixels, whatever the width.
+const LANES: u32 = 16;
 
 /// A triangle in a tile's bin.
 #[derive(Clone, Copy, Debug)]

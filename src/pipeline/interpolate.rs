@@ -2,7 +2,6 @@
 //!
 //! Values come from each pixel's own position, never by stepping, so they do not depend on what shares its vector.
 
-use super::LANES;
 use super::args::read;
 use super::constants::sample_offsets;
 use super::depth_stencil::{clamp_depth, depth_at};
@@ -89,9 +88,9 @@ pub fn sample_position(samples: u32, sample: U32<'_>) -> [F32<'_>; 2] {
 
 impl Interpolate {
     /// Takes [`TileArgs`].
-    pub fn routine(&self, packing: Packing) -> Routine {
-        Builder::build("interpolate", LANES, |f| {
-            f.count(0, read!(f.args(), TileArgs.count), LANES, |first| {
+    pub fn routine(&self, packing: Packing, lanes: u32) -> Routine {
+        Builder::build("interpolate", lanes, |f| {
+            f.count(0, read!(f.args(), TileArgs.count), lanes, |first| {
                 let Lanes { record, offset, mut coverage } = packing.lanes(first);
                 if self.per_sample {
                     coverage = coverage & 1 << (read!(f.args(), TileArgs.sample) * 4);
@@ -104,8 +103,8 @@ impl Interpolate {
                     return fill(record);
                 }
                 // A triangle's quads are together in the list. One triangle needs no shuffles.
-                let records =
-                    [0, 3].map(|quad| read!(f.args(), TileArgs.list).at(quad * QUAD_BYTES).load::<u32>(first * 2));
+                let records = [0, lanes / 4 - 1]
+                    .map(|quad| read!(f.args(), TileArgs.list).at(quad * QUAD_BYTES).load::<u32>(first * 2));
                 f.if_else(records[0].eq(records[1]), || fill(records[0]), || fill(record));
             });
         })

@@ -27,9 +27,7 @@ pub mod vertex;
 use crate::format::Format;
 use crate::ir::Routine;
 
-/// The lanes of every fixed stage, whatever the width: a window of 4x4 pixels, or four quads.
-pub const LANES: u32 = 16;
-/// The most lanes that a shader may have. Lists are padded to a multiple of their stage's lanes.
+/// The most lanes that a stage may have. Lists are padded to a multiple of their stage's lanes.
 pub const MAX_LANES: u32 = 64;
 
 /// A stage that has no shader, with all that it is specialised on.
@@ -53,20 +51,21 @@ pub enum Fixed {
 }
 
 impl Fixed {
-    pub fn routine(&self) -> Routine {
+    /// One register's `lanes` are enough: the turns of these loops are short and independent, so the CPU overlaps them.
+    pub fn routine(&self, lanes: u32) -> Routine {
         match self {
-            Self::Cull => setup::cull(),
-            Self::SetUp => setup::set_up(),
+            Self::Cull => setup::cull(lanes),
+            Self::SetUp => setup::set_up(lanes),
             Self::Cover(cover) => cover.routine(),
             Self::Hide => pack::hide(),
             Self::Pack { split } => pack::pack(*split),
-            Self::Interpolate(interpolate, packing) => interpolate.routine(*packing),
-            Self::Output(output, packing) => output.routine(*packing),
-            Self::Clear(format) => tile::clear(*format),
-            Self::Load(bytes) => tile::load(*bytes),
-            Self::Store(bytes) => tile::store(*bytes),
-            Self::Resolve(format) => tile::resolve(*format),
-            Self::Convert(conversion) => conversion.routine(LANES),
+            Self::Interpolate(interpolate, packing) => interpolate.routine(*packing, lanes),
+            Self::Output(output, packing) => output.routine(*packing, lanes),
+            Self::Clear(format) => tile::clear(*format, lanes),
+            Self::Load(bytes) => tile::load(*bytes, lanes),
+            Self::Store(bytes) => tile::store(*bytes, lanes),
+            Self::Resolve(format) => tile::resolve(*format, lanes),
+            Self::Convert(conversion) => conversion.routine(lanes),
         }
     }
 }

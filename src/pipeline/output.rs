@@ -1,6 +1,5 @@
 //! Merges a batch of shaded fragments into the tile: late tests, blending, encoding and write masks.
 
-use super::LANES;
 use super::args::{put, read};
 use super::blend::Operands;
 use super::constants::DrawConstants;
@@ -29,10 +28,10 @@ impl Output {
     }
 
     /// Takes [`TileArgs`].
-    pub fn routine(&self, packing: Packing) -> Routine {
-        Builder::build("output", LANES, |f| {
+    pub fn routine(&self, packing: Packing, lanes: u32) -> Routine {
+        Builder::build("output", lanes, |f| {
             let passed = f.var(f.constant(0u32));
-            f.count(0, read!(f.args(), TileArgs.count), LANES, |first| {
+            f.count(0, read!(f.args(), TileArgs.count), lanes, |first| {
                 let (offset, coverage) = (packing.lanes(first).offset, Row::Coverage.of(f).load::<u32>(in_row(first)));
                 let merge = |coverage| passed.set(passed.get() + self.merge(in_row(first), offset, coverage));
                 if !self.reads_tile() {
@@ -42,7 +41,7 @@ impl Output {
                 f.repeat(|done| {
                     merge((!in_turns | f.per_lane(|lane| lane / 4).eq(turn.get())).select(coverage, 0));
                     turn.set(turn.get() + 1);
-                    f.exit_if(!in_turns | turn.get().eq(LANES / 4), done);
+                    f.exit_if(!in_turns | turn.get().eq(lanes / 4), done);
                 });
             });
             if self.late {
@@ -77,10 +76,10 @@ fn overlaps(first: U32<'_>) -> Bool<'_> {
     let word =
         |quad: u32, word: u32| read!(f.args(), TileArgs.list).at(quad * QUAD_BYTES + word).load::<u32>(first * 2);
     let any_pair = || {
-        let pairs = (0..LANES / 4).flat_map(|a| (0..a).map(move |b| (word(a, 4), word(b, 4))));
+        let pairs = (0..f.lanes() / 4).flat_map(|a| (0..a).map(move |b| (word(a, 4), word(b, 4))));
         pairs.fold(f.constant(false), |found, (a, b)| found | (((a ^ b) & 0xFFFF).eq(0) & (a & b).gt(0xFFFF)))
     };
-    f.choose(word(0, 0).ne(word(LANES / 4 - 1, 0)), any_pair, || f.constant(false))
+    f.choose(word(0, 0).ne(word(f.lanes() / 4 - 1, 0)), any_pair, || f.constant(false))
 }
 
 impl ColorTarget {

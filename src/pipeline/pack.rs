@@ -3,7 +3,6 @@
 //! Shading is put off for as long as the list has room. Walking it backwards then shows which samples a later opaque
 //! draw overwrites, with no buffer of primitives' numbers, and what is left fills vectors from many triangles.
 
-use super::LANES;
 use super::args::{put, read};
 use super::constants::DrawConstants;
 use super::resources::Slot;
@@ -28,6 +27,9 @@ pub const QUADS_BEFORE_FLUSH: u32 = 6 * 1024;
 pub const QUADS_IN_TILE: u32 = TILE * TILE / 4;
 /// The bits of [`Quad::coverage`] that belong to its first pixel.
 pub const FIRST_PIXEL: u32 = 0x1111;
+
+/// The lanes of a routine that has only uniform values.
+const SCALAR: u32 = 4;
 
 /// What fills a lane.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -102,7 +104,7 @@ impl Packing {
 
 /// Clears the hidden samples of the list's quads, last first.
 pub fn hide() -> Routine {
-    Builder::build("hide", LANES, |f| {
+    Builder::build("hide", SCALAR, |f| {
         let (count, hidden) = (read!(f.args(), TileArgs.count), read!(f.args(), TileArgs.hidden));
         let list = read!(f.args(), TileArgs.list).address().memory(Sharing::Owned);
         let opaque = read!(f.args(), TileArgs.opaque).ne(0).select(u32::MAX, 0);
@@ -119,7 +121,7 @@ pub fn hide() -> Routine {
 /// Copies the list's quads that are not empty to `quads`, which may be the list. To `split` is to send those that
 /// lack a pixel to `pixels` instead.
 pub fn pack(split: bool) -> Routine {
-    Builder::build("pack", LANES, |f| {
+    Builder::build("pack", SCALAR, |f| {
         let list = read!(f.args(), TileArgs.list).address().memory(Sharing::Owned);
         let [quads, pixels] =
             [read!(f.args(), TileArgs.quads), read!(f.args(), TileArgs.pixels)].map(|to| (to, f.var(f.constant(0u32))));

@@ -1,10 +1,9 @@
 //! Culls triangles and sets up those that are left, a vector of them at a time.
 
-use super::LANES;
 use super::args::{put, read};
 use super::constants::{DrawConstants, SUBPIXELS};
 use super::vertex::VertexLayout;
-use crate::ir::{Bool, Builder, F32, Memory, Routine, Sharing, U32};
+use crate::ir::{Builder, F32, Memory, Routine, Sharing, U32};
 use std::mem::offset_of;
 
 /// The places of a triangle's vertices. The first is the provoking one.
@@ -40,7 +39,7 @@ pub struct Culled {
     pub to_clip: u32,
 }
 
-/// Lists have room for whole vectors, and for 16 bytes more.
+/// Lists have room for whole vectors and 16 bytes more, and the last triangle is repeated to fill it.
 #[repr(C)]
 pub struct SetupArgs {
     pub draw: *const DrawConstants,
@@ -54,16 +53,15 @@ pub struct SetupArgs {
     pub bounds: *mut Bounds,
 }
 
-/// The first `words` words of the vertices of the triangles from `first` on, and the lanes that have a triangle.
-fn fetch<'f>(first: U32<'f>, words: u32) -> ([Vec<F32<'f>>; 3], Bool<'f>) {
+/// The first `words` words of the vertices of the triangles from `first` on.
+fn fetch<'f>(first: U32<'f>, words: u32) -> [Vec<F32<'f>>; 3] {
     let (f, args) = (first.builder(), first.builder().args());
-    let exists = (first + f.lane()).lt(read!(args, SetupArgs.count));
     let corners = read!(args, SetupArgs.triangles).load_words((first + f.lane()) * 12, 3);
     let vertex = |corner: usize| {
-        let offset = exists.select(corners[corner], 0) * read!(args, SetupArgs.vertex_bytes);
+        let offset = corners[corner] * read!(args, SetupArgs.vertex_bytes);
         read!(args, SetupArgs.vertices).load_words(offset, words).into_iter().map(U32::cast).collect()
     };
-    ([0, 1, 2].map(vertex), exists)
+    [0, 1, 2].map(vertex)
 }
 
 /// The second and third vertex, from the first.
@@ -86,12 +84,12 @@ fn extent<'f>(draw: Memory<'f>, vertices: &[Vec<F32<'f>>; 3], axis: usize) -> [F
 }
 
 /// Moves the triangles that may show to the front of their list, in order.
-pub fn cull() -> Routine {
-    Builder::build("cull", LANES, |f| {
+pub fn cull(lanes: u32) -> Routine {
+    Builder::build("cull", lanes, |f| {
         let (draw, triangles) = (read!(f.args(), SetupArgs.draw), read!(f.args(), SetupArgs.triangles));
         let (kept, to_clip) = (f.var(f.constant(0u32)), f.var(f.constant(0u32)));
-        f.count(0, read!(f.args(), SetupArgs.count), LANES, |first| {
-            let (vertices, exists) = fetch(first, 2);
+        f.count(0, read!(f.args(), SetupArgs.count), lanes, |first| {
+            let (vertices, exists) = (fetch(first, 2), (first + f.lane()).lt(read!(f.args(), SetupArgs.count)));
             let facing = area(&vertices) * read!(draw, DrawConstants.front_sign);
             let [front, back] = read!(draw, DrawConstants.keeps).map(|keeps| keeps.ne(0));
             let [wide, tall] = [0, 1].map(|axis| extent(draw, &vertices, axis)).map(|[start, end]| start.lt(end));
@@ -116,24 +114,23 @@ pub fn cull() -> Routine {
 }
 
 /// Writes each triangle's [`Record`], varyings and [`Bounds`].
-pub fn set_up() -> Routine {
-    Builder::build("set_up", LANES, |f| {
+pub fn set_up(lanes: u32) -> Routine {
+    Builder::build("set_up", lanes, |f| {
         let args = f.args();
         let (draw, count, records) =
             (read!(args, SetupArgs.draw), read!(args, SetupArgs.count), read!(args, SetupArgs.records));
         let varying_bytes = read!(args, SetupArgs.varying_bytes);
         let record_bytes = varying_bytes * 3 + RECORD_BYTES;
-        f.count(0, count, LANES, |first| {
-            let (vertices, exists) = fetch(first, 4);
+        f.count(0, count, lanes, |first| {
+            let vertices = fetch(first, 4);
             let [[left, right], [top, bottom]] =
                 [0, 1].map(|axis| extent(draw, &vertices, axis).map(|pixel| pixel.to_i32_unchecked().unsigned()));
             let bounds = [left | top << 16, (right - 1) | (bottom - 1) << 16];
             read!(args, SetupArgs.bounds).store_words((first + f.lane()) * 8, &bounds);
 
-            let record = record(draw, &vertices);
-            f.when(exists, || records.store_words((first + f.lane()) * record_bytes, &record));
+            records.store_words((first + f.lane()).min(count - 1) * record_bytes, &record(draw, &vertices));
 
-            f.count(first, count.min(first + LANES), 1, |triangle| {
+            f.count(first, count.min(first + lanes), 1, |triangle| {
                 let corners = read!(args, SetupArgs.triangles).load_words(triangle * 12, 3);
                 let copies = records.at(triangle * record_bytes).at(RECORD_BYTES);
                 let varyings = read!(args, SetupArgs.vertices).at(VertexLayout::VARYINGS as u32 * 4);

@@ -3,7 +3,6 @@
 //! An attachment has a *plane* for each word of each sample. A plane holds rows of quads, so that a quad is one
 //! 128-bit access, and a 4x4 window two of 256 bits.
 
-use super::LANES;
 use super::args::read;
 use crate::format::Format;
 use crate::ir::{Builder, Memory, Routine, U32, Unit};
@@ -13,8 +12,8 @@ pub const TILE: u32 = 64;
 pub const QUAD_ROW_BYTES: u32 = TILE / 2 * 16;
 /// A window may reach one quad past the last row and column. The padding also spreads the planes over the cache's sets.
 pub const PLANE_BYTES: u32 = (TILE / 2 + 1) * QUAD_ROW_BYTES + 64;
-/// Loads and stores move pieces of this many pixels by two.
-pub const PIECE: u32 = 2 * LANES;
+/// Loads and stores move pieces of up to this many pixels by two.
+pub const PIECE: u32 = 32;
 
 /// Where a plane holds the quad whose top left pixel is at an even `x` and `y`.
 pub fn quad_offset<'f>(x: U32<'f>, y: U32<'f>) -> U32<'f> {
@@ -40,8 +39,8 @@ pub struct ClearArgs {
     pub bounds: [[u32; 2]; 2],
 }
 
-pub fn clear(format: Format) -> Routine {
-    Builder::build("clear", LANES, |f| {
+pub fn clear(format: Format, lanes: u32) -> Routine {
+    Builder::build("clear", lanes, |f| {
         let texel = format.encode(read!(f.args(), ClearArgs.value).map(U32::word));
         let [[left, top], [right, bottom]] = read!(f.args(), ClearArgs.bounds);
         let is_whole = (left | top).eq(0) & (right & bottom).eq(TILE - 1);
@@ -51,7 +50,7 @@ pub fn clear(format: Format) -> Routine {
                 texel.iter().enumerate().for_each(|(at, &word)| plane(planes, format, sample, at).store(offset, word));
             };
             let each_vector =
-                |body: &dyn Fn(U32)| f.count(0, TILE * TILE * 4, LANES * 4, |first| body(first + f.lane() * 4));
+                |body: &dyn Fn(U32)| f.count(0, TILE * TILE * 4, lanes * 4, |first| body(first + f.lane() * 4));
             let fill_part = |offset: U32| {
                 let [x, y] = pixel_at(offset);
                 f.when((x - left).le(right - left) & (y - top).le(bottom - top), || fill(offset));
@@ -62,10 +61,10 @@ pub fn clear(format: Format) -> Routine {
 }
 
 /// Replaces the first sample of four by their mean. It takes the address of the attachment's planes.
-pub fn resolve(format: Format) -> Routine {
-    Builder::build("resolve", LANES, |f| {
+pub fn resolve(format: Format, lanes: u32) -> Routine {
+    Builder::build("resolve", lanes, |f| {
         let plane = |sample: u32, word| plane(read!(f.args(), MoveArgs.planes), format, f.constant(sample), word);
-        f.count(0, TILE * TILE * 4, LANES * 4, |first| {
+        f.count(0, TILE * TILE * 4, lanes * 4, |first| {
             let offset = first + f.lane() * 4;
             let texel = |sample| (0..format.words()).map(|word| plane(sample, word).load(offset)).collect();
             for (word, value) in format.resolve(&[0, 1, 2, 3].map(texel)).into_iter().enumerate() {
@@ -90,7 +89,7 @@ fn each_piece<'f>(f: &'f Builder, bytes: u32, body: impl FnOnce(U32<'f>, [Memory
     let ([width, height], pitch) = (read!(f.args(), MoveArgs.size), read!(f.args(), MoveArgs.row_pitch));
     f.count(0, height, 2, |y| {
         let rows = [y, y + 1].map(|y| read!(f.args(), MoveArgs.rows).at(y * pitch));
-        f.count(0, width, PIECE, |left| {
+        f.count(0, width, 2 * f.lanes(), |left| {
             let x = left + f.lane() * 2;
             body(quad_offset(x, y), rows, x * bytes);
         });
@@ -102,8 +101,8 @@ fn pair_unit(bytes: u32) -> Unit {
     if bytes == 1 { Unit::Half } else { Unit::Word }
 }
 
-pub fn load(bytes: u32) -> Routine {
-    Builder::build("load", LANES, |f| {
+pub fn load(bytes: u32, lanes: u32) -> Routine {
+    Builder::build("load", lanes, |f| {
         let words = bytes.div_ceil(4);
         each_piece(f, bytes, |quad, rows, pair| {
             let pixels = rows.map(|row| match bytes {
@@ -120,8 +119,8 @@ pub fn load(bytes: u32) -> Routine {
     })
 }
 
-pub fn store(bytes: u32) -> Routine {
-    Builder::build("store", LANES, |f| {
+pub fn store(bytes: u32, lanes: u32) -> Routine {
+    Builder::build("store", lanes, |f| {
         each_piece(f, bytes, |quad, rows, pair| {
             let plane = |word| read!(f.args(), MoveArgs.planes).at(word * PLANE_BYTES).load_words(quad, 4);
             let planes: Vec<_> = (0..bytes.div_ceil(4)).map(plane).collect();

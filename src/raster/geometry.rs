@@ -9,7 +9,7 @@ use super::vertices::Vertices;
 use super::widen::{self, Widener};
 use crate::device::{Error, Rect, Worker};
 use crate::jit::Scratch;
-use crate::pipeline::LANES;
+use crate::pipeline::MAX_LANES;
 use crate::pipeline::setup::{Bounds, Culled, RECORD_BYTES, Record, SetupArgs, Triangle};
 use crate::pipeline::vertex::VertexArgs;
 use std::ptr::null_mut;
@@ -91,8 +91,10 @@ impl Geometry<'_> {
 
     fn setup_args(&mut self, draw: &Prepared) -> SetupArgs {
         let Buffers { assembly, vertices, bounds, .. } = &mut *self.buffers;
-        let room = assembly.primitives.len() + LANES as usize + 2;
-        assembly.primitives.reserve(LANES as usize + 2);
+        let (count, last) = (assembly.primitives.len(), assembly.primitives.last().copied());
+        let room = count + MAX_LANES as usize / 4 + 2;
+        assembly.primitives.resize(room, last.unwrap_or_default());
+        assembly.primitives.truncate(count);
         bounds.resize(bounds.len().max(room), Bounds::default());
         SetupArgs {
             draw: &draw.constants,

@@ -4,10 +4,10 @@ use super::Part;
 use super::draws::Prepared;
 use crate::device::{AroundShader, Compiled, Error, Memory, limits};
 use crate::jit::Scratch;
+use crate::pipeline::MAX_LANES;
 use crate::pipeline::cover::Entry;
 use crate::pipeline::interpolate::{BATCH_LANES, ROW_BYTES, Row};
 use crate::pipeline::pack::{Packing, Progress, QUAD_BYTES, QUADS_BEFORE_FLUSH, QUADS_IN_TILE, Quad, TileArgs};
-use crate::pipeline::{LANES, MAX_LANES};
 use smallvec::SmallVec;
 use std::ops::Range;
 use std::sync::Arc;
@@ -129,7 +129,7 @@ impl<'a> Shader<'a> {
         else {
             return Ok(());
         };
-        let (each, vector) = (packing.lanes_per_item(), fragment.program.lanes.max(LANES));
+        let (each, vector) = (packing.lanes_per_item(), fragment.program.lanes);
         let lanes = (count * each).next_multiple_of(vector);
         // The padding covers the next draw's quads for a while.
         // SAFETY: the lists have room for padding after their last quad.
