@@ -35,7 +35,7 @@ pub fn unary(op: Unary, ty: Type, a: u64) -> Option<u64> {
         Unary::Not => !a,
         Unary::CountOnes => a.count_ones().into(),
         Unary::LeadingZeros => word.leading_zeros().into(),
-        Unary::TrailingZeros => word.trailing_zeros().into(),
+        Unary::TrailingZeros => a.trailing_zeros().min(ty.ones().count_ones()).into(),
         Unary::ReverseBits => word.reverse_bits().into(),
         Unary::FNeg => a ^ 0x8000_0000,
         Unary::FAbs => a & 0x7FFF_FFFF,

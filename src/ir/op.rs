@@ -39,7 +39,7 @@ pub enum Unary {
     CountOnes,
     /// 32 for zero.
     LeadingZeros,
-    /// 32 for zero.
+    /// The width for zero.
     TrailingZeros,
     ReverseBits,
     FNeg,

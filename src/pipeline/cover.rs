@@ -1,19 +1,25 @@
 //! Finds the samples that triangles cover in a tile, tests them if it may, and lists the quads that are left.
 //!
-//! Edge functions are exact integers. A triangle is walked in windows of 4x4 pixels that start at its first quad, so a
-//! small one needs only one; in a wide one, the lanes first find which windows of a row it touches.
+//! The lanes change their meaning twice. First each prepares a triangle. Then, for one triangle, each tries a window of
+//! 4x4 pixels in a row of them. Last, for each window that the triangle touches, each tests a pixel. Windows start at
+//! the triangle's first quad, so a small triangle needs only one.
 
 use super::args::{put, read};
-use super::constants::{SUBPIXELS, sample_offsets};
+use super::constants::{DrawConstants, SUBPIXELS, sample_offsets};
 use super::depth_stencil::{Samples, depth_at};
-use super::pack::{Progress, QUAD_BYTES, QUADS_BEFORE_FLUSH, TileArgs};
+use super::edges::Edge;
+use super::pack::{List, Progress, QUADS_BEFORE_FLUSH, TileArgs};
 use super::setup::Record;
 use super::state::DepthStencilState;
-use super::tile::{QUAD_ROW_BYTES, quad_offset};
-use crate::ir::{Bool, Builder, I32, I64, Memory, Routine, Sharing, U32, Unit, Var};
+use super::tile::{QUAD_ROW_BYTES, TILE, quad_offset};
+use crate::ir::{Bool, Builder, Bundle, F32, I32, I64, Memory, Routine, Sharing, U32, Var, Word};
+use std::mem::offset_of;
 
-/// A window's pixels, whatever the width.
+/// A window's pixels, and a tile's row of windows, whatever the width.
 const LANES: u32 = 16;
+const WINDOW: i32 = 4;
+/// The rows of windows that are tried before any is tested. One loop over all that are touched mispredicts only once.
+const BAND: u32 = 64 / LANES;
 
 /// A triangle in a tile's bin.
 #[derive(Clone, Copy, Debug)]
@@ -33,52 +39,40 @@ pub struct Cover {
     pub lists: bool,
 }
 
-/// One side of a triangle. A pixel is on its inner side where `start + x * along_x + y * along_y` is not negative.
-struct Edge<'f> {
-    start: I32<'f>,
-    along_x: I32<'f>,
-    along_y: I32<'f>,
-    /// What each sample adds.
-    samples: Vec<I32<'f>>,
+/// A triangle, seen from the first pixel of its first window.
+#[derive(Clone)]
+struct Prepared<'f> {
+    record: U32<'f>,
+    /// Each with its [`Edge::reach`] in a window.
+    edges: [(Edge<'f>, I32<'f>); 3],
+    /// Where a plane holds the first window.
+    offset: U32<'f>,
+    /// A bit for each column of windows, and the number of rows.
+    columns: U32<'f>,
+    rows: U32<'f>,
+    /// Not zero if the windows reach outside the scissor.
+    is_cut: U32<'f>,
+    /// The first pixel's centre in the picture.
+    centre: [F32<'f>; 2],
 }
 
-impl<'f> Edge<'f> {
-    /// From `a` to `b`, clockwise, in sub-pixels from the centre of the first pixel.
-    fn new(a: [I32<'f>; 2], b: [I32<'f>; 2], samples: u32) -> Self {
-        let (along_x, along_y) = (a[1] - b[1], b[0] - a[0]);
-        // A sample on the edge itself belongs to the triangle only if this is a left edge or a top edge.
-        let owns_border = (along_x * 2 + along_y.gt(0).select(1, 0)).gt(0);
-        let exact = -(along_x.widen() * a[0].widen() + along_y.widen() * a[1].widen()) - owns_border.select(0i64, 1i64);
-        // Pixels are whole steps apart, so the fraction cannot change a sign. Nor can the clamp, within a tile.
-        let (bits, fraction) = (SUBPIXELS.ilog2() as i32, exact.narrow() & (SUBPIXELS - 1));
-        let start = (exact >> i64::from(bits)).clamp(-1 << 30, 1 << 30).narrow();
-        let sample = |&[x, y]: &[i32; 2]| match [x, y] {
-            [0, 0] => start.builder().constant(0),
-            _ => (fraction + (along_x * x + along_y * y) * (SUBPIXELS / 16)) >> bits,
-        };
-        Edge { start, along_x, along_y, samples: sample_offsets(samples).iter().map(sample).collect() }
+impl<'f> Bundle<'f> for Prepared<'f> {
+    fn each(&mut self, visit: &mut dyn FnMut(&mut Word<'f>)) {
+        let numbers = [&mut self.record, &mut self.offset, &mut self.columns, &mut self.rows, &mut self.is_cut];
+        numbers.into_iter().for_each(|number| number.each(visit));
+        self.edges.each(visit);
+        self.centre.each(visit);
     }
-
-    fn at(&self, x: I32<'f>, y: I32<'f>) -> I32<'f> {
-        self.along_x * x + self.along_y * y
-    }
-
-    /// No sample of the window in each lane's column has more than this above the start of its row.
-    fn best_in_windows(&self) -> I32<'f> {
-        let f = self.start.builder();
-        let best_sample = self.samples.iter().copied().reduce(I32::max).expect("a pixel has samples");
-        self.along_x * (f.lane() * 4).signed() + ((self.along_x.max(0) + self.along_y.max(0)) * 3 + best_sample)
-    }
-}
-
-fn all_inside<'f>(distances: impl IntoIterator<Item = I32<'f>>) -> Bool<'f> {
-    distances.into_iter().reduce(|a, b| a | b).expect("there are distances").ge(0)
 }
 
 /// What one call has made so far.
 struct Made<'f> {
-    quad_bytes: Var<'f, U32<'f>>,
+    quads: Var<'f, U32<'f>>,
     passed: Var<'f, U32<'f>>,
+}
+
+fn all_inside<'f>(distances: [I32<'f>; 3]) -> Bool<'f> {
+    (distances[0] | distances[1] | distances[2]).ge(0)
 }
 
 impl Cover {
@@ -87,94 +81,174 @@ impl Cover {
         Builder::build("cover", LANES, |f| {
             let (progress, count) = (read!(f.args(), TileArgs.progress), read!(f.args(), TileArgs.count));
             let next = f.var(f.constant(0u32));
-            let made =
-                Made { quad_bytes: f.var(read!(progress, Progress.quads) * QUAD_BYTES), passed: f.var(f.constant(0)) };
+            let made = Made { quads: f.var(read!(progress, Progress.quads)), passed: f.var(f.constant(0)) };
             f.repeat(|done| {
-                f.exit_if(next.get().ge(count) | made.quad_bytes.get().gt(QUADS_BEFORE_FLUSH * QUAD_BYTES), done);
-                self.triangle(read!(f.args(), TileArgs.list).at(next.get() * size_of::<Entry>() as u32), &made);
-                next.set(next.get() + 1);
+                let first = next.get();
+                let prepared = self.prepare((first + f.lane()).min(count - 1));
+                let rows = f.scratch(prepared.words().len() as u32 * LANES * 4);
+                let row = |at: u32| rows.at(at * LANES * 4);
+                (0..).zip(prepared.words()).for_each(|(at, word)| row(at).store(f.lane() * 4, word.typed::<u32>()));
+                f.count(0, (count - first).min(LANES), 1, |lane| {
+                    let load = |(at, word): (u32, Word)| row(at).load::<u32>(lane * 4).word().with_type(word.ty());
+                    self.walk(&prepared.with_words((0..).zip(prepared.words()).map(load)), &made);
+                    next.set(next.get() + 1);
+                    f.exit_if(made.quads.get().gt(QUADS_BEFORE_FLUSH), done);
+                });
+                f.exit_if(next.get().eq(count), done);
             });
             put!(progress, Progress.entries = next.get());
-            put!(progress, Progress.quads = made.quad_bytes.get() / QUAD_BYTES);
+            put!(progress, Progress.quads = made.quads.get());
             put!(progress, Progress.passed = made.passed.get());
         })
     }
 
-    fn triangle<'f>(&self, entry: Memory<'f>, made: &Made<'f>) {
-        let f = entry.builder();
-        let place = read!(entry, Entry.record);
-        let record = read!(f.args(), TileArgs.records).at(place);
-        let [first_x, first_y, last_x, last_y] = [4, 5, 6, 7].map(|at| entry.load_unit(at, Unit::Byte).signed());
-        let (corner, origin) = ([first_x & !1, first_y & !1], read!(record, Record.origin));
-        let pixel = [0, 1].map(|axis| read!(f.args(), TileArgs.origin)[axis].signed() + corner[axis]);
+    fn prepare<'f>(&self, index: U32<'f>) -> Prepared<'f> {
+        let args = index.builder().args();
+        let entry = read!(args, TileArgs.list).load_words(index * size_of::<Entry>() as u32, 2);
+        let [first, last] = [0, 16].map(|at| [0, 8].map(|axis| entry[1].field(at + axis, 8).signed()));
+        let windows = [0, 1].map(|axis| ((last[axis] - (first[axis] & !1)) >> 2) + 1);
+        // Windows stay within the tile.
+        let corner = [0, 1].map(|axis| (first[axis] & !1).min(TILE as i32 - windows[axis] * WINDOW));
+        let pixel = [0, 1].map(|axis| read!(args, TileArgs.origin)[axis].signed() + corner[axis]);
+        let is_cut = [0, 1].map(|axis| {
+            let [start, end] = read!(read!(args, TileArgs.draw), DrawConstants.scissor)[axis];
+            pixel[axis].to_f32().lt(start) | (pixel[axis] + windows[axis] * WINDOW).to_f32().gt(end)
+        });
 
-        let [b, c] = read!(record, Record.corners);
-        let a = origin.map(|pixels| (pixels * SUBPIXELS as f32).to_i32_unchecked());
+        let words = |offset: usize, count| read!(args, TileArgs.records).at(offset as u32).load_words(entry[0], count);
+        let (origin, corners) = (words(offset_of!(Record, origin), 2), words(offset_of!(Record, corners), 4));
+        let a = [0, 1].map(|axis| (origin[axis].cast::<f32>() * SUBPIXELS as f32).to_i32_unchecked());
+        let [b, c] = [0, 2].map(|at| [corners[at].signed(), corners[at + 1].signed()]);
         let [a, b, c] =
             [a, b, c].map(|vertex| [0, 1].map(|axis| vertex[axis] - (pixel[axis] * SUBPIXELS + SUBPIXELS / 2)));
-        let edges = [(a, b), (b, c), (c, a)].map(|(from, to)| Edge::new(from, to, self.samples));
-
-        let lane_x = f.per_lane(|lane| lane & 1 | lane >> 1 & 2).signed();
-        let lane_y = f.per_lane(|lane| lane >> 1 & 1 | lane >> 2 & 2).signed();
-        let in_window = edges.each_ref().map(|edge| edge.at(lane_x, lane_y));
-        let last_column = ((last_x - corner[0]) >> 2).unsigned();
-        let (columns, is_wide) = ((2 << last_column) - 1, last_column.gt(1));
-        let best = f.choose(is_wide, || edges.each_ref().map(Edge::best_in_windows), || in_window);
-
-        f.count(0, (last_y - corner[1] + 1).unsigned(), 4, |y| {
-            let (y, row) = (y.signed(), edges.each_ref().map(|edge| edge.start + edge.along_y * y.signed()));
-            let touched = || all_inside([0, 1, 2].map(|at| best[at] + row[at])).lane_bits() & columns;
-            let pending = f.var(columns);
-            f.when(is_wide, || pending.set(touched()));
-            f.repeat(|done| {
-                let bits = pending.get();
-                f.exit_if(bits.eq(0), done);
-                pending.set(bits & (bits - 1));
-                let x = (bits.trailing_zeros() * 4).signed();
-
-                let [tile_x, tile_y] = [lane_x + (corner[0] + x), lane_y + (corner[1] + y)];
-                let in_bounds = (tile_y - first_y) | (last_y - tile_y) | (tile_x - first_x) | (last_x - tile_x);
-                let centres = [0, 1, 2].map(|at| in_window[at] + (row[at] + edges[at].along_x * x));
-                let from_origin = [(lane_x, x, 0), (lane_y, y, 1)].map(|(lane, window, axis)| {
-                    (lane.to_f32() + 0.5) + ((pixel[axis] + window).to_f32() - origin[axis])
-                });
-                let window = quad_offset((corner[0] + x).unsigned(), (corner[1] + y).unsigned());
-                let sample = |(sample, &offsets): (u32, &[i32; 2])| {
-                    if self.sample_mask >> sample & 1 == 0 {
-                        return f.constant(0);
-                    }
-                    let distances = [0, 1, 2].map(|at| centres[at] + edges[at].samples[sample as usize]);
-                    let samples = Samples {
-                        sample,
-                        offset: window + f.per_lane(|lane| lane % 8 * 4 + lane / 8 * QUAD_ROW_BYTES),
-                        covered: all_inside(distances.into_iter().chain([in_bounds])),
-                        depth: depth_at(read!(record, Record.depth), from_origin, offsets),
-                        front: read!(record, Record.inverse_w).cast::<i32>().ge(0),
-                    };
-                    self.test.map_or(samples.covered, |test| test.test(samples)).lane_bits()
-                };
-                let passing: Vec<_> = (0..).zip(sample_offsets(self.samples)).map(sample).collect();
-                made.passed.set(passing.iter().fold(made.passed.get(), |passed, bits| passed + bits.count_ones()));
-                if self.lists {
-                    list(place, window, &passing, &made.quad_bytes);
-                }
-            });
+        let edges = [(a, b), (b, c), (c, a)].map(|(from, to)| {
+            let mut edge = Edge::new(from, to, self.samples);
+            let reach = edge.reach(WINDOW);
+            (edge, reach)
         });
+        Prepared {
+            record: entry[0],
+            edges,
+            offset: quad_offset(corner[0].unsigned(), corner[1].unsigned()),
+            columns: (1 << windows[0].unsigned()) - 1,
+            rows: windows[1].unsigned(),
+            is_cut: (is_cut[0] | is_cut[1]).select(1, 0),
+            centre: pixel.map(|pixel| pixel.to_f32() + 0.5),
+        }
+    }
+
+    fn walk<'f>(&self, triangle: &Prepared<'f>, made: &Made<'f>) {
+        let f = triangle.record.builder();
+        let edges = triangle.edges.each_ref();
+        // Each edge's best in each window of the band.
+        let bests = [(); 3].map(|()| f.scratch(BAND * LANES * 4));
+        let in_row = f.var(edges.map(|(edge, _)| edge.along_x * (f.lane().signed() * WINDOW) + edge.start));
+        let band = f.var(f.constant(0u32));
+        f.repeat(|done| {
+            let (top, touched) = (band.get(), f.var(f.constant(0i64)));
+            f.count(0, (triangle.rows - top).min(BAND) * LANES, LANES, |first| {
+                let best = in_row.get();
+                (0..3).for_each(|at| bests[at].store((first + f.lane()) * 4, best[at]));
+                touched.set(touched.get() | (all_inside(best).lane_bits() & triangle.columns).widen() << first.widen());
+                in_row.set([0, 1, 2].map(|at| best[at] + edges[at].0.along_y * WINDOW));
+            });
+            f.repeat(|tested| {
+                let bits = touched.get();
+                f.exit_if(bits.eq(0), tested);
+                touched.set(bits & (bits - 1));
+                let window = bits.trailing_zeros();
+                self.window(triangle, top, window, bests.map(|best| best.load(window * 4)), made);
+            });
+            band.set(top + BAND);
+            f.exit_if(band.get().ge(triangle.rows), done);
+        });
+    }
+
+    /// `window` counts from the start of the band, whose first row is `top`.
+    fn window<'f>(&self, triangle: &Prepared<'f>, top: U32<'f>, window: U32<'f>, bests: [I32<'f>; 3], made: &Made<'f>) {
+        let f = window.builder();
+        let (draw, record) = (read!(f.args(), TileArgs.draw), read!(f.args(), TileArgs.records).at(triangle.record));
+        let lane = [0, 1].map(|axis| f.per_lane(|lane| lane >> axis & 1 | lane >> (axis + 1) & 2).signed());
+        let centres = [0, 1, 2].map(|at| {
+            let (edge, reach) = &triangle.edges[at];
+            // The window's halves differ by a constant, which saves one multiplication.
+            let lower = (lane[1] & 2).ne(0).select(edge.along_y * 2, 0);
+            (edge.along_x * lane[0] - *reach) + ((lane[1] & 1).ne(0).select(edge.along_y, 0) + lower) + bests[at]
+        });
+
+        // Tables give the window's place with no arithmetic.
+        let of_window = |value: &dyn Fn(u32, u32) -> u32| {
+            f.table((0..BAND * LANES).map(|at| value(at % LANES * WINDOW as u32, at / LANES * WINDOW as u32)).collect())
+                .load::<u32>(window * 4)
+        };
+        let offset =
+            of_window(&|x, y| y * (QUAD_ROW_BYTES / 2) + x * 8) + (triangle.offset + top * (2 * QUAD_ROW_BYTES));
+        let in_band = [of_window(&|x, _| (x as f32).to_bits()), of_window(&|_, y| (y as f32).to_bits())];
+        let band = [triangle.centre[0], triangle.centre[1] + (top.signed() * WINDOW).to_f32()];
+        let from = |start: [F32<'f>; 2]| {
+            [0, 1].map(|axis| (lane[axis].to_f32() + (band[axis] - start[axis])) + in_band[axis].cast::<f32>())
+        };
+
+        let cut = |centres: [I32<'f>; 3]| {
+            // Loaded here, so that none of this is hoisted for the triangles that need none of it.
+            let scissor = read!(draw.address().memory(Sharing::Owned), DrawConstants.scissor);
+            let within = from(scissor.map(|[start, _]| start));
+            let [x, y] = [0, 1].map(|axis| within[axis].gt(0.0) & within[axis].lt(scissor[axis][1] - scissor[axis][0]));
+            (x & y).select(centres[0], -(1 << 30))
+        };
+        let centres = [f.choose(triangle.is_cut.ne(0), || cut(centres), || centres[0]), centres[1], centres[2]];
+
+        let sample = |(sample, &offsets): (u32, &[i32; 2])| {
+            if self.sample_mask >> sample & 1 == 0 {
+                return f.constant(0);
+            }
+            let moved = |at: usize| {
+                triangle.edges[at].0.samples.get(sample as usize).map_or(centres[at], |&by| centres[at] + by)
+            };
+            let samples = Samples {
+                sample,
+                offset: offset + f.per_lane(|lane| lane % 8 * 4 + lane / 8 * QUAD_ROW_BYTES),
+                is_distinct: true,
+                covered: all_inside([0, 1, 2].map(moved)),
+                depth: depth_at(read!(record, Record.depth), from(read!(record, Record.origin)), offsets),
+                front: read!(record, Record.inverse_w).cast::<i32>().ge(0),
+            };
+            self.test.map_or(samples.covered, |test| test.test(samples)).lane_bits()
+        };
+        let passing: Vec<_> = (0..).zip(sample_offsets(self.samples)).map(sample).collect();
+        made.passed.set(passing.iter().fold(made.passed.get(), |passed, bits| passed + bits.count_ones()));
+        if self.lists {
+            list(triangle.record, offset, &passing, &made.quads);
+        }
     }
 }
 
-/// Appends the window's quads that have a sample left. Every quad is written and only those are counted, since a
-/// branch here could not be predicted.
-fn list<'f>(record: U32<'f>, window: U32<'f>, passing: &[U32<'f>], end: &Var<'f, U32<'f>>) {
-    let quads = read!(record.builder().args(), TileArgs.quads).address().memory(Sharing::Owned);
-    let by_quad = (passing.len() > 1).then(|| transpose_nibbles(passing));
+/// Appends the window's quads that have a sample left. All are written and only those are counted, since a branch here
+/// could not be predicted.
+fn list<'f>(record: U32<'f>, offset: U32<'f>, passing: &[U32<'f>], end: &Var<'f, U32<'f>>) {
+    let (f, list) = (record.builder(), List(read!(record.builder().args(), TileArgs.quads)));
+    let twice = |word: U32<'f>| word.widen() * 0x1_0000_0001;
+    [0, 8].into_iter().for_each(|pair| list.records().at(pair).store(end.get() * 4, twice(record)));
+    if let [bits] = passing {
+        // A table has the places of each pair of quads, without the empty ones, and how many that leaves.
+        let quads = |pair: u32| [pair % 16, pair / 16].into_iter().zip([0, 16]).filter(|&(mask, _)| mask != 0);
+        let places = |pair| quads(pair).map(|(mask, offset)| mask << 16 | offset).chain([0; 2]).take(2);
+        let [places, counts]: [Memory; 2] =
+            [(0..256).flat_map(places).collect(), (0..256).map(|pair| quads(pair).count() as u32).collect()]
+                .map(|words| f.table(words));
+        for row in 0..2 {
+            let (pair, start) =
+                (bits.field(8 * row, 8), twice(offset) + i64::from(row * QUAD_ROW_BYTES) * 0x1_0000_0001);
+            list.places().store(end.get() * 4, places.load::<i64>(pair * 8) + start);
+            end.set(end.get() + counts.load::<u32>(pair * 4));
+        }
+        return;
+    }
+    let by_quad = transpose_nibbles(passing);
     for quad in 0..4 {
-        let mask = match by_quad {
-            Some(all) => (all >> i64::from(16 * quad)).narrow().unsigned() & 0xFFFF,
-            None => passing[0].field(4 * quad, 4),
-        };
-        quads.store_words(end.get(), &[record, (window + (quad % 2 * 16 + quad / 2 * QUAD_ROW_BYTES)) | mask << 16]);
-        end.set(end.get() + mask.ne(0).select(QUAD_BYTES, 0));
+        let mask = (by_quad >> i64::from(16 * quad)).narrow().unsigned() << 16;
+        list.places().store(end.get() * 4, (offset + (quad % 2 * 16 + quad / 2 * QUAD_ROW_BYTES)) | mask);
+        end.set(end.get() + mask.ne(0).select(1, 0));
     }
 }
 

@@ -6,7 +6,7 @@ use super::pack::TileArgs;
 use super::state::{Compare, DepthStencilState, Faces, StencilFace, StencilOp};
 use super::tile::PLANE_BYTES;
 use crate::format::Aspect;
-use crate::ir::{Bool, F32, U32};
+use crate::ir::{Bool, F32, Memory, U32};
 
 /// The depth of a sample, from its triangle's plane and its pixel's centre as seen from the plane's origin. Both tests
 /// and the shader get the same bits from here.
@@ -27,6 +27,8 @@ pub struct Samples<'f> {
     pub sample: u32,
     /// In a plane.
     pub offset: U32<'f>,
+    /// Whether no two lanes have one offset.
+    pub is_distinct: bool,
     pub covered: Bool<'f>,
     pub depth: F32<'f>,
     pub front: Bool<'f>,
@@ -40,7 +42,12 @@ impl DepthStencilState {
 
     /// Updates the planes, and gives the lanes that pass.
     pub(super) fn test<'f>(&self, samples: Samples<'f>) -> Bool<'f> {
-        let Samples { sample, offset, covered, depth, front } = samples;
+        let Samples { sample, offset, is_distinct, covered, depth, front } = samples;
+        // A whole store needs no branch, and the next window can load from it at once.
+        let update = |plane: Memory<'f>, changes: Bool<'f>, new: U32<'f>, old: U32<'f>| match is_distinct {
+            true => plane.store(offset, changes.select(new, old)),
+            false => offset.builder().when(changes, || plane.store(offset, new)),
+        };
         let args = offset.builder().args();
         let [depths, stencils] =
             [read!(args, TileArgs.depth), read!(args, TileArgs.stencil)].map(|planes| planes.at(sample * PLANE_BYTES));
@@ -60,11 +67,11 @@ impl DepthStencilState {
             let (matches, changed) = front.pick(of_front, of_back);
             passes = passes & matches;
             if self.writes_stencil() {
-                args.builder().when(covered, || stencils.store(offset, changed));
+                update(stencils, covered, changed, stored);
             }
         }
-        if let Some(new) = new.filter(|_| self.depth_write) {
-            args.builder().when(passes, || depths.store(offset, new));
+        if let Some((new, old)) = new.zip(old).filter(|_| self.depth_write) {
+            update(depths, passes, new.unsigned(), old.unsigned());
         }
         passes
     }

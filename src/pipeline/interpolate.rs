@@ -5,10 +5,9 @@
 use super::args::read;
 use super::constants::sample_offsets;
 use super::depth_stencil::{clamp_depth, depth_at};
-use super::pack::{FIRST_PIXEL, Lanes, Packing, QUAD_BYTES, TileArgs};
+use super::pack::{FIRST_PIXEL, Lanes, List, Packing, TileArgs};
 use super::setup::{Record, varying_offset};
 use super::state::MAX_COLOR_TARGETS;
-use super::tile::pixel_at;
 use crate::ir::{Builder, F32, Memory, Routine, U32};
 use crate::shader::{Interpolation, Sampling};
 use std::mem::offset_of;
@@ -91,20 +90,17 @@ impl Interpolate {
     pub fn routine(&self, packing: Packing, lanes: u32) -> Routine {
         Builder::build("interpolate", lanes, |f| {
             f.count(0, read!(f.args(), TileArgs.count), lanes, |first| {
-                let Lanes { record, offset, mut coverage } = packing.lanes(first);
+                let Lanes { record, mut coverage, centre, .. } = packing.lanes(first);
                 if self.per_sample {
                     coverage = coverage & 1 << (read!(f.args(), TileArgs.sample) * 4);
                 }
                 Row::Coverage.of(f).store(in_row(first), coverage);
-                let corner = read!(f.args(), TileArgs.origin).map(|pixels| pixels.signed().to_f32() + 0.5);
-                let centre = [0, 1].map(|axis| pixel_at(offset)[axis].signed().to_f32() + corner[axis]);
                 let fill = |record| self.fill(&Fragments { record, coverage, centre }, in_row(first));
                 if packing == Packing::Pixels {
                     return fill(record);
                 }
                 // A triangle's quads are together in the list. One triangle needs no shuffles.
-                let records = [0, lanes / 4 - 1]
-                    .map(|quad| read!(f.args(), TileArgs.list).at(quad * QUAD_BYTES).load::<u32>(first * 2));
+                let records = [0, lanes / 4 - 1].map(|quad| List::quad(first, quad)[0]);
                 f.if_else(records[0].eq(records[1]), || fill(records[0]), || fill(record));
             });
         })
@@ -132,11 +128,11 @@ impl Interpolate {
             row.of(f).store(lanes, value.cast::<u32>());
         }
         for (word, &(interpolation, sampling)) in (0..).zip(&self.varyings) {
-            let [[first], [second], [third]] =
+            let [[first], [to_second], [to_third]] =
                 [0, 1, 2].map(|corner| fragments.floats((varying_offset(word, corner) + word % 4 * 4) as usize));
             let (linear, sum, scaled) = fragments.weights(self.offset(fragments, sampling));
             // From the first vertex, so that a constant stays exact.
-            let mix = |[b, c]: [F32<'f>; 2]| b.mul_add(second - first, c.mul_add(third - first, first));
+            let mix = |[b, c]: [F32<'f>; 2]| b.mul_add(to_second, c.mul_add(to_third, first));
             let value = match interpolation {
                 Interpolation::Flat => first,
                 Interpolation::Linear => mix(linear),

@@ -12,6 +12,7 @@ pub mod compute;
 pub mod constants;
 pub mod cover;
 pub mod depth_stencil;
+mod edges;
 pub mod fragment;
 pub mod interpolate;
 pub mod output;

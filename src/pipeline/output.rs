@@ -5,7 +5,7 @@ use super::blend::Operands;
 use super::constants::DrawConstants;
 use super::depth_stencil::Samples;
 use super::interpolate::{Row, in_row};
-use super::pack::{Packing, Progress, QUAD_BYTES, TileArgs};
+use super::pack::{List, Packing, Progress, TileArgs};
 use super::state::{ColorTarget, DepthStencilState, MAX_COLOR_TARGETS};
 use super::tile::plane;
 use crate::ir::{Bool, Builder, F32, Routine, U32, Word};
@@ -57,7 +57,9 @@ impl Output {
             let covered = if self.samples == 1 { coverage } else { coverage & 1 << (4 * sample) }.ne(0);
             let depth = Row::Depth(if self.shader_depth { 0 } else { sample }).of(f).load(lanes);
             let front = Row::Back.of(f).load::<u32>(lanes).eq(0);
-            self.test.map_or(covered, |test| test.test(Samples { sample, offset, covered, depth, front }))
+            self.test.map_or(covered, |test| {
+                test.test(Samples { sample, offset, is_distinct: false, covered, depth, front })
+            })
         };
         let passing: Vec<_> = (0..self.samples).map(passes).collect();
         for (index, target) in (0..).zip(&self.targets) {
@@ -73,13 +75,12 @@ impl Output {
 /// Whether two quads of the vector that starts at lane `first` share a sample, so that they must take turns.
 fn overlaps(first: U32<'_>) -> Bool<'_> {
     let f = first.builder();
-    let word =
-        |quad: u32, word: u32| read!(f.args(), TileArgs.list).at(quad * QUAD_BYTES + word).load::<u32>(first * 2);
+    let (record, place) = (|quad| List::quad(first, quad)[0], |quad| List::quad(first, quad)[1]);
     let any_pair = || {
-        let pairs = (0..f.lanes() / 4).flat_map(|a| (0..a).map(move |b| (word(a, 4), word(b, 4))));
+        let pairs = (0..f.lanes() / 4).flat_map(|a| (0..a).map(move |b| (place(a), place(b))));
         pairs.fold(f.constant(false), |found, (a, b)| found | (((a ^ b) & 0xFFFF).eq(0) & (a & b).gt(0xFFFF)))
     };
-    f.choose(word(0, 0).ne(word(f.lanes() / 4 - 1, 0)), any_pair, || f.constant(false))
+    f.choose(record(0).ne(record(f.lanes() / 4 - 1)), any_pair, || f.constant(false))
 }
 
 impl ColorTarget {

@@ -9,7 +9,8 @@ use std::mem::offset_of;
 /// The places of a triangle's vertices. The first is the provoking one.
 pub type Triangle = [u32; 3];
 
-/// All that later stages know of a triangle. The varyings of its three vertices follow it.
+/// All that later stages know of a triangle. Its varyings follow in fours: the first vertex's, then how far the
+/// second's and the third's are from those.
 #[repr(C)]
 pub struct Record {
     /// The first vertex, in pixels. Every plane is measured from here.
@@ -138,8 +139,11 @@ pub fn set_up(lanes: u32) -> Routine {
                     corners.into_iter().map(|corner| varyings.at(corner * read!(args, SetupArgs.vertex_bytes)));
                 let sources: Vec<_> = sources.map(|source| source.address().memory(Sharing::Owned)).collect();
                 f.count(0, varying_bytes, 16, |offset| {
-                    for (corner, source) in (0..).zip(&sources) {
-                        copies.store_words(offset * 3 + 16 * corner, &source.load_words(offset, 4));
+                    // Each quad of lanes does the same, which leaves one.
+                    let word = f.per_lane(|lane| lane % 4 * 4);
+                    let [a, b, c] = [0, 1, 2].map(|corner| sources[corner].at(offset).load::<f32>(word));
+                    for (at, value) in (0..).zip([a, b - a, c - a]) {
+                        copies.at(offset * 3).at(16 * at).store(word, value.cast::<u32>());
                     }
                 });
             });

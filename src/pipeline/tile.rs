@@ -10,8 +10,8 @@ use crate::ir::{Builder, Memory, Routine, U32, Unit};
 /// The side of a tile, in pixels.
 pub const TILE: u32 = 64;
 pub const QUAD_ROW_BYTES: u32 = TILE / 2 * 16;
-/// A window may reach one quad past the last row and column. The padding also spreads the planes over the cache's sets.
-pub const PLANE_BYTES: u32 = (TILE / 2 + 1) * QUAD_ROW_BYTES + 64;
+/// The padding spreads the planes over the cache's sets.
+pub const PLANE_BYTES: u32 = TILE / 2 * QUAD_ROW_BYTES + 320;
 /// Loads and stores move pieces of up to this many pixels by two.
 pub const PIECE: u32 = 32;
 

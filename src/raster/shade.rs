@@ -7,16 +7,13 @@ use crate::jit::Scratch;
 use crate::pipeline::MAX_LANES;
 use crate::pipeline::cover::Entry;
 use crate::pipeline::interpolate::{BATCH_LANES, ROW_BYTES, Row};
-use crate::pipeline::pack::{Packing, Progress, QUAD_BYTES, QUADS_BEFORE_FLUSH, QUADS_IN_TILE, Quad, TileArgs};
+use crate::pipeline::pack::{LIST_ITEMS, Packing, Progress, QUADS_IN_TILE, TileArgs};
 use smallvec::SmallVec;
 use std::ops::Range;
 use std::sync::Arc;
 
-/// One triangle adds less than two tiles' worth, with what its windows write past the end, and padding follows.
-const LIST_QUADS: u32 = QUADS_BEFORE_FLUSH + 2 * QUADS_IN_TILE;
-/// Once hidden samples are gone, each sample of the tile is listed once at most.
-const LIST_PIXELS: u32 = 4 * 4 * QUADS_IN_TILE + 2 * MAX_LANES;
-const HIDDEN_BYTES: u32 = 2 * 2 * QUADS_IN_TILE;
+const LIST_BYTES: u32 = 2 * 4 * LIST_ITEMS;
+const HIDDEN_BYTES: u32 = 2 * QUADS_IN_TILE;
 const BATCH_BYTES: u32 = Row::Varying(4 * limits::VARYINGS + 2).index() * ROW_BYTES;
 
 #[derive(Default)]
@@ -24,17 +21,27 @@ pub struct Lists {
     memory: Option<Arc<Memory>>,
 }
 
+#[derive(Clone)]
+struct Segment<'a> {
+    draw: &'a Prepared<'a>,
+    quads: Range<u32>,
+    /// Whether hiding has left some of its quads empty.
+    has_gaps: bool,
+}
+
 pub struct Shader<'a> {
     part: &'a Part<'a>,
     args: TileArgs,
     /// The draws that have quads in the list, in order.
-    segments: SmallVec<[(&'a Prepared<'a>, Range<u32>); 64]>,
-    list: *mut Quad,
+    segments: SmallVec<[Segment<'a>; 64]>,
+    /// How many triangles have been covered since the list was empty.
+    triangles: u32,
+    list: *mut u32,
 }
 
 impl<'a> Shader<'a> {
     pub fn new(part: &'a Part<'a>, args: TileArgs, lists: &mut Lists) -> Result<Self, Error> {
-        let sizes = [BATCH_BYTES, HIDDEN_BYTES, LIST_QUADS * QUAD_BYTES, LIST_PIXELS * QUAD_BYTES];
+        let sizes = [BATCH_BYTES, HIDDEN_BYTES, LIST_BYTES, LIST_BYTES];
         let memory = match &mut lists.memory {
             Some(memory) => memory,
             None => lists.memory.insert(Memory::sparse(sizes.iter().sum::<u32>() as usize)?),
@@ -42,12 +49,12 @@ impl<'a> Shader<'a> {
         let [batch, hidden, list, pixels] =
             [0, 1, 2, 3].map(|at| memory.as_ptr().wrapping_add(sizes[..at].iter().sum::<u32>() as usize));
         let args = TileArgs { batch, hidden: hidden.cast(), pixels: pixels.cast(), ..args };
-        Ok(Shader { part, args, segments: SmallVec::new(), list: list.cast() })
+        Ok(Shader { part, args, segments: SmallVec::new(), triangles: 0, list: list.cast() })
     }
 
     /// The length of the list.
     pub fn listed(&self) -> u32 {
-        self.segments.last().map_or(0, |(_, quads)| quads.end)
+        self.segments.last().map_or(0, |segment| segment.quads.end)
     }
 
     /// The arguments with which a draw's coverage stage adds to the list.
@@ -57,28 +64,33 @@ impl<'a> Shader<'a> {
         &self.args
     }
 
-    /// Notes that the list is `draw`'s up to `end`.
-    pub fn extend(&mut self, draw: &'a Prepared<'a>, end: u32) {
-        let start = self.listed();
+    /// Notes what the coverage stage has added for `draw`.
+    pub fn extend(&mut self, draw: &'a Prepared<'a>, progress: &Progress) {
+        let quads = self.listed()..progress.quads;
+        self.triangles += progress.entries;
         match self.segments.last_mut() {
-            Some((last, quads)) if std::ptr::eq(*last, draw) => quads.end = end,
-            _ if end > start => self.segments.push((draw, start..end)),
+            Some(last) if std::ptr::eq(last.draw, draw) => last.quads.end = quads.end,
+            _ if !quads.is_empty() => self.segments.push(Segment { draw, quads, has_gaps: false }),
             _ => {}
         }
     }
 
     /// Shades the list and empties it.
     pub fn flush(&mut self, scratch: &mut Scratch) -> Result<(), Error> {
-        let thinned = self.hide(scratch)?;
+        // One triangle cannot hide itself, and has few quads to split.
+        let is_crowded = std::mem::take(&mut self.triangles) > 1;
+        if is_crowded {
+            self.hide(scratch)?;
+        }
         for at in 0..self.segments.len() {
-            let (draw, quads) = self.segments[at].clone();
+            let Segment { draw, quads, has_gaps } = self.segments[at].clone();
             let mut progress = Progress { quads: quads.len() as u32, ..Progress::default() };
             let stages = draw.pipeline.fragment.as_ref().expect("only draws that shade list quads");
             let first = self.list.wrapping_add(quads.start as usize);
-            if at < thinned {
-                let pack = self.part.draws.split.as_ref().filter(|_| draw.for_pixels.is_some());
-                (self.args.quads, self.args.progress) = (first, &mut progress);
-                self.run(pack.unwrap_or(&self.part.stages.pack), first, quads.len() as u32, scratch)?;
+            let split = self.part.draws.split.as_ref().filter(|_| is_crowded && draw.for_pixels.is_some());
+            if let Some(pack) = split.or(has_gaps.then_some(&self.part.stages.pack)) {
+                self.args.progress = &mut progress;
+                self.run(pack, first, quads.len() as u32, scratch)?;
             }
             self.shade(draw, &stages.for_quads, Packing::Quads, first, progress.quads, scratch)?;
             if let Some(for_pixels) = draw.for_pixels {
@@ -89,27 +101,24 @@ impl<'a> Shader<'a> {
         Ok(())
     }
 
-    /// Takes out the samples that an opaque draw overwrites later. Gives how many segments that may have changed.
-    fn hide(&mut self, scratch: &mut Scratch) -> Result<usize, Error> {
-        let Some(last) = self.segments.iter().rposition(|(draw, _)| draw.is_opaque) else { return Ok(0) };
+    /// Takes out the samples that an opaque draw overwrites later.
+    fn hide(&mut self, scratch: &mut Scratch) -> Result<(), Error> {
+        let Some(last) = self.segments.iter().rposition(|segment| segment.draw.is_opaque) else { return Ok(()) };
         // SAFETY: `new` set these bytes aside.
         unsafe { self.args.hidden.cast::<u8>().write_bytes(0, HIDDEN_BYTES as usize) };
         for at in (0..=last).rev() {
-            let (draw, quads) = self.segments[at].clone();
+            let (Segment { draw, quads, .. }, mut progress) = (self.segments[at].clone(), Progress::default());
             if draw.pipeline.plan.shading.as_ref().is_some_and(|shading| shading.hideable) {
-                self.args.opaque = draw.is_opaque.into();
-                self.run(
-                    &self.part.stages.hide,
-                    self.list.wrapping_add(quads.start as usize),
-                    quads.len() as u32,
-                    scratch,
-                )?;
+                (self.args.opaque, self.args.progress) = (draw.is_opaque.into(), &mut progress);
+                let first = self.list.wrapping_add(quads.start as usize);
+                self.run(&self.part.stages.hide, first, quads.len() as u32, scratch)?;
+                self.segments[at].has_gaps = progress.quads < quads.len() as u32;
             }
         }
-        Ok(last + 1)
+        Ok(())
     }
 
-    fn run(&mut self, stage: &Compiled, list: *mut Quad, count: u32, scratch: &mut Scratch) -> Result<(), Error> {
+    fn run(&mut self, stage: &Compiled, list: *mut u32, count: u32, scratch: &mut Scratch) -> Result<(), Error> {
         (self.args.list, self.args.count) = (list.cast_const().cast(), count);
         // SAFETY: the list's quads name records in the arena and places in the tile, and the rows hold a batch.
         unsafe { stage.call(&self.args, scratch) }
@@ -120,7 +129,7 @@ impl<'a> Shader<'a> {
         draw: &Prepared,
         stages: &AroundShader,
         packing: Packing,
-        list: *mut Quad,
+        list: *mut u32,
         count: u32,
         scratch: &mut Scratch,
     ) -> Result<(), Error> {
@@ -131,16 +140,10 @@ impl<'a> Shader<'a> {
         };
         let (each, vector) = (packing.lanes_per_item(), fragment.program.lanes);
         let lanes = (count * each).next_multiple_of(vector);
-        // The padding covers the next draw's quads for a while.
-        // SAFETY: the lists have room for padding after their last quad.
-        let (last, padding) = unsafe {
-            (
-                *list.add(count as usize - 1),
-                std::slice::from_raw_parts_mut(list.add(count as usize), (lanes / each - count) as usize),
-            )
-        };
-        let covered: SmallVec<[Quad; MAX_LANES as usize]> = SmallVec::from_slice(padding);
-        padding.fill(Quad { coverage: 0, ..last });
+        let _padding = [(0, u32::MAX), (LIST_ITEMS, 0xFFFF)].map(|(array, kept)| {
+            // SAFETY: the lists have room for padding after their last item.
+            unsafe { Padding::new(list.add((array + count) as usize), (lanes / each - count) as usize, kept) }
+        });
 
         let mut progress = Progress::default();
         (self.args.table, self.args.draw, self.args.progress) =
@@ -158,7 +161,33 @@ impl<'a> Shader<'a> {
                 }
             }
         }
-        padding.copy_from_slice(&covered);
         Ok(())
+    }
+}
+
+/// Copies of a list's last item that cover nothing. They lie over the next draw's items while this lives.
+struct Padding<'l> {
+    words: &'l mut [u32],
+    covered: [u32; MAX_LANES as usize],
+}
+
+impl Padding<'_> {
+    /// Repeats the `kept` bits of the word before `start`.
+    ///
+    /// # Safety
+    ///
+    /// That word and `count` more are the caller's.
+    unsafe fn new(start: *mut u32, count: usize, kept: u32) -> Self {
+        // SAFETY: the caller's promise.
+        let (last, words) = unsafe { (*start.sub(1), std::slice::from_raw_parts_mut(start, count)) };
+        let mut covered = [0; _];
+        words.iter_mut().zip(&mut covered).for_each(|(word, saved)| *saved = std::mem::replace(word, last & kept));
+        Padding { words, covered }
+    }
+}
+
+impl Drop for Padding<'_> {
+    fn drop(&mut self) {
+        self.words.iter_mut().zip(&self.covered).for_each(|(word, saved)| *word = *saved);
     }
 }

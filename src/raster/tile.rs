@@ -88,7 +88,7 @@ fn cover<'a>(
         // SAFETY: the entries name records in the arena, and the list has room for one more tile of quads.
         unsafe { draw.pipeline.cover.call(args, tile.scratch) }?;
         entries = &entries[progress.entries as usize..];
-        shader.extend(draw, progress.quads);
+        shader.extend(draw, &progress);
         if let Some(query) = draw.query.filter(|_| counts_early) {
             query.add(0, progress.passed.into());
         }

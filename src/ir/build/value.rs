@@ -351,4 +351,8 @@ impl<'f> I64<'f> {
         /// The low 32 bits.
         narrow = Narrow -> i32;
     }
+
+    pub fn trailing_zeros(self) -> U32<'f> {
+        self.word.unary(Unary::TrailingZeros).unary(Unary::Narrow).typed()
+    }
 }

@@ -216,7 +216,9 @@ impl Optimizer<'_> {
             Op::Load(Access { unit: unit @ (Unit::Byte | Unit::Half), .. }) => Some((1 << (8 * unit as u32)) - 1),
             Op::Select(_, a, b) => Some(self.max(a).max(self.max(b))),
             Op::Quad(_, a) | Op::Lane(_, a) | Op::Unary(Unary::ZeroExtend | Unary::Narrow, a) => Some(self.max(a)),
-            Op::Unary(Unary::CountOnes | Unary::LeadingZeros | Unary::TrailingZeros, _) => Some(32),
+            Op::Unary(Unary::CountOnes | Unary::LeadingZeros | Unary::TrailingZeros, _) => {
+                Some(any.count_ones().into())
+            }
             Op::Unary(Unary::FloatToHalf, _) => Some(0xFFFF),
             Op::Unary(Unary::LaneBits, _) => Some(u64::MAX >> (64 - self.old.lanes)),
             Op::Binary(op, a, b) => {
