@@ -26,6 +26,7 @@ pub struct RenderPipeline {
     pub(crate) state: RenderState,
     pub(crate) plan: Plan,
     pub(crate) vertex: Program,
+    pub(crate) prepare: Compiled,
     pub(crate) cover: Compiled,
     pub(crate) fragment: Option<FragmentStages>,
 }
@@ -76,8 +77,9 @@ impl Device {
             stage.routine(shader, variant, lanes)
         });
         let cover = self.compiler.fixed(Fixed::Cover(plan.cover));
+        let prepare = self.compiler.fixed(Fixed::Prepare { samples: plan.cover.samples });
         crate::raster::compile_ahead(self, &state);
-        Ok(Arc::new(RenderPipeline { state, plan, vertex, cover, fragment }))
+        Ok(Arc::new(RenderPipeline { state, plan, vertex, prepare, cover, fragment }))
     }
 
     pub(crate) fn around_shader(&self, shading: &Shading, packing: Packing) -> AroundShader {

@@ -1,34 +1,22 @@
 //! Finds the samples that triangles cover in a tile, tests them if it may, and lists the quads that are left.
 //!
-//! The lanes change their meaning twice. First each prepares a triangle. Then, for one triangle, each tries a window of
-//! 4x4 pixels in a row of them. Last, for each window that the triangle touches, each tests a pixel. Windows start at
-//! the triangle's first quad, so a small triangle needs only one.
+//! For each triangle, the lanes first try a row of windows of 4x4 pixels. Then, in each window that the triangle
+//! touches, each tests a pixel. Windows start at the triangle's first quad, so a small triangle needs only one.
 
 use super::args::{put, read};
-use super::constants::{DrawConstants, SUBPIXELS, sample_offsets};
+use super::constants::{DrawConstants, sample_offsets};
 use super::depth_stencil::{Samples, depth_at};
-use super::edges::Edge;
+use super::edges::{Prepared, WINDOW};
 use super::pack::{List, Progress, QUADS_BEFORE_FLUSH, TileArgs};
 use super::setup::Record;
 use super::state::DepthStencilState;
-use super::tile::{QUAD_ROW_BYTES, TILE, quad_offset};
-use crate::ir::{Bool, Builder, Bundle, F32, I32, I64, Memory, Routine, Sharing, U32, Var, Word};
-use std::mem::offset_of;
+use super::tile::QUAD_ROW_BYTES;
+use crate::ir::{Bool, Builder, F32, I32, I64, Memory, Routine, Sharing, U32, Var};
 
 /// A window's pixels, and a tile's row of windows, whatever the width.
 const LANES: u32 = 16;
-const WINDOW: i32 = 4;
 /// The rows of windows that are tried before any is tested. One loop over all that are touched mispredicts only once.
 const BAND: u32 = 64 / LANES;
-
-/// A triangle in a tile's bin.
-#[derive(Clone, Copy, Debug)]
-#[repr(C)]
-pub struct Entry {
-    pub record: u32,
-    /// The first and the last pixel of the tile that it may cover, each as x and y.
-    pub bounds: [[u8; 2]; 2],
-}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Cover {
@@ -37,32 +25,6 @@ pub struct Cover {
     pub test: Option<DepthStencilState>,
     /// Whether quads are listed for shading.
     pub lists: bool,
-}
-
-/// A triangle, seen from the first pixel of its first window.
-#[derive(Clone)]
-struct Prepared<'f> {
-    record: U32<'f>,
-    /// Each with its [`Edge::reach`] in a window.
-    edges: [(Edge<'f>, I32<'f>); 3],
-    /// Where a plane holds the first window.
-    offset: U32<'f>,
-    /// A bit for each column of windows, and the number of rows.
-    columns: U32<'f>,
-    rows: U32<'f>,
-    /// Not zero if the windows reach outside the scissor.
-    is_cut: U32<'f>,
-    /// The first pixel's centre in the picture.
-    centre: [F32<'f>; 2],
-}
-
-impl<'f> Bundle<'f> for Prepared<'f> {
-    fn each(&mut self, visit: &mut dyn FnMut(&mut Word<'f>)) {
-        let numbers = [&mut self.record, &mut self.offset, &mut self.columns, &mut self.rows, &mut self.is_cut];
-        numbers.into_iter().for_each(|number| number.each(visit));
-        self.edges.each(visit);
-        self.centre.each(visit);
-    }
 }
 
 /// What one call has made so far.
@@ -76,65 +38,22 @@ fn all_inside<'f>(distances: [I32<'f>; 3]) -> Bool<'f> {
 }
 
 impl Cover {
-    /// Takes [`TileArgs`] with a list of [`Entry`]. It stops early when the quads have to be shaded.
+    /// Takes [`TileArgs`] with prepared triangles. It goes on from its [`Progress`], and stops early when the quads have
+    /// to be shaded.
     pub fn routine(&self) -> Routine {
         Builder::build("cover", LANES, |f| {
             let (progress, count) = (read!(f.args(), TileArgs.progress), read!(f.args(), TileArgs.count));
-            let next = f.var(f.constant(0u32));
+            let next = f.var(read!(progress, Progress.entries));
             let made = Made { quads: f.var(read!(progress, Progress.quads)), passed: f.var(f.constant(0)) };
             f.repeat(|done| {
-                let first = next.get();
-                let prepared = self.prepare((first + f.lane()).min(count - 1));
-                let rows = f.scratch(prepared.words().len() as u32 * LANES * 4);
-                let row = |at: u32| rows.at(at * LANES * 4);
-                (0..).zip(prepared.words()).for_each(|(at, word)| row(at).store(f.lane() * 4, word.typed::<u32>()));
-                f.count(0, (count - first).min(LANES), 1, |lane| {
-                    let load = |(at, word): (u32, Word)| row(at).load::<u32>(lane * 4).word().with_type(word.ty());
-                    self.walk(&prepared.with_words((0..).zip(prepared.words()).map(load)), &made);
-                    next.set(next.get() + 1);
-                    f.exit_if(made.quads.get().gt(QUADS_BEFORE_FLUSH), done);
-                });
-                f.exit_if(next.get().eq(count), done);
+                self.walk(&Prepared::load(next.get(), self.samples), &made);
+                next.set(next.get() + 1);
+                f.exit_if(next.get().eq(count) | made.quads.get().gt(QUADS_BEFORE_FLUSH), done);
             });
             put!(progress, Progress.entries = next.get());
             put!(progress, Progress.quads = made.quads.get());
             put!(progress, Progress.passed = made.passed.get());
         })
-    }
-
-    fn prepare<'f>(&self, index: U32<'f>) -> Prepared<'f> {
-        let args = index.builder().args();
-        let entry = read!(args, TileArgs.list).load_words(index * size_of::<Entry>() as u32, 2);
-        let [first, last] = [0, 16].map(|at| [0, 8].map(|axis| entry[1].field(at + axis, 8).signed()));
-        let windows = [0, 1].map(|axis| ((last[axis] - (first[axis] & !1)) >> 2) + 1);
-        // Windows stay within the tile.
-        let corner = [0, 1].map(|axis| (first[axis] & !1).min(TILE as i32 - windows[axis] * WINDOW));
-        let pixel = [0, 1].map(|axis| read!(args, TileArgs.origin)[axis].signed() + corner[axis]);
-        let is_cut = [0, 1].map(|axis| {
-            let [start, end] = read!(read!(args, TileArgs.draw), DrawConstants.scissor)[axis];
-            pixel[axis].to_f32().lt(start) | (pixel[axis] + windows[axis] * WINDOW).to_f32().gt(end)
-        });
-
-        let words = |offset: usize, count| read!(args, TileArgs.records).at(offset as u32).load_words(entry[0], count);
-        let (origin, corners) = (words(offset_of!(Record, origin), 2), words(offset_of!(Record, corners), 4));
-        let a = [0, 1].map(|axis| (origin[axis].cast::<f32>() * SUBPIXELS as f32).to_i32_unchecked());
-        let [b, c] = [0, 2].map(|at| [corners[at].signed(), corners[at + 1].signed()]);
-        let [a, b, c] =
-            [a, b, c].map(|vertex| [0, 1].map(|axis| vertex[axis] - (pixel[axis] * SUBPIXELS + SUBPIXELS / 2)));
-        let edges = [(a, b), (b, c), (c, a)].map(|(from, to)| {
-            let mut edge = Edge::new(from, to, self.samples);
-            let reach = edge.reach(WINDOW);
-            (edge, reach)
-        });
-        Prepared {
-            record: entry[0],
-            edges,
-            offset: quad_offset(corner[0].unsigned(), corner[1].unsigned()),
-            columns: (1 << windows[0].unsigned()) - 1,
-            rows: windows[1].unsigned(),
-            is_cut: (is_cut[0] | is_cut[1]).select(1, 0),
-            centre: pixel.map(|pixel| pixel.to_f32() + 0.5),
-        }
     }
 
     fn walk<'f>(&self, triangle: &Prepared<'f>, made: &Made<'f>) {
@@ -226,7 +145,7 @@ impl Cover {
 /// Appends the window's quads that have a sample left. All are written and only those are counted, since a branch here
 /// could not be predicted.
 fn list<'f>(record: U32<'f>, offset: U32<'f>, passing: &[U32<'f>], end: &Var<'f, U32<'f>>) {
-    let (f, list) = (record.builder(), List(read!(record.builder().args(), TileArgs.quads)));
+    let (f, list) = (record.builder(), List::given(record.builder(), Sharing::Owned));
     let twice = |word: U32<'f>| word.widen() * 0x1_0000_0001;
     [0, 8].into_iter().for_each(|pair| list.records().at(pair).store(end.get() * 4, twice(record)));
     if let [bits] = passing {

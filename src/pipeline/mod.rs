@@ -1,6 +1,6 @@
 //! Builds each stage of the work on vertices and pixels as an [`ir`](crate::ir) routine.
 //!
-//! In the order that a triangle meets them: [`vertex`], [`setup`], [`cover`], [`pack`], [`interpolate`], [`fragment`]
+//! In the order that a triangle meets them: [`vertex`], [`setup`], [`edges`], [`cover`], [`pack`], [`interpolate`], [`fragment`]
 //! and [`output`], with [`tile`] before and after. Only the shaders' stages belong to one pipeline. The others are
 //! [`Fixed`]: small loops over a batch that stays in the first-level cache, compiled once for all pipelines that agree
 //! on their key.
@@ -12,7 +12,7 @@ pub mod compute;
 pub mod constants;
 pub mod cover;
 pub mod depth_stencil;
-mod edges;
+pub mod edges;
 pub mod fragment;
 pub mod interpolate;
 pub mod output;
@@ -36,6 +36,9 @@ pub const MAX_LANES: u32 = 64;
 pub enum Fixed {
     Cull,
     SetUp,
+    Prepare {
+        samples: u32,
+    },
     Cover(cover::Cover),
     Hide,
     Pack {
@@ -57,6 +60,7 @@ impl Fixed {
         match self {
             Self::Cull => setup::cull(lanes),
             Self::SetUp => setup::set_up(lanes),
+            Self::Prepare { samples } => edges::prepare(*samples, lanes),
             Self::Cover(cover) => cover.routine(),
             Self::Hide => pack::hide(),
             Self::Pack { split } => pack::pack(*split),

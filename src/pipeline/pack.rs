@@ -61,10 +61,10 @@ pub struct TileArgs {
     /// Whether the quads of `list` hide what is behind them.
     pub opaque: u32,
     pub progress: *mut Progress,
-    pub quads: *mut u32,
     pub pixels: *mut u32,
     /// For each quad of the tile, the samples that something later overwrites.
     pub hidden: *mut u16,
+    pub prepared: *mut u8,
     pub batch: *mut u8,
     pub colors: [*mut u8; MAX_COLOR_TARGETS],
     pub depth: *mut u8,

@@ -3,7 +3,7 @@
 use super::Grid;
 use crate::device::{Error, Memory};
 use crate::pipeline::constants::SUBPIXELS;
-use crate::pipeline::cover::Entry;
+use crate::pipeline::edges::Entry;
 use crate::pipeline::setup::{Bounds, Record};
 use crate::pipeline::tile::TILE;
 use smallvec::SmallVec;

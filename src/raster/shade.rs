@@ -5,9 +5,9 @@ use super::draws::Prepared;
 use crate::device::{AroundShader, Compiled, Error, Memory, limits};
 use crate::jit::Scratch;
 use crate::pipeline::MAX_LANES;
-use crate::pipeline::cover::Entry;
+use crate::pipeline::edges::{Entry, PREPARED, PREPARED_BYTES};
 use crate::pipeline::interpolate::{BATCH_LANES, ROW_BYTES, Row};
-use crate::pipeline::pack::{LIST_ITEMS, Packing, Progress, QUADS_IN_TILE, TileArgs};
+use crate::pipeline::pack::{LIST_ITEMS, Packing, Progress, QUADS_BEFORE_FLUSH, QUADS_IN_TILE, TileArgs};
 use smallvec::SmallVec;
 use std::ops::Range;
 use std::sync::Arc;
@@ -41,38 +41,45 @@ pub struct Shader<'a> {
 
 impl<'a> Shader<'a> {
     pub fn new(part: &'a Part<'a>, args: TileArgs, lists: &mut Lists) -> Result<Self, Error> {
-        let sizes = [BATCH_BYTES, HIDDEN_BYTES, LIST_BYTES, LIST_BYTES];
+        let sizes = [BATCH_BYTES, PREPARED_BYTES, HIDDEN_BYTES, LIST_BYTES, LIST_BYTES];
         let memory = match &mut lists.memory {
             Some(memory) => memory,
             None => lists.memory.insert(Memory::sparse(sizes.iter().sum::<u32>() as usize)?),
         };
-        let [batch, hidden, list, pixels] =
-            [0, 1, 2, 3].map(|at| memory.as_ptr().wrapping_add(sizes[..at].iter().sum::<u32>() as usize));
-        let args = TileArgs { batch, hidden: hidden.cast(), pixels: pixels.cast(), ..args };
+        let [batch, prepared, hidden, list, pixels] =
+            [0, 1, 2, 3, 4].map(|at| memory.as_ptr().wrapping_add(sizes[..at].iter().sum::<u32>() as usize));
+        let args = TileArgs { batch, prepared, hidden: hidden.cast(), pixels: pixels.cast(), ..args };
         Ok(Shader { part, args, segments: SmallVec::new(), triangles: 0, list: list.cast() })
     }
 
-    /// The length of the list.
-    pub fn listed(&self) -> u32 {
-        self.segments.last().map_or(0, |segment| segment.quads.end)
-    }
-
-    /// The arguments with which a draw's coverage stage adds to the list.
-    pub fn covering(&mut self, draw: &Prepared, entries: &[Entry], progress: *mut Progress) -> &TileArgs {
-        (self.args.list, self.args.count) = (entries.as_ptr().cast(), entries.len() as u32);
-        (self.args.draw, self.args.quads, self.args.progress) = (&draw.constants, self.list, progress);
-        &self.args
-    }
-
-    /// Notes what the coverage stage has added for `draw`.
-    pub fn extend(&mut self, draw: &'a Prepared<'a>, progress: &Progress) {
-        let quads = self.listed()..progress.quads;
-        self.triangles += progress.entries;
-        match self.segments.last_mut() {
-            Some(last) if std::ptr::eq(last.draw, draw) => last.quads.end = quads.end,
-            _ if !quads.is_empty() => self.segments.push(Segment { draw, quads, has_gaps: false }),
-            _ => {}
+    /// Adds what a draw's triangles cover to the list, which is shaded whenever it is full.
+    pub fn cover(&mut self, draw: &'a Prepared<'a>, entries: &[Entry], scratch: &mut Scratch) -> Result<(), Error> {
+        let counts_early = draw.pipeline.plan.shading.as_ref().is_none_or(|shading| !shading.output.late);
+        for entries in entries.chunks(PREPARED as usize) {
+            let (count, mut done) = (entries.len() as u32, 0);
+            self.args.draw = &draw.constants;
+            self.run(&draw.pipeline.prepare, entries.as_ptr().cast(), count, scratch)?;
+            while done < count {
+                let listed = self.segments.last().map_or(0, |segment| segment.quads.end);
+                if listed > QUADS_BEFORE_FLUSH {
+                    self.flush(scratch)?;
+                    continue;
+                }
+                let mut progress = Progress { entries: done, quads: listed, ..Progress::default() };
+                (self.args.draw, self.args.progress) = (&draw.constants, &mut progress);
+                self.run(&draw.pipeline.cover, self.list, count, scratch)?;
+                self.triangles += progress.entries - std::mem::replace(&mut done, progress.entries);
+                match self.segments.last_mut() {
+                    Some(last) if std::ptr::eq(last.draw, draw) => last.quads.end = progress.quads,
+                    _ if progress.quads == listed => {}
+                    _ => self.segments.push(Segment { draw, quads: listed..progress.quads, has_gaps: false }),
+                }
+                if let Some(query) = draw.query.filter(|_| counts_early) {
+                    query.add(0, progress.passed.into());
+                }
+            }
         }
+        Ok(())
     }
 
     /// Shades the list and empties it.
@@ -118,9 +125,9 @@ impl<'a> Shader<'a> {
         Ok(())
     }
 
-    fn run(&mut self, stage: &Compiled, list: *mut u32, count: u32, scratch: &mut Scratch) -> Result<(), Error> {
-        (self.args.list, self.args.count) = (list.cast_const().cast(), count);
-        // SAFETY: the list's quads name records in the arena and places in the tile, and the rows hold a batch.
+    fn run(&mut self, stage: &Compiled, list: *const u32, count: u32, scratch: &mut Scratch) -> Result<(), Error> {
+        (self.args.list, self.args.count) = (list.cast(), count);
+        // SAFETY: lists name records in the arena and places in the tile, and have room for one more triangle's quads.
         unsafe { stage.call(&self.args, scratch) }
     }
 

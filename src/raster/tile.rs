@@ -2,11 +2,11 @@
 
 use super::Part;
 use super::attachments::{Attachments, DEPTH, STENCIL, Stage, TILE_MEMORY_BYTES, Tile};
-use super::draws::{Item, Prepared};
+use super::draws::Item;
 use super::shade::{self, Shader};
 use crate::device::{Error, Memory, Worker};
-use crate::pipeline::cover::Entry;
-use crate::pipeline::pack::{Progress, QUADS_BEFORE_FLUSH, TileArgs};
+use crate::pipeline::edges::Entry;
+use crate::pipeline::pack::TileArgs;
 use std::ptr::{null, null_mut};
 use std::sync::Arc;
 
@@ -41,9 +41,9 @@ pub fn draw<'a>(
         sample: 0,
         opaque: 0,
         progress: null_mut(),
-        quads: null_mut(),
         pixels: null_mut(),
         hidden: null_mut(),
+        prepared: null_mut(),
         batch: null_mut(),
         colors: std::array::from_fn(|slot| tile.slot(slot)),
         depth: tile.slot(DEPTH),
@@ -54,7 +54,7 @@ pub fn draw<'a>(
     while let Some((item, entries)) = runs.next() {
         match &part.draws.items[item] {
             Item::Draw(draw) => {
-                cover(&mut shader, draw, entries, &mut tile)?;
+                shader.cover(draw, entries, tile.scratch)?;
                 // The next draw's early test must see this one's late writes.
                 let tests_late =
                     draw.pipeline.plan.shading.as_ref().is_some_and(|shading| shading.output.test.is_some());
@@ -70,28 +70,4 @@ pub fn draw<'a>(
     }
     shader.flush(tile.scratch)?;
     attachments.end(&mut tile, stage)
-}
-
-fn cover<'a>(
-    shader: &mut Shader<'a>,
-    draw: &'a Prepared<'a>,
-    mut entries: &[Entry],
-    tile: &mut Tile,
-) -> Result<(), Error> {
-    let counts_early = draw.pipeline.plan.shading.as_ref().is_none_or(|shading| !shading.output.late);
-    while !entries.is_empty() {
-        if shader.listed() > QUADS_BEFORE_FLUSH {
-            shader.flush(tile.scratch)?;
-        }
-        let mut progress = Progress { quads: shader.listed(), ..Progress::default() };
-        let args = shader.covering(draw, entries, &mut progress);
-        // SAFETY: the entries name records in the arena, and the list has room for one more tile of quads.
-        unsafe { draw.pipeline.cover.call(args, tile.scratch) }?;
-        entries = &entries[progress.entries as usize..];
-        shader.extend(draw, &progress);
-        if let Some(query) = draw.query.filter(|_| counts_early) {
-            query.add(0, progress.passed.into());
-        }
-    }
-    Ok(())
 }
