@@ -32,6 +32,8 @@ pub mod scene;
 pub mod settings;
 #[doc(hidden)]
 pub mod shader;
+#[cfg(feature = "snapshot")]
+pub mod snapshot;
 
 pub use settings::Settings;
 pub use wgpu;

@@ -6,7 +6,9 @@
 use crate::device::Error;
 use crate::ir::Routine;
 use crate::jit::{Code, Jit};
+use crate::shader::{Fault, FaultLog};
 use parking_lot::Mutex;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
@@ -18,6 +20,8 @@ pub enum Purpose {
     Inspect,
     /// Shaders count their lanes, for [`Observer::active_share`].
     CountLanes,
+    /// Shaders note what is undefined, for [`Observer::take_faults`].
+    FindFaults,
 }
 
 /// A routine that the device asked for.
@@ -40,11 +44,19 @@ pub struct Observer {
     records: Mutex<Vec<Result<Record, Error>>>,
     /// Operations in all lanes, and in active ones.
     operations: [AtomicU64; 2],
+    /// With the names of their shaders.
+    fault_logs: Mutex<Vec<(String, Arc<FaultLog>)>>,
 }
 
 impl Observer {
     pub fn new(purpose: Purpose, passes: &str) -> Self {
-        Observer { purpose, passes: passes.into(), records: Mutex::default(), operations: Default::default() }
+        Observer {
+            purpose,
+            passes: passes.into(),
+            records: Mutex::default(),
+            operations: Default::default(),
+            fault_logs: Mutex::default(),
+        }
     }
 
     /// Takes what has been compiled so far, or the first failure.
@@ -58,6 +70,21 @@ impl Observer {
         (all > 0.0).then(|| active / all)
     }
 
+    /// The faults since the last call. One whose module names no file has its shader's name for it.
+    pub fn take_faults(&self) -> Vec<Fault> {
+        let named =
+            |name: &str, fault: Fault| if fault.file.is_empty() { Fault { file: name.into(), ..fault } } else { fault };
+        self.fault_logs
+            .lock()
+            .iter()
+            .flat_map(|(name, log)| log.take().into_iter().map(|fault| named(name, fault)))
+            .collect()
+    }
+
+    pub(crate) fn add_fault_log(&self, shader: &str, log: Option<Arc<FaultLog>>) {
+        self.fault_logs.lock().extend(log.map(|log| (shader.into(), log)));
+    }
+
     /// The code holds addresses within the observer, which the device's settings keep alive.
     pub(crate) fn compile(
         &self,
@@ -68,8 +95,10 @@ impl Observer {
         let start = Instant::now();
         let note_failure = |error: &Error| self.records.lock().push(Err(error.clone()));
         let mut routine = build().inspect_err(note_failure)?.optimize();
-        if self.purpose == Purpose::CountLanes && shader.is_some() {
-            routine.count_activity(&self.operations);
+        match self.purpose {
+            Purpose::CountLanes if shader.is_some() => routine.count_activity(&self.operations),
+            Purpose::FindFaults if shader.is_some() => routine.trace_origins(),
+            _ => {}
         }
         let compiled = match self.purpose {
             Purpose::Inspect => Err(Error::Unsupported("a device that is inspected runs nothing".into())),

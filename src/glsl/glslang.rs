@@ -31,7 +31,7 @@ impl Complaint {
 }
 
 /// Compiles Vulkan GLSL, in which uniforms may stand outside a block.
-pub fn compile(text: &str, stage: Stage) -> Result<Vec<u32>, Complaint> {
+pub fn compile(text: &str, stage: Stage, with_lines: bool) -> Result<Vec<u32>, Complaint> {
     static START: Once = Once::new();
     // SAFETY: it has no preconditions, and comes before any other call.
     START.call_once(|| _ = unsafe { sys::glslang_initialize_process() });
@@ -67,7 +67,7 @@ pub fn compile(text: &str, stage: Stage) -> Result<Vec<u32>, Complaint> {
         callbacks_ctx: std::ptr::null_mut(),
     };
     let job = Job::new(&input);
-    job.parse().and_then(|()| job.link()).map(|()| job.generate()).map_err(|log| Complaint::from_log(&log))
+    job.parse().and_then(|()| job.link()).map(|()| job.generate(with_lines)).map_err(|log| Complaint::from_log(&log))
 }
 
 /// One shader and the program that it is linked into. Both handles are valid until the drop.
@@ -104,10 +104,14 @@ impl<'a> Job<'a> {
         }
     }
 
-    fn generate(&self) -> Vec<u32> {
+    fn generate(&self, with_lines: bool) -> Vec<u32> {
+        // SAFETY: the options are flags, and pointers that may be null.
+        let off = unsafe { std::mem::zeroed() };
+        let mut options =
+            sys::glslang_spv_options_t { generate_debug_info: with_lines, disable_optimizer: true, ..off };
         // SAFETY: the program is linked, and the vector has the room that glslang asks for.
         unsafe {
-            sys::glslang_program_SPIRV_generate(self.program, self.input.stage);
+            sys::glslang_program_SPIRV_generate_with_options(self.program, self.input.stage, &mut options);
             let mut words = vec![0; sys::glslang_program_SPIRV_get_size(self.program)];
             sys::glslang_program_SPIRV_get(self.program, words.as_mut_ptr());
             words

@@ -42,11 +42,25 @@ pub fn compile(unit: &Unit, stage: Stage, cache: &Cache) -> Result<Vec<u32>, Err
         text.push_str(&token.text);
         text.push('\n');
     }
-    let make = || glslang::compile(&text, stage).map(|words| bytemuck::cast_slice(&words).to_vec());
+    let make = || glslang::compile(&text, stage, false).map(|words| bytemuck::cast_slice(&words).to_vec());
     let bytes = cache.get_or_make(Key::of(&(&text, stage)), make);
     bytes.map(|bytes| bytes.as_chunks().0.iter().map(|&word| u32::from_ne_bytes(word)).collect()).map_err(|complaint| {
         let token = complaint.line.and_then(|line| tokens.get(line.saturating_sub(1)).or(tokens.last()));
         let span = token.and_then(|token| token.span).or_else(|| complaint.at_end().then(|| unit.last_span())?);
         unit.error(span, complaint.message.replace(RENAMED_PREFIX, ""))
     })
+}
+
+/// Compiles again what [`compile`] has taken, so that each instruction names its file and line.
+pub fn compile_with_lines(unit: &Unit, stage: Stage) -> Result<Vec<u32>, Error> {
+    let mut text = rewrite::directives(unit) + "#extension GL_GOOGLE_cpp_style_line_directive : enable\n";
+    let place = |token: &token::Token| token.span.map(|span| (span.source as usize, span.line));
+    for tokens in rewrite::to_vulkan(unit, stage).chunk_by(|a, b| place(a) == place(b) || b.span.is_none()) {
+        if let Some((source, line)) = place(&tokens[0]) {
+            let name = unit.sources[source].name.replace(|c: char| c.is_control() || c == '"' || c == '\\', "_");
+            text += &format!("#line {line} \"{name}\"\n");
+        }
+        text.extend(tokens.iter().flat_map(|token| [&*token.text, " "]).chain(["\n"]));
+    }
+    glslang::compile(&text, stage, true).map_err(|complaint| unit.error(None, complaint.message))
 }

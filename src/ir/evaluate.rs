@@ -57,7 +57,7 @@ pub fn unary(op: Unary, ty: Type, a: u64) -> Option<u64> {
         Unary::FloatToHalf => half::f16::from_f32(x).to_bits().into(),
         Unary::SignExtend => signed(ty, a) as u64,
         Unary::AnyLane => a,
-        Unary::LaneBits => return None,
+        Unary::LaneBits | Unary::Origin => return None,
     })
 }
 

@@ -72,6 +72,8 @@ pub enum Unary {
     LaneBits,
     /// Whether the operand is true in some lane, active or not.
     AnyLane,
+    /// The line at which a float stopped being finite. Only [`Routine::trace_origins`](super::Routine) computes it.
+    Origin,
 }
 
 impl Unary {
@@ -79,7 +81,7 @@ impl Unary {
         use Unary::*;
         match self {
             SignedToFloat | UnsignedToFloat | BitsToFloat | HalfToFloat => Type::F32,
-            FloatToSigned | FloatToBits | FloatToHalf | Narrow | LaneBits => Type::I32,
+            FloatToSigned | FloatToBits | FloatToHalf | Narrow | LaneBits | Origin => Type::I32,
             SignExtend | ZeroExtend => Type::I64,
             _ => operand,
         }

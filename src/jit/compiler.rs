@@ -48,6 +48,16 @@ pub(super) fn initialize(architecture: Architecture) {
     });
 }
 
+/// Makes LLVM print its IR to standard error after each pass, from now on and in the whole process.
+pub fn print_after_all_passes() {
+    static DONE: Once = Once::new();
+    let arguments = [c"nagapipe".as_ptr(), c"-print-after-all".as_ptr()];
+    // SAFETY: the strings are static and end in a NUL, and options are parsed only once.
+    DONE.call_once(|| unsafe {
+        inkwell::llvm_sys::support::LLVMParseCommandLineOptions(2, arguments.as_ptr(), c"".as_ptr())
+    });
+}
+
 impl Compiler {
     /// `passes` is a pipeline in the syntax of LLVM's `opt`.
     pub fn new(target: Target, passes: &str) -> Self {

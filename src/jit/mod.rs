@@ -7,7 +7,7 @@ mod scratch;
 mod symbols;
 mod target;
 
-pub use compiler::{Compiler, DEFAULT_PASSES, Form};
+pub use compiler::{Compiler, DEFAULT_PASSES, Form, print_after_all_passes};
 pub use scratch::{Scratch, Watch};
 pub use target::{Architecture, Target};
 

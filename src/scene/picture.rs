@@ -1,11 +1,10 @@
 //! Decodes picture files into the texels of flat, cube and volume textures.
 
 use std::f32::consts::{PI, TAU};
-use std::io::Cursor;
 use std::path::Path;
 
 use glam::Vec3;
-use image::{DynamicImage, ImageDecoder, ImageFormat, ImageReader, imageops};
+use image::{DynamicImage, ImageDecoder, imageops};
 use wgpu::{TextureFormat, TextureViewDimension as Dimension};
 
 use super::files::extension;
@@ -90,21 +89,13 @@ impl Picture {
 
 fn decode(path: &Path, bytes: &[u8]) -> Result<DynamicImage, Error> {
     let attempt = || {
-        let mut reader = ImageReader::new(Cursor::new(bytes));
-        ImageFormat::from_path(path).into_iter().for_each(|format| reader.set_format(format));
-        reader.no_limits();
-        let mut decoder = reader.with_guessed_format()?.into_decoder()?;
-        let (width, height) = decoder.dimensions();
-        if ![width, height].iter().all(|side| (1..=MAX_SIDE).contains(side)) {
-            return Ok(Err(format!("{width}x{height} is past the limit of {MAX_SIDE} pixels a side")));
-        }
+        let mut decoder = crate::snapshot::file::decoder(path, bytes)?;
         let orientation = decoder.orientation()?;
         let mut picture = DynamicImage::from_decoder(decoder)?;
         picture.apply_orientation(orientation);
-        Ok::<_, image::ImageError>(Ok(picture))
+        Ok::<_, Box<dyn std::error::Error>>(picture)
     };
-    let unreadable = |error| Err(format!("not a readable picture: {error}"));
-    attempt().unwrap_or_else(unreadable).map_err(|cause| Error::file(path, cause))
+    attempt().map_err(|cause| Error::file(path, format!("not a readable picture: {cause}")))
 }
 
 /// `sky.png` goes on with `sky_1.png`.

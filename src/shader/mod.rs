@@ -9,6 +9,7 @@
 
 mod environment;
 mod error;
+mod faults;
 mod from_naga;
 mod image;
 mod interface;
@@ -22,6 +23,7 @@ mod trial;
 
 pub use environment::{Binding, Environment, Outputs, Place};
 pub use error::Error;
+pub use faults::{Fault, FaultKind, FaultLog, Invocation};
 pub use from_naga::from_naga;
 pub use image::{Dimension, ImageAction, ImageOp, ImageType, Lod, Lookup, Texel};
 pub use interface::{
@@ -32,6 +34,7 @@ pub use limits::STACK_BYTES;
 
 use crate::ir::Builder;
 use program::Program;
+use std::sync::Arc;
 
 /// One entry point, checked and ready to be lowered any number of times.
 #[derive(Debug)]
@@ -40,8 +43,28 @@ pub struct Shader(Program);
 impl Shader {
     /// `specialization` gives the bits of specialisation constants by their ids.
     pub fn new(words: &[u32], entry: &str, stage: Stage, specialization: &[(u32, u64)]) -> Result<Self, Error> {
+        Self::prepare(words, entry, stage, specialization, false)
+    }
+
+    /// The same shader, which also fills its [`Shader::fault_log`]. Its routines need their origins traced.
+    pub fn checked(words: &[u32], entry: &str, stage: Stage, specialization: &[(u32, u64)]) -> Result<Self, Error> {
+        Self::prepare(words, entry, stage, specialization, true)
+    }
+
+    pub fn fault_log(&self) -> Option<Arc<FaultLog>> {
+        self.0.fault_log.clone()
+    }
+
+    fn prepare(
+        words: &[u32],
+        entry: &str,
+        stage: Stage,
+        specialization: &[(u32, u64)],
+        checks: bool,
+    ) -> Result<Self, Error> {
         let prepare = || {
             let mut program = Program::new(spirv::Module::parse(words, specialization)?, entry, stage)?;
+            program.fault_log = checks.then(|| Arc::new(FaultLog::new(&program.module, stage)));
             trial::run(&mut program).map(|()| Self(program))
         };
         // The caller's stack may be small.

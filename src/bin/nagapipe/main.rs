@@ -1,5 +1,9 @@
 //! The `nagapipe` command. Each subcommand is a module with its `Arguments` and a `run`.
 
+mod bench;
+mod compare;
+mod compile;
+mod completions;
 mod driver;
 mod info;
 mod options;
@@ -11,7 +15,7 @@ mod view;
 
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 
 use crate::options::SettingsOptions;
 
@@ -21,6 +25,8 @@ Examples:
   nagapipe view demo.frag                  play a shader, and reload it when it is saved
   nagapipe render demo.frag -o demo.png    draw it without a window
   nagapipe render model.glb -o model.png   draw a mesh with its materials
+  nagapipe test shaders                    compare each shader with its snapshot
+  nagapipe bench demo.frag                 time it at each vector width
 
 Exit status: 0 for success, 1 where pictures differ, 2 for any error.";
 
@@ -38,17 +44,27 @@ struct Arguments {
 enum Command {
     Render(render::Arguments),
     View(view::Arguments),
+    Diff(compare::diff::Arguments),
+    Test(compare::test::Arguments),
+    Bench(bench::Arguments),
+    Compile(compile::Arguments),
     Run(run::Arguments),
     Info(info::Arguments),
+    Completions(completions::Arguments),
 }
 
 fn run(Arguments { command, settings }: Arguments) -> anyhow::Result<ExitCode> {
-    let settings = settings.resolve()?;
+    let (width, settings) = (settings.vector_width, settings.resolve()?);
     match command {
         Command::Render(arguments) => render::run(&arguments, settings),
         Command::View(arguments) => view::run(&arguments, settings),
+        Command::Diff(arguments) => compare::diff::run(&arguments),
+        Command::Test(arguments) => compare::test::run(&arguments, settings),
+        Command::Bench(arguments) => bench::run(&arguments, settings, width),
+        Command::Compile(arguments) => compile::run(&arguments, settings),
         Command::Run(arguments) => run::run(arguments, &settings),
         Command::Info(arguments) => info::run(arguments, &settings),
+        Command::Completions(arguments) => completions::run(&arguments, Arguments::command()),
     }
 }
 

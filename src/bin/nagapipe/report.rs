@@ -1,4 +1,4 @@
-//! What the command says on standard error: errors, warnings and progress.
+//! What the command says: verdicts on standard output, and errors, warnings and progress on standard error.
 
 use std::fmt::Display;
 use std::io::{self, Write};
@@ -6,6 +6,7 @@ use std::process::ExitCode;
 
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
+pub const DIFFERENCE_STATUS: u8 = 1;
 pub const ERROR_STATUS: u8 = 2;
 
 /// Shows the library's own complaints, such as the shader that ran out of time. `RUST_LOG` shows more.
@@ -18,6 +19,12 @@ pub fn start_log() {
 /// Unlike `eprintln!`, it does not panic when nobody is listening.
 pub fn note(text: impl Display) {
     _ = writeln!(io::stderr(), "{text}");
+}
+
+/// Prints a line of a verdict. A reader that has closed the pipe does not end the job, whose status must still be true.
+pub fn result(text: impl Display) -> io::Result<()> {
+    writeln!(io::stdout(), "{text}")
+        .or_else(|error| if error.kind() == io::ErrorKind::BrokenPipe { Ok(()) } else { Err(error) })
 }
 
 pub fn warnings(warnings: &[String]) {

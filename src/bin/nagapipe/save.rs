@@ -8,34 +8,19 @@ use anyhow::Context;
 use image::codecs::jpeg::JpegEncoder;
 use image::codecs::png::{CompressionType, FilterType, PngEncoder};
 use image::{DynamicImage, ImageFormat};
-use tempfile::NamedTempFile;
+use nagapipe::snapshot::file;
 
 const JPEG_QUALITY: u8 = 92;
 
 /// Lets `write` fill a new file, which then takes the place of `path`. After a failure, `path` is as it was.
 pub fn atomically(path: &Path, write: impl FnOnce(&mut File) -> io::Result<()>) -> anyhow::Result<()> {
-    // Through a link, it is the linked file that is replaced.
-    let target = path.canonicalize().unwrap_or_else(|_| path.into());
-    let attempt = || {
-        let mut draft = draft_for(&target)?;
-        write(draft.as_file_mut())?;
-        if let Ok(old) = target.metadata() {
-            draft.as_file().set_permissions(old.permissions())?;
-        }
-        draft.persist(&target).map(drop).map_err(io::Error::from)
-    };
-    attempt().with_context(|| format!("cannot write {}", path.display()))
+    file::replace(path, write).with_context(|| format!("cannot write {}", path.display()))
 }
 
 /// Fails now, and not after a long job, if `path` cannot be written.
 pub fn check_writable(path: &Path) -> anyhow::Result<()> {
-    let outcome = if path.is_dir() { Err(io::ErrorKind::IsADirectory.into()) } else { draft_for(path).map(drop) };
+    let outcome = if path.is_dir() { Err(io::ErrorKind::IsADirectory.into()) } else { file::draft_for(path).map(drop) };
     outcome.with_context(|| format!("cannot write {}", path.display()))
-}
-
-fn draft_for(path: &Path) -> io::Result<NamedTempFile> {
-    // Made as any other file is, so that its permissions are the usual ones.
-    tempfile::Builder::new().prefix(".nagapipe").make_in(path.parent().unwrap_or(path), |draft| File::create_new(draft))
 }
 
 /// PNG keeps alpha, JPEG drops it, and EXR keeps floats.

@@ -53,7 +53,7 @@ pub struct Unit {
     pub(super) tokens: Vec<Token>,
     pub(super) version: Version,
     pub(super) extensions: BTreeSet<String>,
-    sources: Vec<Source>,
+    pub(super) sources: Vec<Source>,
     /// The index of the last source that was added, and not included.
     main: usize,
     switches: BTreeSet<String>,

@@ -101,6 +101,10 @@ impl Builder {
         self.state.borrow().routine.defs.len()
     }
 
+    pub fn line(&self) -> u32 {
+        self.state.borrow().line
+    }
+
     /// Sets the source line of what follows.
     pub fn set_line(&self, line: u32) {
         self.state.borrow_mut().line = line;

@@ -1,6 +1,7 @@
 //! Rewrites optimised routines so that they measure themselves, for an [`Observer`](crate::observer::Observer).
 
 mod activity;
+mod origin;
 
 use super::{Def, Op, Routine, Stmt, Type, Value};
 

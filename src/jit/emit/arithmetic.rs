@@ -109,6 +109,7 @@ impl<'c> Emitter<'_, 'c> {
             Unary::ZeroExtend => llvm.convert(Opcode::ZExt, a, llvm.int(64)),
             Unary::Narrow => llvm.convert(Opcode::Trunc, a, llvm.int(32)),
             Unary::LaneBits | Unary::AnyLane => unreachable!("it spans registers"),
+            Unary::Origin => unreachable!("origins have been traced"),
         }
     }
 

@@ -114,7 +114,9 @@ impl Loader<'_> {
     }
 
     pub(super) fn compile(&self, unit: Unit, stage: Stage, label: &str) -> Result<SpirV, glsl::Error> {
-        SpirV::compiled(&glsl::compile(&unit, stage, self.cache)?, stage, label, unit)
+        let words = glsl::compile(&unit, stage, self.cache)?;
+        let words = if self.request.keeps_lines { glsl::compile_with_lines(&unit, stage)? } else { words };
+        SpirV::compiled(&words, stage, label, unit)
     }
 
     /// Also returns the macros that the shader waits for.

@@ -38,6 +38,8 @@ pub struct Request {
     /// Macros, as `NAME` or `NAME=VALUE`.
     pub defines: Vec<String>,
     pub include_folders: Vec<PathBuf>,
+    /// Whether the SPIR-V of GLSL says which line each instruction is from, as that of WGSL always does.
+    pub keeps_lines: bool,
 }
 
 impl Scene {

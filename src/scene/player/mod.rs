@@ -3,7 +3,6 @@
 mod blit;
 mod gpu;
 mod pipelines;
-mod read;
 mod targets;
 mod textures;
 mod uniforms;
@@ -179,12 +178,33 @@ impl Player {
 
     /// The latest frame, top row first.
     pub fn read(&self) -> Result<DynamicImage, Error> {
-        read::picture(&self.gpu, &self.scene, self.image().texture())
+        let read = || crate::snapshot::read_texture(&self.gpu.device, &self.gpu.queue, self.image().texture());
+        let failed =
+            |cause: crate::snapshot::Error| Error::Device { scene: self.scene.name.clone(), cause: cause.to_string() };
+        let mut picture = self.gpu.checked(&self.scene, read)?.map_err(failed)?;
+        if self.scene.origin == Origin::BottomLeft {
+            flip(&mut picture);
+        }
+        Ok(picture)
     }
 
     /// Stretches the latest frame over `target`, the right way up.
     pub fn show(&self, target: &wgpu::TextureView) -> Result<(), Error> {
         let flip = self.scene.origin == Origin::BottomLeft;
         self.gpu.run(&self.scene, |encoder| self.blitter.copy(encoder, self.image(), target, flip))
+    }
+}
+
+/// Row by row: `image` would go pixel by pixel, which takes longer than drawing them.
+fn flip(picture: &mut DynamicImage) {
+    fn rows<T>(channels: &mut [T], row: usize) {
+        let (top, bottom) = channels.split_at_mut(channels.len() / row / 2 * row);
+        top.chunks_mut(row).zip(bottom.rchunks_mut(row)).for_each(|(upper, lower)| upper.swap_with_slice(lower));
+    }
+    let row = 4 * picture.width() as usize;
+    match picture {
+        DynamicImage::ImageRgba8(channels) => rows(channels, row),
+        DynamicImage::ImageRgba32F(channels) => rows(channels, row),
+        other => other.apply_orientation(image::metadata::Orientation::FlipVertical),
     }
 }

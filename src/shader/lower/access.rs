@@ -108,6 +108,7 @@ impl<'a, 'f> Lowering<'a, 'f> {
         let mut pointer = self.pointer(instruction.arg(0)?)?;
         for &index in instruction.rest(1) {
             let index = self.scalar(index)?;
+            self.check_index(pointer.ty, index);
             pointer = self.step(pointer, index)?;
         }
         self.name(instruction.id, Value::Pointer(pointer));

@@ -122,6 +122,9 @@ impl<'a, 'f> Lowering<'a, 'f> {
                 min_lod: self.optional(options.min_lod)?,
             },
         };
+        if let ImageAction::Read(texel) = action {
+            self.check_texel(image.ty, texel, |this, query| this.operate(binding, image, query));
+        }
         let words = self.operate(binding, image, action);
         self.define_channels(instruction, words)
     }

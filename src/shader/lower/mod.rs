@@ -5,6 +5,7 @@
 mod access;
 mod buffer;
 mod call;
+mod check;
 mod control;
 mod image;
 mod quad;
@@ -64,7 +65,7 @@ pub fn lower<'f>(program: &Program, f: &'f Builder, environment: &mut dyn Enviro
     }
     lowering.until_stopped(|this| this.inline(entry))?;
     f.set_line(0);
-    lowering.outputs()
+    lowering.outputs().inspect(|outputs| lowering.check_outputs(outputs))
 }
 
 impl<'a, 'f> Lowering<'a, 'f> {
@@ -76,7 +77,9 @@ impl<'a, 'f> Lowering<'a, 'f> {
     fn instruction(&mut self, instruction: &'a Instruction) -> Result<()> {
         use Op::*;
         self.spend(1)?;
+        self.locate(instruction);
         match instruction.op {
+            Line if self.is_checked() => Ok(()),
             Nop | NoLine | MemoryBarrier => Ok(()),
             Line => instruction.arg(1).map(|line| self.f.set_line(line)),
             Undef => self.define(instruction, self.zeros(self.result_type(instruction)?)?),
@@ -114,6 +117,12 @@ impl<'a, 'f> Lowering<'a, 'f> {
 
     fn compute(&mut self, instruction: &Instruction) -> Result<()> {
         let ty = self.result_type(instruction)?;
+        if self.is_checked() && matches!(instruction.op, Op::VectorExtractDynamic | Op::VectorInsertDynamic) {
+            let index =
+                self.scalar(instruction.arg(if instruction.op == Op::VectorExtractDynamic { 1 } else { 2 })?)?;
+            let vector = self.data(instruction.arg(0)?)?;
+            self.check_index(vector.ty, index);
+        }
         let Some(fusion) = self.program.fusions.get(&instruction.id) else {
             let operands = self.operands(instruction.ids())?;
             return self.define(instruction, operations::compute(instruction, ty, &operands)?);

@@ -16,7 +16,7 @@ pub use varyings::Slot;
 
 use super::error::{Error, Result, invalid, unsupported};
 use super::spirv::{Form, Id, Instruction, Module, Type};
-use super::{BuiltIn, Interface, Resource, ResourceKind, Sampling, Stage, Varying, limits};
+use super::{BuiltIn, FaultLog, Interface, Resource, ResourceKind, Sampling, Stage, Varying, limits};
 use crate::ir::Sharing;
 use function::Functions;
 use rspirv::spirv::{ExecutionMode, ExecutionModel, Op, StorageClass};
@@ -35,6 +35,7 @@ pub struct Program {
     pub globals: Vec<Global>,
     /// It lists every declared input, and no built-ins, until a trial lowering has seen which are used.
     pub interface: Interface,
+    pub fault_log: Option<Arc<FaultLog>>,
     usages: FxHashMap<Id, Usage>,
 }
 
@@ -86,6 +87,7 @@ impl Program {
             fusions: fusion::choose(&module, &functions),
             shared_calls: inlining::shared_calls(&module, &functions)?,
             globals: Vec::new(),
+            fault_log: None,
             module,
             stage,
             entry,

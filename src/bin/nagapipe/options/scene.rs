@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use anyhow::ensure;
+use anyhow::{Context, ensure};
 use clap::builder::{PossibleValue, PossibleValuesParser};
 use nagapipe::Settings;
 use nagapipe::cache::Cache;
@@ -30,6 +30,10 @@ pub struct SceneFiles {
 }
 
 impl SceneFiles {
+    pub fn required(&self) -> anyhow::Result<Request> {
+        self.request().context("name the files of a scene, or a built-in one with --demo")
+    }
+
     /// `None` if neither files nor a demo are named.
     pub fn request(&self) -> Option<Request> {
         let demo = DEMOS.iter().find(|demo| Some(demo.name) == self.demo.as_deref()).map(|demo| demo.request());

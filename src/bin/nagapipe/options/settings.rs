@@ -8,7 +8,7 @@ use nagapipe::settings::{Cache, Cpu, Registers, Threads, Timeout, VectorWidth};
 pub struct SettingsOptions {
     /// Bits in a vector: 128, 256 or 512 [default: 256] [env: NAGAPIPE_VECTOR_WIDTH]
     #[arg(long, global = true, value_name = "BITS")]
-    vector_width: Option<VectorWidth>,
+    pub vector_width: Option<VectorWidth>,
     /// Registers for each value: auto, 1, 2 or 4 [default: auto] [env: NAGAPIPE_REGISTERS]
     #[arg(long, global = true, value_name = "N")]
     registers: Option<Registers>,

@@ -1,19 +1,20 @@
 //! `nagapipe render`: draws a scene to files.
 
+mod check;
 mod gif;
 mod output;
 mod video;
 
-use std::io::Write;
 use std::ops::Range;
 use std::path::PathBuf;
 use std::process::ExitCode;
 use std::sync::mpsc;
 
-use anyhow::{Context, ensure};
+use anyhow::ensure;
 use nagapipe::Settings;
-use nagapipe::scene::{Canvas, Files, Gpu, Player};
+use nagapipe::scene::{Canvas, Files, Gpu, Player, Request};
 
+use self::check::Check;
 use self::output::{Output, Sink};
 use crate::options::{SceneFiles, SceneOptions, Shard};
 use crate::report;
@@ -40,12 +41,15 @@ pub struct Arguments {
     /// Writes only the K-th of N shares of the numbered frames
     #[arg(long, value_name = "K/N")]
     shard: Option<Shard>,
+    /// Also lists NaN or infinite outputs and indices out of range, which GPUs draw differently; any gives status 1
+    #[arg(long)]
+    check: bool,
     #[command(flatten)]
     options: SceneOptions,
 }
 
 pub fn run(arguments: &Arguments, settings: Settings) -> anyhow::Result<ExitCode> {
-    let request = arguments.files.request().context("name the files of a scene, or a built-in one with --demo")?;
+    let request = Request { keeps_lines: arguments.check, ..arguments.files.required()? };
     let output = Output::named(&arguments.output)?;
     let mut options = arguments.options.clone();
     options.fps = output.rate(options.fps)?;
@@ -56,12 +60,18 @@ pub fn run(arguments: &Arguments, settings: Settings) -> anyhow::Result<ExitCode
     output.check(frames.clone(), files.wanted())?;
     let canvas = Canvas { float: output.is_float(), ..options.canvas() };
     let sink = output.open(canvas.size, options.rate())?;
+    let (mut check, origin) = (arguments.check.then(Check::new), scene.origin);
+    let settings = Settings { observer: check.as_ref().map(|check| check.observer.clone()), ..settings };
     let player = Player::new(&Gpu::open(&nagapipe::instance_with(settings))?, scene, canvas)?;
-    record(player, &options, frames, sink)?;
-    if !output.is_standard_output() {
-        writeln!(std::io::stdout(), "{}", arguments.output.display())?;
+    record(player, &options, frames, sink, check.as_mut())?;
+    let mut findings = check.iter().flat_map(|check| check.lines(origin));
+    if output.is_standard_output() {
+        findings.for_each(report::note);
+    } else {
+        findings.try_for_each(report::result)?;
+        report::result(arguments.output.display())?;
     }
-    Ok(ExitCode::SUCCESS)
+    Ok(check.as_ref().map_or(ExitCode::SUCCESS, Check::status))
 }
 
 /// The frames to write.
@@ -82,6 +92,7 @@ fn record(
     options: &SceneOptions,
     frames: Range<u32>,
     mut sink: Box<dyn Sink>,
+    mut check: Option<&mut Check>,
 ) -> anyhow::Result<()> {
     let drawn = if player.scene().has_feedback() && !frames.is_empty() { 0..frames.end } else { frames.clone() };
     let progress = report::progress(drawn.len() as u64, "frames");
@@ -90,6 +101,7 @@ fn record(
         let encoder = scope.spawn(|| receiver.into_iter().try_for_each(|(frame, picture)| sink.add(frame, picture)));
         for frame in drawn {
             player.draw(&options.moment(frame))?;
+            check.iter_mut().for_each(|check| check.gather(frame));
             // The encoder hangs up only when it has failed.
             if frames.contains(&frame) && sender.send((frame, player.read()?)).is_err() {
                 break;

@@ -1,0 +1,159 @@
+//! `nagapipe compile`: prints what the JIT makes of a scene's shaders.
+
+use std::fs::File;
+use std::io::{self, Seek, Write};
+use std::os::fd::{AsFd, AsRawFd};
+use std::process::ExitCode;
+use std::sync::Arc;
+
+use anyhow::ensure;
+use nagapipe::Settings;
+use nagapipe::jit::{self, Architecture, Compiler, Form, Target};
+use nagapipe::observer::{Observer, Purpose, Record};
+use nagapipe::scene::{Files, Gpu, Player};
+use nagapipe::settings::Cpu;
+
+use crate::options::{Passes, SceneFiles, SceneOptions};
+
+const EXAMPLES: &str = "\
+Examples:
+  nagapipe compile demo.frag --emit ir
+  nagapipe compile demo.frag --emit asm --cpu x86-64-v4 --vector-width 512
+  nagapipe compile demo.wgsl --emit asm --target aarch64 --only fragment
+  nagapipe compile demo.wgsl --emit llvm --passes 'default<O2>' --print-after-all";
+
+/// Prints what the JIT makes of a scene's shaders, without running them
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Arguments {
+    #[command(flatten)]
+    files: SceneFiles,
+    /// What to print
+    #[arg(long, value_name = "FORM", default_value = "ir")]
+    emit: Emit,
+    /// The architecture [default: this machine's]
+    #[arg(long, value_name = "NAME")]
+    target: Option<TargetName>,
+    /// The routines to print, such as `fragment` or `cover`, or `all` [default: the shaders]
+    #[arg(long, value_name = "NAME,...", value_delimiter = ',')]
+    only: Vec<String>,
+    #[command(flatten)]
+    passes: Passes,
+    /// Prints LLVM's IR after each pass
+    #[arg(long)]
+    print_after_all: bool,
+    #[command(flatten)]
+    options: SceneOptions,
+}
+
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+enum Emit {
+    /// nagapipe's own IR, with how each value varies between lanes
+    Ir,
+    /// LLVM's IR after the passes
+    Llvm,
+    /// The machine code
+    Asm,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum TargetName {
+    #[value(name = "x86-64", alias = "x86_64")]
+    X86_64,
+    #[value(alias = "arm64")]
+    Aarch64,
+}
+
+pub fn run(arguments: &Arguments, settings: Settings) -> anyhow::Result<ExitCode> {
+    let architecture = match arguments.target {
+        Some(TargetName::X86_64) => Architecture::X86_64,
+        Some(TargetName::Aarch64) => Architecture::Aarch64,
+        None if settings.cpu == Cpu::Native => Architecture::HOST,
+        None => Architecture::X86_64,
+    };
+    ensure!(
+        architecture == Architecture::X86_64 || settings.cpu == Cpu::Native,
+        "{} is not an aarch64 CPU",
+        settings.cpu
+    );
+    let compiler =
+        Compiler::new(Target::new(architecture, settings.cpu, settings.vector_width), arguments.passes.checked()?);
+    let records = chosen(routines(arguments, settings)?, &arguments.only)?;
+    if arguments.print_after_all {
+        jit::print_after_all_passes();
+    }
+
+    let mut out = io::stdout().lock();
+    let comment = match (arguments.emit, architecture) {
+        (Emit::Asm, Architecture::X86_64) => "#",
+        (Emit::Asm, Architecture::Aarch64) => "//",
+        _ => ";",
+    };
+    for Record { shader, routine, .. } in &records {
+        let of = shader.as_ref().map_or(String::new(), |shader| format!(" of {}", shader.escape_debug()));
+        let Target { cpu, register_bits, .. } = compiler.target();
+        writeln!(
+            out,
+            "{comment} {}{of}: {} lanes in {register_bits}-bit registers, for {cpu}",
+            routine.name, routine.lanes
+        )?;
+        if arguments.emit == Emit::Ir {
+            writeln!(out, "{routine}")?;
+        }
+        let compile = || {
+            compiler.compile(
+                routine,
+                routine.name,
+                if arguments.emit == Emit::Asm { Form::Assembly } else { Form::LlvmIr },
+            )
+        };
+        let output = match arguments.emit {
+            _ if arguments.print_after_all => {
+                let (output, mut printed) = capturing_standard_error(compile)?;
+                io::copy(&mut printed, &mut out)?;
+                output?
+            }
+            Emit::Ir => continue,
+            _ => compile()?,
+        };
+        if arguments.emit != Emit::Ir {
+            writeln!(out, "{}", String::from_utf8_lossy(&output.bytes))?;
+        }
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+/// What a device builds for the scene's first frame. Routines do not depend on the CPU, so any machine can make them.
+fn routines(arguments: &Arguments, settings: Settings) -> anyhow::Result<Vec<Record>> {
+    let request = arguments.files.required()?;
+    let (options, observer) = (&arguments.options, Arc::new(Observer::new(Purpose::Inspect, jit::DEFAULT_PASSES)));
+    let scene = options.load(&request, &mut Files::default(), &settings)?;
+    let instance = nagapipe::instance_with(Settings { cpu: Cpu::Native, observer: Some(observer.clone()), ..settings });
+    Player::new(&Gpu::open(&instance)?, scene, options.canvas())?.draw(&options.moment(0))?;
+    Ok(observer.take_records()?)
+}
+
+fn chosen(mut records: Vec<Record>, only: &[String]) -> anyhow::Result<Vec<Record>> {
+    let known: std::collections::BTreeSet<_> =
+        records.iter().map(|record| record.routine.name).chain(["all"]).collect();
+    if let Some(unknown) = only.iter().find(|name| !known.contains(name.as_str())) {
+        anyhow::bail!("the scene has no routine `{unknown}`: use one of {}", Vec::from_iter(known).join(", "));
+    }
+    records.retain(|record| match only {
+        [] => record.shader.is_some(),
+        _ => only.iter().any(|name| name == "all" || name == record.routine.name),
+    });
+    Ok(records)
+}
+
+/// LLVM can print between its passes only to standard error, and ends the process if that is a pipe which closes.
+fn capturing_standard_error<T>(work: impl FnOnce() -> T) -> io::Result<(T, File)> {
+    // SAFETY: both descriptors are open.
+    let redirect = |to: &dyn AsRawFd| _ = unsafe { libc::dup2(to.as_raw_fd(), libc::STDERR_FILENO) };
+    let (mut captured, original) = (tempfile::tempfile()?, io::stderr().as_fd().try_clone_to_owned()?);
+    redirect(&captured);
+    let result = work();
+    redirect(&original);
+    captured.rewind()?;
+    Ok((result, captured))
+}

@@ -1,0 +1,76 @@
+//! Reads picture files at their own depth, and writes files whole or not at all.
+
+use super::Error;
+use crate::pipeline::texture::MAX_SIZE;
+use image::codecs::{gif::GifDecoder, png::PngDecoder};
+use image::{AnimationDecoder, DynamicImage, ImageDecoder, ImageFormat, ImageReader};
+use std::fs::{self, File};
+use std::io::{self, Cursor, Write};
+use std::path::Path;
+use tempfile::NamedTempFile;
+
+type Failure = Box<dyn std::error::Error>;
+
+pub fn read(path: &Path) -> Result<DynamicImage, Error> {
+    let attempt = || -> Result<_, Failure> {
+        let bytes = fs::read(path)?;
+        if bytes.starts_with(b"version https://git-lfs") {
+            return Err("it is a Git LFS pointer: run `git lfs pull`".into());
+        }
+        let decoder = decoder(path, &bytes)?;
+        if is_animation(&bytes)? {
+            return Err("it is an animation: compare its frames, as `render -o frame_%04d.png` writes them".into());
+        }
+        Ok(DynamicImage::from_decoder(decoder)?)
+    };
+    attempt().map_err(|cause| Error::Read { path: path.into(), cause: cause.to_string() })
+}
+
+/// The decoder for a file's contents, or else for its extension. It refuses a picture that no texture could hold.
+pub fn decoder<'b>(path: &Path, bytes: &'b [u8]) -> Result<impl ImageDecoder + 'b, Failure> {
+    let mut reader = ImageReader::new(Cursor::new(bytes));
+    ImageFormat::from_path(path).into_iter().for_each(|format| reader.set_format(format));
+    reader.no_limits();
+    let decoder = reader.with_guessed_format()?.into_decoder()?;
+    let (width, height) = decoder.dimensions();
+    if ![width, height].iter().all(|side| (1..=MAX_SIZE).contains(side)) {
+        return Err(format!("{width}x{height} is past the limit of {MAX_SIZE} pixels a side").into());
+    }
+    Ok(decoder)
+}
+
+fn is_animation(bytes: &[u8]) -> image::ImageResult<bool> {
+    match image::guess_format(bytes) {
+        Ok(ImageFormat::Gif) => Ok(GifDecoder::new(Cursor::new(bytes))?.into_frames().nth(1).is_some()),
+        Ok(ImageFormat::Png) => PngDecoder::new(Cursor::new(bytes))?.is_apng(),
+        _ => Ok(false),
+    }
+}
+
+/// Saves a picture in the format of the path's extension, and makes its folder.
+pub fn write(path: &Path, image: &DynamicImage) -> Result<(), Error> {
+    let attempt = || -> Result<_, Failure> {
+        let mut bytes = Vec::new();
+        image.write_to(Cursor::new(&mut bytes), ImageFormat::from_path(path)?)?;
+        path.parent().map(fs::create_dir_all).transpose()?;
+        Ok(replace(path, |file| file.write_all(&bytes))?)
+    };
+    attempt().map_err(|cause| Error::Write { path: path.into(), cause: cause.to_string() })
+}
+
+/// Lets `fill` write a new file, which then takes the place of `path`. After a failure, `path` is as it was.
+pub fn replace(path: &Path, fill: impl FnOnce(&mut File) -> io::Result<()>) -> io::Result<()> {
+    // Through a link, it is the linked file that is replaced.
+    let target = path.canonicalize().unwrap_or_else(|_| path.into());
+    let mut draft = draft_for(&target)?;
+    fill(draft.as_file_mut())?;
+    if let Ok(old) = target.metadata() {
+        draft.as_file().set_permissions(old.permissions())?;
+    }
+    draft.persist(&target).map(drop).map_err(io::Error::from)
+}
+
+/// A new file beside `path`. It is made as any other file is, so that its permissions are the usual ones.
+pub fn draft_for(path: &Path) -> io::Result<NamedTempFile> {
+    tempfile::Builder::new().prefix(".nagapipe").make_in(path.parent().unwrap_or(path), |draft| File::create_new(draft))
+}
