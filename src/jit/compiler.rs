@@ -43,8 +43,13 @@ pub(super) fn initialize(architecture: Architecture) {
     static DONE: [Once; 2] = [Once::new(), Once::new()];
     let config = InitializationConfig { asm_parser: false, disassembler: false, ..Default::default() };
     DONE[architecture as usize].call_once(|| match architecture {
+        // Only the command prints another machine's code, and a code generator that is linked costs memory.
+        #[cfg(any(target_arch = "x86_64", feature = "command"))]
         Architecture::X86_64 => inkwell::targets::Target::initialize_x86(&config),
+        #[cfg(any(target_arch = "aarch64", feature = "command"))]
         Architecture::Aarch64 => inkwell::targets::Target::initialize_aarch64(&config),
+        #[cfg(not(feature = "command"))]
+        _ => {}
     });
 }
 
