@@ -4,7 +4,7 @@
 
 use super::args::read;
 use super::constants::sample_offsets;
-use super::depth_stencil::{clamp_depth, depth_at};
+use super::depth_stencil::depth_at;
 use super::pack::{FIRST_PIXEL, Lanes, List, Packing, TileArgs};
 use super::setup::{Record, varying_offset};
 use super::state::MAX_COLOR_TARGETS;
@@ -119,7 +119,7 @@ impl Interpolate {
                 Row::FragCoord(2) => {
                     let (sample, offsets) = (read!(f.args(), TileArgs.sample), sample_offsets(self.samples));
                     let of_sample = |found, (at, &offset): (u32, _)| sample.eq(at).select(depth(offset), found);
-                    clamp_depth((0..).zip(offsets).filter(|_| self.per_sample).fold(depth([0, 0]), of_sample))
+                    (0..).zip(offsets).filter(|_| self.per_sample).fold(depth([0, 0]), of_sample)
                 }
                 Row::FragCoord(_) => inverse_w.abs() * fragments.weights(self.offset(fragments, Sampling::Center)).1,
                 Row::Depth(sample) => depth(sample_offsets(self.samples)[sample as usize]),

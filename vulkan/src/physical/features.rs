@@ -40,6 +40,7 @@ const EXTENSIONS: Extensions = extensions![
     ext::provoking_vertex,
     ext::robustness2,
     ext::scalar_block_layout,
+    ext::subgroup_size_control,
     ext::transform_feedback,
     ext::vertex_attribute_divisor,
 ];
@@ -134,6 +135,7 @@ chained_features! {
     PhysicalDeviceSamplerYcbcrConversionFeatures [] [sampler_ycbcr_conversion]
     PhysicalDeviceScalarBlockLayoutFeatures [scalar_block_layout] []
     PhysicalDeviceShaderDrawParametersFeatures [shader_draw_parameters] []
+    PhysicalDeviceSubgroupSizeControlFeatures [subgroup_size_control, compute_full_subgroups] []
     PhysicalDeviceTimelineSemaphoreFeatures [timeline_semaphore] []
     PhysicalDeviceTransformFeedbackFeaturesEXT [transform_feedback] [geometry_streams]
     PhysicalDeviceUniformBufferStandardLayoutFeatures [uniform_buffer_standard_layout] []

@@ -14,6 +14,7 @@ use crate::instance::{API_VERSION, PhysicalDevice};
 pub const VENDOR_ID: u32 = 0;
 pub const UUID: [u8; vk::UUID_SIZE] = *b"nagapipe\0\0\0\0\0\0\0\0";
 pub const SAMPLE_COUNTS: vk::SampleCountFlags = vk::SampleCountFlags::from_raw(1 | 4);
+const SUBGROUP_SIZE: u32 = 4;
 pub const MAX_SET_DESCRIPTORS: u32 = 1 << 16;
 
 fn driver_version() -> u32 {
@@ -62,9 +63,15 @@ pub fn all(physical: &PhysicalDevice, out: &mut vk::PhysicalDeviceProperties2) {
             robust_uniform_buffer_access_size_alignment: 4,
         }
         PhysicalDeviceSubgroupProperties {
-            subgroup_size: 4,
+            subgroup_size: SUBGROUP_SIZE,
             supported_stages: vk::ShaderStageFlags::COMPUTE,
             supported_operations: Subgroup::BASIC | Subgroup::SHUFFLE | Subgroup::SHUFFLE_RELATIVE | Subgroup::QUAD,
+        }
+        PhysicalDeviceSubgroupSizeControlProperties {
+            min_subgroup_size: SUBGROUP_SIZE,
+            max_subgroup_size: SUBGROUP_SIZE,
+            max_compute_workgroup_subgroups: limits::WORKGROUP_INVOCATIONS / SUBGROUP_SIZE,
+            required_subgroup_size_stages: vk::ShaderStageFlags::COMPUTE,
         }
         PhysicalDeviceTimelineSemaphoreProperties { max_timeline_semaphore_value_difference: u64::MAX }
         PhysicalDeviceTransformFeedbackPropertiesEXT {
