@@ -17,7 +17,17 @@ macro_rules! files {
 }
 
 /// The first one plays when no scene is named.
-pub const DEMOS: &[Demo] = &[Demo { name: "canyon", about: "WGSL", files: files!["a.wgsl"], vertices: None }];
+#[rustfmt::skip]
+pub const DEMOS: &[Demo] = &[
+    Demo { name: "aurora", about: "WGSL, covering the picture", files: files!["aurora.wgsl"], vertices: None },
+    Demo { name: "knot", about: "WGSL, with generated vertices", files: files!["knot.wgsl"], vertices: Some(172_800) },
+    Demo { name: "dunes", about: "a Shadertoy", files: files!["dunes.frag"], vertices: None },
+    Demo { name: "pool", about: "a Shadertoy export with feedback", files: files!["pool.json"], vertices: None },
+    Demo { name: "marble", about: "glslViewer, with a double buffer", files: files!["marble.frag"], vertices: None },
+    Demo { name: "rose", about: "The Book of Shaders", files: files!["rose.frag"], vertices: None },
+    Demo { name: "julia", about: "GLSL Sandbox, with its back buffer", files: files!["julia.frag"], vertices: None },
+    Demo { name: "gem", about: "GLSL 330 on a mesh", files: files!["gem.vert", "gem.frag", "gem.obj"], vertices: None },
+];
 
 impl Demo {
     pub fn request(&self) -> Request {

@@ -37,7 +37,7 @@ impl Material {
 impl Default for Material {
     fn default() -> Material {
         Material {
-            base_color: [0.8, 0.8, 0.8, 1.0],
+            base_color: [0.55, 0.55, 0.55, 1.0],
             emissive: [0.0; 3],
             metallic: 0.0,
             roughness: 0.55,
