@@ -5,13 +5,12 @@ use crate::ir::Routine;
 use inkwell::OptimizationLevel;
 use inkwell::context::Context;
 use inkwell::module::Module;
-use inkwell::passes::PassBuilderOptions;
 use inkwell::targets::{CodeModel, FileType, InitializationConfig, RelocMode, TargetMachine, TargetTriple};
 use parking_lot::Mutex;
 use std::sync::Once;
 
-/// The routine is optimised already, so this only tidies what the emitter leaves.
-pub const DEFAULT_PASSES: &str = "function(sroa,early-cse,simplifycfg,adce)";
+/// The routine is optimised already. The emitter does even this itself, so code that is to run skips LLVM's passes.
+pub const DEFAULT_PASSES: &str = "dce";
 
 /// What a routine is turned into.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -94,8 +93,11 @@ impl Compiler {
     fn finish(&self, module: &Module, machine: &TargetMachine, form: Form) -> Result<Vec<u8>, Error> {
         // Bad IR would end the process later on.
         module.verify().map_err(|message| Error::Llvm(message.to_string()))?;
-        let passes = module.run_passes(&self.passes, machine, PassBuilderOptions::create());
-        passes.map_err(|message| Error::Passes { passes: self.passes.clone(), cause: message.to_string() })?;
+        #[cfg(feature = "command")]
+        if self.passes != DEFAULT_PASSES || form != Form::Object {
+            let passes = module.run_passes(&self.passes, machine, inkwell::passes::PassBuilderOptions::create());
+            passes.map_err(|message| Error::Passes { passes: self.passes.clone(), cause: message.to_string() })?;
+        }
         let file_type = match form {
             Form::LlvmIr => return Ok(module.print_to_string().to_bytes().to_vec()),
             Form::Assembly => FileType::Assembly,

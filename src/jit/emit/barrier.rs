@@ -3,7 +3,8 @@
 //! The code between two barriers runs for each vector in turn. Each vector notes where it goes on, so even a barrier
 //! that only some reach neither hangs nor crashes.
 
-use super::llvm::{Reg, Ty, built, element_of, vector};
+use super::llvm::{Reg, Ty, element_of, vector};
+use super::variables::Variable;
 use super::{Emitter, Home, Regs};
 use crate::ir::{Routine, Stmt, Value};
 use inkwell::IntPredicate;
@@ -11,13 +12,13 @@ use inkwell::basic_block::BasicBlock;
 use inkwell::values::{InstructionOpcode as Opcode, PointerValue};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-/// A variable of the emitted code. LLVM turns those on the stack into registers.
+/// A variable of the emitted code.
 #[derive(Clone)]
-pub struct Slot<'c>(Vec<(Ty<'c>, Place<'c>)>);
+pub struct Slot<'c>(Vec<(Ty<'c>, Place)>);
 
 #[derive(Clone, Copy)]
-enum Place<'c> {
-    Stack(PointerValue<'c>),
+enum Place {
+    Register(Variable),
     /// An array in scratch memory with an element for each run.
     Saved {
         start: u32,
@@ -33,7 +34,7 @@ pub enum Kept<'c> {
 
 pub struct Interleaving<'c> {
     count: u32,
-    run: PointerValue<'c>,
+    run: Slot<'c>,
     /// Which of `resumptions` each run goes on at.
     resume_at: Option<Slot<'c>>,
     resumptions: Vec<BasicBlock<'c>>,
@@ -96,13 +97,19 @@ impl<'u, 'c> Emitter<'u, 'c> {
         let [dispatch, start, next_run, done] =
             ["dispatch", "run", "next_run", "done"].map(|name| self.llvm.block(name));
         let [run, unfinished] = [0, count].map(|initial| self.slot_holding(&[self.llvm.word(initial)], false));
-        let pointer = self.locate(run.0[0].1);
         let mut liveness = Liveness::default();
         liveness.statements(self.unit.routine, body);
-        self.interleaving =
-            Some(Interleaving { count, run: pointer, resume_at: None, resumptions: vec![start], next_run, liveness });
+        self.interleaving = Some(Interleaving {
+            count,
+            run: run.clone(),
+            resume_at: None,
+            resumptions: vec![start],
+            next_run,
+            liveness,
+        });
         let resume_at = self.slot(&[word], true);
-        self.llvm.store(self.locate(resume_at.0[0].1), vector(word, count).const_zero(), false);
+        let Place::Saved { start: first, .. } = resume_at.0[0].1 else { unreachable!("the slot is saved") };
+        self.llvm.store(self.llvm.offset_by(self.scratch(), first.into()), vector(word, count).const_zero(), false);
         self.interleaving().resume_at = Some(resume_at.clone());
         self.homes.insert(index, Home::Saved(run.clone()));
         let entered = self.mask.clone();
@@ -123,10 +130,8 @@ impl<'u, 'c> Emitter<'u, 'c> {
         self.write(&run, &[llvm.select(llvm.compare(IntPredicate::EQ, next, llvm.word(count)), llvm.word(0), next)]);
         llvm.jump(dispatch);
         llvm.enter(dispatch);
-        let resume_at = self.read(&resume_at)[0].into_int_value();
-        let resumptions = self.interleaving.take().expect("it was set above").resumptions;
-        let cases: Vec<_> = (0..).zip(resumptions).map(|(at, block)| (llvm.word(at).into_int_value(), block)).collect();
-        built(llvm.builder.build_switch(resume_at, next_run, &cases));
+        let resume_at = self.read(&resume_at)[0];
+        llvm.switch(resume_at, &self.interleaving.take().expect("it was set above").resumptions, next_run);
         llvm.enter(done);
         self.mask = entered;
     }
@@ -168,7 +173,7 @@ impl<'u, 'c> Emitter<'u, 'c> {
                 self.scratch_bytes = start.saturating_add((stride * interleaving.count).next_multiple_of(64));
                 (ty, Place::Saved { start, stride })
             }
-            _ => (ty, Place::Stack(self.llvm.stack_slot(ty))),
+            _ => (ty, Place::Register(self.llvm.variable())),
         };
         Slot(types.iter().map(place).collect())
     }
@@ -179,23 +184,30 @@ impl<'u, 'c> Emitter<'u, 'c> {
         slot
     }
 
-    fn locate(&self, place: Place<'c>) -> PointerValue<'c> {
-        let (llvm, start, stride) = match place {
-            Place::Stack(pointer) => return pointer,
-            Place::Saved { start, stride } => (&self.llvm, start, stride),
-        };
-        let run = self.interleaving.as_ref().expect("saved slots are inside an interleaving").run;
-        let run = llvm.convert(Opcode::ZExt, llvm.load(llvm.int(32), run, false), llvm.int(64));
+    /// This run's element of a saved array.
+    fn locate(&self, start: u32, stride: u32) -> PointerValue<'c> {
+        let (llvm, run) =
+            (&self.llvm, &self.interleaving.as_ref().expect("saved slots are inside an interleaving").run);
+        let run = llvm.convert(Opcode::ZExt, self.read(run)[0], llvm.int(64));
         let element = llvm.binary(Opcode::Mul, run, llvm.constant_like(run, stride.into()));
         llvm.offset_by(llvm.offset(self.scratch(), element), start.into())
     }
 
     pub(super) fn read(&self, slot: &Slot<'c>) -> Regs<'c> {
-        slot.0.iter().map(|&(ty, place)| self.llvm.load(ty, self.locate(place), false)).collect()
+        let read = |&(ty, place)| match place {
+            Place::Register(variable) => self.llvm.get(variable, ty),
+            Place::Saved { start, stride } => self.llvm.load(ty, self.locate(start, stride), false),
+        };
+        slot.0.iter().map(read).collect()
     }
 
     pub(super) fn write(&self, slot: &Slot<'c>, regs: &[Reg<'c>]) {
-        slot.0.iter().zip(regs).for_each(|(&(_, place), &reg)| self.llvm.store(self.locate(place), reg, false));
+        for (&(_, place), &reg) in slot.0.iter().zip(regs) {
+            match place {
+                Place::Register(variable) => self.llvm.set(variable, reg),
+                Place::Saved { start, stride } => self.llvm.store(self.locate(start, stride), reg, false),
+            }
+        }
     }
 
     pub(super) fn keep(&mut self, mask: Option<Regs<'c>>, across_barrier: bool) -> Kept<'c> {

@@ -1,6 +1,7 @@
 //! inkwell's builder without its names, `Result`s and per-kind value types, which say nothing here: the IR that is
 //! being emitted is already typed.
 
+use super::variables::Variables;
 use inkwell::basic_block::BasicBlock;
 use inkwell::builder::{Builder, BuilderError};
 use inkwell::context::Context;
@@ -10,6 +11,8 @@ use inkwell::types::{BasicTypeEnum, VectorType};
 use inkwell::values::{BasicMetadataValueEnum, BasicValue, BasicValueEnum, FunctionValue, InstructionOpcode as Opcode};
 use inkwell::values::{InstructionValue, PointerValue};
 use inkwell::{AddressSpace, FloatPredicate, IntPredicate};
+use rustc_hash::FxHashMap;
+use std::cell::RefCell;
 
 pub type Ty<'c> = BasicTypeEnum<'c>;
 pub type Reg<'c> = BasicValueEnum<'c>;
@@ -19,9 +22,12 @@ pub struct Llvm<'m, 'c> {
     pub context: &'c Context,
     pub builder: Builder<'c>,
     module: &'m Module<'c>,
-    function: FunctionValue<'c>,
-    /// Writes to the entry block, which holds the stack slots.
-    entry: Builder<'c>,
+    pub function: FunctionValue<'c>,
+    /// Writes at the start of a block.
+    pub aside: Builder<'c>,
+    pub variables: RefCell<Variables<'c>>,
+    /// The scalars that vectors were made of, so that no lane is put in only to be taken out.
+    lanes: RefCell<FxHashMap<Reg<'c>, Vec<Reg<'c>>>>,
 }
 
 pub fn built<T>(result: Result<T, BuilderError>) -> T {
@@ -47,12 +53,19 @@ pub fn element_of(ty: Ty) -> Ty {
 
 impl<'m, 'c> Llvm<'m, 'c> {
     pub fn new(context: &'c Context, module: &'m Module<'c>, function: FunctionValue<'c>) -> Self {
-        let llvm =
-            Llvm { context, builder: context.create_builder(), module, function, entry: context.create_builder() };
+        let [builder, aside] = [(); 2].map(|()| context.create_builder());
+        let llvm = Llvm {
+            context,
+            builder,
+            module,
+            function,
+            aside,
+            variables: RefCell::default(),
+            lanes: RefCell::default(),
+        };
         let [entry, start] = ["entry", "start"].map(|name| llvm.block(name));
-        llvm.entry.position_at_end(entry);
-        let jump = built(llvm.entry.build_unconditional_branch(start));
-        llvm.entry.position_before(&jump);
+        llvm.enter(entry);
+        llvm.jump(start);
         llvm.enter(start);
         llvm
     }
@@ -168,7 +181,9 @@ impl<'m, 'c> Llvm<'m, 'c> {
 
     pub fn splat(&self, scalar: Reg<'c>, lanes: u32) -> Reg<'c> {
         let first = self.insert(vector(scalar.get_type(), lanes).const_zero(), 0, scalar);
-        self.shuffle(first, first, (0..lanes).map(|_| 0))
+        let all = self.shuffle(first, first, (0..lanes).map(|_| 0));
+        self.lanes.borrow_mut().insert(all, vec![scalar; lanes as usize]);
+        all
     }
 
     /// Picks from the lanes of `a` followed by those of `b`.
@@ -183,6 +198,9 @@ impl<'m, 'c> Llvm<'m, 'c> {
     }
 
     pub fn extract(&self, vector: Reg<'c>, lane: u32) -> Reg<'c> {
+        if let Some(lanes) = self.lanes.borrow().get(&vector) {
+            return lanes[lane as usize];
+        }
         built(self.builder.build_extract_element(vector.into_vector_value(), self.word(lane).into_int_value(), ""))
     }
 
@@ -201,7 +219,11 @@ impl<'m, 'c> Llvm<'m, 'c> {
             _ => {
                 let (low, high) = pieces.split_at(pieces.len() / 2);
                 let (low, high) = (self.concat(low), self.concat(high));
-                self.shuffle(low, high, 0..2 * lanes_of(low))
+                let (all, mut lanes) = (self.shuffle(low, high, 0..2 * lanes_of(low)), self.lanes.borrow_mut());
+                if let Some(both) = lanes.get(&low).zip(lanes.get(&high)).map(|(low, high)| [&low[..], high].concat()) {
+                    lanes.insert(all, both);
+                }
+                all
             }
         }
     }
@@ -244,7 +266,9 @@ impl<'m, 'c> Llvm<'m, 'c> {
     }
 
     pub fn stack_slot(&self, ty: Ty<'c>) -> PointerValue<'c> {
-        built(self.entry.build_alloca(ty, ""))
+        let first = self.function.get_first_basic_block().and_then(BasicBlock::get_first_instruction);
+        self.aside.position_before(&first.expect("the entry block ends in a jump"));
+        built(self.aside.build_alloca(ty, ""))
     }
 
     pub fn load(&self, ty: Ty<'c>, pointer: PointerValue<'c>, volatile: bool) -> Reg<'c> {
@@ -273,15 +297,29 @@ impl<'m, 'c> Llvm<'m, 'c> {
         self.builder.position_at_end(block);
     }
 
+    fn leave_for(&self, successors: impl IntoIterator<Item = BasicBlock<'c>>) {
+        let predecessors = &mut self.variables.borrow_mut().predecessors;
+        successors.into_iter().for_each(|block| predecessors.entry(block).or_default().push(self.current()));
+    }
+
     pub fn jump(&self, to: BasicBlock<'c>) {
+        self.leave_for([to]);
         built(self.builder.build_unconditional_branch(to));
     }
 
     /// Jumps to `otherwise` unless `condition` holds.
     pub fn guard(&self, condition: Reg<'c>, otherwise: BasicBlock<'c>) {
         let next = self.block("then");
+        self.leave_for([next, otherwise]);
         built(self.builder.build_conditional_branch(condition.into_int_value(), next, otherwise));
         self.enter(next);
+    }
+
+    /// Jumps to the block at `index`, or to `otherwise` if there is none.
+    pub fn switch(&self, index: Reg<'c>, blocks: &[BasicBlock<'c>], otherwise: BasicBlock<'c>) {
+        self.leave_for(blocks.iter().copied().chain([otherwise]));
+        let cases: Vec<_> = (0..).zip(blocks).map(|(at, &block)| (self.word(at).into_int_value(), block)).collect();
+        built(self.builder.build_switch(index.into_int_value(), otherwise, &cases));
     }
 }
 

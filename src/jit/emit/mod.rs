@@ -11,9 +11,11 @@ mod llvm;
 mod load;
 mod mask;
 mod store;
+mod variables;
 
 use super::Target;
 use crate::ir::{Analysis, Op, Routine, Stmt, SubroutineId, Type, Unary, Value};
+use inkwell::IntPredicate;
 use inkwell::attributes::{Attribute, AttributeLoc};
 use inkwell::context::Context;
 use inkwell::module::{Linkage, Module};
@@ -40,11 +42,11 @@ pub fn emit<'c>(context: &'c Context, module: &Module<'c>, target: &Target, rout
         unit.subroutines.push(function);
     }
     for (subroutine, &function) in routine.subroutines.iter().zip(&unit.subroutines) {
+        let mut emitter = Emitter::new(&unit, module, function);
         if subroutine.body.is_empty() && subroutine.results.is_empty() {
-            Emitter::new(&unit, module, function).leave();
+            emitter.leave();
             continue;
         }
-        let mut emitter = Emitter::new(&unit, module, function);
         let mut args = function.get_param_iter().skip(2);
         emitter.mask = Some(args.by_ref().take(unit.registers()).collect());
         emitter.bind_all(&subroutine.params, &mut args);
@@ -52,12 +54,14 @@ pub fn emit<'c>(context: &'c Context, module: &Module<'c>, target: &Target, rout
             let results: Vec<_> = subroutine.results.iter().flat_map(|&result| emitter.natural(result)).collect();
             emitter.give(&results);
         }
+        emitter.llvm.finish();
     }
     let ty = context.void_type().fn_type(&[pointer.into(); 2], false);
     let mut emitter = Emitter::new(&unit, module, unit.declare(module, symbol, ty, Linkage::External));
     if emitter.statements(&routine.body) {
         emitter.leave();
     }
+    emitter.llvm.finish();
     emitter.scratch_bytes
 }
 
@@ -131,7 +135,6 @@ enum Home<'c> {
 struct Emitter<'u, 'c> {
     unit: &'u Unit<'u, 'c>,
     llvm: Llvm<'u, 'c>,
-    function: FunctionValue<'c>,
     homes: FxHashMap<Value, Home<'c>>,
     /// The active lanes, or `None` where all are known to be. Only cheap arithmetic is run with none.
     mask: Option<Regs<'c>>,
@@ -147,7 +150,6 @@ impl<'u, 'c> Emitter<'u, 'c> {
         Emitter {
             unit,
             llvm: Llvm::new(unit.context, module, function),
-            function,
             homes: FxHashMap::default(),
             mask: None,
             enclosing: Vec::new(),
@@ -224,7 +226,7 @@ impl<'u, 'c> Emitter<'u, 'c> {
     }
 
     fn argument(&self, at: u32) -> PointerValue<'c> {
-        self.function.get_nth_param(at).expect("every function has both addresses").into_pointer_value()
+        self.llvm.function.get_nth_param(at).expect("every function has both addresses").into_pointer_value()
     }
 
     fn scratch(&self) -> PointerValue<'c> {
@@ -290,14 +292,14 @@ impl<'u, 'c> Emitter<'u, 'c> {
     /// Returns `regs` from a subroutine.
     fn give(&self, regs: &[Reg<'c>]) {
         let builder = &self.llvm.builder;
-        let ty = self.function.get_type().get_return_type().expect("a subroutine gives a struct");
+        let ty = self.llvm.function.get_type().get_return_type().expect("a subroutine gives a struct");
         let insert = |all, (at, &reg)| built(builder.build_insert_value(all, reg, at, "")).into_struct_value();
         built(builder.build_return(Some(&(0..).zip(regs).fold(ty.const_zero().into_struct_value(), insert))));
     }
 
     /// Returns at once, with zeros if anything.
     fn leave(&self) {
-        match self.function.get_type().get_return_type() {
+        match self.llvm.function.get_type().get_return_type() {
             Some(_) => self.give(&[]),
             None => _ = built(self.llvm.builder.build_return(None)),
         }
@@ -306,11 +308,11 @@ impl<'u, 'c> Emitter<'u, 'c> {
     /// Returns if the watch says so.
     fn watch(&self) {
         let llvm = &self.llvm;
-        let (stop, go_on) = (llvm.block("stop"), llvm.block("go_on"));
-        let stopped = llvm.is_nonzero(llvm.load(llvm.int(32), self.scratch(), true));
-        built(llvm.builder.build_conditional_branch(stopped.into_int_value(), stop, go_on));
+        let stop = llvm.block("stop");
+        llvm.guard(llvm.compare(IntPredicate::EQ, llvm.load(llvm.int(32), self.scratch(), true), llvm.word(0)), stop);
+        let go_on = llvm.current();
         llvm.builder.position_at_end(stop);
         self.leave();
-        llvm.enter(go_on);
+        llvm.builder.position_at_end(go_on);
     }
 }

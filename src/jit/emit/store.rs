@@ -44,8 +44,7 @@ impl<'c> Emitter<'_, 'c> {
     }
 
     fn or_nowhere(&self, wanted: Reg<'c>, pointer: PointerValue<'c>, nowhere: PointerValue<'c>) -> PointerValue<'c> {
-        // Through integers, or SROA would make the choice a branch again.
-        self.llvm.pointer(self.llvm.select(wanted, self.llvm.address(pointer), self.llvm.address(nowhere)))
+        self.llvm.select(wanted, pointer.into(), nowhere.into()).into_pointer_value()
     }
 
     fn store_consecutive(&self, access: &Access, group: u32, words: &[Regs<'c>], mask: Option<Regs<'c>>) {
