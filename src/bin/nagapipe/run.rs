@@ -2,7 +2,7 @@
 
 use std::{
     env,
-    ffi::OsString,
+    ffi::{OsString, c_int},
     os::unix::process::ExitStatusExt,
     path::PathBuf,
     process::{Child, Command, ExitCode, ExitStatus},
@@ -15,7 +15,7 @@ use signal_hook::{
     iterator::{SignalsInfo, exfiltrator::WithRawSiginfo},
 };
 
-use crate::driver;
+use crate::{driver, save};
 
 /// Start a Vulkan or OpenGL program on nagapipe, and pass on its exit status
 #[derive(clap::Args)]
@@ -66,6 +66,7 @@ pub fn run(arguments: Arguments, settings: &Settings) -> Result<ExitCode> {
     if let Some(path) = &arguments.screenshot {
         let png = path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("png"));
         ensure!(png, "{}: a screenshot's name must end in .png", path.display());
+        save::check_writable(path)?;
     }
 
     let folder = tempfile::tempdir().context("cannot make a temporary folder")?;
@@ -76,7 +77,8 @@ pub fn run(arguments: Arguments, settings: &Settings) -> Result<ExitCode> {
     // Older loaders read the second.
     command.env("VK_DRIVER_FILES", &manifest).env("VK_ICD_FILENAMES", &manifest);
     UNSET.iter().for_each(|name| _ = command.env_remove(name));
-    let status = wait(command.spawn().with_context(|| format!("cannot start {program}"))?)?;
+    let mut signals = Signals::new(PASSED_ON.into_iter().filter(|signal| !is_ignored(*signal)).chain([SIGCHLD]))?;
+    let status = wait(command.spawn().with_context(|| format!("cannot start {program}"))?, &mut signals)?;
 
     if !probe.was_opened() {
         eprintln!("warning: {program} never opened nagapipe, so whatever it drew was drawn by another renderer");
@@ -93,15 +95,25 @@ pub fn run(arguments: Arguments, settings: &Settings) -> Result<ExitCode> {
         bail!("{program} ended ({status}) before it presented frame {}", arguments.frame);
     };
     let image = image::RgbImage::from_raw(width, height, pixels).context("the frame is cut short")?;
-    image.save(&path)?;
+    save::picture(&image.into(), image::ImageFormat::Png, &path)?;
     Ok(ExitCode::SUCCESS)
 }
 
+type Signals = SignalsInfo<WithRawSiginfo>;
+
+const PASSED_ON: [c_int; 6] = [SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2];
+
+/// As under `nohup`. Such a signal is left alone, so that the program inherits that.
+fn is_ignored(signal: c_int) -> bool {
+    // SAFETY: zeroes are a valid action, and without a new one the call only reads.
+    unsafe {
+        let mut action: libc::sigaction = std::mem::zeroed();
+        libc::sigaction(signal, std::ptr::null(), &mut action) == 0 && action.sa_sigaction == libc::SIG_IGN
+    }
+}
+
 /// Waits for the program, and passes signals on to it.
-fn wait(mut child: Child) -> Result<ExitStatus> {
-    // Only now, so that the program inherits whichever signals this one was told to ignore.
-    let mut signals =
-        SignalsInfo::<WithRawSiginfo>::new([SIGCHLD, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2])?;
+fn wait(mut child: Child, signals: &mut Signals) -> Result<ExitStatus> {
     loop {
         if let Some(status) = child.try_wait()? {
             return Ok(status);

@@ -1,5 +1,7 @@
 //! A thin layer over wgpu, so that a test is a shader, a little state and what it expects.
 
+pub mod screen;
+
 use nagapipe::Settings;
 use nagapipe::settings::Cache;
 use nagapipe::wgpu::util::DeviceExt;

@@ -2,6 +2,7 @@
 
 mod commands;
 mod gpu;
+mod programs;
 
 use std::{
     env::consts::ARCH,

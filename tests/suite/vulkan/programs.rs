@@ -1,0 +1,151 @@
+//! Unmodified programs under `nagapipe run`.
+
+use std::io::{BufRead, BufReader};
+use std::process::{Command, Output, Stdio};
+use std::{env, fs};
+
+use ash::vk;
+use image::RgbImage;
+
+use super::{DRIVER, commands::run_on_words, gpu::Gpu};
+use crate::kit::screen::{Running, Screen};
+
+fn nagapipe(arguments: &[&str]) -> Command {
+    std::sync::LazyLock::force(&DRIVER);
+    let mut command = Command::new(env!("CARGO_BIN_EXE_nagapipe"));
+    command.args(arguments).env("NAGAPIPE_CACHE", "off").env("MESA_SHADER_CACHE_DISABLE", "true").env_remove("DISPLAY");
+    command
+}
+
+/// The exit status, and all that was printed.
+fn outcome(command: &mut Command) -> (i32, String) {
+    let Output { status, stdout, stderr } = command.output().unwrap();
+    (status.code().unwrap(), String::from_utf8_lossy(&[stdout, stderr].concat()).into())
+}
+
+fn count(picture: &RgbImage, matches: impl Fn([u8; 3]) -> bool) -> usize {
+    picture.pixels().filter(|pixel| matches(pixel.0)).count()
+}
+
+/// Whether there is much of the grey behind the cube, and of the teal of its label.
+fn shows_cube(picture: &RgbImage) -> bool {
+    count(picture, |pixel| pixel == [51; 3]) > 100_000 && count(picture, |[red, green, _]| green / 4 > red + 10) > 3000
+}
+
+#[test]
+fn vkcube_turns_in_its_window() {
+    let screen = Screen::start();
+    let _cube = Running(screen.show(&mut nagapipe(&["run", "--", "vkcube"])).spawn().unwrap());
+    screen.wait_for(shows_cube);
+    let first = screen.picture();
+    screen.wait_for(|picture| *picture != first && shows_cube(picture));
+}
+
+#[test]
+fn glxgears_shows_three_gears_through_zink() {
+    let screen = Screen::start();
+    let (_, info) = outcome(screen.show(&mut nagapipe(&["run", "--", "glxinfo", "-B"])));
+    let renderer = info.lines().find(|line| line.starts_with("OpenGL renderer string")).expect(&info);
+    assert!(renderer.contains("zink") && renderer.contains("nagapipe"), "{info}");
+    assert!(info.contains("Max core profile version: 3.3") && !info.contains("WARNING"), "{info}");
+
+    let _gears = Running(screen.show(&mut nagapipe(&["run", "--", "glxgears"])).spawn().unwrap());
+    let is_mostly = |channel: usize| move |pixel: [u8; 3]| pixel[channel] > 150 && pixel[(channel + 1) % 3] < 70;
+    screen.wait_for(|picture| (0..3).all(|channel| count(picture, is_mostly(channel)) > 1500));
+}
+
+#[test]
+fn a_screenshot_has_the_same_bytes_at_any_settings() {
+    let (screen, folder) = (Screen::start(), tempfile::tempdir().unwrap());
+    let shoot = |frame, width, threads| {
+        let mut command = nagapipe(&["run", "--vector-width", width, "--threads", threads]);
+        command.args(["--screenshot", "cube.png", "--frame", frame, "--", "vkcube"]).current_dir(&folder);
+        let (status, printed) = outcome(screen.show(&mut command));
+        assert!(status == 0 && printed.contains("nagapipe (LLVM") && printed.contains(width), "{printed}");
+        image::open(folder.path().join("cube.png")).unwrap().into_rgb8()
+    };
+    let picture = shoot("2", "256", "1");
+    assert!(shows_cube(&picture));
+    assert!(picture == shoot("2", "128", "3") && picture != shoot("3", "256", "1"));
+}
+
+#[test]
+fn a_frame_that_never_comes_is_an_error_and_leaves_no_file() {
+    let folder = tempfile::tempdir().unwrap();
+    let (status, printed) = outcome(nagapipe(&["run", "--screenshot", "a.png", "--", "true"]).current_dir(&folder));
+    assert!(status == 2 && printed.contains("before it presented frame 0"), "{printed}");
+    assert_eq!(fs::read_dir(&folder).unwrap().count(), 0);
+}
+
+#[test]
+fn the_validation_layer_accepts_the_driver_and_the_manual_lists_its_extensions() {
+    let screen = Screen::start();
+    let mut command = nagapipe(&["run", "--", "vulkaninfo"]);
+    let (status, printed) = outcome(screen.show(&mut command).env("VK_INSTANCE_LAYERS", "VK_LAYER_KHRONOS_validation"));
+    assert!(status == 0 && !printed.contains("VUID") && !printed.contains("ERROR"), "{printed}");
+
+    let listed = printed.lines().skip_while(|line| !line.starts_with("Device Extensions")).skip(2);
+    let mut listed = Vec::from_iter(listed.map_while(|line| line.split_whitespace().next()));
+    let manual = include_str!("../../../docs/vulkan.md").lines().filter(|line| line.starts_with("| device"));
+    let mut documented =
+        Vec::from_iter(manual.flat_map(|row| row.split('`').skip(1).step_by(2)).map(|name| format!("VK_{name}")));
+    listed.sort();
+    documented.sort();
+    assert_eq!(documented, listed);
+}
+
+#[test]
+fn a_program_that_never_opens_nagapipe_keeps_its_status_and_gets_a_warning() {
+    let (status, printed) = outcome(&mut nagapipe(&["run", "--", "sh", "-c", "exit 7"]));
+    assert!(status == 7 && printed.contains("sh never opened nagapipe") && !printed.contains("Zink"), "{printed}");
+    let (_, printed) = outcome(nagapipe(&["run", "--", "true"]).env("LIBGL_DRIVERS_PATH", "/nowhere"));
+    assert!(printed.contains("Zink, which is missing"), "{printed}");
+    let (status, printed) = outcome(&mut nagapipe(&["run", "--", "no-such-program"]));
+    assert!(status == 2 && printed.contains("cannot start no-such-program"), "{printed}");
+}
+
+#[test]
+fn a_signal_reaches_the_program() {
+    let script = "trap 'exit 9' USR1; echo ready; while :; do sleep 0.1; done";
+    let mut run = Running(nagapipe(&["run", "--", "sh", "-c", script]).stdout(Stdio::piped()).spawn().unwrap());
+    BufReader::new(run.0.stdout.as_mut().unwrap()).read_line(&mut String::new()).unwrap();
+    // SAFETY: it only sends a signal, to a child that has not been reaped.
+    unsafe { libc::kill(run.0.id() as i32, libc::SIGUSR1) };
+    assert_eq!(run.0.wait().unwrap().code(), Some(9));
+}
+
+#[test]
+fn the_driver_is_found_in_a_prefix_and_missed_without_one() {
+    let prefix = tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR")).unwrap();
+    let [program, library] = ["bin/nagapipe", "lib/libnagapipe_vulkan.so"].map(|name| prefix.path().join(name));
+    let install = |from: &std::path::Path, to: &std::path::Path| {
+        fs::create_dir(to.parent().unwrap()).and_then(|()| fs::hard_link(from, to)).unwrap();
+        outcome(Command::new(&program).args(["info", "--icd"]))
+    };
+    let (status, printed) = install(env!("CARGO_BIN_EXE_nagapipe").as_ref(), &program);
+    assert!(status == 2 && printed.contains("make install"), "{printed}");
+    let (_, manifest) = install(&DRIVER, &library);
+    let mut summary = Command::new("vulkaninfo");
+    summary
+        .arg("--summary")
+        .env("VK_ICD_FILENAMES", manifest.trim())
+        .env_remove("VK_DRIVER_FILES")
+        .env_remove("DISPLAY");
+    assert!(outcome(&mut summary).1.contains("= nagapipe (LLVM"));
+}
+
+/// The settings come from the environment, so this test starts itself again under `nagapipe run`.
+#[test]
+fn an_endless_loop_loses_the_device_and_a_new_one_works() {
+    if env::var_os("NAGAPIPE_RUN_FOLDER").is_none() {
+        let mut command = nagapipe(&["run", "--timeout", "0.5", "--"]);
+        let (status, printed) =
+            outcome(command.arg(env::current_exe().unwrap()).args(["--exact", std::thread::current().name().unwrap()]));
+        return assert!(status == 0 && printed.contains("`compute` ran for more than 500ms"), "{printed}");
+    }
+    // SAFETY: the loader is the system's.
+    let entry = unsafe { ash::Entry::load() }.unwrap();
+    let halve = "WORDS void main() { while (words[0] % 2 == 0) words[0] /= 2; }";
+    assert_eq!(run_on_words(&Gpu::new(&entry), &[0], halve), Err(vk::Result::ERROR_DEVICE_LOST));
+    assert_eq!(run_on_words(&Gpu::new(&entry), &[24], halve), Ok(vec![3]));
+}
