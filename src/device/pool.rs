@@ -4,8 +4,10 @@ use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::time::{Duration, Instant};
 
+use crossbeam_utils::CachePadded;
 use parking_lot::Mutex;
 use rayon::{ThreadPool, ThreadPoolBuilder};
+use smallvec::SmallVec;
 
 use super::Error;
 use super::float_mode::StandardFloats;
@@ -51,7 +53,7 @@ impl Pool {
         self.threads
     }
 
-    /// Calls `job` once on each of up to `most` threads, with a number that is each call's own.
+    /// Calls `job` once on each of up to `most` threads, with the number of the thread that it is on.
     pub fn on_threads(
         &self,
         most: usize,
@@ -63,15 +65,15 @@ impl Pool {
         }
         let helpers = self.helpers.get_or_init(|| start_threads("nagapipe", self.threads - 1, STACK_BYTES));
         let (failure, unfinished) = (OnceLock::new(), AtomicUsize::new(count));
-        let run = |index, thread| {
-            _ = self.with_worker(thread, |worker| job(index, worker)).map_err(|error| failure.set(error));
+        let run = |thread| {
+            _ = self.with_worker(thread, |worker| job(thread, worker)).map_err(|error| failure.set(error));
             unfinished.fetch_sub(1, Ordering::Relaxed);
         };
         helpers.as_ref().map_err(Error::clone)?.in_place_scope(|scope| {
-            for index in 1..count {
-                scope.spawn(move |_| run(index, 1 + rayon::current_thread_index().unwrap_or(0)));
+            for _ in 1..count {
+                scope.spawn(move |_| run(1 + rayon::current_thread_index().unwrap_or(0)));
             }
-            run(0, 0);
+            run(0);
             let start = Instant::now();
             while unfinished.load(Ordering::Relaxed) > 0 && start.elapsed() < SPIN {
                 std::thread::yield_now();
@@ -81,16 +83,27 @@ impl Pool {
     }
 
     /// Calls `task` with each number below `count`, on all threads, until one fails.
+    ///
+    /// Each thread starts on the same share every time, where its own cache has what the last pass left, and then helps
+    /// the others from their far ends.
     pub fn for_each(
         &self,
         count: usize,
         task: impl Fn(usize, &mut Worker) -> Result<(), Error> + Sync,
     ) -> Result<(), Error> {
-        let (next, failed) = (AtomicUsize::new(0), AtomicBool::new(false));
-        self.on_threads(count, |_, worker| {
-            let mut tasks = std::iter::repeat_with(|| next.fetch_add(1, Ordering::Relaxed));
-            let mut tasks = tasks.by_ref().take_while(|&at| at < count && !failed.load(Ordering::Relaxed));
-            tasks.try_for_each(|at| task(at, worker)).inspect_err(|_| failed.store(true, Ordering::Relaxed))
+        let (threads, failed) = (self.threads.min(count), AtomicBool::new(false));
+        let share =
+            |thread: usize| CachePadded::new(Mutex::new(count * thread / threads..count * (thread + 1) / threads));
+        let shares: SmallVec<[_; 8]> = (0..threads).map(share).collect();
+        self.on_threads(threads, |thread, worker| {
+            for turn in 0..threads {
+                let share = &shares[(thread + turn) % threads];
+                let next = || if turn == 0 { share.lock().next() } else { share.lock().next_back() };
+                for at in std::iter::from_fn(next).take_while(|_| !failed.load(Ordering::Relaxed)) {
+                    task(at, worker).inspect_err(|_| failed.store(true, Ordering::Relaxed))?;
+                }
+            }
+            Ok(())
         })
     }
 

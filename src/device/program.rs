@@ -25,6 +25,8 @@ pub struct Program {
     shader: Arc<Shader>,
     lowering: Arc<Lowering>,
     variants: Routines<Variant>,
+    /// The code of a shader that has no images, and so no other variant.
+    only: Option<Compiled>,
     timeout: Duration,
 }
 
@@ -54,17 +56,18 @@ impl Program {
         lowering: impl Fn(&Shader, &Variant, u32) -> Result<Routine, shader::Error> + Send + Sync + 'static,
     ) -> Self {
         let interface = shader.interface();
-        let program = Program {
+        let mut program = Program {
             name: source.name.into(),
             lanes: device.settings.vector_width.bits() / 32
                 * device.settings.registers.count().unwrap_or(registers(interface, stage)),
             shader: Arc::new(shader),
             lowering: Arc::new(lowering),
             variants: Routines::new(MOST_VARIANTS),
+            only: None,
             timeout: device.settings.timeout.0.unwrap_or_default(),
         };
         if !program.interface().resources.iter().any(shapes_code) {
-            program.variant(device, &Variant::new());
+            program.only = Some(program.variant(device, &Variant::new()));
         }
         program
     }
@@ -118,7 +121,7 @@ impl Program {
                 });
             }
         }
-        self.variant(device, &variant)
+        self.only.clone().unwrap_or_else(|| self.variant(device, &variant))
     }
 
     /// Runs one of this program's variants.

@@ -51,6 +51,8 @@ pub enum Stmt {
         access: Access,
         values: SmallVec<[Value; 4]>,
     },
+    /// Asks for the cache line at a uniform address, which may be anything.
+    Prefetch(Value),
     /// Lanes for which the condition holds run the body, which never falls through. The others go on.
     If {
         condition: Value,
@@ -109,7 +111,9 @@ impl Stmt {
     /// The values that the statement itself reads, apart from a definition's operands.
     pub fn uses(&self) -> SmallVec<[Value; 8]> {
         match self {
-            Stmt::Set(_, value) | Stmt::If { condition: value, .. } => SmallVec::from_slice(&[*value]),
+            Stmt::Set(_, value) | Stmt::Prefetch(value) | Stmt::If { condition: value, .. } => {
+                SmallVec::from_slice(&[*value])
+            }
             Stmt::Store { access, values } => {
                 [access.base, access.offset].into_iter().chain(access.limit).chain(values.iter().copied()).collect()
             }

@@ -6,9 +6,9 @@
 use super::args::{put, read};
 use super::constants::{DrawConstants, sample_offsets};
 use super::depth_stencil::{Samples, depth_at};
-use super::edges::{Prepared, WINDOW};
+use super::edges::{Entry, Prepared, WINDOW};
 use super::pack::{List, Progress, QUADS_BEFORE_FLUSH, TileArgs};
-use super::setup::Record;
+use super::setup::{RECORD_BYTES, Record};
 use super::state::DepthStencilState;
 use super::tile::QUAD_ROW_BYTES;
 use crate::ir::{Bool, Builder, F32, I32, I64, Memory, Routine, Sharing, U32, Var};
@@ -37,6 +37,15 @@ fn all_inside<'f>(distances: [I32<'f>; 3]) -> Bool<'f> {
     (distances[0] | distances[1] | distances[2]).ge(0)
 }
 
+/// A record may be in another core's cache. Asking for one at each triangle hides the wait behind the walk.
+fn prefetch_upcoming(index: U32) {
+    let args = index.builder().args();
+    let index = index.min(read!(args, TileArgs.upcoming_count) - 1);
+    let entry = read!(args, TileArgs.upcoming).at(index * size_of::<Entry>() as u32);
+    let record = read!(args, TileArgs.records).at(read!(entry, Entry.record));
+    [0, RECORD_BYTES - 1].into_iter().for_each(|byte| record.at(byte).prefetch());
+}
+
 impl Cover {
     /// Takes [`TileArgs`] with prepared triangles. It goes on from its [`Progress`], and stops early when the quads have
     /// to be shaded.
@@ -46,6 +55,7 @@ impl Cover {
             let next = f.var(read!(progress, Progress.entries));
             let made = Made { quads: f.var(read!(progress, Progress.quads)), passed: f.var(f.constant(0)) };
             f.repeat(|done| {
+                prefetch_upcoming(next.get());
                 self.walk(&Prepared::load(next.get(), self.samples), &made);
                 next.set(next.get() + 1);
                 f.exit_if(next.get().eq(count) | made.quads.get().gt(QUADS_BEFORE_FLUSH), done);

@@ -6,6 +6,7 @@
 use super::MAX_LANES;
 use super::args::{put, read};
 use super::constants::DrawConstants;
+use super::edges::Entry;
 use super::resources::Slot;
 use super::state::MAX_COLOR_TARGETS;
 use super::tile::{QUAD_ROW_BYTES, TILE};
@@ -56,6 +57,9 @@ pub struct TileArgs {
     /// What the stage works through. For shading it is padded to whole vectors, and `count` is in lanes.
     pub list: *const u8,
     pub count: u32,
+    /// The entries that will be covered next, at least one.
+    pub upcoming: *const Entry,
+    pub upcoming_count: u32,
     /// The sample that is being shaded, where each is shaded by itself.
     pub sample: u32,
     /// Whether the quads of `list` hide what is behind them.

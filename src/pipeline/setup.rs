@@ -3,7 +3,7 @@
 use super::args::{put, read};
 use super::constants::{DrawConstants, SUBPIXELS};
 use super::vertex::VertexLayout;
-use crate::ir::{Builder, F32, Memory, Routine, Sharing, U32};
+use crate::ir::{Bool, Builder, F32, Memory, Routine, Sharing, U32};
 use std::mem::offset_of;
 
 /// The places of a triangle's vertices. The first is the provoking one.
@@ -84,6 +84,33 @@ fn extent<'f>(draw: Memory<'f>, vertices: &[Vec<F32<'f>>; 3], axis: usize) -> [F
     [(a.min(b).min(c) - (0.5 + reach)).ceil().max(start), (a.max(b).max(c) - (0.5 - reach)).ceil().min(end)]
 }
 
+/// Whether a triangle whose extents hold at most 2x2 centres of pixels, and no other samples, surely covers none.
+fn falls_between_pixels<'f>(
+    draw: Memory<'f>,
+    vertices: &[Vec<F32<'f>>; 3],
+    extents: [[F32<'f>; 2]; 2],
+    shows: Bool<'f>,
+) -> Bool<'f> {
+    let [narrow, low] = extents.map(|[start, end]| (end - start).le(2.0));
+    let is_tiny = shows & narrow & low & read!(draw, DrawConstants.sample_reach).eq(0.0);
+    let misses_all = || {
+        let from_centre = |corner: usize| [0, 1].map(|axis| vertices[corner][axis] - (extents[axis][0] + 0.5));
+        let corners = [0, 1, 2].map(from_centre);
+        // Within four pixels every product and sum below is exact.
+        let reach = corners.as_flattened().iter().map(|offset| offset.abs()).reduce(F32::max);
+        let sign = area(vertices).cast::<u32>() & 1 << 31;
+        let edges = [0, 1, 2].map(|from| {
+            let ([ax, ay], [bx, by]) = (corners[from], corners[(from + 1) % 3]);
+            let [start, right, down] =
+                [ax.mul_add(by, -(bx * ay)), ay - by, bx - ax].map(|term| (term.cast::<u32>() ^ sign).cast::<f32>());
+            [start, start + right, start + down, start + right + down]
+        });
+        let best = (0..4).map(|pixel| edges[0][pixel].min(edges[1][pixel]).min(edges[2][pixel])).reduce(F32::max);
+        is_tiny & best.expect("there are pixels").lt(0.0) & reach.expect("there are corners").lt(4.0)
+    };
+    shows.builder().choose(is_tiny.any(), misses_all, || shows.builder().constant(false))
+}
+
 /// Moves the triangles that may show to the front of their list, in order.
 pub fn cull(lanes: u32) -> Routine {
     Builder::build("cull", lanes, |f| {
@@ -93,8 +120,10 @@ pub fn cull(lanes: u32) -> Routine {
             let (vertices, exists) = (fetch(first, 2), (first + f.lane()).lt(read!(f.args(), SetupArgs.count)));
             let facing = area(&vertices) * read!(draw, DrawConstants.front_sign);
             let [front, back] = read!(draw, DrawConstants.keeps).map(|keeps| keeps.ne(0));
-            let [wide, tall] = [0, 1].map(|axis| extent(draw, &vertices, axis)).map(|[start, end]| start.lt(end));
+            let extents = [0, 1].map(|axis| extent(draw, &vertices, axis));
+            let [wide, tall] = extents.map(|[start, end]| start.lt(end));
             let shows = ((facing.gt(0.0) & front) | (facing.lt(0.0) & back)) & wide & tall;
+            let shows = shows & !falls_between_pixels(draw, &vertices, extents, shows);
 
             let outside = vertices.iter().map(|vertex| vertex[0].is_nan().select(vertex[1].cast::<u32>(), 0));
             let crosses = facing.is_nan() & outside.reduce(|a, b| a & b).expect("there are vertices").eq(0) & exists;

@@ -6,26 +6,31 @@ use crate::pipeline::constants::SUBPIXELS;
 use crate::pipeline::edges::Entry;
 use crate::pipeline::setup::{Bounds, Record};
 use crate::pipeline::tile::TILE;
+use crossbeam_utils::CachePadded;
 use smallvec::SmallVec;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
-/// Memory that threads take pieces of, until a budget is spent.
+/// A region has room for a few of the largest jobs.
+const LEAST_REGION_BYTES: usize = 4 << 20;
+
+/// Memory that threads take pieces of, until a budget is spent. Each starts in a region of its own, whose lines no
+/// other core has written.
 #[derive(Default)]
 pub struct Arena {
     memory: Option<Arc<Memory>>,
-    budget: usize,
-    used: AtomicUsize,
-    /// What the bins have taken from the heap.
-    charged: AtomicUsize,
+    region_bytes: usize,
+    used: Vec<CachePadded<AtomicUsize>>,
 }
 
 impl Arena {
-    pub fn reset(&mut self, budget: usize) -> Result<(), Error> {
+    pub fn reset(&mut self, budget: usize, most_regions: usize) -> Result<(), Error> {
         if self.memory.as_ref().is_none_or(|memory| memory.size() < budget) {
-            self.memory = Some(Memory::new(budget)?);
+            self.memory = Some(Memory::sparse(budget)?);
         }
-        (self.budget, self.used, self.charged) = (budget, 0.into(), 0.into());
+        self.used.clear();
+        self.used.resize_with((budget / LEAST_REGION_BYTES).clamp(1, most_regions), Default::default);
+        self.region_bytes = budget / self.used.len() & !63;
         Ok(())
     }
 
@@ -34,13 +39,16 @@ impl Arena {
     }
 
     /// The offset of `bytes` that are the caller's alone.
-    pub fn take(&self, bytes: usize) -> Option<u32> {
-        let start = self.used.fetch_add(bytes, Relaxed);
-        (start + bytes + self.charged.load(Relaxed) <= self.budget).then_some(start as u32)
+    pub fn take(&self, thread: usize, bytes: usize) -> Option<u32> {
+        (thread..thread + self.used.len()).map(|region| region % self.used.len()).find_map(|region| {
+            let fit = |used: usize| Some(used + bytes).filter(|&end| end <= self.region_bytes);
+            Some((region * self.region_bytes + self.used[region].fetch_update(Relaxed, Relaxed, fit).ok()?) as u32)
+        })
     }
 
-    pub fn charge(&self, entries: usize) {
-        self.charged.fetch_add(entries * size_of::<Entry>(), Relaxed);
+    /// Counts what the bins have taken from the heap against the budget, and says whether that still holds.
+    pub fn charge(&self, thread: usize, entries: usize) -> bool {
+        self.take(thread, (entries * size_of::<Entry>()).next_multiple_of(16)).is_some()
     }
 }
 

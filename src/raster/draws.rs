@@ -55,8 +55,8 @@ pub struct Bound {
 }
 
 impl Draws<'_> {
-    pub fn table(&self, bound: &Bound) -> *const Slot {
-        self.slots[bound.first_slot..].as_ptr()
+    pub fn table(&self, bound: &Bound) -> &[Slot] {
+        &self.slots[bound.first_slot..]
     }
 }
 

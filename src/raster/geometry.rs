@@ -29,7 +29,7 @@ impl Buffers {
         self.assembly.assemble(draw, piece);
         let assembly = &self.assembly;
         let args = VertexArgs {
-            table: draws.table(&draw.vertex),
+            table: draws.table(&draw.vertex).as_ptr(),
             draw: &draw.constants,
             vertex_ids: assembly.vertex_ids.as_ptr(),
             instance_ids: assembly.instance_ids.as_ptr(),
@@ -47,8 +47,9 @@ impl Buffers {
 /// Whether a piece's triangles found room in the bins.
 type Fits = bool;
 
-pub fn run(part: &Part, jobs: &Jobs, bins: &mut Bins, worker: &mut Worker) -> Result<(), Error> {
-    let mut geometry = Geometry { part, bins, buffers: &mut worker.raster.geometry, scratch: &mut worker.scratch };
+pub fn run(part: &Part, jobs: &Jobs, thread: usize, bins: &mut Bins, worker: &mut Worker) -> Result<(), Error> {
+    let mut geometry =
+        Geometry { part, thread, bins, buffers: &mut worker.raster.geometry, scratch: &mut worker.scratch };
     let mut pieces = Vec::new();
     while let Some(job) = jobs.take(&mut pieces) {
         for piece in &pieces {
@@ -64,6 +65,7 @@ pub fn run(part: &Part, jobs: &Jobs, bins: &mut Bins, worker: &mut Worker) -> Re
 
 struct Geometry<'a> {
     part: &'a Part<'a>,
+    thread: usize,
     bins: &'a mut Bins,
     buffers: &'a mut Buffers,
     scratch: &'a mut Scratch,
@@ -124,7 +126,9 @@ impl Geometry<'_> {
             return Ok(true);
         }
         let record_bytes = RECORD_BYTES + 3 * args.varying_bytes;
-        let Some(first) = arena.take(args.count as usize * record_bytes as usize) else { return Ok(false) };
+        let Some(first) = arena.take(self.thread, args.count as usize * record_bytes as usize) else {
+            return Ok(false);
+        };
         let args = SetupArgs { records: arena.as_ptr().wrapping_add(first as usize), ..args };
         // SAFETY: as for culling, and the records' bytes are this thread's.
         unsafe { self.part.stages.set_up.call(&args, self.scratch) }?;
@@ -136,15 +140,14 @@ impl Geometry<'_> {
             entries += self.bins.add(grid, source, record, bounds, touches);
             record += record_bytes;
         }
-        arena.charge(entries);
-        Ok(true)
+        Ok(arena.charge(self.thread, entries))
     }
 
     fn bin_rect(&mut self, Rect { x, y, width, height }: Rect, source: Source) -> Fits {
-        if width > 0 && height > 0 {
-            let bounds = [[x, y], [x + width - 1, y + height - 1]].map(|pixel| pixel.map(|at| at as u16));
-            self.part.arena.charge(self.bins.add(self.part.grid, source, 0, bounds, |_| true));
+        if width == 0 || height == 0 {
+            return true;
         }
-        self.part.arena.take(0).is_some()
+        let bounds = [[x, y], [x + width - 1, y + height - 1]].map(|pixel| pixel.map(|at| at as u16));
+        self.part.arena.charge(self.thread, self.bins.add(self.part.grid, source, 0, bounds, |_| true))
     }
 }

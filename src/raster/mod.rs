@@ -13,6 +13,7 @@ mod clip;
 mod draws;
 mod geometry;
 mod jobs;
+mod prefetch;
 mod shade;
 mod tile;
 mod vertices;
@@ -26,6 +27,7 @@ use crate::pipeline::state::RenderState;
 use crate::pipeline::tile::TILE;
 use attachments::Attachments;
 use bins::{Arena, Bins};
+use crossbeam_utils::CachePadded;
 use draws::{Draws, Recorded};
 use jobs::{Cursor, Jobs};
 use parking_lot::Mutex;
@@ -43,7 +45,7 @@ pub struct Workspace {
 pub struct PassMemory {
     arena: Arena,
     /// One for each thread.
-    bins: Vec<Mutex<Bins>>,
+    bins: Vec<CachePadded<Mutex<Bins>>>,
 }
 
 /// The fixed stages that every pass uses.
@@ -119,8 +121,9 @@ pub fn render(device: &Device, pass: &RenderPass) -> Result<(), Error> {
     }
     let mut memory = device.pass_memory.lock().pop().unwrap_or_default();
     let (grid, stages, mut attachments) = (Grid::new(pass), Stages::new(device), Attachments::new(device, pass));
-    memory.bins.resize_with(device.pool.threads(), Mutex::default);
+    memory.bins.resize_with(device.pool.threads(), Default::default);
     let mut budget = if device.settings.no_shortcuts { 1 << 16 } else { attachments.budget_for_bins() };
+    let mut regions = device.pool.threads();
     // The tiles that an earlier part has stored.
     let begun: Vec<_> = (0..grid.count()).map(|_| AtomicBool::new(false)).collect();
 
@@ -130,30 +133,33 @@ pub fn render(device: &Device, pass: &RenderPass) -> Result<(), Error> {
         attachments.note_writes(&draws);
         let mut cursor = Some(Cursor::default());
         while let Some(start) = cursor {
-            memory.arena.reset(budget)?;
+            memory.arena.reset(budget, regions)?;
             memory.bins.iter_mut().for_each(|bins| bins.get_mut().reset(grid.count()));
             let part = Part { device, grid, stages: &stages, draws: &draws, arena: &memory.arena };
             let jobs = Jobs::new(&part, start);
             device.pool.on_threads(jobs.useful_threads(), |thread, worker| {
-                geometry::run(&part, &jobs, &mut memory.bins[thread].lock(), worker)
+                geometry::run(&part, &jobs, thread, &mut memory.bins[thread].lock(), worker)
             })?;
             let finished = jobs.finish();
             cursor = finished.rest;
             if finished.jobs == 0 && cursor.is_some() {
-                budget *= 2;
+                // One job alone does not fit.
+                (budget, regions) = (if regions == 1 { 2 * budget } else { budget }, 1);
                 continue;
             }
 
             let is_last = cursor.is_none() && recorded.is_finished();
             let bins: Vec<&Bins> = memory.bins.iter_mut().map(|bins| &*bins.get_mut()).collect();
             device.pool.for_each(grid.count(), |index, worker| {
-                let mut runs = bins::runs(&bins, index, finished.jobs).peekable();
+                let runs: Vec<_> = bins::runs(&bins, index, finished.jobs).collect();
                 let stage = attachments::Stage { is_first: !begun[index].load(Relaxed), is_last };
-                if runs.peek().is_none() && !attachments.need_visit(stage) {
+                if runs.is_empty() && !attachments.need_visit(stage) {
                     return Ok(());
                 }
-                begun[index].store(true, Relaxed);
-                tile::draw(&part, &attachments, stage, grid.origin(index), runs, worker)
+                if !is_last {
+                    begun[index].store(true, Relaxed);
+                }
+                tile::draw(&part, &attachments, stage, grid.origin(index), &runs, worker)
             })?;
         }
         if recorded.is_finished() {

@@ -2,6 +2,7 @@
 
 use super::Part;
 use super::draws::Prepared;
+use super::prefetch::prefetch;
 use crate::device::{AroundShader, Compiled, Error, Memory, limits};
 use crate::jit::Scratch;
 use crate::pipeline::MAX_LANES;
@@ -52,10 +53,21 @@ impl<'a> Shader<'a> {
         Ok(Shader { part, args, segments: SmallVec::new(), triangles: 0, list: list.cast() })
     }
 
-    /// Adds what a draw's triangles cover to the list, which is shaded whenever it is full.
-    pub fn cover(&mut self, draw: &'a Prepared<'a>, entries: &[Entry], scratch: &mut Scratch) -> Result<(), Error> {
+    /// Adds what a draw's triangles cover to the list, which is shaded whenever it is full. `next` will follow.
+    pub fn cover(
+        &mut self,
+        draw: &'a Prepared<'a>,
+        entries: &[Entry],
+        next: &[Entry],
+        scratch: &mut Scratch,
+    ) -> Result<(), Error> {
         let counts_early = draw.pipeline.plan.shading.as_ref().is_none_or(|shading| !shading.output.late);
-        for entries in entries.chunks(PREPARED as usize) {
+        let chunks = entries.chunks(PREPARED as usize);
+        if let Some(bound) = &draw.fragment {
+            prefetch(&self.part.draws.table(bound)[0]);
+        }
+        for (entries, upcoming) in chunks.clone().zip(chunks.skip(1).chain([next])) {
+            (self.args.upcoming, self.args.upcoming_count) = (upcoming.as_ptr(), upcoming.len() as u32);
             let (count, mut done) = (entries.len() as u32, 0);
             self.args.draw = &draw.constants;
             self.run(&draw.pipeline.prepare, entries.as_ptr().cast(), count, scratch)?;
@@ -154,7 +166,7 @@ impl<'a> Shader<'a> {
 
         let mut progress = Progress::default();
         (self.args.table, self.args.draw, self.args.progress) =
-            (self.part.draws.table(bound), &draw.constants, &mut progress);
+            (self.part.draws.table(bound).as_ptr(), &draw.constants, &mut progress);
         for first in (0..lanes).step_by(BATCH_LANES as usize) {
             let (batch, count) = (list.wrapping_add((first / each) as usize), (lanes - first).min(BATCH_LANES));
             for sample in 0..if shading.interpolate.per_sample { shading.interpolate.samples } else { 1 } {

@@ -3,6 +3,7 @@
 use super::Part;
 use super::attachments::{Attachments, DEPTH, STENCIL, Stage, TILE_MEMORY_BYTES, Tile};
 use super::draws::Item;
+use super::prefetch::prefetch;
 use super::shade::{self, Shader};
 use crate::device::{Error, Memory, Worker};
 use crate::pipeline::edges::Entry;
@@ -21,7 +22,7 @@ pub fn draw<'a>(
     attachments: &Attachments,
     stage: Stage,
     origin: [u32; 2],
-    runs: impl Iterator<Item = (usize, &'a [Entry])>,
+    runs: &[(usize, &[Entry])],
     worker: &mut Worker,
 ) -> Result<(), Error> {
     let Buffers { attachments: memory, lists } = &mut worker.raster.tile;
@@ -38,6 +39,8 @@ pub fn draw<'a>(
         origin,
         list: null(),
         count: 0,
+        upcoming: null(),
+        upcoming_count: 0,
         sample: 0,
         opaque: 0,
         progress: null_mut(),
@@ -50,15 +53,20 @@ pub fn draw<'a>(
         stencil: tile.slot(STENCIL),
     };
     let mut shader = Shader::new(part, args, lists)?;
-    let mut runs = runs.peekable();
-    while let Some((item, entries)) = runs.next() {
+    for (at, &(item, entries)) in runs.iter().enumerate() {
+        let next = runs.get(at + 1);
+        // Small draws would otherwise spend most of their time waiting for what another core wrote.
+        if let Some(&(item, entries)) = runs.get(at + 3) {
+            prefetch(&part.draws.items[item]);
+            prefetch(&entries[0]);
+        }
         match &part.draws.items[item] {
             Item::Draw(draw) => {
-                shader.cover(draw, entries, tile.scratch)?;
+                shader.cover(draw, entries, next.map_or(entries, |&(_, entries)| entries), tile.scratch)?;
                 // The next draw's early test must see this one's late writes.
                 let tests_late =
                     draw.pipeline.plan.shading.as_ref().is_some_and(|shading| shading.output.test.is_some());
-                if tests_late && runs.peek().is_some_and(|&(next, _)| next != item) {
+                if tests_late && next.is_some_and(|&(next, _)| next != item) {
                     shader.flush(tile.scratch)?;
                 }
             }

@@ -140,6 +140,12 @@ impl<'f> Memory<'f> {
         }
     }
 
+    /// Asks for the first bytes to be brought into the cache.
+    pub fn prefetch(self) {
+        let address = self.builder().state.borrow_mut().reach(self.base.word.id);
+        self.builder().push(Stmt::Prefetch(address));
+    }
+
     /// Gives the old value, or zero in a lane that is inactive or out of the limit.
     /// Only [`Atomic::CompareExchange`] reads `comparand`.
     pub fn atomic(self, op: Atomic, offset: impl Operand<'f, u32>, value: U32<'f>, comparand: U32<'f>) -> U32<'f> {

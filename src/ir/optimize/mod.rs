@@ -112,6 +112,10 @@ impl Optimizer<'_> {
                 let values = values.iter().map(|&value| self.operand(value)).collect();
                 self.push(Stmt::Store { access, values });
             }
+            Stmt::Prefetch(address) => {
+                let address = self.operand(*address);
+                self.push(Stmt::Prefetch(address));
+            }
             Stmt::If { condition, body } => return self.branch(*condition, body),
             Stmt::Block { label, body, .. } => return self.block(*label, body),
             Stmt::Exit { label, .. } => return self.exit(*label),

@@ -45,6 +45,13 @@ impl<'c> Emitter<'_, 'c> {
         words.into_iter().map(finish).collect()
     }
 
+    pub(super) fn prefetch(&self, address: Value) {
+        let llvm = &self.llvm;
+        // For reading, into every level, as data.
+        let args = [llvm.pointer(self.in_lane(address, 0)).into(), llvm.word(0), llvm.word(3), llvm.word(1)];
+        llvm.call("llvm.prefetch", &[llvm.pointer_type()], &args);
+    }
+
     /// How many neighbouring lanes use one address. More than the routine has if it is uniform.
     pub(super) fn same_address_run(&self, access: &Access) -> u32 {
         let runs = [access.base, access.offset].into_iter().chain(access.limit);
