@@ -55,7 +55,7 @@ impl Encoder {
         let stride =
             if indexed { size_of::<wgt::DrawIndexedIndirectArgs>() } else { size_of::<wgt::DrawIndirectArgs>() };
         let (arguments, count) = (buffer.0.tail(offset), count.map(|(buffer, offset)| buffer.0.tail(offset)));
-        let draws = IndirectDraws { indexed, arguments, stride: stride as u32, max_count, count };
+        let draws = IndirectDraws { indexed, arguments, stride: stride as u32, max_count, count, skips_overruns: true };
         self.render(RenderCommand::DrawIndirect(draws.into()));
     }
 

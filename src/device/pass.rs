@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::{Bind, Bindings, BufferSlice, Query, RenderPipeline, TextureView};
-use crate::pipeline::state::{Faces, MAX_COLOR_TARGETS, MAX_VERTEX_BUFFERS};
+use crate::pipeline::state::{Faces, MAX_COLOR_TARGETS, MAX_VERTEX_BUFFERS, Step, VertexAttribute};
 
 #[derive(Clone, Debug, Default)]
 pub struct RenderPass {
@@ -94,6 +94,8 @@ pub struct IndirectDraws {
     pub max_count: u32,
     /// Holds the number of draws; without it there are `max_count`.
     pub count: Option<BufferSlice>,
+    /// A draw whose vertices, indices or instances reach past their buffers is skipped, as wgpu does on every GPU.
+    pub skips_overruns: bool,
 }
 
 impl IndirectDraws {
@@ -203,6 +205,28 @@ impl<'a> DrawState<'a> {
         }
     }
 
+    /// Whether the bound buffers hold every index, instance and unindexed vertex of `draw`.
+    pub fn holds(&self, draw: &Draw) -> bool {
+        let end = |first: u32, count: u32| u64::from(first) + u64::from(count);
+        let holds_attribute = |attribute: &VertexAttribute| {
+            let elements = match attribute.step {
+                Step::Vertex if draw.indexed => return true,
+                Step::Vertex => end(draw.first, draw.count),
+                Step::Instance { .. } => end(draw.first_instance, draw.instances),
+            };
+            let last = elements.saturating_sub(1) * u64::from(attribute.stride) + u64::from(attribute.offset);
+            let size = self.vertex_buffers[attribute.buffer as usize].map_or(0, BufferSlice::size);
+            last + u64::from(attribute.format.bytes()) <= size as u64
+        };
+        (!draw.indexed || end(draw.first, draw.count) <= self.index_count() as u64)
+            && self.pipeline.is_some_and(|pipeline| pipeline.state.attributes.iter().all(holds_attribute))
+    }
+
+    /// The indices in the bound buffer.
+    pub fn index_count(&self) -> usize {
+        self.index_buffer.map_or(0, |(buffer, format)| buffer.size() / if format == IndexFormat::U16 { 2 } else { 4 })
+    }
+
     pub fn apply(&mut self, set: &'a Set) {
         match set {
             Set::Pipeline(pipeline) => self.pipeline = Some(pipeline),
@@ -230,7 +254,8 @@ mod tests {
     fn indirect_draws_stop_at_the_end_of_their_buffer() {
         let arguments = BufferSlice::allocate(36).unwrap();
         arguments.write(0, [3, 1, 6, -2i32, 4]);
-        let draws = IndirectDraws { indexed: true, arguments, stride: 20, max_count: u32::MAX, count: None };
+        let (max_count, skips_overruns) = (u32::MAX, false);
+        let draws = IndirectDraws { indexed: true, arguments, stride: 20, max_count, count: None, skips_overruns };
         let draw = Draw { indexed: true, first: 6, count: 3, base_vertex: -2, first_instance: 4, instances: 1 };
         assert_eq!(Vec::from_iter(draws.draws()), [draw]);
     }

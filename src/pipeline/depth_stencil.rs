@@ -16,6 +16,11 @@ pub fn depth_at<'f>([start, along_x, along_y]: [F32<'f>; 3], [x, y]: [F32<'f>; 2
     if sample == [0, 0] { centre } else { centre + along_x.mul_add(right, along_y * down) }
 }
 
+/// Depths are compared as their bits, so no negative zero may be stored.
+pub fn ordered_depth(depth: f32) -> f32 {
+    depth + 0.0
+}
+
 pub fn clamp_depth(depth: F32<'_>) -> F32<'_> {
     let [least, greatest] = read!(read!(depth.builder().args(), TileArgs.draw), DrawConstants.depth_range);
     depth.clamp(least, greatest)

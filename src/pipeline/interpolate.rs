@@ -114,14 +114,14 @@ impl Interpolate {
             let value = match row {
                 Row::Back => (inverse_w.cast::<i32>() >> 31).cast(),
                 Row::FragCoord(axis @ (0 | 1)) => {
-                    fragments.centre[axis as usize] + self.offset(fragments, Sampling::Center)[axis as usize]
+                    fragments.centre[axis as usize] + self.offset(fragments, Sampling::Sample)[axis as usize]
                 }
                 Row::FragCoord(2) => {
                     let (sample, offsets) = (read!(f.args(), TileArgs.sample), sample_offsets(self.samples));
                     let of_sample = |found, (at, &offset): (u32, _)| sample.eq(at).select(depth(offset), found);
                     (0..).zip(offsets).filter(|_| self.per_sample).fold(depth([0, 0]), of_sample)
                 }
-                Row::FragCoord(_) => inverse_w.abs() * fragments.weights(self.offset(fragments, Sampling::Center)).1,
+                Row::FragCoord(_) => inverse_w.abs() * fragments.weights(self.offset(fragments, Sampling::Sample)).1,
                 Row::Depth(sample) => depth(sample_offsets(self.samples)[sample as usize]),
                 _ => unreachable!("{row:?} is not interpolated"),
             };
@@ -147,7 +147,9 @@ impl Interpolate {
         let (f, coverage) = (fragments.record.builder(), fragments.coverage);
         let centre = [f.constant(0.0); 2];
         match sampling {
-            _ if self.per_sample => sample_position(self.samples, read!(f.args(), TileArgs.sample)),
+            Sampling::Centroid | Sampling::Sample if self.per_sample => {
+                sample_position(self.samples, read!(f.args(), TileArgs.sample))
+            }
             Sampling::Centroid if self.samples > 1 => {
                 let first_covered =
                     (0..4).rev().fold(f.constant(4), |found, at| (coverage & 1 << (4 * at)).ne(0).select(at, found));

@@ -132,6 +132,9 @@ impl Shading {
         if fragment.point_coord {
             varyings.extend([(Interpolation::Linear, Sampling::Center); 2]);
         }
+        if state.multisample.sample_shading {
+            varyings.iter_mut().for_each(|(_, sampling)| *sampling = Sampling::Sample);
+        }
         let per_sample = samples > 1 && (shader.per_sample || state.multisample.sample_shading);
 
         let replaces = written().filter(|(_, target)| !late && !narrows && !target.combines() && target.writes_all());

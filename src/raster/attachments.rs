@@ -5,6 +5,7 @@ use crate::device::{Attachment, ClearRect, Compiled, Device, Error, Load, Plane,
 use crate::format::{Aspect, Format};
 use crate::jit::Scratch;
 use crate::pipeline::Fixed;
+use crate::pipeline::depth_stencil::ordered_depth;
 use crate::pipeline::state::{MAX_COLOR_TARGETS, RenderState};
 use crate::pipeline::tile::{ClearArgs, MoveArgs, PIECE, PLANE_BYTES, TILE};
 use std::sync::OnceLock;
@@ -116,7 +117,7 @@ impl<'a> Attachments<'a> {
     pub fn new(device: &'a Device, pass: &RenderPass) -> Self {
         let colors =
             pass.colors.iter().enumerate().map(|(slot, color)| Layer::new(slot, Aspect::Color, color, |bits| bits));
-        let depth = Layer::new(DEPTH, Aspect::Depth, &pass.depth, |depth| [depth.to_bits(); 4]);
+        let depth = Layer::new(DEPTH, Aspect::Depth, &pass.depth, |depth| [ordered_depth(depth).to_bits(); 4]);
         let stencil = Layer::new(STENCIL, Aspect::Stencil, &pass.stencil, |stencil| [stencil.into(); 4]);
         let layers = colors.chain([depth, stencil]).flatten().collect();
         Attachments { device, area: pass.area, samples: pass.samples, layers }
@@ -232,7 +233,7 @@ impl<'a> Attachments<'a> {
 
 fn clear_value(clear: &ClearRect, slot: usize) -> Option<[u32; 4]> {
     match slot {
-        DEPTH => clear.depth.map(|depth| [depth.to_bits(); 4]),
+        DEPTH => clear.depth.map(|depth| [ordered_depth(depth).to_bits(); 4]),
         STENCIL => clear.stencil.map(|stencil| [stencil.into(); 4]),
         _ => clear.color.filter(|&(index, _)| index as usize == slot).map(|(_, value)| value),
     }

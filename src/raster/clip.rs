@@ -104,7 +104,8 @@ impl Clipper<'_> {
             let inverse_w = (position[3] > VertexLayout::LEAST_W).then_some(1.0 / position[3])?;
             let [x, y, z] = [0, 1, 2]
                 .map(|axis| (position[axis] * inverse_w).mul_add(constants.scale[axis], constants.offset[axis]));
-            let [x, y] = [x, y].map(|pixels| snap(pixels.clamp(GUARD_BAND[0], GUARD_BAND[1])));
+            // Unlike `clamp`, this leaves no NaN, which a viewport without width can make.
+            let [x, y] = [x, y].map(|pixels| snap(pixels.max(GUARD_BAND[0]).min(GUARD_BAND[1])));
             self.vertices.get_mut(slot)[..4].copy_from_slice(&[x, y, z, inverse_w]);
         }
         Some(slot)

@@ -2,11 +2,12 @@
 
 use crate::device::{
     AroundShader, BufferSlice, ClearRect, Compiled, Device, Draw, DrawState, IndexFormat, Query, Rect, RenderCommand,
-    RenderPass, RenderPipeline, Viewport, ZEROS,
+    RenderPass, RenderPipeline, Viewport, ZEROS, limits,
 };
 use crate::format::{Aspect, Numeric};
 use crate::pipeline::Fixed;
 use crate::pipeline::constants::{DrawConstants, GUARD_BAND};
+use crate::pipeline::depth_stencil::ordered_depth;
 use crate::pipeline::pack::Packing;
 use crate::pipeline::resources::Slot;
 use crate::pipeline::state::{FrontFace, PolygonMode, PrimitiveState, RenderState, Topology};
@@ -92,7 +93,9 @@ impl<'a> Recorded<'a> {
                 Some(RenderCommand::Set(set)) => self.state.apply(set),
                 Some(RenderCommand::Draw(draw)) => self.prepare(device, targets, *draw, 0, &mut draws),
                 Some(RenderCommand::DrawIndirect(indirect)) => {
-                    self.indirect = Some(Box::new((0..).zip(indirect.draws())))
+                    let state = self.state;
+                    let runs = move |(_, draw): &(u32, Draw)| !indirect.skips_overruns || state.holds(draw);
+                    self.indirect = Some(Box::new((0..).zip(indirect.draws()).filter(runs)));
                 }
                 Some(RenderCommand::Clear(clear)) => {
                     draws.items.push(Item::Clear(ClearRect { rect: clear.rect.intersect(self.pass.area), ..**clear }));
@@ -110,9 +113,7 @@ impl<'a> Recorded<'a> {
         let Some(pipeline) = state.pipeline else { return };
         let indices = state.index_buffer.filter(|_| draw.indexed);
         if draw.indexed {
-            let held =
-                indices.map_or(0, |(buffer, format)| buffer.size() / if format == IndexFormat::U16 { 2 } else { 4 });
-            draw.count = held.saturating_sub(draw.first as usize).min(draw.count as usize) as u32;
+            draw.count = state.index_count().saturating_sub(draw.first as usize).min(draw.count as usize) as u32;
         }
         if draw.count == 0 || draw.instances == 0 {
             return;
@@ -153,7 +154,8 @@ impl<'a> Recorded<'a> {
 }
 
 fn vertex_slot(stream: &Stream, buffer: Option<&BufferSlice>) -> Slot {
-    let room = buffer.and_then(|buffer| buffer.size().min(u32::MAX as usize).checked_sub(stream.extent as usize));
+    let size = |buffer: &BufferSlice| buffer.size().min(limits::BUFFER_BINDING_BYTES as usize);
+    let room = buffer.and_then(|buffer| size(buffer).checked_sub(stream.extent as usize));
     match buffer.zip(room) {
         Some((buffer, room)) => {
             Slot { address: buffer.as_ptr() as u64, extra: (room / stream.stride.max(1) as usize) as u64 }
@@ -174,11 +176,12 @@ fn pixels_in(viewport: &Viewport) -> Rect {
 
 fn constants(state: &DrawState, pipeline: &RenderState, pass: &RenderPass) -> DrawConstants {
     let (viewport, primitive, bias) = (&state.viewport, &pipeline.primitive, state.depth_bias);
-    let [near, far] = viewport.depth;
+    let [near, far] = viewport.depth.map(ordered_depth);
     let scale = [viewport.width / 2.0, viewport.height / 2.0, far - near];
     let offset = [viewport.x + scale[0], viewport.y + scale[1], near];
     let guard = |axis: usize| {
-        let [a, b] = GUARD_BAND.map(|edge| (edge - offset[axis]) / scale[axis]);
+        // However narrow the viewport, what lies inside the band must have a finite projection.
+        let [a, b] = GUARD_BAND.map(|edge| ((edge - offset[axis]) / scale[axis]).clamp(-1e30, 1e30));
         [a.min(b), a.max(b)]
     };
     let shown = if primitive.discard {

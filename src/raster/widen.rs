@@ -1,6 +1,6 @@
 //! Turns any primitive into triangles within the guard band: a point is a square, and a line a parallelogram.
 
-use super::clip::clip;
+use super::clip::{clip, copy_flat};
 use super::draws::{Prepared, is_polygon};
 use super::vertices::{Vertices, snap};
 use crate::pipeline::setup::Triangle;
@@ -47,7 +47,11 @@ impl Widener<'_> {
                 for (from, to) in sides() {
                     match state.polygon_mode {
                         PolygonMode::Line => self.line(first, from, to, clockwise),
-                        _ => self.point(from, clockwise),
+                        _ => {
+                            let corner = self.vertices.copy(from);
+                            copy_flat(self.draw, self.vertices, first, corner);
+                            self.point(corner, clockwise);
+                        }
                     }
                 }
             }
@@ -82,16 +86,23 @@ impl Widener<'_> {
         self.quad(corners, clockwise);
     }
 
-    /// The line is widened along its minor axis, so each column or row along it gets one pixel.
+    /// The line is widened along its minor axis, so each column or row along it gets one pixel. With
+    /// multisampling it is a rectangle instead, which looks equally thick in every direction.
     fn line(&mut self, provoking: u32, from: u32, to: u32, clockwise: bool) {
         let [right, down] = [0, 1].map(|axis| self.vertices.get(to)[axis] - self.vertices.get(from)[axis]);
         let half = half_width(self.draw.line_width);
-        let (side, is_clockwise) =
-            if right.abs() >= down.abs() { ([0.0, half], right > 0.0) } else { ([half, 0.0], down < 0.0) };
+        let length = (right * right + down * down).sqrt();
+        let (side, is_clockwise) = if self.draw.pipeline.state.multisample.samples > 1 && length > 0.0 {
+            ([-down, right].map(|across| snap(across / length * half)), true)
+        } else if right.abs() >= down.abs() {
+            ([0.0, half], right > 0.0)
+        } else {
+            ([half, 0.0], down < 0.0)
+        };
         let corners = [(from, -1.0), (to, -1.0), (to, 1.0), (from, 1.0)]
             .map(|(slot, sign)| self.moved(slot, side.map(|by| by * sign)));
         if provoking != from {
-            super::clip::copy_flat(self.draw, self.vertices, provoking, corners[0]);
+            copy_flat(self.draw, self.vertices, provoking, corners[0]);
         }
         self.quad(corners, is_clockwise == clockwise);
     }

@@ -29,7 +29,7 @@ impl Recorder {
         max_count: u32,
         count: Option<BufferSlice>,
     ) {
-        let draws = IndirectDraws { indexed, arguments, stride, max_count, count };
+        let draws = IndirectDraws { indexed, arguments, stride, max_count, count, skips_overruns: false };
         self.draw(RenderCommand::DrawIndirect(draws.into()));
     }
 
