@@ -2,6 +2,7 @@
 mod features;
 mod jit;
 mod kit;
+mod raster;
 mod shader;
 mod texture;
 mod vulkan;

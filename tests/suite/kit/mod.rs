@@ -100,6 +100,22 @@ impl Gpu {
         self.dispatch(&self.shader(wgsl), None, Default::default(), resources, workgroups);
     }
 
+    pub fn compute_pipeline(
+        &self,
+        module: &wgpu::ShaderModule,
+        layout: Option<&wgpu::PipelineLayout>,
+        compilation_options: wgpu::PipelineCompilationOptions,
+    ) -> wgpu::ComputePipeline {
+        self.device.create_compute_pipeline(&wgpu::ComputePipelineDescriptor {
+            label: None,
+            layout,
+            module,
+            entry_point: None,
+            compilation_options,
+            cache: None,
+        })
+    }
+
     pub fn dispatch(
         &self,
         module: &wgpu::ShaderModule,
@@ -108,14 +124,7 @@ impl Gpu {
         resources: &[wgpu::BindingResource],
         [x, y, z]: [u32; 3],
     ) {
-        let pipeline = self.device.create_compute_pipeline(&wgpu::ComputePipelineDescriptor {
-            label: None,
-            layout,
-            module,
-            entry_point: None,
-            compilation_options,
-            cache: None,
-        });
+        let pipeline = self.compute_pipeline(module, layout, compilation_options);
         self.run(|encoder| {
             let mut pass = encoder.begin_compute_pass(&Default::default());
             pass.set_pipeline(&pipeline);
@@ -174,6 +183,10 @@ pub struct Pipeline<'a> {
 
 impl Pipeline<'_> {
     pub fn create(&self, gpu: &Gpu) -> wgpu::RenderPipeline {
+        self.create_with(gpu, None)
+    }
+
+    pub fn create_with(&self, gpu: &Gpu, layout: Option<&wgpu::PipelineLayout>) -> wgpu::RenderPipeline {
         let (module, options) = (&gpu.shader(self.wgsl), wgpu::PipelineCompilationOptions::default);
         let fragment = |name| wgpu::FragmentState {
             module,
@@ -183,7 +196,7 @@ impl Pipeline<'_> {
         };
         gpu.device.create_render_pipeline(&wgpu::RenderPipelineDescriptor {
             label: None,
-            layout: None,
+            layout,
             vertex: wgpu::VertexState {
                 module,
                 entry_point: None,

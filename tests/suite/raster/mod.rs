@@ -1,0 +1,7 @@
+//! The rasterizer and the fixed-function state: against exact models, against lavapipe, and against itself.
+
+mod bad_input;
+mod coverage;
+mod frame;
+mod mixed;
+mod states;
