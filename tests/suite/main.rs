@@ -5,4 +5,5 @@ mod kit;
 mod raster;
 mod shader;
 mod texture;
+mod tools;
 mod vulkan;

@@ -1,0 +1,50 @@
+use super::{Folder, GRADIENT, assert_has};
+
+#[test]
+fn each_form_is_printed_without_running_the_shader() {
+    let folder = Folder::with(&[("a.frag", "void mainImage(out vec4 c, vec2 p) { while (p.x > 0.) c += p.xyxy; }")]);
+    let cases = [
+        ("--emit ir", "varying f32"),
+        ("--emit llvm --cpu x86-64-v3", "fadd <8 x float>"),
+        ("--emit asm --cpu x86-64-v4 --vector-width 512", "%zmm"),
+        ("--emit asm --target aarch64", ".4s"),
+        ("--only cover,vertex", "routine cover"),
+    ];
+    for (options, part) in cases {
+        assert_has(&folder.run(&format!("compile a.frag --timeout 0 {options}"), 0).out, part);
+    }
+}
+
+#[test]
+fn passes_can_be_replaced_and_watched() {
+    let folder = Folder::with(&[("a.frag", GRADIENT)]);
+    let said = folder.run("compile a.frag --emit llvm --only fragment --passes sroa,gvn --print-after-all", 0);
+    let dumps = said.out.lines().filter_map(|line| line.split_once("IR Dump After ")?.1.split(' ').next());
+    assert_eq!(Vec::from_iter(dumps), ["SROAPass", "GVNPass"]);
+}
+
+#[test]
+fn a_bad_pipeline_cpu_or_routine_is_named() {
+    let folder = Folder::with(&[("a.frag", GRADIENT)]);
+    for options in ["--passes function(sroa", "--cpu pentium", "--target aarch64 --cpu x86-64-v3", "--only pixel"] {
+        assert_has(&folder.run(&format!("compile a.frag {options}"), 2).err, options.rsplit(' ').next().unwrap());
+    }
+}
+
+#[test]
+fn the_perf_map_names_generated_functions() {
+    let folder = Folder::with(&[("a.frag", GRADIENT)]);
+    let mut command = std::process::Command::new(env!("CARGO_BIN_EXE_nagapipe"));
+    command.args(["render", "a.frag", "--size=8x8", "--cache=off"]).current_dir(folder.path(""));
+    let child = command.env("NAGAPIPE_PERF_MAP", "1").stdout(std::process::Stdio::null()).spawn().unwrap();
+    let path = format!("/tmp/perf-{}.map", child.id());
+    assert!(child.wait_with_output().unwrap().status.success());
+    let map = std::fs::read_to_string(&path).unwrap();
+    std::fs::remove_file(path).unwrap();
+
+    assert_has(&map, " nagapipe::fragment_");
+    let range = |line: &str| [0, 1].map(|at| u64::from_str_radix(line.split(' ').nth(at).unwrap(), 16).unwrap());
+    let mut ranges: Vec<_> = map.lines().map(range).collect();
+    ranges.sort_unstable();
+    assert!(ranges.windows(2).all(|pair| pair[0][1] > 0 && pair[0][0] + pair[0][1] <= pair[1][0]), "{map}");
+}

@@ -1,0 +1,79 @@
+use super::{Folder, GRADIENT, Said, assert_has};
+use std::fs;
+
+const TEST: &str = "test . --size 16x8";
+
+#[test]
+fn a_snapshot_is_missing_then_written_then_kept_until_it_is_updated() {
+    let folder = Folder::with(&[("a.frag", GRADIENT)]);
+    folder.run(TEST, 1);
+    assert_eq!(folder.names("snapshots"), ["a.frag.new.png"]);
+    folder.run(&format!("{TEST} --update"), 0);
+    assert_eq!(folder.names("snapshots"), ["a.frag.png"]);
+    folder.run("render a.frag --size 16x8 -o out.png", 0);
+    folder.run("diff snapshots/a.frag.png out.png", 0);
+
+    folder.run(&format!("{TEST} --time 0.01"), 1);
+    assert_eq!(folder.names("snapshots"), ["a.frag.diff.png", "a.frag.new.png", "a.frag.png"]);
+    folder.run(TEST, 0);
+    assert_eq!(folder.names("snapshots"), ["a.frag.png"]);
+}
+
+#[test]
+fn only_force_rewrites_a_snapshot_that_is_within_the_tolerance() {
+    let folder = Folder::with(&[("a.frag", GRADIENT)]);
+    let run = |options: &str, update: &str, status: i32| {
+        Said::of(folder.command(&format!("{TEST} {options}")).env("UPDATE_SNAPSHOTS", update).assert().code(status))
+    };
+    assert_has(&run("--time 0", "1", 0).out, "updated");
+    assert_has(&run("--time 0.01 --tolerance 3", "true", 0).out, "passed");
+    assert_has(&run("--time 0.01 --tolerance 3", "force", 0).out, "updated");
+    assert_has(&run("--time 0.01", "false", 0).out, "identical");
+    assert_has(&run("--time 0", "maybe", 2).err, "`maybe` is not valid");
+}
+
+#[test]
+fn scenes_are_found_among_other_files_and_shards_cover_them_once() {
+    let folder = Folder::with(&[
+        ("a.FRAG", GRADIENT),
+        ("b/lit.frag", "#include \"common.glsl\"\nvarying vec4 tint; void main () { gl_FragColor = tint * HALF; }"),
+        ("b/lit.vert", "varying vec4 tint; void main() { tint = vec4(1); gl_Position = vec4(gl_VertexID, 0, 0, 1); }"),
+        ("b/common.glsl", "#define HALF 0.5"),
+        ("c.wgsl", "@fragment fn main() -> @location(0) vec4f { return vec4f(1); }"),
+        ("sum.wgsl", "@compute @workgroup_size(1) fn main() {}"),
+        ("package.json", "{}"),
+        (".git/a.frag", GRADIENT),
+        ("target/CACHEDIR.TAG", ""),
+        ("target/a.frag", GRADIENT),
+    ]);
+    let shard = |number| folder.run(&format!("{TEST} --update --json --shard {number}/4"), 0).json()["results"].take();
+    let results: Vec<_> = (1..=4).map(shard).flat_map(|results| results.as_array().unwrap().clone()).collect();
+    assert_eq!(Vec::from_iter(results.iter().map(|case| &case["name"])), ["./a.FRAG", "./b/lit.frag", "./c.wgsl"]);
+    assert_has(&folder.run(TEST, 0).out, "3 passed");
+    assert_has(&folder.run("test package.json/..", 2).err, "package.json");
+    fs::create_dir(folder.path("nothing")).unwrap();
+    assert_has(&folder.run("test c.wgsl nothing", 2).err, "nothing holds no shader");
+}
+
+#[test]
+fn a_broken_or_endless_scene_keeps_its_snapshot_and_the_others_go_on() {
+    let folder = Folder::with(&[("a.frag", GRADIENT), ("b.frag", GRADIENT), ("c.frag", GRADIENT)]);
+    folder.run(&format!("{TEST} --update"), 0);
+    let before = fs::read(folder.path("snapshots/a.frag.png")).unwrap();
+    fs::write(folder.path("a.frag"), "// all gone").unwrap();
+    fs::write(folder.path("b.frag"), "void mainImage(out vec4 c, vec2 p) { while (p.x > 0.) c += p.xyxy; }").unwrap();
+    let said = folder.run(&format!("{TEST} --update --timeout 0.2 --report report.html"), 2);
+    assert_has(&said.out, "1 passed, 2 errors");
+    assert_has(&said.err, "a.frag");
+    assert_has(&said.err, "b.frag");
+    assert_has(&fs::read_to_string(folder.path("report.html")).unwrap(), "there is no `main`");
+    assert_eq!(fs::read(folder.path("snapshots/a.frag.png")).unwrap(), before);
+}
+
+#[test]
+fn a_damaged_snapshot_is_an_error_until_it_is_updated() {
+    let folder = Folder::with(&[("a.frag", GRADIENT), ("snapshots/a.frag.png", "not a picture")]);
+    assert_has(&folder.run(TEST, 2).err, "snapshots/a.frag.png");
+    folder.run(&format!("{TEST} --update"), 0);
+    folder.run(TEST, 0);
+}
