@@ -4,7 +4,8 @@
 //! end of a block, whose results carry values out.
 
 use super::{Access, Op, Type, Value};
-use smallvec::SmallVec;
+use rustc_hash::FxHashMap;
+use smallvec::{SmallVec, smallvec};
 use std::ops::Index;
 
 /// The start of scratch memory holds the thread's watch: a word that is not zero once the routine must stop, and a
@@ -102,6 +103,23 @@ impl Stmt {
         }
     }
 
+    pub(super) fn body_mut(&mut self) -> Option<&mut Vec<Stmt>> {
+        match self {
+            Stmt::If { body, .. } | Stmt::Block { body, .. } | Stmt::Loop { body, .. } => Some(body),
+            Stmt::Interleave { body, .. } => Some(body),
+            _ => None,
+        }
+    }
+
+    /// The values that the statement itself sets.
+    pub fn defined(&self) -> &[Value] {
+        match self {
+            Stmt::Def(value) | Stmt::Interleave { index: value, .. } => std::slice::from_ref(value),
+            Stmt::Block { results, .. } | Stmt::Call { results, .. } | Stmt::Loop { params: results, .. } => results,
+            _ => &[],
+        }
+    }
+
     /// Calls `visit` for this statement and all inside it, outermost first.
     pub fn walk<'s>(&'s self, visit: &mut impl FnMut(&'s Stmt)) {
         visit(self);
@@ -164,6 +182,25 @@ impl Routine {
     /// The body of each subroutine, then the routine's own.
     pub fn bodies(&self) -> impl Iterator<Item = &[Stmt]> {
         self.subroutines.iter().map(|subroutine| &subroutine.body[..]).chain([&self.body[..]])
+    }
+
+    /// The values that a statement itself reads.
+    pub fn reads(&self, stmt: &Stmt) -> SmallVec<[Value; 8]> {
+        if let Stmt::Def(value) = stmt { self[*value].op.operands().into_iter().collect() } else { stmt.uses() }
+    }
+
+    /// Replaces values where they are read, in `stmt` and all inside it.
+    pub(super) fn rename(&mut self, stmt: &mut Stmt, renamed: &FxHashMap<Value, Value>) {
+        let read: SmallVec<[&mut Value; 5]> = match stmt {
+            Stmt::Def(value) => self.defs[value.index()].op.operands_mut(),
+            Stmt::Set(_, value) | Stmt::If { condition: value, .. } => smallvec![value],
+            Stmt::Store { access, values } => access.operands_mut().into_iter().chain(values).collect(),
+            Stmt::Exit { args, .. } | Stmt::Call { args, .. } => args.iter_mut().collect(),
+            Stmt::Loop { inits, nexts, .. } => inits.iter_mut().chain(nexts).collect(),
+            Stmt::Block { .. } | Stmt::Interleave { .. } | Stmt::Barrier => SmallVec::new(),
+        };
+        read.into_iter().for_each(|value| *value = *renamed.get(value).unwrap_or(value));
+        stmt.body_mut().into_iter().flatten().for_each(|inner| self.rename(inner, renamed));
     }
 
     pub fn constant(&self, value: Value) -> Option<u64> {

@@ -31,13 +31,3 @@ impl Routine {
         (&mut self.defs, self.subroutines.iter_mut().map(|subroutine| &mut subroutine.body).chain([&mut self.body]))
     }
 }
-
-impl Stmt {
-    fn body_mut(&mut self) -> Option<&mut Vec<Stmt>> {
-        match self {
-            Stmt::If { body, .. } | Stmt::Block { body, .. } | Stmt::Loop { body, .. } => Some(body),
-            Stmt::Interleave { body, .. } => Some(body),
-            _ => None,
-        }
-    }
-}

@@ -5,8 +5,11 @@
 
 mod control;
 mod dead;
+mod range;
 mod schedule;
 mod simplify;
+mod steady;
+mod table;
 
 use super::routine::Variables;
 use super::{Def, Label, Op, Routine, Stmt, Subroutine, SubroutineId, Type, Value, VarId, evaluate};
@@ -38,6 +41,7 @@ impl Routine {
         let Optimizer { defs, subroutines, label_count, .. } = optimizer;
         let mut routine = Routine { defs, body, subroutines, label_count, variables: Variables::default(), ..*self };
         dead::remove(&mut routine);
+        steady::hoist(&mut routine);
         schedule::hoist_addresses(&mut routine);
         routine
     }
@@ -49,6 +53,7 @@ struct Facts {
     frame: Option<u32>,
     /// An integer's greatest value, taken as unsigned.
     max: u64,
+    range: range::Range,
 }
 
 /// A list of statements that is being written.
@@ -262,7 +267,7 @@ impl Optimizer<'_> {
     }
 
     fn add(&mut self, ty: Type, op: Op, frame: usize) -> Value {
-        self.facts.push(Facts { frame: Some(frame as u32), max: self.greatest(ty, &op) });
+        self.facts.push(Facts { frame: Some(frame as u32), max: self.greatest(ty, &op), range: self.bounds(ty, &op) });
         self.defs.push(Def { ty, op, line: self.line });
         Value(self.defs.len() as u32 - 1)
     }
@@ -288,13 +293,8 @@ impl Optimizer<'_> {
     }
 
     fn set_frame(&mut self, stmts: &[Stmt], frame: Option<u32>) {
-        for stmt in stmts {
-            let defined = match stmt {
-                Stmt::Def(value) => std::slice::from_ref(value),
-                Stmt::Block { results, .. } | Stmt::Call { results, .. } => results,
-                _ => &[],
-            };
-            defined.iter().for_each(|value| self.facts[value.index()].frame = frame);
+        for stmt in stmts.iter().filter(|stmt| !matches!(stmt, Stmt::Loop { .. } | Stmt::Interleave { .. })) {
+            stmt.defined().iter().for_each(|value| self.facts[value.index()].frame = frame);
         }
     }
 }

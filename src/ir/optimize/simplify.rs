@@ -7,6 +7,7 @@ use crate::ir::evaluate::{self, float};
 use crate::ir::{Access, Binary, Op, Type, Unary, Unit, Value};
 
 const ONE: u64 = 1f32.to_bits() as u64;
+const NEGATIVE_ZERO: u64 = (-0f32).to_bits() as u64;
 
 impl Optimizer<'_> {
     pub(super) fn op(&self, value: Value) -> &Op {
@@ -55,12 +56,12 @@ impl Optimizer<'_> {
                 if op.commutes() && (self.bits(*a).is_some(), *a) > (self.bits(*b).is_some(), *b) {
                     std::mem::swap(a, b);
                 }
-                self.simplify_binary(*op, *a, *b)
+                self.simplify_binary(*op, *a, *b).or_else(|| self.decide(*op, *a, *b))
             }
             Op::Fma(a, b, c) => match [*a, *b, *c].map(|value| self.bits(value)) {
                 [Some(ONE), ..] => Some(self.binary(FAdd, *b, *c)),
                 [_, Some(ONE), _] => Some(self.binary(FAdd, *a, *c)),
-                [.., Some(0)] => Some(self.binary(FMul, *a, *b)),
+                [.., Some(0 | NEGATIVE_ZERO)] => Some(self.binary(FMul, *a, *b)),
                 _ => None,
             },
             Op::Select(condition, a, b) => self.simplify_select(*condition, *a, *b),
@@ -134,6 +135,7 @@ impl Optimizer<'_> {
             (Add | Or | Xor | Shl | Shr | Sar | UMax | FAdd | FSub, 0)
             | (Mul | SDiv | UDiv, 1)
             | (FMul | FDiv, ONE) => a,
+            (FAdd | FSub, NEGATIVE_ZERO) => a,
             (Mul | And | UMin, 0) => b,
             (Or, _) if c == ty.ones() => b,
             (Xor, _) if c == ty.ones() => self.define(ty, Op::Unary(Unary::Not, a)),
@@ -219,6 +221,7 @@ impl Optimizer<'_> {
             Op::Unary(Unary::CountOnes | Unary::LeadingZeros | Unary::TrailingZeros, _) => {
                 Some(any.count_ones().into())
             }
+            Op::Unary(Unary::FloatToSigned, a) => self.greatest_whole(a),
             Op::Unary(Unary::FloatToHalf, _) => Some(0xFFFF),
             Op::Unary(Unary::LaneBits, _) => Some(u64::MAX >> (64 - self.old.lanes)),
             Op::Binary(op, a, b) => {

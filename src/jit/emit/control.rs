@@ -5,7 +5,7 @@
 
 use super::barrier::{Slot, has_barrier};
 use super::{Emitter, Regs};
-use crate::ir::{Label, Op, Stmt, Value};
+use crate::ir::{Label, Op, Sharing, Stmt, Value};
 use inkwell::basic_block::BasicBlock;
 use inkwell::values::InstructionOpcode as Opcode;
 
@@ -67,11 +67,16 @@ impl<'u, 'c> Emitter<'u, 'c> {
         }
     }
 
-    /// Whether statements are a little arithmetic and then an exit that parks lanes.
+    /// Whether statements are a little arithmetic or a vector store, and then an exit that parks lanes.
     fn is_cheap(&self, stmts: &[Stmt]) -> bool {
         let Some((Stmt::Exit { label, .. }, before)) = stmts.split_last() else { return false };
-        let is_arithmetic = |stmt: &Stmt| matches!(stmt, Stmt::Def(value) if !matches!(self.unit.routine[*value].op, Op::Load(_) | Op::Atomic(..)));
-        self.unit.analysis.is_divergent(*label) && before.len() <= MOST_UNGUARDED && before.iter().all(is_arithmetic)
+        let is_harmless = |stmt: &Stmt| match stmt {
+            Stmt::Def(value) => !matches!(self.unit.routine[*value].op, Op::Load(_) | Op::Atomic(..)),
+            // Such a store obeys the mask.
+            Stmt::Store { access, .. } => access.sharing != Sharing::Spare && self.consecutive_group(access).is_some(),
+            _ => false,
+        };
+        self.unit.analysis.is_divergent(*label) && before.len() <= MOST_UNGUARDED && before.iter().all(is_harmless)
     }
 
     fn go_on_if_any(&self) {

@@ -16,7 +16,7 @@ use super::error::{Result, invalid};
 use super::operations::{self, Arguments};
 use super::program::Program;
 use super::spirv::{Id, Instruction};
-use super::{Environment, Outputs, limits};
+use super::{Environment, Outputs, limits, math};
 use crate::ir::{Bool, Builder, F32, Label, Private, SubroutineId, Var, Word};
 use rspirv::spirv::{GlslStd450Op, Op};
 use rustc_hash::FxHashMap;
@@ -125,14 +125,18 @@ impl<'a, 'f> Lowering<'a, 'f> {
         }
         let Some(fusion) = self.program.fusions.get(&instruction.id) else {
             let operands = self.operands(instruction.ids())?;
-            return self.define(instruction, operations::compute(instruction, ty, &operands)?);
+            if !self.program.reciprocal_divisions.contains(&instruction.id) {
+                return self.define(instruction, operations::compute(instruction, ty, &operands)?);
+            }
+            let quotients = Arguments { instruction, operands: &operands }.two(|a: F32, b: F32| a * (1.0 / b))?;
+            return self.define(instruction, operations::rounded(ty, quotients));
         };
         let [a, b] = fusion.factors;
         let operands = self.operands([a, b, instruction.arg(1 - fusion.side)?])?;
         let fused = |a: F32<'f>, b: F32<'f>, term: F32<'f>| match (instruction.op, fusion.side) {
-            (Op::FAdd, _) => a.mul_add(b, term),
-            (_, 0) => a.mul_add(b, -term),
-            _ => a.mul_add(-b, term),
+            (Op::FAdd, _) => math::multiply_add(a, b, term),
+            (_, 0) => math::multiply_add(a, b, -term),
+            _ => math::multiply_add(a, -b, term),
         };
         let sums = Arguments { instruction, operands: &operands }.three(fused)?;
         self.define(instruction, operations::rounded(ty, sums))

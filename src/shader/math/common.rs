@@ -27,6 +27,19 @@ pub fn max_number<'f>(a: F32<'f>, b: F32<'f>) -> F32<'f> {
     b.is_nan().select(a, a.max(b))
 }
 
+/// As on GPUs, a constant zero times anything but another constant is zero. Axes and rotations are full of them.
+fn has_zero(factors: [F32; 2]) -> bool {
+    matches!(factors.map(F32::as_constant), [Some(0.0), None] | [None, Some(0.0)])
+}
+
+pub fn multiply<'f>(a: F32<'f>, b: F32<'f>) -> F32<'f> {
+    if has_zero([a, b]) { a.builder().constant(0.0) } else { a * b }
+}
+
+pub fn multiply_add<'f>(a: F32<'f>, b: F32<'f>, term: F32<'f>) -> F32<'f> {
+    if has_zero([a, b]) { term } else { a.mul_add(b, term) }
+}
+
 /// A division by a constant takes two multiplications, by the two parts of its reciprocal. One would be too coarse:
 /// `floor(49.0 / 49.0)` would be zero.
 pub fn divide<'f>(x: F32<'f>, divisor: F32<'f>) -> F32<'f> {

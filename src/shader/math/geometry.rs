@@ -1,12 +1,14 @@
 //! Vectors and matrices. The slices of one call are not empty and have sizes that fit; a matrix is its columns.
 
-use super::inverse_sqrt;
+use super::{inverse_sqrt, multiply, multiply_add};
 use crate::ir::F32;
 
 type Vector<'f> = Vec<F32<'f>>;
 
 fn sum_of_products<'f>(pairs: impl IntoIterator<Item = (F32<'f>, F32<'f>)>) -> F32<'f> {
-    let sum = pairs.into_iter().fold(None, |sum, (a, b)| Some(sum.map_or_else(|| a * b, |sum| a.mul_add(b, sum))));
+    let sum = pairs
+        .into_iter()
+        .fold(None, |sum, (a, b)| Some(sum.map_or_else(|| multiply(a, b), |sum| multiply_add(a, b, sum))));
     sum.expect("a vector has a component")
 }
 
@@ -28,7 +30,7 @@ pub fn normalize<'f>(v: &[F32<'f>]) -> Vector<'f> {
 }
 
 pub fn cross<'f>(a: &[F32<'f>], b: &[F32<'f>]) -> Vector<'f> {
-    [(1, 2), (2, 0), (0, 1)].map(|(i, j)| a[i].mul_add(b[j], -(a[j] * b[i]))).into()
+    [(1, 2), (2, 0), (0, 1)].map(|(i, j)| multiply_add(a[i], b[j], -multiply(a[j], b[i]))).into()
 }
 
 pub fn face_forward<'f>(normal: &[F32<'f>], incident: &[F32<'f>], reference: &[F32<'f>]) -> Vector<'f> {

@@ -25,7 +25,7 @@ impl<'f> Arguments<'_, 'f> {
             FNegate => x.one(|a: F32| -a),
             FAdd => x.two(|a: F32, b: F32| a + b),
             FSub => x.two(|a: F32, b: F32| a - b),
-            FMul | VectorTimesScalar | MatrixTimesScalar => x.two(|a: F32, b: F32| a * b),
+            FMul | VectorTimesScalar | MatrixTimesScalar => x.two(math::multiply),
             FDiv => x.two(math::divide),
             FRem => x.two(math::remainder),
             FMod => x.two(math::modulo),

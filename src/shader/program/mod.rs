@@ -1,5 +1,6 @@
 //! One entry point of a module, with all that is worked out about it once, however often it is lowered.
 
+mod division;
 mod function;
 mod fusion;
 mod inlining;
@@ -30,6 +31,7 @@ pub struct Program {
     pub entry: Id,
     pub functions: Functions,
     pub fusions: FxHashMap<Id, Fusion>,
+    pub reciprocal_divisions: FxHashSet<Id>,
     pub shared_calls: FxHashSet<Id>,
     /// The global variables that the entry point uses.
     pub globals: Vec<Global>,
@@ -85,6 +87,7 @@ impl Program {
         let mut program = Program {
             usages: usage::analyse(&module, &functions)?,
             fusions: fusion::choose(&module, &functions),
+            reciprocal_divisions: division::by_reciprocal(&module, &functions),
             shared_calls: inlining::shared_calls(&module, &functions)?,
             globals: Vec::new(),
             fault_log: None,

@@ -84,6 +84,28 @@ fn a_call_tree_that_would_explode_if_inlined_runs() {
 }
 
 #[test]
+fn work_that_depends_on_a_loops_turn_alone_is_right_in_every_turn() {
+    let body = "var sum = 0u; var state = input[7];
+        for (var turn = 0u; turn < (id * 37) % 401; turn++) {
+            state = (state ^ (state >> 5)) * 9 + (turn ^ 3) * turn;
+            if state % 3 == 0 { state += input[turn % 128]; }
+            if turn % 5 == id % 5 { continue; }
+            sum += select(state, u32(fract(f32(state >> 20) / 8) * 8), state % 7 < 2) ^ id;
+        }
+        output[id] = sum + state;";
+    check("", body, |id| {
+        let (mut sum, mut state) = (0u32, 7u32);
+        for turn in 0..id * 37 % 401 {
+            state = (state ^ (state >> 5)).wrapping_mul(9).wrapping_add((turn ^ 3) * turn);
+            state = state.wrapping_add(if state % 3 == 0 { turn % 128 } else { 0 });
+            let term = if state % 7 < 2 { (state >> 20) % 8 } else { state };
+            sum = sum.wrapping_add(if turn % 5 == id % 5 { 0 } else { term ^ id });
+        }
+        sum.wrapping_add(state)
+    });
+}
+
+#[test]
 fn barriers_order_workgroup_memory_in_loops_and_calls() {
     let declarations = "var<workgroup> sums: array<u32, 64>;
         fn fold(local: u32, half: u32) { workgroupBarrier(); if local < half { sums[local] += sums[local + half]; } }";

@@ -120,6 +120,15 @@ fn whole_multiples_divide_exactly() {
 }
 
 #[test]
+fn a_clamp_is_dropped_only_where_it_changes_nothing() {
+    let xs = [f32::NAN, f32::INFINITY, -1e-9, 0.25, -3.0];
+    assert_eq!(at("saturate(fract(x))", xs), [0.0, 0.0, 1.0, 0.25, 0.0]);
+    assert_eq!(at("min(max(x * x, 0.0), 4.0)", xs), [0.0, 4.0, 1e-9 * 1e-9, 0.0625, 4.0]);
+    assert_eq!(at("clamp(1.0 - 2.0 * saturate(x), -0.75, 1.0)", xs), [1.0, -0.75, 1.0, 0.5, 1.0]);
+    assert_eq!(at("f32(abs(x) >= 0.0) + f32(sqrt(x) >= 0.0)", xs), [0.0, 2.0, 1.0, 2.0, 1.0]);
+}
+
+#[test]
 fn a_negative_base_has_only_small_whole_powers() {
     assert_eq!(at("pow(x, 2.0) + pow(x, 3.0)", [-2.0]), [-4.0]);
     assert!(["pow(x, 16.0)", "pow(x, 0.3)", "pow(x, y + 2.0)"].iter().all(|power| at(power, [-2.0])[0].is_nan()));

@@ -15,6 +15,11 @@ pub const PRELUDE: &str = "
     var<private> lane: u32;
     var<workgroup> tile: array<u32, 64>;
     fn note(x: u32) { h = (h ^ x) * 16777619 + 1; }
+    fn scramble(x: u32) -> u32 {
+        var y = x * 77 + input[5];
+        if y % 3 == 0 { y = input[y % 128]; }
+        return (y ^ (y >> 7)) * (y | 5) + (y >> 3);
+    }
     fn tame(x: f32) -> f32 { return clamp(floor(x * 4) / 4, -256, 256); }
 ";
 
@@ -49,11 +54,11 @@ pub fn program(seed: u64, name: &str) -> String {
     let mut generator =
         Generator { random, name: name.into(), functions: 0, names: Vec::new(), next_name: 0, statements_left: 0 };
     let mut text = String::new();
-    for at in 0..generator.random.below(3) {
-        text += &generator.function(&format!("{name}_{at}"), 5, false);
+    for at in 0..generator.random.pick(&[0, 0, 1, 2]) {
+        text += &generator.function(&format!("{name}_{at}"), 3, false);
     }
-    let waits = generator.random.below(5) == 0;
-    text + &generator.function(name, 14, waits)
+    let (statements, waits) = (generator.random.pick(&[4, 6, 8, 16]), generator.random.below(5) == 0);
+    text + &generator.function(name, statements, waits)
 }
 
 impl Generator {
@@ -141,7 +146,8 @@ impl Generator {
             let is_leaf = !leaves.is_empty() && self.random.below(4) < depth + 1;
             let chosen = match is_leaf {
                 true if kind == "u" && !self.names.is_empty() && self.random.below(3) == 0 => {
-                    self.random.pick(&self.names)
+                    let name = self.random.pick(&self.names);
+                    self.random.pick(&[format!("scramble({name})"), name])
                 }
                 true => self.random.pick(leaves).into(),
                 false => {
@@ -168,6 +174,7 @@ fn choices(kind: &str) -> (&'static [&'static str], &'static [&'static str]) {
             "($u + $u)", "($u - $u)", "($u * $u)", "($u ^ $u)", "($u & $u)", "($u | $u)", "($u + 3)", "($u * 12)",
             "($u & 7)", "($u >> 3)", "($u << ($u % 32))", "($u / $u)", "($u % $u)", "($u / 6)", "min($u, $u)",
             "max($u, 4)", "min($u, 9)", "select($u, $u, $b)", "u32($i)", "u32($b)", "u32(abs($f))", "countOneBits($u)",
+            "scramble($u)",
             "small[$u % 4]", "large[$u % 30]", "TABLE[$u % 12]", "record.items[$u % 3]", "input[$u % 128]", "output[id]",
         ]),
         "i" => (&["i0", "record.n", "i32(u1)"], &[
