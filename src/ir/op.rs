@@ -213,6 +213,8 @@ pub struct Access {
     /// Up to four, for words alone.
     pub count: u8,
     pub sharing: Sharing,
+    /// A hint that loads will soon come to the cache lines on either side of this one's.
+    pub prefetches: bool,
 }
 
 impl Access {

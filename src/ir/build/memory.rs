@@ -13,6 +13,7 @@ pub struct Memory<'f> {
     base: I64<'f>,
     limit: Option<U32<'f>>,
     sharing: Sharing,
+    prefetches: bool,
 }
 
 /// An array of words for each lane, for what is indexed at run time. It starts with any contents.
@@ -66,7 +67,7 @@ impl Builder {
 impl<'f> I64<'f> {
     /// The memory at this address.
     pub fn memory(self, sharing: Sharing) -> Memory<'f> {
-        Memory { base: self, limit: None, sharing }
+        Memory { base: self, limit: None, sharing, prefetches: false }
     }
 }
 
@@ -81,12 +82,17 @@ impl<'f> Memory<'f> {
 
     /// The memory that starts `offset` bytes on, without a limit. A constant offset costs nothing.
     pub fn at(self, offset: impl Operand<'f, u32>) -> Self {
-        (self.base + offset.val(self.builder()).widen()).memory(self.sharing)
+        Memory { base: self.base + offset.val(self.builder()).widen(), limit: None, ..self }
     }
 
     /// The same memory, where what does not lie within `bytes` reads as zero and is not written.
     pub fn limited(self, bytes: impl Operand<'f, u32>) -> Self {
         Memory { limit: Some(bytes.val(self.builder())), ..self }
+    }
+
+    /// The same memory, for scattered loads that move through more of it than the caches hold.
+    pub fn prefetched(self) -> Self {
+        Memory { prefetches: true, ..self }
     }
 
     /// Loads a struct's field at its `offset_of!`.
@@ -162,7 +168,15 @@ impl<'f> Memory<'f> {
 
     fn access(self, offset: impl Operand<'f, u32>, unit: Unit, count: u8) -> Access {
         let (base, offset) = (self.base.word.id, offset.val(self.builder()).word.id);
-        Access { base, offset, limit: self.limit.map(|limit| limit.word.id), unit, count, sharing: self.sharing }
+        Access {
+            base,
+            offset,
+            limit: self.limit.map(|limit| limit.word.id),
+            unit,
+            count,
+            sharing: self.sharing,
+            prefetches: self.prefetches,
+        }
     }
 
     fn read(self, offset: impl Operand<'f, u32>, unit: Unit, count: u8) -> Word<'f> {

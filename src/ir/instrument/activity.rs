@@ -30,7 +30,7 @@ impl Routine {
 }
 
 fn word(base: Value, offset: Value, sharing: Sharing) -> Access {
-    Access { base, offset, limit: None, unit: Unit::Word, count: 1, sharing }
+    Access { base, offset, limit: None, unit: Unit::Word, count: 1, sharing, prefetches: false }
 }
 
 fn count_runs(defs: &mut Vec<Def>, stmts: &mut Vec<Stmt>, analysis: &Analysis, counters: &[Access; 2]) {

@@ -24,6 +24,9 @@ impl<'c> Emitter<'_, 'c> {
         }
         let run = self.same_address_run(access);
         let pointers = self.pointers(access, run, within.as_ref());
+        if access.prefetches && run == 1 {
+            self.prefetch_beside(&pointers);
+        }
         let (llvm, width) = (&self.llvm, self.unit.width);
         let mut words = vec![Regs::new(); access.count.into()];
         if run > self.unit.routine.lanes {
@@ -46,10 +49,20 @@ impl<'c> Emitter<'_, 'c> {
     }
 
     pub(super) fn prefetch(&self, address: Value) {
+        self.prefetch_line(self.llvm.pointer(self.in_lane(address, 0)));
+    }
+
+    /// The CPU finds no stride in a walk across a texture. Neighbouring lanes mostly share lines, so a few serve all.
+    fn prefetch_beside(&self, pointers: &[PointerValue<'c>]) {
+        for (quad, side) in pointers.chunks(4).zip([64, -64].into_iter().cycle()) {
+            self.prefetch_line(self.llvm.offset_by(quad[0], side));
+        }
+    }
+
+    fn prefetch_line(&self, pointer: PointerValue<'c>) {
         let llvm = &self.llvm;
         // For reading, into every level, as data.
-        let args = [llvm.pointer(self.in_lane(address, 0)).into(), llvm.word(0), llvm.word(3), llvm.word(1)];
-        llvm.call("llvm.prefetch", &[llvm.pointer_type()], &args);
+        llvm.call("llvm.prefetch", &[llvm.pointer_type()], &[pointer.into(), llvm.word(0), llvm.word(3), llvm.word(1)]);
     }
 
     /// How many neighbouring lanes use one address. More than the routine has if it is uniform.

@@ -9,7 +9,7 @@ use super::pair::Pair;
 use super::sample::Sampling;
 use super::{AddressMode, SamplerDescriptor};
 use crate::format::ROUNDER;
-use crate::ir::{Bool, Bundle, U32, Word};
+use crate::ir::{Bool, Bundle, Memory, U32, Word};
 use crate::shader::Dimension;
 
 /// An offset, and the lanes in which the border stands in for what is there.
@@ -177,8 +177,8 @@ impl<'f> Sampling<'f> {
             (_, Some(bottom)) => (texels, bottom),
             (_, None) => (texels.at(self.image.first_level().row_pitch), cell.top),
         });
-        let mut pairs =
-            rows.map(|(texels, (left, _))| self.mixer.loaded(texels.load_words(left, (2 * bytes).div_ceil(4))));
+        let mut pairs = rows
+            .map(|(texels, (left, _))| self.mixer.loaded(self.walk(texels).load_words(left, (2 * bytes).div_ceil(4))));
         if let Some(gap) = cell.gap {
             let mend = |row: usize| {
                 let ((texels, (offset, _)), [left, _]) = (rows[row], pairs[row].texels());
@@ -198,7 +198,12 @@ impl<'f> Sampling<'f> {
     }
 
     pub fn load(&self, (offset, outside): Spot<'f>) -> Vec<U32<'f>> {
-        self.bordered(self.image.load(offset), outside)
+        self.bordered(self.walk(self.image.texels()).load_words(offset, self.image.format.words() as u32), outside)
+    }
+
+    /// The texels, for a load that every sample makes.
+    fn walk(&self, texels: Memory<'f>) -> Memory<'f> {
+        if self.image.key.large { texels.prefetched() } else { texels }
     }
 
     /// The border colour is stored like a texel, and so loses the channels that the format lacks.

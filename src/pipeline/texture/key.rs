@@ -70,11 +70,19 @@ pub struct ImageKey {
     pub mipmapped: bool,
     /// Whether its rows are 32 KiB or more apart.
     pub wide: bool,
+    /// Whether it has mip levels that would not all stay in a core's cache.
+    pub large: bool,
 }
 
 impl ImageKey {
-    pub const NULL: Self =
-        Self { format: None, dimension: Dimension::D2, swizzle: Swizzle::IDENTITY, mipmapped: false, wide: false };
+    pub const NULL: Self = Self {
+        format: None,
+        dimension: Dimension::D2,
+        swizzle: Swizzle::IDENTITY,
+        mipmapped: false,
+        wide: false,
+        large: false,
+    };
 
     pub fn new(format: Format, dimension: ViewDimension, swizzle: [Swizzle; 4], image: &ImageDescriptor) -> Self {
         let [width, height, slices] = image.size();
@@ -82,13 +90,9 @@ impl ImageKey {
             Dimension::Cube if width != height || slices < 6 => Dimension::D2,
             dimension => dimension,
         };
-        Self {
-            format: Some(format),
-            dimension,
-            swizzle,
-            mipmapped: image.level_count > 1,
-            wide: image.levels[0].is_wide(),
-        }
+        let mipmapped = image.level_count > 1;
+        let large = mipmapped && image.levels[0].slice_pitch >= 512 << 10;
+        Self { format: Some(format), dimension, swizzle, mipmapped, large, wide: image.levels[0].is_wide() }
     }
 }
 
