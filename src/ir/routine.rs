@@ -193,7 +193,7 @@ impl Routine {
     pub(super) fn rename(&mut self, stmt: &mut Stmt, renamed: &FxHashMap<Value, Value>) {
         let read: SmallVec<[&mut Value; 5]> = match stmt {
             Stmt::Def(value) => self.defs[value.index()].op.operands_mut(),
-            Stmt::Set(_, value) | Stmt::If { condition: value, .. } => smallvec![value],
+            Stmt::Set(_, value) | Stmt::Prefetch(value) | Stmt::If { condition: value, .. } => smallvec![value],
             Stmt::Store { access, values } => access.operands_mut().into_iter().chain(values).collect(),
             Stmt::Exit { args, .. } | Stmt::Call { args, .. } => args.iter_mut().collect(),
             Stmt::Loop { inits, nexts, .. } => inits.iter_mut().chain(nexts).collect(),
