@@ -1,0 +1,4 @@
+//! The reader of PLY meshes.
+#![no_main]
+
+libfuzzer_sys::fuzz_target!(|bytes: &[u8]| nagapipe_fuzz::load("a.ply", bytes));
