@@ -93,7 +93,7 @@ impl<'r> Sketch<'r> {
             (self.unplaced(Type::I64, Op::Scratch), self.unplaced(Type::I64, Op::Const(place.into())));
         let base = self.define(Type::I64, Op::Binary(Binary::Add, scratch, place));
         let unit = if ty == Type::I64 { Unit::Long } else { Unit::Word };
-        Access { base, offset, limit: None, unit, count: 1, sharing: Sharing::Spare }
+        Access { base, offset, limit: None, unit, count: 1, sharing: Sharing::Spare, prefetches: false }
     }
 
     fn load(&mut self, ty: Type, offset: Value, place: u32) -> Value {
