@@ -24,6 +24,9 @@ impl hal::Device for Device {
     type A = Api;
 
     unsafe fn create_buffer(&self, desc: &hal::BufferDescriptor) -> Result<(Buffer, u64)> {
+        if desc.usage.contains(wgt::BufferUses::VERTEX) {
+            self.0.expect_draws();
+        }
         let size = usize::try_from(desc.size).unwrap_or(usize::MAX);
         Ok((Handle(BufferSlice::allocate(size)?), desc.size))
     }
@@ -38,6 +41,9 @@ impl hal::Device for Device {
     unsafe fn invalidate_mapped_ranges<I>(&self, _: &Buffer, _: I) {}
 
     unsafe fn create_texture(&self, desc: &hal::TextureDescriptor) -> Result<Texture> {
+        if !desc.usage.intersects(wgt::TextureUses::STORAGE_WRITE_ONLY | wgt::TextureUses::STORAGE_READ_WRITE) {
+            self.0.expect_draws();
+        }
         let size = desc.copy_extent();
         Ok(Handle(core::Texture::allocate(TextureShape {
             format: convert::format(desc.format),

@@ -1,6 +1,7 @@
 //! Compiles routines in the background, on threads whose stacks hold the deepest shader that is accepted.
 
 use std::cell::RefCell;
+use std::collections::VecDeque;
 use std::hash::Hash;
 use std::panic::{self, AssertUnwindSafe};
 use std::sync::{Arc, OnceLock, Weak};
@@ -70,8 +71,12 @@ pub struct Compiler {
     register_lanes: u32,
     thread_count: usize,
     threads: OnceLock<Result<ThreadPool, Error>>,
+    /// Shaders go to the front: they take longest, and a long job that starts last leaves the other threads idle.
+    queue: Arc<Mutex<VecDeque<Job>>>,
     fixed: Routines<Fixed>,
 }
+
+type Job = Box<dyn FnOnce() + Send>;
 
 /// The jobs that a thread has started. It waits for them when it ends, since `exit` would otherwise destroy LLVM's
 /// statics under a compilation.
@@ -99,6 +104,7 @@ impl Compiler {
             register_lanes: settings.vector_width.bits() / 32,
             thread_count: settings.threads.get().min(MOST_THREADS),
             threads: OnceLock::new(),
+            queue: Arc::default(),
             fixed: Routines::new(MOST_FIXED),
         })
     }
@@ -130,6 +136,26 @@ impl Compiler {
         shader: Option<&str>,
         build: impl FnOnce() -> Result<Routine, Error> + Send + 'static,
     ) -> Compiled {
+        let compiled = self.enqueue(shader, build);
+        self.add_thread();
+        if self.only_inspects() {
+            compiled.0.wait();
+        }
+        compiled
+    }
+
+    /// Sets one more thread to work on the queue.
+    fn add_thread(&self) {
+        let queue = self.queue.clone();
+        let work = move || std::iter::from_fn(|| queue.lock().pop_front()).for_each(|job| job());
+        _ = self.threads().map(|threads| threads.spawn(work));
+    }
+
+    fn enqueue(
+        &self,
+        shader: Option<&str>,
+        build: impl FnOnce() -> Result<Routine, Error> + Send + 'static,
+    ) -> Compiled {
         let compiled = Compiled(Arc::default());
         let (job, jit) = (Arc::downgrade(&compiled.0), self.jit.clone());
         let observed = self.observer.clone().map(|observer| (observer, shader.map(String::from)));
@@ -142,15 +168,12 @@ impl Compiler {
             jobs.retain(|job| job.upgrade().is_some_and(|job| job.get().is_none()));
             jobs.push(job.clone());
         });
-        match self.threads() {
-            // What nothing holds any more is not compiled.
-            Ok(threads) => threads.spawn_fifo(move || {
-                _ = job.upgrade().map(|job| job.set(contained(compile)));
-            }),
-            Err(error) => _ = compiled.0.set(Err(error)),
-        }
-        if self.only_inspects() {
-            compiled.0.wait();
+        // What nothing holds any more is not compiled.
+        let job = Box::new(move || _ = job.upgrade().map(|job| job.set(contained(compile))));
+        match (self.threads(), shader) {
+            (Ok(_), Some(_)) => self.queue.lock().push_front(job),
+            (Ok(_), None) => self.queue.lock().push_back(job),
+            (Err(error), _) => _ = compiled.0.set(Err(error)),
         }
         compiled
     }
@@ -158,5 +181,14 @@ impl Compiler {
     pub fn fixed(&self, stage: Fixed) -> Compiled {
         let lanes = self.register_lanes;
         self.fixed.get(&stage.clone(), || self.start(None, move || Ok(stage.routine(lanes))))
+    }
+
+    /// Compiles stages that will be needed later, on one thread, so that the program keeps the others.
+    pub fn fixed_ahead(&self, stages: impl IntoIterator<Item = Fixed>) {
+        let lanes = self.register_lanes;
+        for stage in stages.into_iter().filter(|_| self.observer.is_none()) {
+            self.fixed.get(&stage.clone(), || self.enqueue(None, move || Ok(stage.routine(lanes))));
+        }
+        self.add_thread();
     }
 }

@@ -43,8 +43,7 @@ pub struct Device {
     pub(crate) settings: Settings,
     pub(crate) compiler: compile::Compiler,
     pub(crate) pool: pool::Pool,
-    /// What finished passes leave for the next.
-    pub(crate) pass_memory: parking_lot::Mutex<Vec<raster::PassMemory>>,
+    pub(crate) raster: raster::Shared,
 }
 
 impl Device {
@@ -53,7 +52,7 @@ impl Device {
             settings: settings.clone(),
             compiler: compile::Compiler::new(settings)?,
             pool: pool::Pool::new(settings),
-            pass_memory: Default::default(),
+            raster: raster::Shared::default(),
         })
     }
 

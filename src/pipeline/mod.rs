@@ -46,7 +46,10 @@ pub enum Fixed {
     },
     Interpolate(interpolate::Interpolate, pack::Packing),
     Output(output::Output, pack::Packing),
-    Clear(Format),
+    Clear {
+        format: Format,
+        bounded: bool,
+    },
     /// For texels of this many bytes.
     Load(u32),
     Store(u32),
@@ -66,7 +69,7 @@ impl Fixed {
             Self::Pack { split } => pack::pack(*split),
             Self::Interpolate(interpolate, packing) => interpolate.routine(*packing, lanes),
             Self::Output(output, packing) => output.routine(*packing, lanes),
-            Self::Clear(format) => tile::clear(*format, lanes),
+            Self::Clear { format, bounded } => tile::clear(*format, *bounded, lanes),
             Self::Load(bytes) => tile::load(*bytes, lanes),
             Self::Store(bytes) => tile::store(*bytes, lanes),
             Self::Resolve(format) => tile::resolve(*format, lanes),

@@ -37,11 +37,17 @@ impl Output {
                 if !self.reads_tile() {
                     return merge(coverage);
                 }
-                let (in_turns, turn) = (overlaps(first), f.var(f.constant(0u32)));
+                // With no overlap there is one turn, for all lanes. Otherwise each quad has one.
+                let quads = lanes / 4;
+                let in_turn = |turn: u32| {
+                    (0..lanes).map(move |lane| if turn == quads || lane / 4 == turn { u32::MAX } else { 0 })
+                };
+                let masks = f.table((0..=quads).flat_map(in_turn).collect());
+                let turn = f.var(overlaps(first).select(0, quads));
                 f.repeat(|done| {
-                    merge((!in_turns | f.per_lane(|lane| lane / 4).eq(turn.get())).select(coverage, 0));
+                    merge(coverage & masks.load::<u32>((turn.get() * lanes + f.lane()) * 4));
                     turn.set(turn.get() + 1);
-                    f.exit_if(!in_turns | turn.get().eq(lanes / 4), done);
+                    f.exit_if(turn.get().ge(quads), done);
                 });
             });
             if self.late {

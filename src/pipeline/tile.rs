@@ -21,7 +21,7 @@ pub fn quad_offset<'f>(x: U32<'f>, y: U32<'f>) -> U32<'f> {
 }
 
 /// The x and y in its tile of the pixel that a plane holds at `offset`.
-pub fn pixel_at(offset: U32<'_>) -> [U32<'_>; 2] {
+fn pixel_at(offset: U32<'_>) -> [U32<'_>; 2] {
     [(offset >> 3 & (TILE - 2)) | (offset >> 2 & 1), (offset >> 8 & (TILE - 2)) | (offset >> 3 & 1)]
 }
 
@@ -39,23 +39,19 @@ pub struct ClearArgs {
     pub bounds: [[u32; 2]; 2],
 }
 
-pub fn clear(format: Format, lanes: u32) -> Routine {
+/// Unless it is `bounded`, it clears the whole tile.
+pub fn clear(format: Format, bounded: bool, lanes: u32) -> Routine {
     Builder::build("clear", lanes, |f| {
         let texel = format.encode(read!(f.args(), ClearArgs.value).map(U32::word));
         let [[left, top], [right, bottom]] = read!(f.args(), ClearArgs.bounds);
-        let is_whole = (left | top).eq(0) & (right & bottom).eq(TILE - 1);
         f.count(0, read!(f.args(), ClearArgs.samples), 1, |sample| {
-            let fill = |offset: U32| {
-                let planes = read!(f.args(), ClearArgs.planes);
-                texel.iter().enumerate().for_each(|(at, &word)| plane(planes, format, sample, at).store(offset, word));
-            };
-            let each_vector =
-                |body: &dyn Fn(U32)| f.count(0, TILE * TILE * 4, lanes * 4, |first| body(first + f.lane() * 4));
-            let fill_part = |offset: U32| {
+            let plane = |word| plane(read!(f.args(), ClearArgs.planes), format, sample, word);
+            f.count(0, TILE * TILE * 4, lanes * 4, |first| {
+                let offset = first + f.lane() * 4;
                 let [x, y] = pixel_at(offset);
-                f.when((x - left).le(right - left) & (y - top).le(bottom - top), || fill(offset));
-            };
-            f.if_else(is_whole, || each_vector(&fill), || each_vector(&fill_part));
+                let is_cleared = ((x - left).le(right - left) & (y - top).le(bottom - top)) | !bounded;
+                f.when(is_cleared, || texel.iter().enumerate().for_each(|(at, &word)| plane(at).store(offset, word)));
+            });
         });
     })
 }

@@ -19,6 +19,9 @@ pub const SLOT_BYTES: usize = 4 * 4 * PLANE_BYTES as usize + 1024;
 /// After the slots: rows for a tile that the area cuts.
 pub const TILE_MEMORY_BYTES: usize = (STENCIL + 1) * SLOT_BYTES + (TILE * TILE * 16) as usize;
 
+/// The first and last pixel of a tile.
+const WHOLE: [[u32; 2]; 2] = [[0; 2], [TILE - 1; 2]];
+
 /// Which part of a pass a tile is drawn in.
 #[derive(Clone, Copy)]
 pub struct Stage {
@@ -43,8 +46,8 @@ struct Layer {
     resolve: Option<Plane>,
     /// Whether the tiles may differ from memory.
     is_written: bool,
-    /// Clear, load, store and resolve.
-    routines: [OnceLock<Compiled>; 4],
+    /// One for each [`Step`].
+    routines: [OnceLock<Compiled>; 5],
 }
 
 // SAFETY: the planes' addresses are only handed to generated code, and each tile is one thread's.
@@ -53,6 +56,7 @@ unsafe impl Sync for Layer {}
 #[derive(Clone, Copy, PartialEq)]
 enum Step {
     Clear,
+    ClearPart,
     Load,
     Store,
     Resolve,
@@ -61,7 +65,7 @@ enum Step {
 impl Step {
     fn stage(self, format: Format) -> Fixed {
         match self {
-            Self::Clear => Fixed::Clear(format),
+            Self::Clear | Self::ClearPart => Fixed::Clear { format, bounded: self == Self::ClearPart },
             Self::Load => Fixed::Load(format.bytes()),
             Self::Store => Fixed::Store(format.bytes()),
             Self::Resolve => Fixed::Resolve(format),
@@ -76,7 +80,7 @@ pub fn compile_ahead(device: &Device, state: &RenderState) {
         steps.for_each(|step| _ = device.compiler.fixed(step.stage(target.format)));
     }
     let depth = state.depth_stencil.and_then(|test| test.format.plane(Aspect::Depth));
-    _ = depth.map(|format| device.compiler.fixed(Fixed::Clear(format)));
+    _ = depth.map(|format| device.compiler.fixed(Step::Clear.stage(format)));
 }
 
 impl Layer {
@@ -155,7 +159,7 @@ impl<'a> Attachments<'a> {
 
     pub fn begin(&self, tile: &mut Tile, stage: Stage) -> Result<(), Error> {
         self.layers.iter().try_for_each(|layer| match layer.clear.filter(|_| stage.is_first) {
-            Some(value) => self.fill(layer, tile, value, [[0; 2], [TILE - 1; 2]]),
+            Some(value) => self.fill(layer, tile, value, WHOLE),
             None => {
                 (0..self.samples).try_for_each(|sample| self.transfer(layer, tile, Step::Load, &layer.plane, sample))
             }
@@ -192,7 +196,9 @@ impl<'a> Attachments<'a> {
     fn fill(&self, layer: &Layer, tile: &mut Tile, value: [u32; 4], bounds: [[u32; 2]; 2]) -> Result<(), Error> {
         let args = ClearArgs { planes: tile.slot(layer.slot), samples: self.samples, value, bounds };
         // SAFETY: the slot has room for the samples.
-        unsafe { self.routine(layer, Step::Clear).call(&args, tile.scratch) }
+        unsafe {
+            self.routine(layer, if bounds == WHOLE { Step::Clear } else { Step::ClearPart }).call(&args, tile.scratch)
+        }
     }
 
     /// Loads or stores one sample of the part of the tile that lies in the pass's area.

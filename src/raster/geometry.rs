@@ -115,7 +115,7 @@ impl Geometry<'_> {
         let mut culled = Culled::default();
         let args = SetupArgs { culled: &mut culled, ..self.setup_args(draw) };
         // SAFETY: the list is padded, and its triangles name shaded vertices.
-        unsafe { self.part.stages.cull.call(&args, self.scratch) }?;
+        unsafe { self.part.device.stages().cull.call(&args, self.scratch) }?;
         self.buffers.assembly.primitives.truncate(culled.kept as usize);
         Ok(culled)
     }
@@ -131,7 +131,7 @@ impl Geometry<'_> {
         };
         let args = SetupArgs { records: arena.as_ptr().wrapping_add(first as usize), ..args };
         // SAFETY: as for culling, and the records' bytes are this thread's.
-        unsafe { self.part.stages.set_up.call(&args, self.scratch) }?;
+        unsafe { self.part.device.stages().set_up.call(&args, self.scratch) }?;
 
         let (mut entries, mut record, records) = (0, first, arena.as_ptr());
         for &bounds in &self.buffers.bounds[..args.count as usize] {

@@ -30,7 +30,8 @@ use bins::{Arena, Bins};
 use crossbeam_utils::CachePadded;
 use draws::{Draws, Recorded};
 use jobs::{Cursor, Jobs};
-use parking_lot::Mutex;
+use parking_lot::{Mutex, Once};
+use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 /// A thread's buffers.
@@ -42,13 +43,22 @@ pub struct Workspace {
 
 /// The memory of a pass's bins.
 #[derive(Default)]
-pub struct PassMemory {
+struct PassMemory {
     arena: Arena,
     /// One for each thread.
     bins: Vec<CachePadded<Mutex<Bins>>>,
 }
 
-/// The fixed stages that every pass uses.
+/// What a device keeps for all its passes.
+#[derive(Default)]
+pub struct Shared {
+    expected: Once,
+    stages: OnceLock<Stages>,
+    /// What finished passes leave for the next.
+    memory: Mutex<Vec<PassMemory>>,
+}
+
+/// The fixed stages that every draw uses.
 struct Stages {
     cull: Compiled,
     set_up: Compiled,
@@ -57,16 +67,27 @@ struct Stages {
 }
 
 impl Stages {
-    fn new(device: &Device) -> Self {
-        let stages = [Fixed::Cull, Fixed::SetUp, Fixed::Hide, Fixed::Pack { split: false }];
-        let [cull, set_up, hide, pack] = stages.map(|stage| device.compiler.fixed(stage));
-        Stages { cull, set_up, hide, pack }
+    const ALL: [Fixed; 4] = [Fixed::SetUp, Fixed::Cull, Fixed::Hide, Fixed::Pack { split: false }];
+}
+
+impl Device {
+    /// Says that the program looks set to draw. What nearly every draw needs then compiles while it loads its data.
+    pub fn expect_draws(&self) {
+        let common = [Fixed::Prepare { samples: 1 }, Fixed::Store(4)];
+        self.raster.expected.call_once(|| self.compiler.fixed_ahead(Stages::ALL.into_iter().chain(common)));
+    }
+
+    fn stages(&self) -> &Stages {
+        self.raster.stages.get_or_init(|| {
+            let [set_up, cull, hide, pack] = Stages::ALL.map(|stage| self.compiler.fixed(stage));
+            Stages { cull, set_up, hide, pack }
+        })
     }
 }
 
-/// Starts compiling what a pass with this pipeline is likely to need, while the program is still setting up.
+/// Starts compiling what a pass with this pipeline is likely to need.
 pub fn compile_ahead(device: &Device, state: &RenderState) {
-    Stages::new(device);
+    device.stages();
     attachments::compile_ahead(device, state);
 }
 
@@ -110,7 +131,6 @@ impl Grid {
 struct Part<'a> {
     device: &'a Device,
     grid: Grid,
-    stages: &'a Stages,
     draws: &'a Draws<'a>,
     arena: &'a Arena,
 }
@@ -119,8 +139,8 @@ pub fn render(device: &Device, pass: &RenderPass) -> Result<(), Error> {
     if pass.area.width == 0 || pass.area.height == 0 {
         return Ok(());
     }
-    let mut memory = device.pass_memory.lock().pop().unwrap_or_default();
-    let (grid, stages, mut attachments) = (Grid::new(pass), Stages::new(device), Attachments::new(device, pass));
+    let mut memory = device.raster.memory.lock().pop().unwrap_or_default();
+    let (grid, mut attachments) = (Grid::new(pass), Attachments::new(device, pass));
     memory.bins.resize_with(device.pool.threads(), Default::default);
     let mut budget = if device.settings.no_shortcuts { 1 << 16 } else { attachments.budget_for_bins() };
     let mut regions = device.pool.threads();
@@ -135,7 +155,7 @@ pub fn render(device: &Device, pass: &RenderPass) -> Result<(), Error> {
         while let Some(start) = cursor {
             memory.arena.reset(budget, regions)?;
             memory.bins.iter_mut().for_each(|bins| bins.get_mut().reset(grid.count()));
-            let part = Part { device, grid, stages: &stages, draws: &draws, arena: &memory.arena };
+            let part = Part { device, grid, draws: &draws, arena: &memory.arena };
             let jobs = Jobs::new(&part, start);
             device.pool.on_threads(jobs.useful_threads(), |thread, worker| {
                 geometry::run(&part, &jobs, thread, &mut memory.bins[thread].lock(), worker)
@@ -163,7 +183,7 @@ pub fn render(device: &Device, pass: &RenderPass) -> Result<(), Error> {
             })?;
         }
         if recorded.is_finished() {
-            device.pass_memory.lock().push(memory);
+            device.raster.memory.lock().push(memory);
             return Ok(());
         }
     }

@@ -107,7 +107,7 @@ impl<'a> Shader<'a> {
             let stages = draw.pipeline.fragment.as_ref().expect("only draws that shade list quads");
             let first = self.list.wrapping_add(quads.start as usize);
             let split = self.part.draws.split.as_ref().filter(|_| is_crowded && draw.for_pixels.is_some());
-            if let Some(pack) = split.or(has_gaps.then_some(&self.part.stages.pack)) {
+            if let Some(pack) = split.or(has_gaps.then_some(&self.part.device.stages().pack)) {
                 self.args.progress = &mut progress;
                 self.run(pack, first, quads.len() as u32, scratch)?;
             }
@@ -130,7 +130,7 @@ impl<'a> Shader<'a> {
             if draw.pipeline.plan.shading.as_ref().is_some_and(|shading| shading.hideable) {
                 (self.args.opaque, self.args.progress) = (draw.is_opaque.into(), &mut progress);
                 let first = self.list.wrapping_add(quads.start as usize);
-                self.run(&self.part.stages.hide, first, quads.len() as u32, scratch)?;
+                self.run(&self.part.device.stages().hide, first, quads.len() as u32, scratch)?;
                 self.segments[at].has_gaps = progress.quads < quads.len() as u32;
             }
         }
