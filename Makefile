@@ -33,6 +33,7 @@ TEST_PACKAGES := \
 DEMO := $(firstword $(wildcard shaders/*.wgsl))
 
 .PHONY: demo build test test-random lint install dist build-packages test-packages
+.PHONY: digests test-settings test-release test-llvm-22 test-aarch64 test-install test-valgrind fuzz
 
 demo: build
 	$(RELEASE)/nagapipe render $(DEMO) -o demo.png
@@ -47,6 +48,36 @@ test: test-packages
 # Compares random programs with lavapipe. RANDOM_PROGRAMS=0..20000 chooses their seeds.
 test-random: test-packages
 	cargo test --test suite -- --ignored many_random_programs
+
+# Rewrites tests/digests.txt, after a change that is meant to alter pictures.
+digests: build-packages
+	cargo test --test suite -- --ignored same_bytes::rewrite
+
+test-settings: build-packages
+	cargo test --test suite -- --ignored same_bytes::every
+
+test-release: build-packages
+	cargo test --release --test suite same_bytes
+
+test-llvm-22:
+	@scripts/install-packages $(subst 19,22,$(BUILD_PACKAGES))
+	cargo test --no-default-features --features llvm-22,command --test suite -- same_bytes jit::
+
+test-aarch64: build-packages
+	scripts/cargo-aarch64 test --test suite -- same_bytes jit::
+
+test-install: build-packages
+	scripts/test-install
+
+# The paths on which Rust hands raw pointers to generated code, with the wildest input.
+test-valgrind: test-packages
+	@scripts/install-packages valgrind
+	cargo test --test suite --config "target.'cfg(unix)'.runner = 'valgrind --quiet --error-exitcode=1'" -- \
+		--test-threads 1 jit:: raster::bad_input texture::transfers same_bytes::avx2
+
+FUZZ_SECONDS ?= 600
+fuzz: build-packages
+	scripts/fuzz $(FUZZ_SECONDS)
 
 lint: build-packages
 	cargo fmt --all --check

@@ -23,7 +23,7 @@ pub use load::Request;
 pub use moment::{Keyboard, Moment, Mouse};
 pub use picture::MAX_SIDE;
 pub use plan::{Origin, Scene};
-pub use player::{Canvas, Gpu, Player};
+pub use player::{BLIT_LABEL, Canvas, Gpu, Player};
 
 /// Runs `job` with the stack that naga and glslang need for source at the limits of nesting.
 fn with_deep_stack<T: Send>(job: impl FnOnce() -> Result<T, Error> + Send) -> Result<T, Error> {

@@ -10,7 +10,7 @@ use anyhow::ensure;
 use nagapipe::Settings;
 use nagapipe::jit::{self, Architecture, Compiler, Form, Target};
 use nagapipe::observer::{Observer, Purpose, Record};
-use nagapipe::scene::{Files, Gpu, Player};
+use nagapipe::scene::{BLIT_LABEL, Files, Gpu, Player};
 use nagapipe::settings::Cpu;
 
 use crate::options::{Passes, SceneFiles, SceneOptions};
@@ -133,6 +133,10 @@ fn routines(arguments: &Arguments, settings: Settings) -> anyhow::Result<Vec<Rec
     Ok(observer.take_records()?)
 }
 
+pub fn is_of_scene(record: &Record) -> bool {
+    record.shader.as_ref().is_some_and(|name| name != BLIT_LABEL)
+}
+
 fn chosen(mut records: Vec<Record>, only: &[String]) -> anyhow::Result<Vec<Record>> {
     let known: std::collections::BTreeSet<_> =
         records.iter().map(|record| record.routine.name).chain(["all"]).collect();
@@ -140,7 +144,7 @@ fn chosen(mut records: Vec<Record>, only: &[String]) -> anyhow::Result<Vec<Recor
         anyhow::bail!("the scene has no routine `{unknown}`: use one of {}", Vec::from_iter(known).join(", "));
     }
     records.retain(|record| match only {
-        [] => record.shader.is_some(),
+        [] => is_of_scene(record),
         _ => only.iter().any(|name| name == "all" || name == record.routine.name),
     });
     Ok(records)

@@ -23,6 +23,9 @@ const SHADER: &str = "
         return textureSampleLevel(source, linear, corner.uv, 0);
     }";
 
+/// The name of the one shader that is the player's and not the scene's.
+pub const BLIT_LABEL: &str = "blit";
+
 pub struct Blitter {
     device: wgpu::Device,
     sampler: wgpu::Sampler,
@@ -79,9 +82,10 @@ impl Blitter {
 
     fn pipeline(&self, format: wgpu::TextureFormat) -> wgpu::RenderPipeline {
         let source = wgpu::ShaderSource::Wgsl(SHADER.into());
-        let module = &self.device.create_shader_module(wgpu::ShaderModuleDescriptor { label: Some("blit"), source });
+        let module =
+            &self.device.create_shader_module(wgpu::ShaderModuleDescriptor { label: Some(BLIT_LABEL), source });
         self.device.create_render_pipeline(&wgpu::RenderPipelineDescriptor {
-            label: Some("blit"),
+            label: Some(BLIT_LABEL),
             layout: None,
             vertex: wgpu::VertexState {
                 module,

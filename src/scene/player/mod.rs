@@ -12,6 +12,7 @@ use std::sync::Arc;
 use image::DynamicImage;
 use wgpu::util::DeviceExt;
 
+pub use self::blit::BLIT_LABEL;
 use self::blit::Blitter;
 pub use self::gpu::Gpu;
 use self::pipelines::Pipeline;

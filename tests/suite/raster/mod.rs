@@ -2,6 +2,6 @@
 
 mod bad_input;
 mod coverage;
-mod frame;
-mod mixed;
+pub mod frame;
+pub mod mixed;
 mod states;

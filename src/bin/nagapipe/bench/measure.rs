@@ -10,6 +10,7 @@ use nagapipe::jit::{self, Target};
 use nagapipe::observer::{Observer, Purpose, Record};
 use nagapipe::scene::{Gpu, Moment, Player, Scene};
 
+use crate::compile::is_of_scene;
 use crate::options::SceneOptions;
 
 /// One scene on one device. What only nagapipe can tell is missing for another renderer.
@@ -134,7 +135,7 @@ impl Contender {
 
 fn describe(settings: &Settings, records: &[Record]) -> anyhow::Result<Measurement> {
     let target = Target::host(settings.cpu, settings.vector_width)?;
-    let shaders = records.iter().filter(|record| record.shader.is_some());
+    let shaders = records.iter().filter(|record| is_of_scene(record));
     Ok(Measurement {
         renderer: "nagapipe".into(),
         vector_width: Some(settings.vector_width.bits()),
