@@ -1,0 +1,41 @@
+//! What the benchmarks draw, on any wgpu device: whole frames, and one feature at a time.
+
+#[path = "../../tests/suite/kit/mod.rs"]
+#[allow(dead_code, unused_imports, reason = "the tests use the rest")]
+mod devices;
+mod features;
+mod frames;
+mod kit;
+mod resources;
+mod staples;
+
+pub use devices::{Gpu, LAVAPIPE};
+pub use kit::Scene;
+
+/// Adds the steps of a frame to a scene, and gives the texture that they leave the picture in.
+type Build = dyn Fn(&mut Scene) -> nagapipe::wgpu::TextureView;
+
+pub struct Workload {
+    pub family: &'static str,
+    pub name: String,
+    build: Box<Build>,
+}
+
+impl Workload {
+    fn new(
+        family: &'static str,
+        name: &str,
+        build: impl Fn(&mut Scene) -> nagapipe::wgpu::TextureView + 'static,
+    ) -> Self {
+        Workload { family, name: name.to_lowercase(), build: Box::new(build) }
+    }
+
+    pub fn build<'a>(&self, gpu: &'a Gpu) -> Scene<'a> {
+        Scene::new(gpu, &self.build)
+    }
+}
+
+pub fn all() -> Vec<Workload> {
+    let frames = staples::ALL.iter().chain(frames::ALL).map(|&(name, build)| Workload::new("frames", name, build));
+    frames.chain(features::all()).collect()
+}
