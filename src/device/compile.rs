@@ -1,17 +1,16 @@
 //! Compiles routines in the background, on threads whose stacks hold the deepest shader that is accepted.
 
-use std::cell::RefCell;
 use std::collections::VecDeque;
 use std::hash::Hash;
 use std::panic::{self, AssertUnwindSafe};
-use std::sync::{Arc, OnceLock, Weak};
+use std::sync::{Arc, OnceLock};
 
 use parking_lot::Mutex;
 use rayon::ThreadPool;
 use rustc_hash::FxHashMap;
 
 use super::float_mode::StandardFloats;
-use super::{Error, ShaderSource, pool};
+use super::{Error, ShaderSource, exit, pool};
 use crate::Settings;
 use crate::ir::Routine;
 use crate::jit::{Code, Jit, Scratch};
@@ -77,19 +76,6 @@ pub struct Compiler {
 }
 
 type Job = Box<dyn FnOnce() + Send>;
-
-/// The jobs that a thread has started. It waits for them when it ends, since `exit` would otherwise destroy LLVM's
-/// statics under a compilation.
-#[derive(Default)]
-struct Started(Vec<Weak<OnceLock<Result<Code, Error>>>>);
-
-impl Drop for Started {
-    fn drop(&mut self) {
-        self.0.iter().filter_map(Weak::upgrade).for_each(|job| _ = job.wait());
-    }
-}
-
-thread_local!(static STARTED: RefCell<Started> = RefCell::default());
 
 /// A bug in a lowering fails one pipeline, not the host program.
 fn contained<T>(work: impl FnOnce() -> Result<T, Error>) -> Result<T, Error> {
@@ -163,13 +149,9 @@ impl Compiler {
             Some((observer, shader)) => observer.compile(&jit, shader, build),
             None => Ok(jit.compile(&build()?)?),
         };
-        _ = STARTED.try_with(|started| {
-            let jobs = &mut started.borrow_mut().0;
-            jobs.retain(|job| job.upgrade().is_some_and(|job| job.get().is_none()));
-            jobs.push(job.clone());
-        });
+        exit::finish_before_this_thread_ends(job.clone());
         // What nothing holds any more is not compiled.
-        let job = Box::new(move || _ = job.upgrade().map(|job| job.set(contained(compile))));
+        let job = Box::new(move || _ = job.upgrade().map(|job| job.set(exit::hold_off(|| contained(compile)))));
         match (self.threads(), shader) {
             (Ok(_), Some(_)) => self.queue.lock().push_front(job),
             (Ok(_), None) => self.queue.lock().push_back(job),

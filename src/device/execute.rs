@@ -3,10 +3,23 @@
 use super::float_mode::StandardFloats;
 use super::{Command, CommandList, Device, Error};
 use crate::{compute, raster};
+use std::thread;
 
 impl Device {
     /// Runs a list to its end, on the calling thread and the pool. Several threads may do so at once.
     pub fn execute(&self, list: &CommandList) -> Result<(), Error> {
+        if rayon::current_thread_index().is_none() {
+            return self.execute_here(list);
+        }
+        // A thread of the host's own rayon pool would run that pool's other tasks whenever it waited for ours, while
+        // it holds the API's locks.
+        thread::scope(|scope| {
+            let thread = thread::Builder::new().spawn_scoped(scope, || self.execute_here(list)).map_err(no_thread)?;
+            thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+        })
+    }
+
+    fn execute_here(&self, list: &CommandList) -> Result<(), Error> {
         let _floats = StandardFloats::enter();
         list.commands.iter().try_for_each(|command| match command {
             Command::Render(pass) if self.compiler.only_inspects() => {
@@ -26,9 +39,10 @@ impl Device {
     }
 
     fn watched(&self, work: impl FnOnce() -> Result<(), Error>) -> Result<(), Error> {
-        self.pool
-            .watchdog
-            .during(work)
-            .map_err(|error| Error::Unsupported(format!("cannot start a thread: {error}")))?
+        self.pool.watchdog.during(work).map_err(no_thread)?
     }
+}
+
+fn no_thread(error: std::io::Error) -> Error {
+    Error::Unsupported(format!("cannot start a thread: {error}"))
 }

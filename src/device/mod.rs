@@ -6,6 +6,7 @@ mod command;
 mod compile;
 mod error;
 mod execute;
+mod exit;
 mod float_mode;
 pub mod limits;
 mod memory;

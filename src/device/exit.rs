@@ -1,0 +1,54 @@
+//! Keeps `exit` from destroying LLVM's statics under a compilation.
+//!
+//! Nothing runs before all of them are destroyed but the destructors of the exiting thread's own variables, so one of
+//! those waits for what that thread has started. An exit handler waits for what the other threads have.
+
+use std::cell::RefCell;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::{OnceLock, Weak};
+
+use parking_lot::RwLock;
+
+use super::Error;
+use crate::jit::Code;
+
+type Job = Weak<OnceLock<Result<Code, Error>>>;
+
+#[derive(Default)]
+struct Started(Vec<Job>);
+
+impl Drop for Started {
+    fn drop(&mut self) {
+        self.0.iter().filter_map(Weak::upgrade).for_each(|job| _ = job.wait());
+    }
+}
+
+pub fn finish_before_this_thread_ends(job: Job) {
+    thread_local!(static STARTED: RefCell<Started> = RefCell::default());
+    _ = STARTED.try_with(|started| {
+        let jobs = &mut started.borrow_mut().0;
+        jobs.retain(|job| job.upgrade().is_some_and(|job| job.get().is_none()));
+        jobs.push(job);
+    });
+}
+
+/// Runs `compile`, unless the process is exiting.
+pub fn hold_off(compile: impl FnOnce() -> Result<Code, Error>) -> Result<Code, Error> {
+    static EXITING: RwLock<bool> = RwLock::new(false);
+    static FINISHED: AtomicU64 = AtomicU64::new(0);
+    extern "C" fn wait_for_compilations() {
+        *EXITING.write() = true;
+    }
+
+    let exiting = EXITING.read();
+    if *exiting {
+        return Err(Error::Compile("the process is exiting".into()));
+    }
+    let code = compile();
+    // The last handler to be added runs first, and LLVM makes statics at their first use, ever more rarely.
+    if (FINISHED.fetch_add(1, Relaxed) + 1).is_power_of_two() {
+        // SAFETY: the C library runs the handler before it unloads the code that added it.
+        unsafe { libc::atexit(wait_for_compilations) };
+    }
+    code
+}
