@@ -32,7 +32,7 @@ TEST_PACKAGES := \
 
 DEMO := $(firstword $(wildcard shaders/*.wgsl))
 
-.PHONY: demo build test test-random lint install dist build-packages test-packages
+.PHONY: demo build test test-random test-slow lint install dist build-packages test-packages
 .PHONY: digests test-settings test-release test-llvm-22 test-aarch64 test-install test-valgrind fuzz
 
 demo: build
@@ -78,6 +78,11 @@ test-valgrind: test-packages
 FUZZ_SECONDS ?= 600
 fuzz: build-packages
 	scripts/fuzz $(FUZZ_SECONDS)
+
+# Draws FRAMES random passes, and checks that memory stays flat over thousands of frames, pipelines and devices.
+FRAMES ?= 200
+test-slow: test-packages
+	FRAMES=$(FRAMES) cargo test --test suite -- --include-ignored raster::mixed faults::
 
 lint: build-packages
 	cargo fmt --all --check

@@ -1,6 +1,6 @@
 //! Seeded random passes that mix all the states. `make test-slow` draws many more.
 
-use super::frame::{Code, Draw, Frame, INSTANCES, Outcome, scalar, scatter};
+use super::frame::{Call, Code, Draw, Frame, INSTANCES, Outcome, scalar, scatter};
 use super::states::{self, COMPARISONS, DEPTH, EXACT, STENCIL_OPERATIONS, assert_like_lavapipe};
 use crate::kit::{Gpu, NAGAPIPE, Random, settings};
 use nagapipe::Settings;
@@ -155,6 +155,19 @@ fn no_setting_changes_a_byte() {
             assert!(bits(frame.draw(gpu)) == expected, "seed {seed} with {choice:?}");
         }
     }
+}
+
+#[test]
+fn a_pass_with_more_draws_than_are_held_at_once_draws_them_all() {
+    let random = &mut Random(4);
+    let draw = Draw::of(scatter(random, [150, 100], 3 * 40_000, 4.0, 0.1..0.9));
+    let call = Call::Indirect((0..40_000).map(|at| vec![3, 1, 3 * at, 0]).collect());
+    let [one, many] = [draw.clone(), Draw { call, ..draw }].map(|draw| Frame {
+        samples: 4,
+        colors: vec![Rgba8Unorm],
+        ..Frame::new([150, 100], vec![draw])
+    });
+    assert!(bits(one.draw(&NAGAPIPE)) == bits(many.draw(&NAGAPIPE)));
 }
 
 #[test]
