@@ -89,7 +89,14 @@ pub fn routine(shader: &Shader, variant: &Variant, lanes: u32) -> Result<Routine
                 inputs = Invocation { size, workgroup: [x + group, y, z], local: [column, row, slice], index };
                 exists = index.lt(invocations);
             }
-            let mut surroundings = Surroundings { f, interface, variant, workgroup_memory: Some(memory), inputs };
+            let mut surroundings = Surroundings {
+                f,
+                interface,
+                variant,
+                workgroup_memory: Some(memory),
+                inputs,
+                samplers: Default::default(),
+            };
             f.when(exists, || shader.lower(f, &mut surroundings).map(drop))
         };
         let vectors = invocations.div_ceil(lanes);

@@ -87,8 +87,17 @@ impl FragmentStage {
             let runs = if interface.derivatives { coverage.ne(0).any_in_quad() } else { coverage.ne(0) };
             f.when(runs, || {
                 let inputs = Fragment { stage: self, interface, lanes, coverage };
-                let outputs =
-                    shader.lower(f, &mut Surroundings { f, interface, variant, workgroup_memory: None, inputs })?;
+                let outputs = shader.lower(
+                    f,
+                    &mut Surroundings {
+                        f,
+                        interface,
+                        variant,
+                        workgroup_memory: None,
+                        inputs,
+                        samplers: Default::default(),
+                    },
+                )?;
                 self.write(interface, &outputs, lanes, coverage);
                 Ok(())
             })

@@ -4,7 +4,7 @@
 //! constants are copied into the table itself.
 
 use super::args::read;
-use super::texture::{self, ImageKey, SamplerKey};
+use super::texture::{ImageKey, SamplerKey, Samplers};
 use crate::ir::{Bool, Builder, I64, Memory, Sharing, U32, Word};
 use crate::shader::{Binding, BuiltIn, Environment, ImageAction, ImageOp, Interface, Resource, ResourceKind};
 use smallvec::SmallVec;
@@ -65,6 +65,7 @@ pub struct Surroundings<'a, 'f, I> {
     pub variant: &'a Variant,
     pub workgroup_memory: Option<Memory<'f>>,
     pub inputs: I,
+    pub samplers: Samplers,
 }
 
 impl<'f, I> Surroundings<'_, 'f, I> {
@@ -132,7 +133,7 @@ impl<'f, I: Inputs<'f>> Environment<'f> for Surroundings<'_, 'f, I> {
 
     fn image(&mut self, op: &ImageOp<'f>) -> [Word<'f>; 4] {
         let operate = |image, sampler: Option<(SamplerKey, I64<'f>)>| {
-            texture::operate(op.ty, &op.action, (image, self.slot(op.image).pointer(0)), sampler).map(Word::typed)
+            self.samplers.operate(op.ty, &op.action, (image, self.slot(op.image).pointer(0)), sampler).map(Word::typed)
         };
         let with_image = |image| match op.action {
             ImageAction::Sample { lookup, .. } | ImageAction::Gather { lookup, .. } | ImageAction::QueryLod(lookup) => {

@@ -16,9 +16,11 @@ mod key;
 mod lod;
 mod pair;
 mod sample;
+mod shared;
 
 pub use descriptor::{ImageDescriptor, LevelDescriptor, MAX_LEVELS, MAX_SIZE, SamplerDescriptor};
 pub use key::{AddressMode, Filter, ImageKey, SamplerKey, Swizzle, ViewDimension};
+pub use shared::Samplers;
 
 use crate::ir::{I64, Word};
 use crate::shader::{ImageAction, ImageType};

@@ -128,6 +128,20 @@ fn every_function_and_dimension_samples_as_on_lavapipe() {
 }
 
 #[test]
+fn samples_past_the_inlined_ones_keep_their_own_operands() {
+    let forms = [
+        "textureSample(t, s, uv + #)",
+        "textureSampleBias(t, s, uv, #)",
+        "textureSampleLevel(t, s, uv, #)",
+        "textureSample(t, s, uv * #, vec2(5, 0))",
+    ];
+    let term = |at: usize| {
+        format!("{} * {}", forms[at % 4].replace('#', &(at as f32 / 7.0).to_string()), if at < 12 { 0.01 } else { 0.2 })
+    };
+    assert_alike(D2, &trilinear(MirrorRepeat), &(0..20).map(term).collect::<Vec<_>>().join(" + "));
+}
+
+#[test]
 fn comparisons_sample_as_on_lavapipe() {
     use wgpu::CompareFunction::{Greater, GreaterEqual, Less, LessEqual};
     let calls = [
