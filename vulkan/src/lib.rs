@@ -20,7 +20,7 @@ mod record;
 mod render_pass;
 mod sync;
 
-use std::ffi::c_char;
+use std::ffi::{c_char, c_int, c_void};
 
 use ash::vk;
 
@@ -36,4 +36,11 @@ extern "system" fn vk_icdNegotiateLoaderICDInterfaceVersion(version: &mut u32) -
 #[unsafe(no_mangle)]
 extern "system" fn vk_icdGetInstanceProcAddr(_: vk::Instance, name: *const c_char) -> vk::PFN_vkVoidFunction {
     commands::find(&ffi::text(name))
+}
+
+/// The linker sends LLVM's static destructors here, so that they never run: a program may call `exit` with work on the
+/// queue, and they would pull LLVM from under a compilation.
+#[unsafe(no_mangle)]
+extern "C" fn __wrap___cxa_atexit(_destructor: *const c_void, _object: *mut c_void, _library: *mut c_void) -> c_int {
+    0
 }

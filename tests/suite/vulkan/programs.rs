@@ -7,7 +7,11 @@ use std::{env, fs};
 use ash::vk;
 use image::RgbImage;
 
-use super::{DRIVER, commands::run_on_words, gpu::Gpu};
+use super::{
+    DRIVER,
+    commands::run_on_words,
+    gpu::{Gpu, WHITE},
+};
 use crate::kit::screen::{Running, Screen};
 
 fn nagapipe(arguments: &[&str]) -> Command {
@@ -134,17 +138,46 @@ fn the_driver_is_found_in_a_prefix_and_missed_without_one() {
     assert!(outcome(&mut summary).1.contains("= nagapipe (LLVM"));
 }
 
-/// The settings come from the environment, so this test starts itself again under `nagapipe run`.
+/// Starts the calling test again under `nagapipe run`, and gives what it printed. `None` in that second process.
+fn rerun(flags: &[&str]) -> Option<String> {
+    env::var_os("NAGAPIPE_RUN_FOLDER").is_none().then(|| {
+        let mut command = nagapipe(&[&["run"], flags, &["--"]].concat());
+        command.arg(env::current_exe().unwrap()).args(["--exact", std::thread::current().name().unwrap()]);
+        let (status, printed) = outcome(&mut command);
+        assert!(status == 0 && !printed.contains("never opened"), "status {status}: {printed}");
+        printed
+    })
+}
+
+fn loader() -> ash::Entry {
+    // SAFETY: the loader is the system's.
+    unsafe { ash::Entry::load() }.unwrap()
+}
+
+#[test]
+fn a_program_may_exit_while_its_shaders_compile() {
+    if (0..3).all(|_| rerun(&[]).is_some()) {
+        return;
+    }
+    extern "C" fn linger() {
+        std::thread::sleep(std::time::Duration::from_millis(200));
+    }
+    // SAFETY: the function lasts as long as the process. Being first here, it runs after any of the driver's.
+    unsafe { libc::atexit(linger) };
+    let entry = loader();
+    let gpu = Gpu::new(&entry);
+    let (pass, bindings) = (gpu.pass(&[&gpu.image(1)], 0), gpu.bindings(&[]));
+    gpu.graphics(WHITE, &bindings, &pass);
+    // SAFETY: it only ends the process, from a thread that has no compilation of its own to wait for.
+    std::thread::spawn(|| unsafe { libc::exit(0) }).join().unwrap();
+}
+
 #[test]
 fn an_endless_loop_loses_the_device_and_a_new_one_works() {
-    if env::var_os("NAGAPIPE_RUN_FOLDER").is_none() {
-        let mut command = nagapipe(&["run", "--timeout", "0.5", "--"]);
-        let (status, printed) =
-            outcome(command.arg(env::current_exe().unwrap()).args(["--exact", std::thread::current().name().unwrap()]));
-        return assert!(status == 0 && printed.contains("`compute` ran for more than 500ms"), "{printed}");
+    if let Some(printed) = rerun(&["--timeout", "0.5"]) {
+        return assert!(printed.contains("`compute` ran for more than 500ms"), "{printed}");
     }
-    // SAFETY: the loader is the system's.
-    let entry = unsafe { ash::Entry::load() }.unwrap();
+    let entry = loader();
     let halve = "WORDS void main() { while (words[0] % 2 == 0) words[0] /= 2; }";
     assert_eq!(run_on_words(&Gpu::new(&entry), &[0], halve), Err(vk::Result::ERROR_DEVICE_LOST));
     assert_eq!(run_on_words(&Gpu::new(&entry), &[24], halve), Ok(vec![3]));

@@ -36,11 +36,13 @@ impl Screen {
         if let Some(probe) = &self.probe {
             probe.presented(texture);
         }
+        // Asked first, since afterwards the answer would wait for the server to copy the picture.
+        let size = self.surface.size()?;
         if let Some(Err(error)) = self.window.as_mut().map(|window| window.present(texture)) {
             log::error!("cannot present: {error}");
             return Err(vk::Result::ERROR_SURFACE_LOST_KHR);
         }
-        match self.surface.size()? {
+        match size {
             Some(size) if [size.width, size.height, 1] != texture.shape().size => Err(vk::Result::SUBOPTIMAL_KHR),
             _ => Ok(()),
         }
