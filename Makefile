@@ -57,14 +57,14 @@ test-settings: build-packages
 	cargo test --test suite -- --ignored same_bytes::every
 
 test-release: build-packages
-	cargo test --release --test suite same_bytes
+	cargo test --release --test suite same_bytes::
 
 test-llvm-22:
 	@scripts/install-packages $(subst 19,22,$(BUILD_PACKAGES))
-	cargo test --no-default-features --features llvm-22,command --test suite -- same_bytes jit::
+	cargo test --no-default-features --features llvm-22,command --test suite -- same_bytes:: jit::
 
 test-aarch64: build-packages
-	scripts/cargo-aarch64 test --test suite -- same_bytes jit::
+	scripts/cargo-aarch64 test --test suite -- same_bytes:: jit::
 
 test-install: build-packages
 	scripts/test-install

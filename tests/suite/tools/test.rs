@@ -50,7 +50,7 @@ fn scenes_are_found_among_other_files_and_shards_cover_them_once() {
     let results: Vec<_> = (1..=4).map(shard).flat_map(|results| results.as_array().unwrap().clone()).collect();
     assert_eq!(Vec::from_iter(results.iter().map(|case| &case["name"])), ["./a.FRAG", "./b/lit.frag", "./c.wgsl"]);
     assert_has(&folder.run(TEST, 0).out, "3 passed");
-    assert_has(&folder.run("test package.json/..", 2).err, "package.json");
+    assert_has(&folder.run("test none.frag", 2).err, "none.frag");
     fs::create_dir(folder.path("nothing")).unwrap();
     assert_has(&folder.run("test c.wgsl nothing", 2).err, "nothing holds no shader");
 }
