@@ -107,9 +107,10 @@ pub fn atanh(x: F32) -> F32 {
 
 pub fn ldexp<'f>(x: F32<'f>, exponent: I32<'f>) -> F32<'f> {
     let power = |exponent: I32<'f>| ((exponent + BIAS) << MANTISSA_BITS).cast::<f32>();
-    let exponent = exponent.clamp(2 * (1 - BIAS), 2 * BIAS);
-    let half = exponent >> 1;
-    x * power(half) * power(exponent - half)
+    // Enough to take any float past either end of the range, which two powers cannot span.
+    let exponent = exponent.clamp(-300, 300);
+    let third = (exponent * 85) >> 8;
+    x * power(third) * power(third) * power(exponent - third - third)
 }
 
 /// A fraction from a half to one, and its exponent.

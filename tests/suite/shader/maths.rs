@@ -113,6 +113,12 @@ fn familiar_arguments_give_exact_results() {
 }
 
 #[test]
+fn ldexp_spans_the_whole_range() {
+    let points = [[f32::MAX, -256.0], [f32::MAX, -999.0], [f32::from_bits(1), 276.0], [3.0, -1.0]];
+    assert_eq!(evaluate("ldexp(x, i32(y))", &points), [f32::from_bits(1 << 21), 0.0, 2f32.powi(127), 1.5]);
+}
+
+#[test]
 fn whole_multiples_divide_exactly() {
     let points = Vec::from_iter((-2000..2000).map(|multiple| [multiple as f32, 0.0]));
     let errors = [3, 7, 41, 49, 255, 1000].map(|n| format!("abs(x * {n}.0 / {n}.0 - x) + abs((x * {n}.0) % {n}.0)"));
