@@ -30,7 +30,7 @@ TEST_PACKAGES := \
 	xdotool \
 	xvfb
 
-DEMO := $(firstword $(wildcard shaders/*.wgsl))
+DEMO := shaders/aurora.wgsl
 
 .PHONY: demo build test test-random test-slow lint install dist build-packages test-packages
 .PHONY: digests test-settings test-release test-llvm-22 test-aarch64 test-install test-valgrind fuzz
