@@ -42,8 +42,10 @@ fn registers(interface: &Interface, stage: Stage) -> u32 {
         Stage::Compute if !compute::shares_vectors(interface) && compute::invocations(interface) < 64 => {
             (compute::invocations(interface) / 16 + 1).min(2)
         }
-        _ if samples || !interface.loops => 2,
-        _ => 4,
+        // A filter is little but samples, whose chains overlap as it is.
+        _ if interface.loops && (!samples || interface.size > 100) => 4,
+        _ if !samples && interface.size > 300 => 4,
+        _ => 2,
     }
 }
 

@@ -125,6 +125,7 @@ impl Optimizer<'_> {
             Binary::FMax if x.high <= y.low => return Some(b),
             Binary::FMin if are_numbers && x.high <= y.low => return Some(a),
             Binary::FMax if are_numbers && x.low >= y.high => return Some(a),
+            Binary::FNe if a == b && are_numbers => false,
             Binary::FLt if x.low >= y.high => false,
             Binary::FLe if x.low > y.high => false,
             Binary::FEq if x.low > y.high || x.high < y.low => false,

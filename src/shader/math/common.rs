@@ -2,29 +2,19 @@
 
 use crate::ir::F32;
 
-/// Orders the operands of `min` or `max`, which give their second for a NaN. GPUs give whichever is a number, which
-/// takes three instructions; a constant is surely one, and so is most often the first operand, a running result.
-fn surer_last<'f>(a: F32<'f>, b: F32<'f>) -> (F32<'f>, F32<'f>) {
-    if b.as_constant().is_some() { (a, b) } else { (b, a) }
+/// Makes `pick`, which gives its second operand for a NaN, give whichever is a number, as GPUs do. The test costs
+/// nothing where the second is known to be one.
+fn of_numbers<'f>(a: F32<'f>, b: F32<'f>, pick: fn(F32<'f>, F32<'f>) -> F32<'f>) -> F32<'f> {
+    let (first, second) = if b.as_constant().is_some() { (a, b) } else { (b, a) };
+    second.is_nan().select(first, pick(first, second))
 }
 
 pub fn min<'f>(a: F32<'f>, b: F32<'f>) -> F32<'f> {
-    let (first, last) = surer_last(a, b);
-    first.min(last)
+    of_numbers(a, b, F32::min)
 }
 
 pub fn max<'f>(a: F32<'f>, b: F32<'f>) -> F32<'f> {
-    let (first, last) = surer_last(a, b);
-    first.max(last)
-}
-
-/// The lesser number, passing over a NaN.
-pub fn min_number<'f>(a: F32<'f>, b: F32<'f>) -> F32<'f> {
-    b.is_nan().select(a, a.min(b))
-}
-
-pub fn max_number<'f>(a: F32<'f>, b: F32<'f>) -> F32<'f> {
-    b.is_nan().select(a, a.max(b))
+    of_numbers(a, b, F32::max)
 }
 
 /// As on GPUs, a constant zero times anything but another constant is zero. Axes and rotations are full of them.

@@ -142,8 +142,8 @@ fn a_negative_base_has_only_small_whole_powers() {
 
 #[test]
 fn min_max_and_clamp_pass_over_a_nan() {
-    for expression in ["max(sqrt(x), 0.0)", "max(0.0, sqrt(x))", "min(y, sqrt(x))", "saturate(sqrt(x))"] {
-        assert_eq!(at(expression, [-1.0]), [0.0], "{expression}");
+    for pair in ["sqrt(x), 0.0", "0.0, sqrt(x)", "y, sqrt(x)", "sqrt(x), y"] {
+        assert_eq!(at(&format!("min({pair}) + max({pair}) + saturate(sqrt(x))"), [-1.0]), [0.0], "{pair}");
     }
 }
 
