@@ -126,7 +126,11 @@ impl<'u, 'c> Emitter<'u, 'c> {
         let end = self.llvm.block("end");
 
         self.enclosing.push(Enclosing::Block(Join { label, end, divergent, results, arrived }));
+        let region = self.llvm.open_region();
         self.statements(body);
+        if !saved {
+            self.llvm.close_region(region, end);
+        }
         let Some(Enclosing::Block(join)) = self.enclosing.pop() else { unreachable!("the block is innermost") };
 
         self.llvm.enter(end);

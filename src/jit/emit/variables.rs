@@ -12,7 +12,11 @@ pub struct Variable(u32);
 
 #[derive(Default)]
 pub struct Variables<'c> {
-    count: u32,
+    /// When each variable was set, by a clock that counts the sets.
+    sets: Vec<Vec<u32>>,
+    clock: u32,
+    /// For the end of a region with one way in: its first block, and the clock at its start and end.
+    regions: FxHashMap<BasicBlock<'c>, (BasicBlock<'c>, u32, u32)>,
     /// What a variable holds at the end of a block, as far as that block has been written.
     latest: FxHashMap<(Variable, BasicBlock<'c>), Reg<'c>>,
     /// A read of what another block wrote is a phi, whose inputs are found once all blocks are there.
@@ -23,12 +27,27 @@ pub struct Variables<'c> {
 impl<'c> Llvm<'_, 'c> {
     pub fn variable(&self) -> Variable {
         let mut variables = self.variables.borrow_mut();
-        variables.count += 1;
-        Variable(variables.count)
+        variables.sets.push(Vec::new());
+        Variable(variables.sets.len() as u32 - 1)
     }
 
     pub fn set(&self, variable: Variable, value: Reg<'c>) {
-        self.variables.borrow_mut().latest.insert((variable, self.current()), value);
+        let variables = &mut *self.variables.borrow_mut();
+        variables.latest.insert((variable, self.current()), value);
+        variables.sets[variable.0 as usize].push(variables.clock);
+        variables.clock += 1;
+    }
+
+    /// The present place, for [`Llvm::close_region`].
+    pub fn open_region(&self) -> (BasicBlock<'c>, u32) {
+        (self.current(), self.variables.borrow().clock)
+    }
+
+    /// Says that every path to `end` comes through the region's start. A variable that it does not set then skips it,
+    /// which keeps deep nesting from taking cubic time.
+    pub fn close_region(&self, (first, start): (BasicBlock<'c>, u32), end: BasicBlock<'c>) {
+        let variables = &mut *self.variables.borrow_mut();
+        variables.regions.insert(end, (first, start, variables.clock));
     }
 
     pub fn get(&self, variable: Variable, ty: Ty<'c>) -> Reg<'c> {
@@ -53,6 +72,13 @@ impl<'c> Llvm<'_, 'c> {
             let variables = self.variables.borrow();
             if let Some(&value) = variables.latest.get(&(variable, block)) {
                 return value;
+            }
+            let sets_before = |time: u32| variables.sets[variable.0 as usize].partition_point(|&set| set < time);
+            if let Some(&(first, start, end)) = variables.regions.get(&block)
+                && sets_before(start) == sets_before(end)
+            {
+                block = first;
+                continue;
             }
             match variables.predecessors.get(&block).map(Vec::as_slice) {
                 None => return ty.const_zero(),

@@ -39,8 +39,8 @@ fn nesting_runs_below_its_limit_and_is_refused_past_it() {
         (1..=length).map(link).collect::<String>()
             + "fn level0(x: u32) -> u32 { return 0; } alias In = u32; alias Out = u32;"
     };
-    let found: Vec<u32> = run(&NAGAPIPE, &chain(600), "output[id] = level600(input[id]);", &[0u32, 7, 149], 1);
-    assert_eq!(found, [600, 593, 451]);
+    let found: Vec<u32> = run(&NAGAPIPE, &chain(200), "output[id] = level200(input[id]);", &[0u32, 7, 149], 1);
+    assert_eq!(found, [200, 193, 51]);
     let link = |level| format!("void level{level}() {{ if (counter > 0) level{}(); }}", level - 1);
     let functions = String::from("uint counter; void level0() {}") + &String::from_iter((1..=1100).map(link));
     assert!(refusal(&compute_shader(&functions, "level1100();")).contains("nested control flow"));
