@@ -9,9 +9,11 @@ use crate::ir::{Analysis, Op, Routine, Stmt, Value};
 const MOST_HOISTED: usize = 256;
 
 pub fn hoist_addresses(routine: &mut Routine) {
+    let urgent = address_chains(routine);
+    let mut has_barriers = false;
+    routine.body.iter().for_each(|stmt| stmt.walk(&mut |stmt| has_barriers |= matches!(stmt, Stmt::Barrier)));
     let mut body = std::mem::take(&mut routine.body);
-    routine.body.clone_from(&body);
-    let mut scheduler = Scheduler { urgent: address_chains(routine), depth: vec![None; routine.defs.len()], routine };
+    let mut scheduler = Scheduler { urgent, has_barriers, depth: vec![None; routine.defs.len()], routine };
     scheduler.statements(&mut body);
     routine.body = body;
 }
@@ -46,6 +48,8 @@ fn address_chains(routine: &Routine) -> Vec<bool> {
 struct Scheduler<'r> {
     routine: &'r Routine,
     urgent: Vec<bool>,
+    /// Any block may then hold one, and nothing may move past it: a load and its parts have to stay together.
+    has_barriers: bool,
     /// In the batch that is being formed: how far along its chain a value is, or `STUCK`.
     depth: Vec<Option<u32>>,
 }
@@ -58,15 +62,7 @@ impl Scheduler<'_> {
         while start < stmts.len() {
             start += self.batch(&mut stmts[start..]).max(1);
         }
-        for stmt in stmts {
-            if let Stmt::If { body, .. }
-            | Stmt::Block { body, .. }
-            | Stmt::Loop { body, .. }
-            | Stmt::Interleave { body, .. } = stmt
-            {
-                self.statements(body);
-            }
-        }
+        stmts.iter_mut().filter_map(Stmt::body_mut).for_each(|body| self.statements(body));
     }
 
     fn is_movable(&self, value: Value) -> bool {
@@ -82,7 +78,7 @@ impl Scheduler<'_> {
         for (at, stmt) in stmts.iter().enumerate().take(16 * MOST_HOISTED) {
             let defined = match stmt {
                 Stmt::Def(value) => std::slice::from_ref(value),
-                Stmt::Block { results, .. } | Stmt::Call { results, .. } => results,
+                Stmt::Block { results, .. } | Stmt::Call { results, .. } if !self.has_barriers => results,
                 Stmt::Store { .. } => &[],
                 _ => break,
             };
