@@ -31,20 +31,30 @@ impl Format {
                 texels[..16].iter_mut().filter(|texel| **texel >> 24 == 0).for_each(|texel| *texel = 0);
             }
             Codec::EacR | Codec::EacRg => channels(block, signed, texels, eac),
-            Codec::Astc(width, height) => {
-                let footprint = astc_decode::Footprint::new(width.into(), height.into());
-                let block = block.try_into().expect("an ASTC block has 16 bytes");
-                astc_decode::astc_decode_block(block, footprint, |x, y, texel| {
-                    texels[(y * u32::from(width) + x) as usize] = u32::from_le_bytes(texel);
-                });
-            }
+            Codec::Astc(width, height) => astc(block, width.into(), height.into(), texels),
         }
     }
 }
 
-fn etc2(block: &[u8], texels: &mut DecodedBlock, decode_to_bgra: fn(&[u8], &mut [u32])) {
-    decode_to_bgra(block, texels);
-    texels[..16].iter_mut().for_each(|texel| *texel = texel.swap_bytes().rotate_right(8));
+fn from_bgra(texel: u32) -> u32 {
+    texel.swap_bytes().rotate_right(8)
+}
+
+fn etc2(block: &[u8], texels: &mut DecodedBlock, decode: fn(&[u8], &mut [u32])) {
+    decode(block, texels);
+    texels[..16].iter_mut().for_each(|texel| *texel = from_bgra(*texel));
+}
+
+/// One crate decodes some legal blocks wrongly and the other panics on illegal ones, so the first only tells which.
+fn astc(block: &[u8], width: u32, height: u32, texels: &mut DecodedBlock) {
+    const MAGENTA: u32 = 0xffff_00ff;
+    let bytes = block.try_into().expect("an ASTC block has 16 bytes");
+    let texels = &mut texels[..(width * height) as usize];
+    if !astc_decode::astc_decode_block(bytes, astc_decode::Footprint::new(width, height), |_, _, _| ()) {
+        return texels.fill(MAGENTA);
+    }
+    texture2ddecoder::decode_astc_block(block, width as usize, height as usize, texels);
+    texels.iter_mut().for_each(|texel| *texel = from_bgra(*texel));
 }
 
 fn bc6h(block: &[u8], signed: bool, texels: &mut DecodedBlock) {

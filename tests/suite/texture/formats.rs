@@ -115,3 +115,41 @@ fn any_bytes_are_a_compressed_block() {
         }
     }
 }
+
+/// lavapipe has neither family. These are the first and last texels that Mesa's OpenGL decodes.
+#[test]
+fn etc2_and_astc_blocks_decode_as_in_mesa() {
+    let cases: [(Format, u128, [[f32; 4]; 2]); 7] = [
+        (Format::Etc2Rgb8Unorm, 0xc4bb86c3d1c42710, [[0.9059, 0.8706, 0.6471, 1.0], [0.6392, 0.8314, 0.4431, 1.0]]),
+        (Format::Etc2Rgb8A1Unorm, 0xd69882d4bdad6d1d, [[0.4235, 0.1961, 0.102, 1.0], [0.0; 4]]),
+        (
+            Format::Etc2Rgba8Unorm,
+            0x8341f2d23fe78426bbe145dfbad27da8,
+            [[0.8706, 1.0, 0.3882, 0.702], [0.6549, 0.7529, 0.0, 0.6549]],
+        ),
+        (Format::EacR11Snorm, 0xeb96cb9db5609d87, [[0.3284, 0.0, 0.0, 1.0], [0.5396, 0.0, 0.0, 1.0]]),
+        (
+            Format::EacRg11Unorm,
+            0xe332bf79b105f2f9d88e2003971b62d7,
+            [[0.936, 0.6585, 0.0, 1.0], [0.8305, 1.0, 0.0, 1.0]],
+        ),
+        (
+            Format::Astc6x5Unorm,
+            0x13cb2134a1a08f03dba4628a7df8e5be,
+            [[0.9647, 0.4118, 0.5529, 0.5373], [0.8392, 0.3569, 0.4784, 0.4118]],
+        ),
+        (Format::Astc12x12Unorm, 0, [[1.0, 0.0, 1.0, 1.0]; 2]),
+    ];
+    for (format, block, expected) in cases {
+        let ([width, height], plain, mut texels) = (format.block_size(), format.decoded().unwrap(), [0; _]);
+        format.decode_block(&block.to_be_bytes()[16 - format.bytes() as usize..], &mut texels);
+        let word = |texel: u32| [texels[(texel * plain.bytes() / 4) as usize] >> (texel * plain.bytes() % 4 * 8); 4];
+        // ASTC is specified at 16 bits, and Mesa cuts those to 8 where nagapipe rounds.
+        let tolerance = if width > 4 { 1.1 / 255.0 } else { 1e-4 };
+        for (actual, expected) in
+            decode(plain, &[0, width * height - 1].map(word)).as_flattened().iter().zip(expected.as_flattened())
+        {
+            assert!((actual - expected).abs() < tolerance, "{format:?}: {actual}, not {expected}");
+        }
+    }
+}

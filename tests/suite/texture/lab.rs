@@ -18,7 +18,7 @@ use crate::kit::settings;
 
 pub const LANES: u32 = 8;
 
-static JIT: LazyLock<Jit> = LazyLock::new(|| Jit::new(&settings()).unwrap());
+pub static JIT: LazyLock<Jit> = LazyLock::new(|| Jit::new(&settings()).unwrap());
 static DEVICE: LazyLock<Device> = LazyLock::new(|| Device::new(&settings()).unwrap());
 
 pub fn rng() -> TestRng {
@@ -30,12 +30,21 @@ pub fn map<const N: usize>(
     inputs: &[[u32; N]],
     body: impl for<'f> FnOnce(&'f Builder, [U32<'f>; N]) -> [Word<'f>; 4],
 ) -> Vec<[u32; 4]> {
+    map_on((&JIT, LANES), inputs, body)
+}
+
+/// [`map`] with another compiler and number of lanes.
+pub fn map_on<const N: usize>(
+    (jit, lanes): (&Jit, u32),
+    inputs: &[[u32; N]],
+    body: impl for<'f> FnOnce(&'f Builder, [U32<'f>; N]) -> [Word<'f>; 4],
+) -> Vec<[u32; 4]> {
     let mut padded = inputs.to_vec();
-    padded.resize(inputs.len().next_multiple_of(LANES as usize) + 4, [0; N]);
+    padded.resize(inputs.len().next_multiple_of(lanes as usize) + 4, [0; N]);
     let mut outputs = vec![[0; 4]; padded.len()];
-    let routine = Builder::build("map", LANES, |f| {
+    let routine = Builder::build("map", lanes, |f| {
         let [from, to] = [0, 8].map(|at| f.args().pointer(at).memory(Sharing::Shared));
-        f.count(0, f.args().load::<u32>(16), LANES, |first| {
+        f.count(0, f.args().load::<u32>(16), lanes, |first| {
             let index = first + f.lane();
             let words = from.load_words(index * (4 * N as u32), N as u32);
             to.store_words(index * 16, &body(f, std::array::from_fn(|at| words[at])).map(Word::to_bits));
@@ -43,7 +52,7 @@ pub fn map<const N: usize>(
     });
     let args = [padded.as_ptr().expose_provenance(), outputs.as_mut_ptr().expose_provenance(), inputs.len()];
     // SAFETY: both arrays hold a whole number of vectors.
-    unsafe { JIT.compile(&routine).unwrap().call(&args, &mut Scratch::default()) }.unwrap();
+    unsafe { jit.compile(&routine).unwrap().call(&args, &mut Scratch::default()) }.unwrap();
     outputs.truncate(inputs.len());
     outputs
 }

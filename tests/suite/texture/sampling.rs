@@ -5,10 +5,12 @@ use std::sync::Arc;
 use nagapipe::device::{Sampler, SamplerState, TextureShape, TextureView, ViewRange};
 use nagapipe::format::Format::{self, *};
 use nagapipe::ir::{Atomic, U32};
+use nagapipe::jit::Jit;
 use nagapipe::pipeline::state::Compare;
 use nagapipe::pipeline::texture::AddressMode::{self, *};
 use nagapipe::pipeline::texture::Filter::{Linear, Nearest};
 use nagapipe::pipeline::texture::{Swizzle, ViewDimension};
+use nagapipe::settings::{Cpu, Settings, VectorWidth};
 use nagapipe::shader::{Binding, ImageAction, Lod, Lookup};
 use proptest::prelude::RngExt;
 use proptest::test_runner::TestRng;
@@ -85,12 +87,16 @@ impl Case {
     }
 
     fn run(&self, action: Action, probes: &[Probe]) -> Vec<[f32; 4]> {
+        self.run_on((&lab::JIT, lab::LANES), action, probes)
+    }
+
+    fn run_on(&self, machine: (&Jit, u32), action: Action, probes: &[Probe]) -> Vec<[f32; 4]> {
         let words = |&Probe { coordinates: [x, y, z], layer, lod, reference, offset: [i, j, k] }: &Probe| {
             [x, y, z, layer, lod, reference, i as f32, j as f32, k as f32].map(f32::to_bits)
         };
         let sampler = Sampler::new(&self.state);
         let bound = Bound { view: &self.view, arrayed: self.arrayed, sampler: Some(&sampler) };
-        let results = map(&probes.iter().map(words).collect::<Vec<_>>(), |f, words| {
+        let results = lab::map_on(machine, &probes.iter().map(words).collect::<Vec<_>>(), |f, words| {
             let [x, y, z, layer, lod, reference, i, j, k] = words.map(U32::cast::<f32>);
             let lookup = Lookup {
                 sampler: Binding { resource: 0, element: f.constant(0) },
@@ -256,6 +262,29 @@ fn a_sample_does_not_depend_on_the_other_lanes() {
         let results = texture.run(Action::Sample, &[&probes[..], &alone].concat());
         let (mixed, alone) = results.split_at(probes.len());
         assert!(mixed.iter().eq(alone.iter().step_by(lab::LANES as usize)), "{:?}", texture.view.key());
+    }
+}
+
+#[test]
+fn samples_have_the_same_bits_on_every_machine() {
+    let mut rng = rng();
+    // A CPU level that this machine lacks is left out.
+    let machines = [(Cpu::Native, "128", 4), (Cpu::Native, "512", 64), (Cpu::V1, "128", 8), (Cpu::V3, "256", 16)];
+    let machines = machines.map(|(cpu, width, lanes)| {
+        let vector_width = width.parse::<VectorWidth>().unwrap();
+        Some((Jit::new(&Settings { cpu, vector_width, ..crate::kit::settings() }).ok()?, lanes))
+    });
+    for (case, format) in [Rgba16Float, Rg11b10Ufloat, Bgra8UnormSrgb, Rg16Snorm, Rgba32Float].into_iter().enumerate() {
+        let mut probes = probes(&mut rng, 0);
+        probes.iter_mut().step_by(9).for_each(|probe| probe.coordinates[case % 2] = f32::INFINITY);
+        let state = SamplerState { max_anisotropy: 4, ..smooth(MODES[case]) };
+        let texture = Case::new(format, 2 + case, 4, state, noise(R8Uint, &mut rng));
+        let bits = |colors: Vec<[f32; 4]>| colors.into_iter().flatten().map(f32::to_bits).collect::<Vec<_>>();
+        let expected = bits(texture.run(Action::Implicit, &probes));
+        for (jit, lanes) in machines.iter().flatten() {
+            let actual = bits(texture.run_on((jit, *lanes), Action::Implicit, &probes));
+            assert!(actual == expected, "{format:?} on {:?} with {lanes} lanes", jit.target().cpu);
+        }
     }
 }
 
