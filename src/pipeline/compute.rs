@@ -89,14 +89,7 @@ pub fn routine(shader: &Shader, variant: &Variant, lanes: u32) -> Result<Routine
                 inputs = Invocation { size, workgroup: [x + group, y, z], local: [column, row, slice], index };
                 exists = index.lt(invocations);
             }
-            let mut surroundings = Surroundings {
-                f,
-                interface,
-                variant,
-                workgroup_memory: Some(memory),
-                inputs,
-                samplers: Default::default(),
-            };
+            let mut surroundings = Surroundings::new(f, interface, variant, Some(memory), inputs);
             f.when(exists, || shader.lower(f, &mut surroundings).map(drop))
         };
         let vectors = invocations.div_ceil(lanes);

@@ -87,17 +87,7 @@ impl FragmentStage {
             let runs = if interface.derivatives { coverage.ne(0).any_in_quad() } else { coverage.ne(0) };
             f.when(runs, || {
                 let inputs = Fragment { stage: self, interface, lanes, coverage };
-                let outputs = shader.lower(
-                    f,
-                    &mut Surroundings {
-                        f,
-                        interface,
-                        variant,
-                        workgroup_memory: None,
-                        inputs,
-                        samplers: Default::default(),
-                    },
-                )?;
+                let outputs = shader.lower(f, &mut Surroundings::new(f, interface, variant, None, inputs))?;
                 self.write(interface, &outputs, lanes, coverage);
                 Ok(())
             })

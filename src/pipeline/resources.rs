@@ -65,10 +65,20 @@ pub struct Surroundings<'a, 'f, I> {
     pub variant: &'a Variant,
     pub workgroup_memory: Option<Memory<'f>>,
     pub inputs: I,
-    pub samplers: Samplers,
+    samplers: Samplers,
 }
 
-impl<'f, I> Surroundings<'_, 'f, I> {
+impl<'a, 'f, I> Surroundings<'a, 'f, I> {
+    pub fn new(
+        f: &'f Builder,
+        interface: &'a Interface,
+        variant: &'a Variant,
+        workgroup_memory: Option<Memory<'f>>,
+        inputs: I,
+    ) -> Self {
+        Self { f, interface, variant, workgroup_memory, inputs, samplers: Samplers::default() }
+    }
+
     fn slot(&self, binding: Binding<'f>) -> Memory<'f> {
         let first: u32 = self.interface.resources[..binding.resource].iter().map(slots_of).sum();
         // Loads may be hoisted to where the element is not yet known to be in range.

@@ -196,17 +196,7 @@ impl VertexStage {
                 .map(|ids| ids.load(slot * 4));
             f.when(slot.lt(count), || {
                 let inputs = Vertex { stage: self, interface, id, instance };
-                let outputs = shader.lower(
-                    f,
-                    &mut Surroundings {
-                        f,
-                        interface,
-                        variant,
-                        workgroup_memory: None,
-                        inputs,
-                        samplers: Default::default(),
-                    },
-                )?;
+                let outputs = shader.lower(f, &mut Surroundings::new(f, interface, variant, None, inputs))?;
                 vertices.store_words(slot * bytes, &self.words(f, &outputs));
                 Ok(())
             })

@@ -233,7 +233,8 @@ fn a_constant_texture_samples_to_its_exact_value_wherever_the_coordinates_point(
 #[test]
 fn a_one_to_one_copy_through_a_linear_sampler_is_exact() {
     let mut rng = rng();
-    let (width, height) = (1279, 3);
+    // At eight bytes a texel and up, this makes a wide image.
+    let (width, height) = (4099, 3);
     let places: Vec<_> = (0..width * height).map(|at| [at % width, at / width, 0, 0, 0]).collect();
     let centre = |&[x, y, ..]: &[u32; 5]| at((x as f32 + 0.5) / width as f32, (y as f32 + 0.5) / height as f32);
     for (format, mode) in FORMATS.into_iter().zip(MODES.into_iter().cycle()) {
