@@ -14,6 +14,7 @@ endif
 # Debian's and Ubuntu's names.
 BUILD_PACKAGES := g++ libpolly-19-dev libzstd-dev llvm-19-dev zlib1g-dev
 TEST_PACKAGES := \
+	ffmpeg \
 	glslang-tools \
 	libgl1-mesa-dri \
 	libvulkan1 \

@@ -1,11 +1,13 @@
 //! Calls glslang, the reference compiler, through its C interface.
 
+use std::convert::Infallible;
 use std::ffi::{CStr, CString, c_char};
 use std::sync::Once;
 
 use glslang_sys as sys;
 
 use super::Stage;
+use crate::cache::{Cache, Key};
 
 /// The first error in glslang's log.
 #[derive(Debug)]
@@ -16,17 +18,28 @@ pub struct Complaint {
 
 impl Complaint {
     /// Reads lines such as `ERROR: 0:12: 'x' : undeclared identifier`.
-    pub fn from_log(log: &str) -> Complaint {
+    fn from_log(log: &str) -> Complaint {
         let error = log.lines().find_map(|line| line.strip_prefix("ERROR: ")).unwrap_or(log.trim());
         let located = error.strip_prefix("0:").and_then(|rest| rest.split_once(": "));
         let (line, message) = located.map_or((None, error), |(line, message)| (line.parse().ok(), message));
         let message = message.trim_start_matches("'' :").replace("' :", "':");
         Complaint { line, message: message.split_whitespace().collect::<Vec<_>>().join(" ") }
     }
+}
 
-    /// Whether the shader's text ran out, or went on into the generated text, in the middle of something.
-    pub fn at_end(&self) -> bool {
-        self.message.starts_with("syntax error")
+/// Complaints are kept too, so that a shader which needs a second try does not start glslang on every run.
+pub fn compile_cached(text: &str, stage: Stage, cache: &Cache) -> Result<Vec<u32>, Complaint> {
+    let make = || {
+        let log = |Complaint { line, message }| {
+            format!("ERROR: 0:{}: {message}", line.map_or("?".into(), |line| line.to_string()))
+        };
+        let outcome = compile(text, stage, false).map(|words| bytemuck::cast_slice(&words).to_vec());
+        Ok::<_, Infallible>(outcome.unwrap_or_else(|complaint| log(complaint).into()))
+    };
+    let Ok(entry) = cache.get_or_make(Key::of(&(text, stage)), make);
+    match entry.starts_with(&rspirv::spirv::MAGIC_NUMBER.to_ne_bytes()) {
+        true => Ok(entry.as_chunks().0.iter().map(|&word| u32::from_ne_bytes(word)).collect()),
+        false => Err(Complaint::from_log(&String::from_utf8_lossy(&entry))),
     }
 }
 

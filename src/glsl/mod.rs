@@ -8,6 +8,7 @@ mod declarations;
 mod glslang;
 mod nesting;
 mod preprocess;
+mod repair;
 mod rewrite;
 mod source;
 mod token;
@@ -18,7 +19,8 @@ pub use preprocess::{Includes, Preprocessor, Unit, Version};
 pub use rewrite::{DEFAULT_PREFIX, RENAMED_PREFIX};
 pub use source::{Error, Source, Span};
 
-use crate::cache::{Cache, Key};
+use self::token::Token;
+use crate::cache::Cache;
 
 /// The pipeline stage that a shader is written for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -33,29 +35,52 @@ pub enum Stage {
 /// a vertex shader's position is converted to WebGPU's clip space, upside down, so that row 0 is OpenGL's bottom row.
 /// glslang recurses on expressions: input near [`MAX_CHAIN`] needs a stack of tens of megabytes.
 pub fn compile(unit: &Unit, stage: Stage, cache: &Cache) -> Result<Vec<u32>, Error> {
+    accepted(unit, stage, cache).map(|(words, _)| words)
+}
+
+/// The SPIR-V, and the tokens that glslang made it from.
+fn accepted(unit: &Unit, stage: Stage, cache: &Cache) -> Result<(Vec<u32>, Vec<Token>), Error> {
+    const MAX_REPAIRS: usize = 100;
     nesting::check(&unit.tokens).map_err(|(span, message)| unit.error(span, message))?;
-    let tokens = rewrite::to_vulkan(unit, stage);
-    // With one token on each line, the line of glslang's complaint names the token.
-    let mut text = rewrite::directives(unit);
-    text.push_str("#line 1\n");
-    for token in &tokens {
-        text.push_str(&token.text);
-        text.push('\n');
+    let (mut tokens, mut repairs) = (rewrite::to_vulkan(unit, stage), 0..MAX_REPAIRS);
+    loop {
+        // With one token on each line, the line of glslang's complaint names the token.
+        let mut text = rewrite::directives(unit) + "#line 1\n";
+        text.extend(tokens.iter().flat_map(|token| [&*token.text, "\n"]));
+        let complaint = match glslang::compile_cached(&text, stage, cache) {
+            Ok(words) => return Ok((words, tokens)),
+            Err(complaint) => complaint,
+        };
+        let at = complaint.line.map(|line| line.saturating_sub(1)).filter(|&at| at < tokens.len());
+        if !at.zip(repairs.next()).is_some_and(|(at, _)| repair::attempt(&mut tokens, at, &complaint.message)) {
+            return Err(blame(unit, at.and_then(|at| tokens[at].span), &complaint.message));
+        }
     }
-    let make = || glslang::compile(&text, stage, false).map(|words| bytemuck::cast_slice(&words).to_vec());
-    let bytes = cache.get_or_make(Key::of(&(&text, stage)), make);
-    bytes.map(|bytes| bytes.as_chunks().0.iter().map(|&word| u32::from_ne_bytes(word)).collect()).map_err(|complaint| {
-        let token = complaint.line.and_then(|line| tokens.get(line.saturating_sub(1)).or(tokens.last()));
-        let span = token.and_then(|token| token.span).or_else(|| complaint.at_end().then(|| unit.last_span())?);
-        unit.error(span, complaint.message.replace(RENAMED_PREFIX, ""))
-    })
+}
+
+/// A complaint that is not at a token of the user's may mean that their text ended in the middle of something.
+fn blame(unit: &Unit, span: Option<Span>, complaint: &str) -> Error {
+    let written = || unit.tokens.iter().filter(|token| token.span.is_some());
+    let mut open = Vec::new();
+    written().for_each(|token| match token.nesting() {
+        1 => open.push(token),
+        -1 => _ = open.pop(),
+        _ => {}
+    });
+    match (span, open.pop()) {
+        (None, Some(bracket)) => unit.error(bracket.span, format!("this `{}` is never closed", bracket.text)),
+        (None, None) if complaint.starts_with("syntax error") => unit
+            .error(written().next_back().and_then(|last| last.span), "the shader ends in the middle of a declaration"),
+        _ => unit.error(span, complaint.replace(RENAMED_PREFIX, "")),
+    }
 }
 
 /// Compiles again what [`compile`] has taken, so that each instruction names its file and line.
 pub fn compile_with_lines(unit: &Unit, stage: Stage) -> Result<Vec<u32>, Error> {
     let mut text = rewrite::directives(unit) + "#extension GL_GOOGLE_cpp_style_line_directive : enable\n";
-    let place = |token: &token::Token| token.span.map(|span| (span.source as usize, span.line));
-    for tokens in rewrite::to_vulkan(unit, stage).chunk_by(|a, b| place(a) == place(b) || b.span.is_none()) {
+    let place = |token: &Token| token.span.map(|span| (span.source as usize, span.line));
+    let (_, tokens) = accepted(unit, stage, &Cache::new(&crate::settings::Cache::Off))?;
+    for tokens in tokens.chunk_by(|a, b| place(a) == place(b) || b.span.is_none()) {
         if let Some((source, line)) = place(&tokens[0]) {
             let name = unit.sources[source].name.replace(|c: char| c.is_control() || c == '"' || c == '\\', "_");
             text += &format!("#line {line} \"{name}\"\n");

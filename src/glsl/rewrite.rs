@@ -32,11 +32,12 @@ pub fn directives(unit: &Unit) -> String {
 }
 
 pub fn to_vulkan(unit: &Unit, stage: Stage) -> Vec<Token> {
-    let mut tokens = without_precision(&unit.tokens);
+    let mut tokens = without_filler(&unit.tokens);
     let declarations = declarations::find(&tokens);
     rename_user_words(&mut tokens, &declarations, unit.version.on_desktop());
     let mut tokens = with_initialisers(&tokens, &declarations);
     modernise(&mut tokens, stage);
+    move_origin(&mut tokens);
     if stage == Stage::Vertex && unit.has_function("main") {
         tokens.iter_mut().filter(|token| token.is("main")).for_each(rename);
         tokens.extend(generated(VERTEX_MAIN));
@@ -44,19 +45,27 @@ pub fn to_vulkan(unit: &Unit, stage: Stage) -> Vec<Token> {
     tokens
 }
 
-fn rename(token: &mut Token) {
+pub fn rename(token: &mut Token) {
     token.text = format!("{RENAMED_PREFIX}{}", token.text).into();
 }
 
-/// Every precision has 32 bits, so precision statements and qualifiers go.
-fn without_precision(tokens: &[Token]) -> Vec<Token> {
+/// Drops precision statements and qualifiers, since every precision has 32 bits, and the stray `;` between
+/// declarations that drivers allow.
+fn without_filler(tokens: &[Token]) -> Vec<Token> {
     let is_precision = |token: &Token| words::PRECISIONS.contains(&&*token.text);
-    let (mut kept, mut rest) = (Vec::with_capacity(tokens.len()), tokens);
+    let (mut kept, mut rest) = (Vec::<Token>::with_capacity(tokens.len()), tokens);
+    let (mut depth, mut in_function, mut between_declarations) = (0, false, true);
     loop {
         rest = match rest {
             [first, second, _, end, rest @ ..] if first.is("precision") && is_precision(second) && end.is(";") => rest,
+            [first, rest @ ..] if is_precision(first) || first.is(";") && between_declarations => rest,
             [first, rest @ ..] => {
-                kept.extend((!is_precision(first)).then(|| first.clone()));
+                if depth == 0 {
+                    in_function = first.is("{") && kept.last().is_some_and(|last| last.is(")"));
+                }
+                depth += first.nesting();
+                between_declarations = depth == 0 && (in_function || first.is(";"));
+                kept.push(first.clone());
                 rest
             }
             [] => return kept,
@@ -106,7 +115,8 @@ fn with_initialisers(tokens: &[Token], declarations: &[Declaration]) -> Vec<Toke
                 insert(declared.end, &[&generated("="), &zero()]);
             }
             (Scope::Parameter { body: Some(body) }, _)
-                if declared.has("out", tokens) && !declared.has("in", tokens) =>
+                // A parameter with the name of its type has hidden that type.
+if declared.has("out", tokens) && !declared.has("in", tokens) && ty[0].text != name[0].text =>
             {
                 insert(
                     body + 1,
@@ -118,8 +128,7 @@ fn with_initialisers(tokens: &[Token], declarations: &[Declaration]) -> Vec<Toke
                 let twin = generated(&format!("{DEFAULT_PREFIX}{}", name[0].text));
                 insert(end + 1, &[ty, &twin, arrays, &tokens[declared.end..value.end], &generated(";")]);
                 // An array without a size takes it from the initialiser, which must then stay.
-                let is_unsized = ty.iter().chain(arrays).zip(ty.iter().chain(arrays).skip(1));
-                let is_unsized = is_unsized.into_iter().any(|(open, close)| open.is("[") && close.is("]"));
+                let is_unsized = [ty, arrays].concat().windows(2).any(|pair| pair[0].is("[") && pair[1].is("]"));
                 dropped[declared.end..value.end].fill(!is_unsized);
             }
             _ => {}
@@ -160,5 +169,27 @@ fn modernise(tokens: &mut Vec<Token>, stage: Stage) {
             _ => {}
         }
     }
+    // Some shaders declare these for themselves.
+    if !needed.is_empty() {
+        let declared = declarations::global_names(tokens);
+        needed.retain(|name, _| !declared.contains(&*format!("{RENAMED_PREFIX}{name}")));
+    }
     tokens.splice(0..0, generated(&needed.into_values().collect::<String>()));
+}
+
+/// Applies a redeclaration such as `layout(origin_upper_left) in vec4 gl_FragCoord;` wherever the variable is read.
+fn move_origin(tokens: &mut Vec<Token>) {
+    let Some(name) = tokens.windows(2).position(|pair| pair[0].is("vec4") && pair[1].is("gl_FragCoord")) else {
+        return;
+    };
+    let start = tokens[..name].iter().rposition(|token| token.is(";") || token.is("}")).map_or(0, |end| end + 1);
+    let has = |qualifier: &str| tokens[start..name].iter().any(|token| token.is(qualifier));
+    let y = if has("origin_upper_left") { "nagapipe_gl_Resolution.y - gl_FragCoord.y" } else { "gl_FragCoord.y" };
+    let shift = if has("pixel_center_integer") { 0.5 } else { 0.0 };
+    let declarations = format!(
+        "uniform vec2 nagapipe_gl_Resolution;
+        vec4 nagapipe_gl_FragCoord = vec4(vec2(gl_FragCoord.x, {y}) - {shift:.1}, gl_FragCoord.zw)"
+    );
+    tokens.iter_mut().filter(|token| token.is("gl_FragCoord")).for_each(rename);
+    tokens.splice(start..name + 2, generated(&declarations));
 }

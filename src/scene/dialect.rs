@@ -72,7 +72,7 @@ const NAMES: &[(Meaning, [&str; 5])] = {
         (Uniform(FrameRate), ["", "float iFrameRate", "", "", ""]),
         (Uniform(Date), ["", "vec4 iDate", "u_date", "", ""]),
         (Uniform(SampleRate), ["", "float iSampleRate", "", "", ""]),
-        (Uniform(Resolution), ["resolution", "vec3 iResolution", "u_resolution", "resolution", "uResolution"]),
+        (Uniform(Resolution), ["resolution", "vec3 iResolution", "u_resolution", "resolution", "uResolution, gl_Resolution"]),
         (Uniform(Pointer), ["mouse", "", "u_mouse", "", ""]),
         (Uniform(PointerFraction), ["", "", "", "mouse", ""]),
         (Uniform(Drag), ["", "vec4 iMouse", "", "", ""]),

@@ -4,6 +4,7 @@ mod features;
 mod jit;
 mod kit;
 mod raster;
+mod scene;
 mod shader;
 mod texture;
 mod tools;

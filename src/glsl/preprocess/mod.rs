@@ -91,10 +91,6 @@ impl Unit {
     pub(super) fn error(&self, span: Option<Span>, message: impl Into<String>) -> Error {
         Error::at(&self.sources[span.map_or(self.main, |span| span.source as usize)], span, message)
     }
-
-    pub(super) fn last_span(&self) -> Option<Span> {
-        self.tokens.iter().rev().find_map(|token| token.span)
-    }
 }
 
 /// One `#if` that has not met its `#endif`.
@@ -142,9 +138,17 @@ impl<'a> Preprocessor<'a> {
         self.read(source.clone()).map_err(|(span, message)| self.unit.error(span, message))
     }
 
-    /// Ends the shader with `footer`, generated text that the user's macros apply to.
+    /// Ends the shader with `footer`, generated text.
+    ///
+    /// The user's macros apply only to those of its words that the shader has no other meaning for. So a macro may be
+    /// the function that the footer calls, or may rename a later function of that name.
     pub fn finish(mut self, footer: &str) -> Result<Unit, Error> {
-        self.pending.extend(token::generated(footer));
+        self.flush().map_err(|(span, message)| self.unit.error(span, message))?;
+        let protect = |token: Token| Token {
+            inert: self.macros.has(&token.text) && self.unit.position(&token.text).is_some(),
+            ..token
+        };
+        self.pending = token::generated(footer).into_iter().map(protect).collect();
         self.flush().map_err(|(span, message)| self.unit.error(span, message))?;
         let stray = |token: &&Token| matches!(token.kind, Kind::Stray | Kind::Quoted) || token.text.starts_with('#');
         if let Some(token) = self.unit.tokens.iter().find(stray) {

@@ -20,6 +20,8 @@ const OUTPUTS: [(Target, u64, &str, &str); 5] = [
     (Target::Cube, 41, "4dX3Rr", "Cube A"),
 ];
 
+const MAX_TABS: usize = 16;
+
 pub struct Toy {
     pub common: Vec<Source>,
     pub tabs: Vec<Tab>,
@@ -48,7 +50,7 @@ pub enum Feed {
     Stream(String),
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, PartialEq)]
 struct RenderPass {
     #[serde(rename = "type")]
     kind: String,
@@ -74,7 +76,12 @@ pub fn read(path: &Path, bytes: &[u8], wanted: Option<&str>) -> Result<Toy, Erro
     let passes = Vec::<RenderPass>::deserialize(passes).map_err(|cause| broken(None, cause.to_string()))?;
 
     let mut toy = Toy { common: Vec::new(), tabs: Vec::new(), has_sound: false };
-    for pass in &passes {
+    // The site has saved some shaders with their passes twice.
+    for (_, pass) in passes
+        .iter()
+        .enumerate()
+        .filter(|(at, pass)| !passes.iter().take(MAX_TABS.min(*at)).any(|earlier| earlier == *pass))
+    {
         let source =
             |tab: &str| Source { name: format!("{} ({tab})", path.display()), ..Source::new(path, &pass.code) };
         let is_free = |target: Target| toy.tabs.iter().all(|tab| tab.target != target);

@@ -133,6 +133,5 @@ fn material_values(material: &Material, color_replaced: bool, maps_present: Vec<
         ("unlit", vec![material.unlit.into()]),
         ("color_gamma", vec![material.color_gamma]),
         ("has", maps_present),
-        ("exposure", vec![1.0]),
     ]
 }

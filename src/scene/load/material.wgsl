@@ -15,7 +15,6 @@ struct Material {
     blends: f32,
     unlit: f32,
     color_gamma: f32,
-    exposure: f32,
 }
 
 @group(0) @binding(0) var<uniform> material: Material;
@@ -83,8 +82,9 @@ fn surface_normal(point: Point, front: bool) -> vec3f {
         let bend = 2 * textureSample(normal_map, normal_map_sampler, point.uv).xyz - 1;
         normal = normalize(material.normal_scale * scale * (bend.x * tangent - bend.y * bitangent) + max(bend.z, 0.01) * normal);
     }
-    // Files with mixed winding are common, so the side that is seen is found from the normal itself.
-    return select(normal, -normal, dot(point.normal, point.position) > 0.35 * length(point.position) * length(point.normal) || !front && dot(point.normal, point.position) > 0);
+    // Many files have faces that are wound against their normals, so the winding decides only near the outline.
+    let away = dot(point.normal, normalize(point.position));
+    return select(normal, -normal, away > select(0, 0.35 * length(point.normal), front));
 }
 
 struct Surface { normal: vec3f, to_eye: vec3f, diffuse: vec3f, specular: vec3f, roughness: f32 }
@@ -134,7 +134,7 @@ fn shade(point: Point, base: vec3f, front: bool) -> vec3f {
     if material.has.emissive > 0 {
         glow *= textureSample(emissive_map, emissive_map_sampler, point.uv).rgb;
     }
-    return encode(shoulder(material.exposure * (color + glow)));
+    return encode(shoulder(color + glow));
 }
 
 // Leaves the darker colours as they are, and bends the brighter ones towards white.

@@ -16,6 +16,13 @@ use crate::scene::{Error, Origin, dialect};
 
 const CHANNELS: [&str; 4] = ["iChannel0", "iChannel1", "iChannel2", "iChannel3"];
 
+/// The site's `st_assert`, which paints a pixel red, green, blue or yellow if its condition fails.
+const ASSERT: &str = "
+    void st_assert(bool holds, int color) {
+        if (!holds) nagapipe_alarm = vec4(color == 0 || color == 3, color == 1 || color == 3, color == 2, 1);
+    }
+    void st_assert(bool holds) { st_assert(holds, 0); }";
+
 /// The function that each kind of pass defines, how it is called, and what becomes of its colour.
 fn entry(target: Target) -> (&'static str, &'static str, &'static str) {
     match target {
@@ -154,11 +161,14 @@ impl Loader<'_> {
         kinds: [Dimension; 4],
     ) -> Result<Program, glsl::Error> {
         let (function, ray, result) = entry(target);
+        let asserts = sources.iter().any(|source| source.text.contains("st_assert"));
+        let alarm = if asserts { "if (nagapipe_alarm.a > 0.0) nagapipe_color = nagapipe_alarm;" } else { "" };
         let footer = format!(
             "layout(location = 0) out vec4 nagapipe_output;
             void main() {{
                 vec4 nagapipe_color;
                 {function}(nagapipe_color, vec2(gl_FragCoord){ray});
+                {alarm}
                 nagapipe_output = {result};
             }}"
         );
@@ -173,8 +183,12 @@ impl Loader<'_> {
             };
             (name, format!("uniform sampler{suffix} {name};"))
         };
-        let extras =
-            [("iChannelResolution", "uniform vec3 iChannelResolution[4];"), ("iCubeFace", "uniform mat3 iCubeFace;")];
+        let extras = [
+            ("iChannelResolution", "uniform vec3 iChannelResolution[4];"),
+            ("iCubeFace", "uniform mat3 iCubeFace;"),
+            ("nagapipe_alarm", "vec4 nagapipe_alarm;"),
+            ("st_assert", ASSERT),
+        ];
         let extras = extras.map(|(name, text)| (name, text.to_string()));
         unit.provide(dialect::shadertoy_uniforms().chain(CHANNELS.into_iter().zip(kinds).map(sampler)).chain(extras));
 

@@ -1,23 +1,20 @@
 //! Looping GIFs, with a dithered palette for each frame.
 
-use std::collections::HashSet;
 use std::fs::File;
 use std::io::{self, BufWriter, Seek};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, ensure};
-use color_quant::NeuQuant;
 use gif::{Encoder, Frame, Repeat};
-use image::imageops::{ColorMap, dither};
-use image::{DynamicImage, Rgba, RgbaImage};
+use image::DynamicImage;
 
 use super::output::Sink;
+use super::palette;
 use crate::save;
 
 const DEFAULT_FPS: f64 = 25.0;
 /// Browsers slow down frames that are shorter than two hundredths of a second.
 const MAX_FPS: f64 = 50.0;
-const COLORS: usize = 256;
 
 pub struct Gif {
     path: PathBuf,
@@ -44,14 +41,15 @@ impl Gif {
 
 impl Sink for Gif {
     fn add(&mut self, _: u32, picture: DynamicImage) -> anyhow::Result<()> {
-        let mut picture = picture.into_rgba8();
-        picture.pixels_mut().for_each(|pixel| pixel[3] = u8::MAX);
+        let [width, height] = [picture.width(), picture.height()].map(|side| side as u16);
+        let (colors, indices) = palette::reduce(&picture.into_rgb8());
+        let frame = Frame::from_palette_pixels(width, height, indices, colors.into_flattened(), None);
         // Each delay is rounded so that the errors do not add up.
         let hundredths = |frames: u32| (f64::from(frames) * 100.0 / self.fps).round();
         let delay = (hundredths(self.frames + 1) - hundredths(self.frames)) as u16;
         self.frames += 1;
         self.encoder
-            .write_frame(&Frame { delay, ..with_palette(picture) })
+            .write_frame(&Frame { delay, ..frame })
             .with_context(|| format!("cannot write {}", self.path.display()))
     }
 
@@ -63,36 +61,4 @@ impl Sink for Gif {
             io::copy(&mut draft, file).map(drop)
         })
     }
-}
-
-struct Palette(NeuQuant);
-
-impl ColorMap for Palette {
-    type Color = Rgba<u8>;
-
-    fn index_of(&self, color: &Rgba<u8>) -> usize {
-        self.0.index_of(&color.0)
-    }
-
-    fn map_color(&self, color: &mut Rgba<u8>) {
-        self.0.map_pixel(&mut color.0);
-    }
-}
-
-/// A picture with few colours keeps them exactly.
-fn with_palette(mut picture: RgbaImage) -> Frame<'static> {
-    let (width, height) = (picture.width() as u16, picture.height() as u16);
-    let mut seen = HashSet::new();
-    if picture.pixels().any(|pixel| seen.insert(*pixel) && seen.len() > COLORS) {
-        // The palette is learnt from about this many pixels.
-        const SAMPLES: u32 = 30_000;
-        let stride = (picture.width() * picture.height() / SAMPLES).clamp(1, 30);
-        let palette = Palette(NeuQuant::new(stride as i32, COLORS, &picture));
-        if width > 1 && height > 1 {
-            dither(&mut picture, &palette);
-        }
-        let indices: Vec<u8> = picture.pixels().map(|pixel| palette.index_of(pixel) as u8).collect();
-        return Frame::from_palette_pixels(width, height, indices, palette.0.color_map_rgb(), None);
-    }
-    Frame::from_rgba(width, height, &mut picture)
 }

@@ -3,6 +3,7 @@
 mod check;
 mod gif;
 mod output;
+mod palette;
 mod video;
 
 use std::ops::Range;

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::mpsc::{Receiver, RecvTimeoutError, Sender};
-use std::time::{Duration, Instant};
+use std::time::{Duration, Instant, SystemTime};
 
 use chrono::{Datelike, Local, Timelike};
 use nagapipe::Settings;
@@ -95,9 +95,9 @@ fn load_watched(
     settings: &Settings,
     watch: &mut Watch,
 ) -> anyhow::Result<Arc<Scene>> {
-    let mut files = Files::default();
+    let (mut files, start) = (Files::default(), SystemTime::now());
     let scene = options.load(request, &mut files, settings);
-    watch.set(files.wanted());
+    watch.set(files.wanted(), start);
     scene
 }
 
@@ -179,6 +179,9 @@ impl Studio {
                 Ok(Message::Window(event)) => self.handle(event)?,
                 Err(RecvTimeoutError::Timeout) => return Ok(()),
                 Err(closed) => return Err(closed.into()),
+            }
+            if self.need == Need::Step {
+                return Ok(());
             }
             self.update_title();
         }

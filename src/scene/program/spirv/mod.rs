@@ -80,10 +80,9 @@ impl SpirV {
             return Err(this.error_at("", "not valid SPIR-V: too many ids".into()));
         }
         this.defaults = variables::take_defaults(&mut this.module);
-        let indexed = |name: String| (format!("the array of samplers `{name}` needs constant indices"), name);
-        samplers::scalarise(&mut this.module)
-            .map_err(indexed)
-            .map_err(|(message, name)| this.error_at(&name, message))?;
+        if let Err(name) = samplers::scalarise(&mut this.module) {
+            return Err(this.error_at(&name, format!("the array of samplers `{name}` needs constant indices")));
+        }
         this.samplers = this.declared_textures();
         variables::remove_unused(&mut this.module);
         this.partners = samplers::split(&mut this.module);
@@ -183,15 +182,20 @@ impl SpirV {
         varyings
     }
 
-    /// Gives the inputs or outputs that have no location the next ones, in the order of their declarations.
+    /// Gives the inputs or outputs that have no location the lowest free ones, in the order of their declarations.
     pub(super) fn place(&mut self, class: StorageClass) -> Vec<Varying> {
         let varyings = self.varyings(class);
-        let ends = varyings.iter().filter_map(|(_, varying)| Some(varying.location?.saturating_add(varying.count)));
-        let mut next = ends.max().unwrap_or(0);
+        let span = |first: u32, count: u32| first..first.saturating_add(count);
+        let mut taken: Vec<_> =
+            varyings.iter().filter_map(|(_, varying)| Some(span(varying.location?, varying.count))).collect();
         let placed = |(id, mut varying): (Word, Varying)| {
             if varying.location.is_none() {
-                self.set_location(id, *varying.location.insert(next));
-                next = next.saturating_add(varying.count);
+                let is_free = |&first: &u32| {
+                    taken.iter().all(|other| other.end <= first || other.start >= span(first, varying.count).end)
+                };
+                let first = taken.iter().map(|other| other.end).chain([0]).filter(is_free).min().unwrap_or(0);
+                taken.push(span(first, varying.count));
+                self.set_location(id, *varying.location.insert(first));
             }
             varying
         };

@@ -1,0 +1,2 @@
+// The shortest Shadertoys have no function at all.
+#define mainImage(O, U) O.g++
