@@ -2,13 +2,13 @@
 
 use super::args::read;
 use super::constants::DrawConstants;
-use super::interpolate::{Row, in_row, sample_position};
+use super::interpolate::{Row, in_row, sample_position, varying_at};
 use super::pack::TileArgs;
 use super::resources::{Inputs, Surroundings, Variant};
 use super::state::MultisampleState;
 use crate::format::{ChannelType, Format};
 use crate::ir::{Bool, Builder, Routine, Sharing, U32, Word};
-use crate::shader::{self, BuiltIn, Interface, Outputs, Shader};
+use crate::shader::{self, BuiltIn, Interface, Outputs, Place, Shader};
 
 #[derive(Clone, Debug)]
 pub struct FragmentStage {
@@ -22,13 +22,14 @@ pub struct FragmentStage {
 struct Fragment<'a, 'f> {
     stage: &'a FragmentStage,
     interface: &'a Interface,
-    lanes: U32<'f>,
+    /// The vector's first lane in the batch.
+    first: U32<'f>,
     coverage: U32<'f>,
 }
 
 impl<'f> Fragment<'_, 'f> {
     fn row(&self, row: Row) -> U32<'f> {
-        row.of(self.lanes.builder()).address().memory(Sharing::Constant).load(self.lanes)
+        row.of(self.first.builder()).address().memory(Sharing::Constant).load(in_row(self.first))
     }
 }
 
@@ -49,8 +50,13 @@ impl<'f> Inputs<'f> for Fragment<'_, 'f> {
         }
     }
 
+    fn input_at(&self, index: usize, place: Place<'f>) -> Word<'f> {
+        let interpolation = self.interface.inputs[index].interpolation;
+        varying_at(self.first, self.stage.multisample.samples, index as u32, interpolation, place).word()
+    }
+
     fn built_in(&self, built_in: BuiltIn, component: u32) -> Word<'f> {
-        let (f, samples) = (self.lanes.builder(), self.stage.multisample.samples);
+        let (f, samples) = (self.first.builder(), self.stage.multisample.samples);
         let sample = read!(f.args(), TileArgs.sample);
         match built_in {
             BuiltIn::FragCoord => self.row(Row::FragCoord(component)).cast::<f32>().computed().word(),
@@ -86,7 +92,7 @@ impl FragmentStage {
             let (lanes, coverage) = (in_row(first), Row::Coverage.of(f).load::<u32>(in_row(first)));
             let runs = if interface.derivatives { coverage.ne(0).any_in_quad() } else { coverage.ne(0) };
             f.when(runs, || {
-                let inputs = Fragment { stage: self, interface, lanes, coverage };
+                let inputs = Fragment { stage: self, interface, first, coverage };
                 let outputs = shader.lower(f, &mut Surroundings::new(f, interface, variant, None, inputs))?;
                 self.write(interface, &outputs, lanes, coverage);
                 Ok(())

@@ -9,7 +9,7 @@ use super::pack::{FIRST_PIXEL, Lanes, List, Packing, TileArgs};
 use super::setup::{Record, varying_offset};
 use super::state::MAX_COLOR_TARGETS;
 use crate::ir::{Builder, F32, Memory, Routine, U32};
-use crate::shader::{Interpolation, Sampling};
+use crate::shader::{Interpolation, Place, Sampling};
 use std::mem::offset_of;
 
 /// The lanes that go through interpolation, the shader and the output stage together.
@@ -76,7 +76,7 @@ struct Fragments<'f> {
     centre: [F32<'f>; 2],
 }
 
-/// Where a sample lies, in pixels from the centre.
+/// Where a sample lies, in pixels from the centre. One that does not exist lies at the centre.
 pub fn sample_position(samples: u32, sample: U32<'_>) -> [F32<'_>; 2] {
     let along = |axis: usize| {
         let offsets = (0u32..).zip(sample_offsets(samples)).map(|(at, offset)| (at, offset[axis] as f32 / 16.0));
@@ -128,39 +128,64 @@ impl Interpolate {
             row.of(f).store(lanes, value.cast::<u32>());
         }
         for (word, &(interpolation, sampling)) in (0..).zip(&self.varyings) {
-            let [[first], [to_second], [to_third]] =
-                [0, 1, 2].map(|corner| fragments.floats((varying_offset(word, corner) + word % 4 * 4) as usize));
-            let (linear, sum, scaled) = fragments.weights(self.offset(fragments, sampling));
-            // From the first vertex, so that a constant stays exact.
-            let mix = |[b, c]: [F32<'f>; 2]| b.mul_add(to_second, c.mul_add(to_third, first));
-            let value = match interpolation {
-                Interpolation::Flat => first,
-                Interpolation::Linear => mix(linear),
-                Interpolation::Perspective => mix(scaled.map(|weight| weight * (1.0 / sum))),
-            };
+            let value = fragments.varying(word, interpolation, self.offset(fragments, sampling));
             Row::Varying(word).of(f).store(lanes, value.cast::<u32>());
         }
     }
 
     /// Where to interpolate, in pixels from the centre.
     fn offset<'f>(&self, fragments: &Fragments<'f>, sampling: Sampling) -> [F32<'f>; 2] {
-        let (f, coverage) = (fragments.record.builder(), fragments.coverage);
-        let centre = [f.constant(0.0); 2];
+        let f = fragments.record.builder();
         match sampling {
             Sampling::Centroid | Sampling::Sample if self.per_sample => {
                 sample_position(self.samples, read!(f.args(), TileArgs.sample))
             }
-            Sampling::Centroid if self.samples > 1 => {
-                let first_covered =
-                    (0..4).rev().fold(f.constant(4), |found, at| (coverage & 1 << (4 * at)).ne(0).select(at, found));
-                coverage.eq(FIRST_PIXEL).pick(centre, sample_position(self.samples, first_covered))
-            }
-            _ => centre,
+            Sampling::Centroid => fragments.centroid(self.samples),
+            _ => [f.constant(0.0); 2],
         }
     }
 }
 
+/// A varying of the vector of quads that starts at lane `first`, for a shader that chooses the place itself.
+pub fn varying_at<'f>(
+    first: U32<'f>,
+    samples: u32,
+    word: u32,
+    interpolation: Interpolation,
+    place: Place<'f>,
+) -> F32<'f> {
+    let Lanes { record, coverage, centre, .. } = Packing::Quads.lanes(first);
+    let fragments = Fragments { record, coverage, centre };
+    let offset = match place {
+        Place::Centroid => fragments.centroid(samples),
+        Place::Sample(sample) => sample_position(samples, sample),
+        Place::Offset(offset) => offset,
+    };
+    fragments.varying(word, interpolation, offset)
+}
+
 impl<'f> Fragments<'f> {
+    /// `offset` is in pixels from the centre.
+    fn varying(&self, word: u32, interpolation: Interpolation, offset: [F32<'f>; 2]) -> F32<'f> {
+        let [[first], [to_second], [to_third]] =
+            [0, 1, 2].map(|corner| self.floats((varying_offset(word, corner) + word % 4 * 4) as usize));
+        let (linear, sum, scaled) = self.weights(offset);
+        // From the first vertex, so that a constant stays exact.
+        let mix = |[b, c]: [F32<'f>; 2]| b.mul_add(to_second, c.mul_add(to_third, first));
+        match interpolation {
+            Interpolation::Flat => first,
+            Interpolation::Linear => mix(linear),
+            Interpolation::Perspective => mix(scaled.map(|weight| weight * (1.0 / sum))),
+        }
+    }
+
+    /// The centre of a pixel that is wholly covered, or else its first covered sample.
+    fn centroid(&self, samples: u32) -> [F32<'f>; 2] {
+        let (f, is_covered) = (self.record.builder(), |sample: u32| (self.coverage & 1 << (4 * sample)).ne(0));
+        let first = (0..samples).rev().fold(f.constant(samples), |found, at| is_covered(at).select(at, found));
+        sample_position(samples, self.coverage.eq(FIRST_PIXEL).select(samples, first))
+    }
+
     /// Words of the record. They are loaded in fours, which neighbours share.
     fn floats<const N: usize>(&self, offset: usize) -> [F32<'f>; N] {
         let records = read!(self.record.builder().args(), TileArgs.records);

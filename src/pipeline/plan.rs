@@ -111,6 +111,7 @@ impl Shading {
         // What the shader sees of coverage must not depend on what is tested or hidden first.
         let sees_coverage = samples > 1
             && (shader.reads(BuiltIn::SampleMask)
+                || shader.chooses_places
                 || shader.inputs.iter().any(|input| input.sampling == Sampling::Centroid));
         let shades_all = shader_depth || shader.side_effects || sees_coverage;
         let late = !shader.early_fragment_tests && (shades_all || narrows);
@@ -141,7 +142,7 @@ impl Shading {
         Some(Shading {
             replaces: replaces.map(|(index, _)| 1 << index).sum(),
             hideable: !late && !shader.side_effects && !sees_coverage,
-            splits: !shader.derivatives && !output.reads_tile() && !late,
+            splits: !shader.derivatives && !shader.chooses_places && !output.reads_tile() && !late,
             interpolate: Interpolate { samples, per_sample, varyings, rows },
             fragment,
             output,

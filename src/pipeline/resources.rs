@@ -6,7 +6,7 @@
 use super::args::read;
 use super::texture::{ImageKey, SamplerKey, Samplers};
 use crate::ir::{Bool, Builder, I64, Memory, Sharing, U32, Word};
-use crate::shader::{Binding, BuiltIn, Environment, ImageAction, ImageOp, Interface, Resource, ResourceKind};
+use crate::shader::{Binding, BuiltIn, Environment, ImageAction, ImageOp, Interface, Place, Resource, ResourceKind};
 use smallvec::SmallVec;
 
 pub const PUSH_CONSTANT_BYTES: u32 = 256;
@@ -43,6 +43,10 @@ pub fn trailing_slot<'f>(table: Memory<'f>, interface: &Interface, index: u32) -
 pub trait Inputs<'f> {
     fn input(&self, index: usize) -> Word<'f>;
     fn built_in(&self, built_in: BuiltIn, component: u32) -> Word<'f>;
+
+    fn input_at(&self, index: usize, _place: Place<'f>) -> Word<'f> {
+        self.input(index)
+    }
 
     fn helpers(&self, f: &'f Builder) -> Bool<'f> {
         f.constant(false)
@@ -119,6 +123,10 @@ impl<'a, 'f, I> Surroundings<'a, 'f, I> {
 impl<'f, I: Inputs<'f>> Environment<'f> for Surroundings<'_, 'f, I> {
     fn input(&mut self, index: usize) -> Word<'f> {
         self.inputs.input(index)
+    }
+
+    fn input_at(&mut self, index: usize, place: Place<'f>) -> Word<'f> {
+        self.inputs.input_at(index, place)
     }
 
     fn built_in(&mut self, built_in: BuiltIn, component: u32) -> Word<'f> {

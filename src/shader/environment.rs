@@ -31,9 +31,7 @@ pub trait Environment<'f> {
     fn input(&mut self, index: usize) -> Word<'f>;
 
     /// A fragment's input, interpolated elsewhere.
-    fn input_at(&mut self, index: usize, _place: Place<'f>) -> Word<'f> {
-        self.input(index)
-    }
+    fn input_at(&mut self, index: usize, place: Place<'f>) -> Word<'f>;
 
     /// One component of a built-in that the interface lists as read.
     fn built_in(&mut self, built_in: BuiltIn, component: u32) -> Word<'f>;

@@ -133,6 +133,8 @@ pub struct Interface {
     pub built_ins_read: Vec<BuiltIn>,
     /// Which components of [`BuiltIn::FragCoord`] are read.
     pub frag_coord: [bool; 4],
+    /// It interpolates inputs at places of its own choice.
+    pub chooses_places: bool,
     pub built_ins_written: Vec<BuiltIn>,
     /// Where transform feedback records components of built-in outputs.
     pub captured_built_ins: Vec<(BuiltIn, u32, Capture)>,

@@ -2,7 +2,7 @@
 
 use super::error::Result;
 use super::program::{Home, Program, Slot};
-use super::{Binding, BuiltIn, Environment, ImageOp, Outputs, lower};
+use super::{Binding, BuiltIn, Environment, ImageOp, Outputs, Place, lower};
 use crate::ir::{Bool, Builder, Memory, Op, Sharing, U32, Word};
 
 struct Observer<'f> {
@@ -10,6 +10,7 @@ struct Observer<'f> {
     inputs_read: Vec<bool>,
     built_ins_read: Vec<BuiltIn>,
     frag_coord: [bool; 4],
+    chooses_places: bool,
 }
 
 /// Completes the program's interface.
@@ -21,6 +22,7 @@ pub fn run(program: &mut Program) -> Result<()> {
         inputs_read: vec![false; program.interface.inputs.len()],
         built_ins_read: Vec::new(),
         frag_coord: [false; 4],
+        chooses_places: false,
     };
     let Outputs { built_ins: written, .. } = lower::lower(program, f, &mut observer)?;
 
@@ -29,6 +31,7 @@ pub fn run(program: &mut Program) -> Result<()> {
     interface.built_ins_read = observer.built_ins_read;
     interface.built_ins_written = written.iter().map(|&(built_in, _)| built_in).collect();
     interface.frag_coord = observer.frag_coord;
+    interface.chooses_places = observer.chooses_places;
     interface.size = builder.finish().defs.iter().filter(|def| !matches!(def.op, Op::Const(_) | Op::Get(_))).count();
     for global in &program.globals {
         let (Home::Input(slots) | Home::Output(slots)) = &global.home else { continue };
@@ -58,6 +61,11 @@ impl<'f> Environment<'f> for Observer<'f> {
     fn input(&mut self, index: usize) -> Word<'f> {
         self.inputs_read[index] = true;
         self.unknown().word()
+    }
+
+    fn input_at(&mut self, index: usize, _: Place<'f>) -> Word<'f> {
+        self.chooses_places = true;
+        self.input(index)
     }
 
     fn built_in(&mut self, built_in: BuiltIn, component: u32) -> Word<'f> {
