@@ -33,6 +33,8 @@ pub struct RenderPipeline {
 
 pub(crate) struct FragmentStages {
     pub program: Program,
+    /// The most that any of the stages has.
+    pub lanes: u32,
     pub for_quads: AroundShader,
     /// Compiled for the first draw that has enough triangles to gain from them.
     pub for_pixels: OnceLock<AroundShader>,
@@ -67,6 +69,7 @@ impl Device {
                 stage.routine(shader, variant, lanes)
             });
             FragmentStages {
+ lanes: program.lanes.max(self.settings.vector_width.bits() / 32 * shading.output.registers()),
                 program,
                 for_quads: self.around_shader(shading, Packing::Quads),
                 for_pixels: OnceLock::new(),

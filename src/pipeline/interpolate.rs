@@ -10,6 +10,7 @@ use super::setup::{Record, varying_offset};
 use super::state::MAX_COLOR_TARGETS;
 use crate::ir::{Builder, F32, Memory, Routine, U32};
 use crate::shader::{Interpolation, Place, Sampling};
+use rustc_hash::FxHashMap;
 use std::mem::offset_of;
 
 /// The lanes that go through interpolation, the shader and the output stage together.
@@ -71,6 +72,7 @@ pub struct Interpolate {
 /// A vector of fragments and their triangles.
 struct Fragments<'f> {
     record: U32<'f>,
+    is_one_triangle: bool,
     coverage: U32<'f>,
     /// The pixel's centre in the picture.
     centre: [F32<'f>; 2],
@@ -95,13 +97,13 @@ impl Interpolate {
                     coverage = coverage & 1 << (read!(f.args(), TileArgs.sample) * 4);
                 }
                 Row::Coverage.of(f).store(in_row(first), coverage);
-                let fill = |record| self.fill(&Fragments { record, coverage, centre }, in_row(first));
+                let fill = |record, is_one_triangle| self.fill(&Fragments { record, is_one_triangle, coverage, centre }, in_row(first));
                 if packing == Packing::Pixels {
-                    return fill(record);
+                    return fill(record, false);
                 }
                 // A triangle's quads are together in the list. One triangle needs no shuffles.
                 let records = [0, lanes / 4 - 1].map(|quad| List::quad(first, quad)[0]);
-                f.if_else(records[0].eq(records[1]), || fill(records[0]), || fill(record));
+                f.if_else(records[0].eq(records[1]), || fill(records[0], true), || fill(record, false));
             });
         })
     }
@@ -121,14 +123,17 @@ impl Interpolate {
                     let of_sample = |found, (at, &offset): (u32, _)| sample.eq(at).select(depth(offset), found);
                     (0..).zip(offsets).filter(|_| self.per_sample).fold(depth([0, 0]), of_sample)
                 }
-                Row::FragCoord(_) => inverse_w.abs() * fragments.weights(self.offset(fragments, Sampling::Sample)).1,
+                Row::FragCoord(_) => inverse_w.abs() * fragments.over_w(fragments.linear_weights(self.offset(fragments, Sampling::Sample))).0,
                 Row::Depth(sample) => depth(sample_offsets(self.samples)[sample as usize]),
                 _ => unreachable!("{row:?} is not interpolated"),
             };
             row.of(f).store(lanes, value.cast::<u32>());
         }
+        let mut weights = FxHashMap::default();
         for (word, &(interpolation, sampling)) in (0..).zip(&self.varyings) {
-            let value = fragments.varying(word, interpolation, self.offset(fragments, sampling));
+            let offset = self.offset(fragments, sampling);
+            let weights = weights.entry((interpolation, sampling)).or_insert_with(|| fragments.mixture(interpolation, offset));
+            let value = fragments.varying(word, *weights);
             Row::Varying(word).of(f).store(lanes, value.cast::<u32>());
         }
     }
@@ -155,28 +160,41 @@ pub fn varying_at<'f>(
     place: Place<'f>,
 ) -> F32<'f> {
     let Lanes { record, coverage, centre, .. } = Packing::Quads.lanes(first);
-    let fragments = Fragments { record, coverage, centre };
+    let fragments = Fragments { record, is_one_triangle: false, coverage, centre };
     let offset = match place {
         Place::Centroid => fragments.centroid(samples),
         Place::Sample(sample) => sample_position(samples, sample),
         Place::Offset(offset) => offset,
     };
-    fragments.varying(word, interpolation, offset)
+    fragments.varying(word, fragments.mixture(interpolation, offset))
 }
 
 impl<'f> Fragments<'f> {
-    /// `offset` is in pixels from the centre.
-    fn varying(&self, word: u32, interpolation: Interpolation, offset: [F32<'f>; 2]) -> F32<'f> {
+    /// The second and third vertex's weights, at `offset` pixels from the centre. A flat varying has none.
+    fn mixture(&self, interpolation: Interpolation, offset: [F32<'f>; 2]) -> Option<[F32<'f>; 2]> {
+        let (f, linear) = (self.record.builder(), self.linear_weights(offset));
+        let divided = || {
+            let (sum, scaled) = self.over_w(linear);
+            scaled.map(|weight| weight * (1.0 / sum))
+        };
+        match interpolation {
+            Interpolation::Flat => None,
+            Interpolation::Linear => Some(linear),
+            Interpolation::Perspective if !self.is_one_triangle => Some(divided()),
+            // Where every w is the same the sum is exactly one, and flat drawing need not wait for a division.
+            Interpolation::Perspective => {
+                let records = read!(f.args(), TileArgs.records).at(offset_of!(Record, w_ratios) as u32);
+                let ones = i64::from(1f32.to_bits()) * 0x1_0000_0001;
+                Some(f.choose(records.load::<i64>(self.record).eq(ones).any(), || linear, divided))
+            }
+        }
+    }
+
+    fn varying(&self, word: u32, weights: Option<[F32<'f>; 2]>) -> F32<'f> {
         let [[first], [to_second], [to_third]] =
             [0, 1, 2].map(|corner| self.floats((varying_offset(word, corner) + word % 4 * 4) as usize));
-        let (linear, sum, scaled) = self.weights(offset);
         // From the first vertex, so that a constant stays exact.
-        let mix = |[b, c]: [F32<'f>; 2]| b.mul_add(to_second, c.mul_add(to_third, first));
-        match interpolation {
-            Interpolation::Flat => first,
-            Interpolation::Linear => mix(linear),
-            Interpolation::Perspective => mix(scaled.map(|weight| weight * (1.0 / sum))),
-        }
+        weights.map_or(first, |[b, c]| b.mul_add(to_second, c.mul_add(to_third, first)))
     }
 
     /// The centre of a pixel that is wholly covered, or else its first covered sample.
@@ -198,14 +216,18 @@ impl<'f> Fragments<'f> {
         [0, 1].map(|axis| self.centre[axis] - origin[axis])
     }
 
-    /// The second and third vertex's weights in the picture; the sum of all three, each over its vertex's w; and those
-    /// two terms of it. Each w is counted in units of the first's.
-    fn weights(&self, offset: [F32<'f>; 2]) -> ([F32<'f>; 2], F32<'f>, [F32<'f>; 2]) {
+    /// The second and third vertex's weights in the picture.
+    fn linear_weights(&self, offset: [F32<'f>; 2]) -> [F32<'f>; 2] {
         let [x, y] = [0, 1].map(|axis| self.off_origin()[axis] + offset[axis]);
-        let (gradients, ratios): ([_; 4], [_; 2]) =
-            (self.floats(offset_of!(Record, gradients)), self.floats(offset_of!(Record, w_ratios)));
-        let linear = [0, 2].map(|at| x.mul_add(gradients[at], y * gradients[at + 1]));
+        let gradients: [_; 4] = self.floats(offset_of!(Record, gradients));
+        [0, 2].map(|at| x.mul_add(gradients[at], y * gradients[at + 1]))
+    }
+
+    /// The sum of all three weights, each over its vertex's w, and those two terms of it. Each w is counted in units of
+    /// the first's.
+    fn over_w(&self, linear: [F32<'f>; 2]) -> (F32<'f>, [F32<'f>; 2]) {
+        let ratios: [_; 2] = self.floats(offset_of!(Record, w_ratios));
         let sum = linear[0].mul_add(ratios[0] - 1.0, linear[1].mul_add(ratios[1] - 1.0, 1.0));
-        (linear, sum, [0, 1].map(|at| linear[at] * ratios[at]))
+        (sum, [0, 1].map(|at| linear[at] * ratios[at]))
     }
 }

@@ -58,7 +58,7 @@ pub enum Fixed {
 }
 
 impl Fixed {
-    /// One register's `lanes` are enough: the turns of these loops are short and independent, so the CPU overlaps them.
+    /// `lanes` are those of one register. That is enough where a loop's turns are so short that the CPU overlaps them.
     pub fn routine(&self, lanes: u32) -> Routine {
         match self {
             Self::Cull => setup::cull(lanes),
@@ -68,7 +68,7 @@ impl Fixed {
             Self::Hide => pack::hide(),
             Self::Pack { split } => pack::pack(*split),
             Self::Interpolate(interpolate, packing) => interpolate.routine(*packing, lanes),
-            Self::Output(output, packing) => output.routine(*packing, lanes),
+            Self::Output(output, packing) => output.routine(*packing, lanes * output.registers()),
             Self::Clear { format, bounded } => tile::clear(*format, *bounded, lanes),
             Self::Load(bytes) => tile::load(*bytes, lanes),
             Self::Store(bytes) => tile::store(*bytes, lanes),

@@ -8,6 +8,7 @@ use super::interpolate::{Row, in_row};
 use super::pack::{List, Packing, Progress, TileArgs};
 use super::state::{ColorTarget, DepthStencilState, MAX_COLOR_TARGETS};
 use super::tile::plane;
+use crate::format::Numeric;
 use crate::ir::{Bool, Builder, F32, Routine, U32, Word};
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -25,6 +26,11 @@ impl Output {
     /// Whether a fragment's effect depends on the one before it in its pixel.
     pub fn reads_tile(&self) -> bool {
         self.test.is_some() || self.targets.iter().flatten().any(ColorTarget::combines)
+    }
+
+    /// The sRGB curve is a long chain of dependent operations, beside which a second register runs nearly for nothing.
+    pub fn registers(&self) -> u32 {
+        if self.targets.iter().flatten().any(|target| target.format.numeric() == Numeric::Srgb) { 2 } else { 1 }
     }
 
     /// Takes [`TileArgs`].
@@ -86,7 +92,7 @@ fn overlaps(first: U32<'_>) -> Bool<'_> {
         let pairs = (0..f.lanes() / 4).flat_map(|a| (0..a).map(move |b| (place(a), place(b))));
         pairs.fold(f.constant(false), |found, (a, b)| found | (((a ^ b) & 0xFFFF).eq(0) & (a & b).gt(0xFFFF)))
     };
-    f.choose(record(0).ne(record(f.lanes() / 4 - 1)), any_pair, || f.constant(false))
+    f.choose(record(0).ne(record(f.lanes() / 4 - 1)).any(), any_pair, || f.constant(false))
 }
 
 impl ColorTarget {

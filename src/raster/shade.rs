@@ -14,6 +14,8 @@ use std::ops::Range;
 use std::sync::Arc;
 
 const LIST_BYTES: u32 = 2 * 4 * LIST_ITEMS;
+/// Triangles that have more quads than this on average have too few at their edges to be worth splitting.
+const MOST_QUADS_TO_SPLIT: u32 = 32;
 const HIDDEN_BYTES: u32 = 2 * QUADS_IN_TILE;
 const BATCH_BYTES: u32 = Row::Varying(4 * limits::VARYINGS + 2).index() * ROW_BYTES;
 
@@ -26,6 +28,7 @@ pub struct Lists {
 struct Segment<'a> {
     draw: &'a Prepared<'a>,
     quads: Range<u32>,
+    triangles: u32,
     /// Whether hiding has left some of its quads empty.
     has_gaps: bool,
 }
@@ -35,8 +38,6 @@ pub struct Shader<'a> {
     args: TileArgs,
     /// The draws that have quads in the list, in order.
     segments: SmallVec<[Segment<'a>; 64]>,
-    /// How many triangles have been covered since the list was empty.
-    triangles: u32,
     list: *mut u32,
 }
 
@@ -50,7 +51,7 @@ impl<'a> Shader<'a> {
         let [batch, prepared, hidden, list, pixels] =
             [0, 1, 2, 3, 4].map(|at| memory.as_ptr().wrapping_add(sizes[..at].iter().sum::<u32>() as usize));
         let args = TileArgs { batch, prepared, hidden: hidden.cast(), pixels: pixels.cast(), ..args };
-        Ok(Shader { part, args, segments: SmallVec::new(), triangles: 0, list: list.cast() })
+        Ok(Shader { part, args, segments: SmallVec::new(), list: list.cast() })
     }
 
     /// Adds what a draw's triangles cover to the list, which is shaded whenever it is full. `next` will follow.
@@ -80,11 +81,11 @@ impl<'a> Shader<'a> {
                 let mut progress = Progress { entries: done, quads: listed, ..Progress::default() };
                 (self.args.draw, self.args.progress) = (&draw.constants, &mut progress);
                 self.run(&draw.pipeline.cover, self.list, count, scratch)?;
-                self.triangles += progress.entries - std::mem::replace(&mut done, progress.entries);
+                let triangles = progress.entries - std::mem::replace(&mut done, progress.entries);
                 match self.segments.last_mut() {
-                    Some(last) if std::ptr::eq(last.draw, draw) => last.quads.end = progress.quads,
+                    Some(last) if std::ptr::eq(last.draw, draw) => (last.quads.end, last.triangles) = (progress.quads, last.triangles + triangles),
                     _ if progress.quads == listed => {}
-                    _ => self.segments.push(Segment { draw, quads: listed..progress.quads, has_gaps: false }),
+                    _ => self.segments.push(Segment { draw, quads: listed..progress.quads, triangles, has_gaps: false }),
                 }
                 if let Some(query) = draw.query.filter(|_| counts_early) {
                     query.add(0, progress.passed.into());
@@ -96,17 +97,17 @@ impl<'a> Shader<'a> {
 
     /// Shades the list and empties it.
     pub fn flush(&mut self, scratch: &mut Scratch) -> Result<(), Error> {
-        // One triangle cannot hide itself, and has few quads to split.
-        let is_crowded = std::mem::take(&mut self.triangles) > 1;
-        if is_crowded {
+        // One triangle cannot hide itself.
+        if !matches!(self.segments[..], [Segment { triangles: 1, .. }]) {
             self.hide(scratch)?;
         }
         for at in 0..self.segments.len() {
-            let Segment { draw, quads, has_gaps } = self.segments[at].clone();
+            let Segment { draw, quads, triangles, has_gaps } = self.segments[at].clone();
             let mut progress = Progress { quads: quads.len() as u32, ..Progress::default() };
             let stages = draw.pipeline.fragment.as_ref().expect("only draws that shade list quads");
             let first = self.list.wrapping_add(quads.start as usize);
-            let split = self.part.draws.split.as_ref().filter(|_| is_crowded && draw.for_pixels.is_some());
+            let are_small = quads.len() as u32 <= triangles * MOST_QUADS_TO_SPLIT;
+            let split = self.part.draws.split.as_ref().filter(|_| are_small && draw.for_pixels.is_some());
             if let Some(pack) = split.or(has_gaps.then_some(&self.part.device.stages().pack)) {
                 self.args.progress = &mut progress;
                 self.run(pack, first, quads.len() as u32, scratch)?;
@@ -157,7 +158,7 @@ impl<'a> Shader<'a> {
         else {
             return Ok(());
         };
-        let (each, vector) = (packing.lanes_per_item(), fragment.program.lanes);
+        let (each, vector) = (packing.lanes_per_item(), fragment.lanes);
         let lanes = (count * each).next_multiple_of(vector);
         let _padding = [(0, u32::MAX), (LIST_ITEMS, 0xFFFF)].map(|(array, kept)| {
             // SAFETY: the lists have room for padding after their last item.

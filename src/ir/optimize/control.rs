@@ -71,7 +71,7 @@ impl Optimizer<'_> {
                 self.splice(taken);
                 only.clone()
             }
-            ([then, otherwise], Some(at), true) if self.is_cheap(body[at].body(), &body[at + 1..]) => {
+            ([then, otherwise], Some(at), true) if !self.asks_for_branch(&body[at]) && self.is_cheap(body[at].body(), &body[at + 1..]) => {
                 let (condition, taken, mut rest) = self.splice_before(body, at);
                 rest.pop();
                 self.splice(taken);
@@ -92,6 +92,13 @@ impl Optimizer<'_> {
         body.pop();
         self.splice(stmts);
         (condition, body, rest)
+    }
+
+    /// Whoever tests [`Op::Any`] means to skip work.
+    fn asks_for_branch(&self, branch: &Stmt) -> bool {
+        let condition = branch.uses()[0];
+        let tested = if let Op::Unary(Unary::Not, opposite) = self.op(condition) { *opposite } else { condition };
+        matches!(self.op(tested), Op::Any(_))
     }
 
     /// Whether two arms, each ending in an exit, are short and can run in lanes that do not take them.

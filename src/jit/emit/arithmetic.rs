@@ -96,7 +96,7 @@ impl<'c> Emitter<'_, 'c> {
             Unary::UnsignedToFloat => llvm.convert(Opcode::UIToFP, a, llvm.float()),
             Unary::FloatToSigned => llvm.freeze(llvm.convert(Opcode::FPToSI, a, llvm.int(32))),
             Unary::FloatToBits => llvm.convert(Opcode::BitCast, a, llvm.int(32)),
-            Unary::BitsToFloat => llvm.convert(Opcode::BitCast, a, llvm.float()),
+            Unary::BitsToFloat => llvm.as_float(a),
             Unary::HalfToFloat => {
                 let narrow = llvm.convert(Opcode::BitCast, llvm.convert(Opcode::Trunc, a, llvm.int(16)), half);
                 llvm.convert(Opcode::FPExt, narrow, llvm.float())

@@ -135,6 +135,19 @@ impl<'m, 'c> Llvm<'m, 'c> {
         built(self.builder.build_bit_cast(value, ty, ""))
     }
 
+    /// A word that was loaded is loaded again as a float, or it would take a detour through an integer register.
+    pub fn as_float(&self, words: Reg<'c>) -> Reg<'c> {
+        let is_plain_load = |load: &InstructionValue| load.get_opcode() == Opcode::Load && load.get_volatile() == Ok(false);
+        let Some(load) = words.as_instruction_value().filter(|load| lanes_of(words) == 1 && is_plain_load(load)) else {
+            return self.convert(Opcode::BitCast, words, self.float());
+        };
+        let pointer = load.get_operand(0).and_then(|operand| operand.value()).expect("a load has an address");
+        self.aside.position_before(&load);
+        let float = built(self.aside.build_load(self.float(), pointer.into_pointer_value(), ""));
+        unaligned(float.as_instruction_value().expect("a load is an instruction"), false);
+        float
+    }
+
     /// Turns poison into some value, so that LLVM draws no conclusions from it.
     pub fn freeze(&self, value: Reg<'c>) -> Reg<'c> {
         use inkwell::{llvm_sys::core::LLVMBuildFreeze, values::AsValueRef};

@@ -4,6 +4,7 @@
 //! value give the CPU independent work.
 
 mod arithmetic;
+mod atomic;
 mod barrier;
 mod control;
 mod half;

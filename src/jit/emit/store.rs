@@ -1,10 +1,9 @@
-//! Stores and atomics, which take effect in the active lanes alone, in the order of the lanes.
+//! Stores, which take effect in the active lanes alone, in the order of the lanes.
 
-use super::llvm::{Reg, built, vector};
+use super::llvm::{Reg, vector};
 use super::{Emitter, Regs};
-use crate::ir::{Access, Atomic, Binary, Sharing, Value};
+use crate::ir::{Access, Sharing, Value};
 use inkwell::values::{InstructionOpcode as Opcode, PointerValue};
-use inkwell::{AtomicOrdering, AtomicRMWBinOp, IntPredicate};
 
 impl<'c> Emitter<'_, 'c> {
     pub(super) fn store(&mut self, access: &Access, values: &[Value]) {
@@ -30,7 +29,7 @@ impl<'c> Emitter<'_, 'c> {
     }
 
     /// The lanes that are active and within the limit, or `None` if all are.
-    fn acting(&self, within: Option<Regs<'c>>) -> Option<Regs<'c>> {
+    pub(super) fn acting(&self, within: Option<Regs<'c>>) -> Option<Regs<'c>> {
         let spread = |within: Regs<'c>| match within[0] {
             Reg::IntValue(_) => smallvec::smallvec![self.broadcast(within[0]); self.unit.registers()],
             _ => within,
@@ -102,86 +101,5 @@ impl<'c> Emitter<'_, 'c> {
         // Offsets that wrap within a group are beyond a limit at first and within it later, so each stands alone.
         let everywhere = access.limit.map(|_| self.uniform_mask(true));
         self.pointers(access, 1, everywhere.as_ref())
-    }
-
-    pub(super) fn atomic(&mut self, op: Atomic, access: &Access, operand: Value, comparand: Value) -> Regs<'c> {
-        let acting = self.acting(self.within_limit(access)).unwrap_or_else(|| self.uniform_mask(true));
-        let pending = self.slot_holding(&[self.lane_bits(&acting)], false);
-        let llvm = &self.llvm;
-        let spill = |regs: &[Reg<'c>]| {
-            let all = llvm.concat(regs);
-            let array = llvm.stack_slot(all.get_type());
-            llvm.store(array, all, false);
-            array
-        };
-        let [bases, offsets, operands, comparands] =
-            [access.base, access.offset, operand, comparand].map(|value| (value, spill(&self.vectors(value))));
-        let results = spill(&[vector(llvm.int(32), self.unit.routine.lanes).const_zero()]);
-
-        let (head, done) = (llvm.block("atomic"), llvm.block("done"));
-        llvm.jump(head);
-        llvm.enter(head);
-        let bits = self.read(&pending)[0];
-        llvm.guard(llvm.is_nonzero(bits), done);
-        let lane = llvm.intrinsic("llvm.cttz", &[bits, llvm.constant(llvm.int(1), 1)]);
-        self.write(
-            &pending,
-            &[llvm.binary(Opcode::And, bits, llvm.binary(Opcode::Sub, bits, llvm.constant_like(bits, 1)))],
-        );
-        let element = |array, bytes: u32| {
-            llvm.offset(array, llvm.binary(Opcode::Mul, lane, llvm.constant_like(lane, bytes.into())))
-        };
-        let fetch = |(value, array), bytes| match self.is_uniform(value) {
-            true => self.scalar(value),
-            false => llvm.load(llvm.int(8 * bytes), element(array, bytes), false),
-        };
-        let offset = llvm.convert(Opcode::ZExt, fetch(offsets, 4), llvm.int(64));
-        let pointer = llvm.offset(llvm.pointer(fetch(bases, 8)), offset);
-        let old = self.update(op, access.sharing, pointer, fetch(operands, 4), fetch(comparands, 4));
-        llvm.store(element(results, 4), old, false);
-        llvm.jump(head);
-
-        llvm.enter(done);
-        let (ty, bytes) = (vector(llvm.int(32), self.unit.width), i64::from(4 * self.unit.width));
-        (0..self.unit.registers() as i64).map(|at| llvm.load(ty, llvm.offset_by(results, at * bytes), false)).collect()
-    }
-
-    /// One lane's atomic. Memory that only this thread touches needs no lock.
-    fn update(
-        &self,
-        op: Atomic,
-        sharing: Sharing,
-        pointer: PointerValue<'c>,
-        operand: Reg<'c>,
-        comparand: Reg<'c>,
-    ) -> Reg<'c> {
-        let (llvm, relaxed) = (&self.llvm, AtomicOrdering::Monotonic);
-        let (locked, plain) = match op {
-            Atomic::Add => (AtomicRMWBinOp::Add, Some(Binary::Add)),
-            Atomic::Sub => (AtomicRMWBinOp::Sub, Some(Binary::Sub)),
-            Atomic::And => (AtomicRMWBinOp::And, Some(Binary::And)),
-            Atomic::Or => (AtomicRMWBinOp::Or, Some(Binary::Or)),
-            Atomic::Xor => (AtomicRMWBinOp::Xor, Some(Binary::Xor)),
-            Atomic::SMin => (AtomicRMWBinOp::Min, Some(Binary::SMin)),
-            Atomic::SMax => (AtomicRMWBinOp::Max, Some(Binary::SMax)),
-            Atomic::UMin => (AtomicRMWBinOp::UMin, Some(Binary::UMin)),
-            Atomic::UMax => (AtomicRMWBinOp::UMax, Some(Binary::UMax)),
-            Atomic::Exchange | Atomic::CompareExchange => (AtomicRMWBinOp::Xchg, None),
-        };
-        if sharing == Sharing::Owned {
-            let old = llvm.load(llvm.int(32), pointer, false);
-            let new = match plain {
-                Some(op) => self.binary(op, old, operand),
-                None if op == Atomic::Exchange => operand,
-                None => llvm.select(llvm.compare(IntPredicate::EQ, old, comparand), operand, old),
-            };
-            llvm.store(pointer, new, false);
-            old
-        } else if op == Atomic::CompareExchange {
-            let pair = built(llvm.builder.build_cmpxchg(pointer, comparand, operand, relaxed, relaxed));
-            built(llvm.builder.build_extract_value(pair, 0, ""))
-        } else {
-            built(llvm.builder.build_atomicrmw(locked, pointer, operand.into_int_value(), relaxed)).into()
-        }
     }
 }
