@@ -69,7 +69,7 @@ impl Device {
                 stage.routine(shader, variant, lanes)
             });
             FragmentStages {
- lanes: program.lanes.max(self.settings.vector_width.bits() / 32 * shading.output.registers()),
+                lanes: program.lanes.max(self.settings.vector_width.bits() / 32 * shading.output.registers()),
                 program,
                 for_quads: self.around_shader(shading, Packing::Quads),
                 for_pixels: OnceLock::new(),

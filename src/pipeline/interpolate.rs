@@ -97,7 +97,9 @@ impl Interpolate {
                     coverage = coverage & 1 << (read!(f.args(), TileArgs.sample) * 4);
                 }
                 Row::Coverage.of(f).store(in_row(first), coverage);
-                let fill = |record, is_one_triangle| self.fill(&Fragments { record, is_one_triangle, coverage, centre }, in_row(first));
+                let fill = |record, is_one_triangle| {
+                    self.fill(&Fragments { record, is_one_triangle, coverage, centre }, in_row(first))
+                };
                 if packing == Packing::Pixels {
                     return fill(record, false);
                 }
@@ -123,7 +125,10 @@ impl Interpolate {
                     let of_sample = |found, (at, &offset): (u32, _)| sample.eq(at).select(depth(offset), found);
                     (0..).zip(offsets).filter(|_| self.per_sample).fold(depth([0, 0]), of_sample)
                 }
-                Row::FragCoord(_) => inverse_w.abs() * fragments.over_w(fragments.linear_weights(self.offset(fragments, Sampling::Sample))).0,
+                Row::FragCoord(_) => {
+                    inverse_w.abs()
+                        * fragments.over_w(fragments.linear_weights(self.offset(fragments, Sampling::Sample))).0
+                }
                 Row::Depth(sample) => depth(sample_offsets(self.samples)[sample as usize]),
                 _ => unreachable!("{row:?} is not interpolated"),
             };
@@ -132,7 +137,8 @@ impl Interpolate {
         let mut weights = FxHashMap::default();
         for (word, &(interpolation, sampling)) in (0..).zip(&self.varyings) {
             let offset = self.offset(fragments, sampling);
-            let weights = weights.entry((interpolation, sampling)).or_insert_with(|| fragments.mixture(interpolation, offset));
+            let weights =
+                weights.entry((interpolation, sampling)).or_insert_with(|| fragments.mixture(interpolation, offset));
             let value = fragments.varying(word, *weights);
             Row::Varying(word).of(f).store(lanes, value.cast::<u32>());
         }

@@ -83,9 +83,13 @@ impl<'a> Shader<'a> {
                 self.run(&draw.pipeline.cover, self.list, count, scratch)?;
                 let triangles = progress.entries - std::mem::replace(&mut done, progress.entries);
                 match self.segments.last_mut() {
-                    Some(last) if std::ptr::eq(last.draw, draw) => (last.quads.end, last.triangles) = (progress.quads, last.triangles + triangles),
+                    Some(last) if std::ptr::eq(last.draw, draw) => {
+                        (last.quads.end, last.triangles) = (progress.quads, last.triangles + triangles)
+                    }
                     _ if progress.quads == listed => {}
-                    _ => self.segments.push(Segment { draw, quads: listed..progress.quads, triangles, has_gaps: false }),
+                    _ => {
+                        self.segments.push(Segment { draw, quads: listed..progress.quads, triangles, has_gaps: false })
+                    }
                 }
                 if let Some(query) = draw.query.filter(|_| counts_early) {
                     query.add(0, progress.passed.into());

@@ -71,7 +71,9 @@ impl Optimizer<'_> {
                 self.splice(taken);
                 only.clone()
             }
-            ([then, otherwise], Some(at), true) if !self.asks_for_branch(&body[at]) && self.is_cheap(body[at].body(), &body[at + 1..]) => {
+            ([then, otherwise], Some(at), true)
+                if !self.asks_for_branch(&body[at]) && self.is_cheap(body[at].body(), &body[at + 1..]) =>
+            {
                 let (condition, taken, mut rest) = self.splice_before(body, at);
                 rest.pop();
                 self.splice(taken);

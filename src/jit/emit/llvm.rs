@@ -137,7 +137,8 @@ impl<'m, 'c> Llvm<'m, 'c> {
 
     /// A word that was loaded is loaded again as a float, or it would take a detour through an integer register.
     pub fn as_float(&self, words: Reg<'c>) -> Reg<'c> {
-        let is_plain_load = |load: &InstructionValue| load.get_opcode() == Opcode::Load && load.get_volatile() == Ok(false);
+        let is_plain_load =
+            |load: &InstructionValue| load.get_opcode() == Opcode::Load && load.get_volatile() == Ok(false);
         let Some(load) = words.as_instruction_value().filter(|load| lanes_of(words) == 1 && is_plain_load(load)) else {
             return self.convert(Opcode::BitCast, words, self.float());
         };
