@@ -33,6 +33,11 @@ impl<'f> Fragment<'_, 'f> {
     }
 }
 
+/// Whether idle lanes are kept out of the shader. Otherwise what they compute is dropped, which is cheaper than a mask.
+fn is_masked(interface: &Interface) -> bool {
+    interface.loops || interface.side_effects
+}
+
 /// Moves bit `sample * from` to bit `sample * to`.
 fn respace(bits: U32<'_>, samples: u32, from: u32, to: u32) -> U32<'_> {
     (0..samples)
@@ -73,7 +78,7 @@ impl<'f> Inputs<'f> for Fragment<'_, 'f> {
     }
 
     fn helpers(&self, f: &'f Builder) -> Bool<'f> {
-        if self.interface.derivatives { self.coverage.eq(0) } else { f.constant(false) }
+        if self.interface.derivatives || !is_masked(self.interface) { self.coverage.eq(0) } else { f.constant(false) }
     }
 }
 
@@ -90,7 +95,11 @@ impl FragmentStage {
         f.count(0, read!(f.args(), TileArgs.count), lanes, |first| {
             f.heartbeat();
             let (lanes, coverage) = (in_row(first), Row::Coverage.of(f).load::<u32>(in_row(first)));
-            let runs = if interface.derivatives { coverage.ne(0).any_in_quad() } else { coverage.ne(0) };
+            let runs = match (is_masked(interface), interface.derivatives) {
+                (false, _) => f.constant(true),
+                (true, true) => coverage.ne(0).any_in_quad(),
+                (true, false) => coverage.ne(0),
+            };
             f.when(runs, || {
                 let inputs = Fragment { stage: self, interface, first, coverage };
                 let outputs = shader.lower(f, &mut Surroundings::new(f, interface, variant, None, inputs))?;

@@ -30,7 +30,7 @@ impl Arena {
         }
         self.used.clear();
         self.used.resize_with((budget / LEAST_REGION_BYTES).clamp(1, most_regions), Default::default);
-        self.region_bytes = budget / self.used.len() & !63;
+        self.region_bytes = (budget / self.used.len()) & !63;
         Ok(())
     }
 

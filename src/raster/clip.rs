@@ -105,6 +105,7 @@ impl Clipper<'_> {
             let [x, y, z] = [0, 1, 2]
                 .map(|axis| (position[axis] * inverse_w).mul_add(constants.scale[axis], constants.offset[axis]));
             // Unlike `clamp`, this leaves no NaN, which a viewport without width can make.
+            #[expect(clippy::manual_clamp, reason = "`clamp` would let a NaN through")]
             let [x, y] = [x, y].map(|pixels| snap(pixels.max(GUARD_BAND[0]).min(GUARD_BAND[1])));
             self.vertices.get_mut(slot)[..4].copy_from_slice(&[x, y, z, inverse_w]);
         }
