@@ -13,6 +13,7 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 /// A region has room for a few of the largest jobs.
 const LEAST_REGION_BYTES: usize = 4 << 20;
+const MOST_SPARE_ENTRIES: usize = 1 << 20;
 
 /// Memory that threads take pieces of, until a budget is spent. Each starts in a region of its own, whose lines no
 /// other core has written.
@@ -72,6 +73,10 @@ pub struct Bins(Vec<Bin>);
 
 impl Bins {
     pub fn reset(&mut self, tiles: usize) {
+        // As a dense mesh moves across the picture, every bin would keep the size of the fullest.
+        if self.0.iter().map(|bin| bin.entries.capacity() - bin.entries.len()).sum::<usize>() > MOST_SPARE_ENTRIES {
+            self.0.clear();
+        }
         self.0.resize_with(self.0.len().max(tiles), Bin::default);
         for bin in &mut self.0[..tiles] {
             bin.entries.clear();
@@ -149,4 +154,19 @@ pub fn runs<'a>(bins: &[&'a Bins], tile: usize, jobs: u32) -> impl Iterator<Item
         let end = runs.first().map_or(entries.len(), |&(_, next)| next as usize);
         Some((source.item as usize, &entries[start as usize..end]))
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn bins_do_not_grow_as_a_dense_mesh_moves_from_tile_to_tile() {
+        let (mut bins, tiles) = (Bins::default(), 100);
+        for tile in 0..tiles {
+            bins.reset(tiles);
+            bins.0[tile].entries.reserve(MOST_SPARE_ENTRIES / 4);
+        }
+        assert!(bins.0.iter().map(|bin| bin.entries.capacity()).sum::<usize>() < 2 * MOST_SPARE_ENTRIES);
+    }
 }
