@@ -72,11 +72,14 @@ impl<'a> Blocks<'a> {
         spread(device, rows * slices, row_bytes * 64, |at, _| {
             let (row, slice) = (at % rows, at / rows);
             let Some(source) = blocks.row(row, slice, row_bytes) else { return Ok(()) };
-            let mut decoded = [0; _];
+            let (mut decoded, mut previous) = ([0; _], &[][..]);
             // SAFETY: the row is inside the texture's memory, and nothing writes its blocks during a transfer.
             let source = unsafe { std::slice::from_raw_parts(source, row_bytes) };
             for (block, x) in source.chunks(format.bytes() as usize).zip((0..).step_by(block_pitch)) {
-                format.decode_block(block, &mut decoded);
+                // Clears and flat areas repeat their blocks.
+                if std::mem::replace(&mut previous, block) != block {
+                    format.decode_block(block, &mut decoded);
+                }
                 let bytes = block_pitch.min(texel_row_bytes - x);
                 let lines = bytemuck::cast_slice::<_, u8>(&decoded).chunks(block_pitch).take(block_height as usize);
                 for (line, y) in lines.zip(row * block_height as usize..texel_rows) {
