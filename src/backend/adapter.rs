@@ -139,11 +139,15 @@ impl hal::Adapter for Handle<Settings> {
 
     unsafe fn open(
         &self,
-        _: Features,
-        _: &wgt::Limits,
+        features: Features,
+        limits: &wgt::Limits,
         _: &wgt::MemoryHints,
     ) -> Result<hal::OpenDevice<Api>, hal::DeviceError> {
-        let device = Arc::new(device::Device::new(&self.0)?);
+        let granted = super::encoder::Granted {
+            first_instance: features.contains(Features::INDIRECT_FIRST_INSTANCE),
+            workgroups: limits.max_compute_workgroups_per_dimension,
+        };
+        let device = super::Opened { core: Arc::new(device::Device::new(&self.0)?), granted };
         Ok(hal::OpenDevice { device: Handle(device.clone()), queue: Handle(device) })
     }
 

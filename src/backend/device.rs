@@ -25,7 +25,7 @@ impl hal::Device for Device {
 
     unsafe fn create_buffer(&self, desc: &hal::BufferDescriptor) -> Result<(Buffer, u64)> {
         if desc.usage.contains(wgt::BufferUses::VERTEX) {
-            self.0.expect_draws();
+            self.0.core.expect_draws();
         }
         let size = usize::try_from(desc.size).unwrap_or(usize::MAX);
         Ok((Handle(BufferSlice::allocate(size)?), desc.size))
@@ -42,7 +42,7 @@ impl hal::Device for Device {
 
     unsafe fn create_texture(&self, desc: &hal::TextureDescriptor) -> Result<Texture> {
         if !desc.usage.intersects(wgt::TextureUses::STORAGE_WRITE_ONLY | wgt::TextureUses::STORAGE_READ_WRITE) {
-            self.0.expect_draws();
+            self.0.core.expect_draws();
         }
         let size = desc.copy_extent();
         Ok(Handle(core::Texture::allocate(TextureShape {
@@ -76,7 +76,7 @@ impl hal::Device for Device {
         &self,
         _: &hal::CommandEncoderDescriptor<Self>,
     ) -> Result<Handle<encoder::Encoder>> {
-        Ok(Handle(encoder::Encoder::default()))
+        Ok(Handle(encoder::Encoder::new(self.0.granted)))
     }
 
     unsafe fn create_bind_group_layout(&self, desc: &hal::BindGroupLayoutDescriptor) -> Result<super::BindGroupLayout> {
@@ -130,14 +130,14 @@ impl hal::Device for Device {
         &self,
         desc: &hal::RenderPipelineDescriptor<Empty, ShaderModule, Empty>,
     ) -> Result<RenderPipeline, hal::PipelineError> {
-        pipeline::render(&self.0, desc).map(Handle)
+        pipeline::render(&self.0.core, desc).map(Handle)
     }
 
     unsafe fn create_compute_pipeline(
         &self,
         desc: &hal::ComputePipelineDescriptor<Empty, ShaderModule, Empty>,
     ) -> Result<ComputePipeline, hal::PipelineError> {
-        pipeline::compute(&self.0, &desc.stage).map(Handle)
+        pipeline::compute(&self.0.core, &desc.stage).map(Handle)
     }
 
     unsafe fn create_query_set(&self, desc: &wgt::QuerySetDescriptor<hal::Label>) -> Result<QuerySet> {

@@ -9,14 +9,22 @@ use super::{
     TextureView, Unsupported, convert, device::buffer_range, nothing_to_do, unsupported,
 };
 use crate::device::{
-    Attachment, Bind, BufferRows, Command, CommandList, ComputeCommand, Dispatch, Draw, IndirectDraws, Load,
-    QueryCommand, Rect, RenderCommand, RenderPass, ResultLayout, Set, Target, TextureRegion, Transfer, Viewport,
+    Attachment, Bind, BufferRows, Command, CommandList, ComputeCommand, Dispatch, Draw, IndirectChecks, IndirectDraws,
+    Load, QueryCommand, Rect, RenderCommand, RenderPass, ResultLayout, Set, Target, TextureRegion, Transfer, Viewport,
 };
 use crate::format::Aspect;
 use crate::pipeline::state::Faces;
 
-#[derive(Debug, Default)]
+/// What the program has asked of its device. Indirect arguments that go past it do nothing.
+#[derive(Clone, Copy, Debug)]
+pub struct Granted {
+    pub first_instance: bool,
+    pub workgroups: u32,
+}
+
+#[derive(Debug)]
 pub struct Encoder {
+    granted: Granted,
     commands: Vec<Command>,
     /// The open pass. It joins `commands` when it ends, so what is put there meanwhile comes before it.
     pass: Option<Command>,
@@ -24,6 +32,10 @@ pub struct Encoder {
 }
 
 impl Encoder {
+    pub fn new(granted: Granted) -> Self {
+        Encoder { granted, commands: Vec::new(), pass: None, after_pass: Vec::new() }
+    }
+
     fn transfer(&mut self, transfer: Transfer) {
         self.commands.push(Command::Transfer(transfer));
     }
@@ -55,7 +67,8 @@ impl Encoder {
         let stride =
             if indexed { size_of::<wgt::DrawIndexedIndirectArgs>() } else { size_of::<wgt::DrawIndirectArgs>() };
         let (arguments, count) = (buffer.0.tail(offset), count.map(|(buffer, offset)| buffer.0.tail(offset)));
-        let draws = IndirectDraws { indexed, arguments, stride: stride as u32, max_count, count, skips_overruns: true };
+        let checks = Some(IndirectChecks { first_instance: self.granted.first_instance });
+        let draws = IndirectDraws { indexed, arguments, stride: stride as u32, max_count, count, checks };
         self.render(RenderCommand::DrawIndirect(draws.into()));
     }
 
@@ -145,7 +158,7 @@ impl hal::CommandEncoder for Handle<Encoder> {
     }
 
     unsafe fn discard_encoding(&mut self) {
-        self.0 = Encoder::default();
+        self.0 = Encoder::new(self.0.granted);
     }
 
     unsafe fn end_encoding(&mut self) -> Result<CommandBuffer, hal::DeviceError> {
@@ -330,7 +343,8 @@ impl hal::CommandEncoder for Handle<Encoder> {
     }
 
     unsafe fn dispatch_workgroups_indirect(&mut self, buffer: &Buffer, offset: u64) {
-        self.0.compute(ComputeCommand::Dispatch(Dispatch::Indirect(buffer.0.tail(offset))));
+        let (arguments, most) = (buffer.0.tail(offset), self.0.granted.workgroups);
+        self.0.compute(ComputeCommand::Dispatch(Dispatch::Indirect { arguments, most }));
     }
 
     unsafe fn build_acceleration_structures<'a, T>(&mut self, _: u32, _: T)

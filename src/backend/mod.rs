@@ -61,6 +61,12 @@ impl hal::Api for Api {
     type AccelerationStructure = Unsupported;
 }
 
+#[derive(Clone, Debug)]
+struct Opened {
+    core: Arc<core::Device>,
+    granted: encoder::Granted,
+}
+
 /// Makes any type a resource that wgpu-core can hold.
 #[derive(Debug)]
 struct Handle<T>(T);
@@ -83,7 +89,7 @@ macro_rules! handles {
 }
 
 handles! {
-    Device(Arc<core::Device>);
+    Device(Opened);
     CommandBuffer(core::CommandList): DynCommandBuffer;
     Buffer(core::BufferSlice): DynBuffer;
     Texture(Arc<core::Texture>): DynTexture, DynSurfaceTexture;

@@ -35,7 +35,7 @@ impl hal::Queue for Device {
         _: &[&Texture],
         (Handle(fence), value): (&super::Fence, hal::FenceValue),
     ) -> Result<(), hal::DeviceError> {
-        let result = lists.iter().try_for_each(|list| self.0.execute(&list.0));
+        let result = lists.iter().try_for_each(|list| self.0.core.execute(&list.0));
         *fence.value.lock() = value;
         fence.changed.notify_all();
         Ok(result?)

@@ -50,19 +50,19 @@ pub enum ComputeCommand {
 #[derive(Clone, Debug)]
 pub enum Dispatch {
     Direct { first: [u32; 3], count: [u32; 3] },
-    Indirect(BufferSlice),
+    Indirect { arguments: BufferSlice, most: u32 },
 }
 
 impl Dispatch {
     /// The most workgroups along one axis.
     pub const MAX_COUNT: u32 = 65535;
 
-    /// The first workgroup and the number along each axis. Arguments that cannot be read, or pass the limit, run none.
+    /// The first workgroup and the number along each axis. Arguments that cannot be read, or pass `most`, run none.
     pub fn workgroups(&self) -> ([u32; 3], [u32; 3]) {
         match self {
             Self::Direct { first, count } => (*first, *count),
-            Self::Indirect(arguments) => {
-                let count = arguments.read::<[u32; 3]>(0).filter(|count| count.iter().all(|n| *n <= Self::MAX_COUNT));
+            Self::Indirect { arguments, most } => {
+                let count = arguments.read::<[u32; 3]>(0).filter(|count| count.iter().all(|n| n <= most));
                 ([0; 3], count.unwrap_or_default())
             }
         }

@@ -94,8 +94,20 @@ pub struct IndirectDraws {
     pub max_count: u32,
     /// Holds the number of draws; without it there are `max_count`.
     pub count: Option<BufferSlice>,
-    /// A draw whose vertices, indices or instances reach past their buffers is skipped, as wgpu does on every GPU.
-    pub skips_overruns: bool,
+    pub checks: Option<IndirectChecks>,
+}
+
+/// wgpu's: a draw whose vertices, indices or instances reach past their buffers is skipped.
+#[derive(Clone, Copy, Debug)]
+pub struct IndirectChecks {
+    /// Without this, so is one that does not start at instance 0.
+    pub first_instance: bool,
+}
+
+impl IndirectChecks {
+    pub fn allow(self, draw: &Draw, state: &DrawState) -> bool {
+        (self.first_instance || draw.first_instance == 0) && state.holds(draw)
+    }
 }
 
 impl IndirectDraws {
@@ -206,7 +218,7 @@ impl<'a> DrawState<'a> {
     }
 
     /// Whether the bound buffers hold every index, instance and unindexed vertex of `draw`.
-    pub fn holds(&self, draw: &Draw) -> bool {
+    fn holds(&self, draw: &Draw) -> bool {
         let end = |first: u32, count: u32| u64::from(first) + u64::from(count);
         let holds_attribute = |attribute: &VertexAttribute| {
             let elements = match attribute.step {
@@ -254,8 +266,8 @@ mod tests {
     fn indirect_draws_stop_at_the_end_of_their_buffer() {
         let arguments = BufferSlice::allocate(36).unwrap();
         arguments.write(0, [3, 1, 6, -2i32, 4]);
-        let (max_count, skips_overruns) = (u32::MAX, false);
-        let draws = IndirectDraws { indexed: true, arguments, stride: 20, max_count, count: None, skips_overruns };
+        let draws =
+            IndirectDraws { indexed: true, arguments, stride: 20, max_count: u32::MAX, count: None, checks: None };
         let draw = Draw { indexed: true, first: 6, count: 3, base_vertex: -2, first_instance: 4, instances: 1 };
         assert_eq!(Vec::from_iter(draws.draws()), [draw]);
     }

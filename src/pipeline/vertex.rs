@@ -163,7 +163,8 @@ impl<'f> Inputs<'f> for Vertex<'_, 'f> {
             let (byte, rest) = (attribute.offset + 4 * at, attribute.offset % 4);
             buffer.at(byte / 16 * 16 + rest).load_words(start, 4)[byte as usize / 4 % 4]
         };
-        let texel: Vec<_> = (0..attribute.format.words() as u32).map(word).collect();
+        let is_held = element.le(last) | (attribute.stride == 0);
+        let texel: Vec<_> = (0..attribute.format.words() as u32).map(|at| is_held.select(word(at), 0)).collect();
         attribute.format.decode(&texel)[input.component as usize]
     }
 

@@ -94,7 +94,8 @@ impl<'a> Recorded<'a> {
                 Some(RenderCommand::Draw(draw)) => self.prepare(device, targets, *draw, 0, &mut draws),
                 Some(RenderCommand::DrawIndirect(indirect)) => {
                     let state = self.state;
-                    let runs = move |(_, draw): &(u32, Draw)| !indirect.skips_overruns || state.holds(draw);
+                    let runs =
+                        move |(_, draw): &(u32, Draw)| indirect.checks.is_none_or(|checks| checks.allow(draw, &state));
                     self.indirect = Some(Box::new((0..).zip(indirect.draws()).filter(runs)));
                 }
                 Some(RenderCommand::Clear(clear)) => {

@@ -69,14 +69,14 @@ fn wild_vertices_and_viewports_stay_inside_their_scissor_with_the_same_bytes() {
 }
 
 #[test]
-fn an_index_out_of_range_reads_some_vertex_of_the_buffer() {
+fn an_index_out_of_range_reads_zeros() {
+    let expected = bits(Frame::new(SIZE, vec![Draw { range: Some(0..3), ..tame() }]).draw(&NAGAPIPE));
     for base_vertex in [0, i32::MAX, i32::MIN] {
         let mut draw = Draw { base_vertex, ..tame() };
-        let good = |index: u32| index.wrapping_sub(base_vertex as u32);
-        draw.index([0, 1, 2, 30, 1 << 27, u32::MAX, 1 << 31, 31, u32::MAX - 1].map(good).into(), IndexFormat::Uint32);
-        // Those past the end all read the last vertex, so their triangles have no area.
-        let expected = Frame::new(SIZE, vec![Draw { range: Some(0..3), ..tame() }]).draw(&NAGAPIPE);
-        assert!(bits(Frame::new(SIZE, vec![draw]).draw(&NAGAPIPE)) == bits(expected));
+        // A corner whose position is all zeros leaves its triangle nothing to draw.
+        let indices = [[0, 1, 2], [5, 9, 30], [1 << 27, 3, 20], [7, u32::MAX, 15], [1 << 31, 31, 32]].concat();
+        draw.index(indices.iter().map(|index| index.wrapping_sub(base_vertex as u32)).collect(), IndexFormat::Uint32);
+        assert!(bits(Frame::new(SIZE, vec![draw]).draw(&NAGAPIPE)) == expected);
     }
 }
 
@@ -104,15 +104,31 @@ fn an_indirect_draw_that_leaves_its_buffers_is_skipped() {
     assert_eq!(Frame::new(SIZE, draws.into()).draw(&NAGAPIPE).passed, [0, 0]);
 }
 
+/// A device that has asked for less than the adapter has.
+static MODEST: LazyLock<Gpu> = LazyLock::new(|| {
+    let adapter = pollster::block_on(nagapipe::instance_with(settings()).request_adapter(&Default::default())).unwrap();
+    let required_features = adapter.features() - wgpu::Features::INDIRECT_FIRST_INSTANCE;
+    let required_limits = wgpu::Limits { max_compute_workgroups_per_dimension: 1000, ..adapter.limits() };
+    let descriptor = wgpu::DeviceDescriptor { required_features, required_limits, ..Default::default() };
+    let (device, queue) = pollster::block_on(adapter.request_device(&descriptor)).unwrap();
+    Gpu { device, queue }
+});
+
 #[test]
-fn an_indirect_dispatch_past_the_limit_is_skipped() {
-    let gpu = &*NAGAPIPE;
+fn an_indirect_first_instance_needs_its_feature() {
+    let draws = [1, 0].map(|first| Draw { call: Call::Indirect(vec![vec![30, 1, 0, first]]), ..tame() });
+    assert!(matches!(Frame::new(SIZE, draws.into()).draw(&MODEST).passed[..], [0, (1..)]));
+}
+
+#[test]
+fn an_indirect_dispatch_past_the_devices_limit_is_skipped() {
+    let gpu = &*MODEST;
     let module = gpu.shader(
         "@group(0) @binding(0) var<storage, read_write> runs: atomic<u32>;
         @compute @workgroup_size(1) fn main() { atomicAdd(&runs, 1u); }",
     );
     let pipeline = gpu.compute_pipeline(&module, None, Default::default());
-    let counts = [[u32::MAX; 3], [65536, 1, 1], [65535, 65535, 0], [65535, 2, 1]];
+    let counts = [[u32::MAX; 3], [1001, 1, 1], [1000, 1000, 0], [1000, 2, 1]];
     let (arguments, runs) = (gpu.buffer(&counts), gpu.buffer(&[0u32]));
     gpu.run(|encoder| {
         let mut pass = encoder.begin_compute_pass(&Default::default());
@@ -120,5 +136,5 @@ fn an_indirect_dispatch_past_the_limit_is_skipped() {
         pass.set_bind_group(0, &gpu.bind(&pipeline.get_bind_group_layout(0), &[runs.as_entire_binding()]), &[]);
         (0..4).for_each(|at| pass.dispatch_workgroups_indirect(&arguments, 12 * at));
     });
-    assert_eq!(gpu.read_buffer::<u32>(&runs), [2 * 65535]);
+    assert_eq!(gpu.read_buffer::<u32>(&runs), [2000]);
 }

@@ -29,7 +29,7 @@ impl Recorder {
         max_count: u32,
         count: Option<BufferSlice>,
     ) {
-        let draws = IndirectDraws { indexed, arguments, stride, max_count, count, skips_overruns: false };
+        let draws = IndirectDraws { indexed, arguments, stride, max_count, count, checks: None };
         self.draw(RenderCommand::DrawIndirect(draws.into()));
     }
 
@@ -64,5 +64,5 @@ pub fn dispatch_base(recorder: &mut Recorder, first_x: u32, first_y: u32, first_
 }
 
 pub fn dispatch_indirect(recorder: &mut Recorder, buffer: &Buffer, offset: u64) {
-    recorder.dispatch(Dispatch::Indirect(buffer.tail(offset)));
+    recorder.dispatch(Dispatch::Indirect { arguments: buffer.tail(offset), most: Dispatch::MAX_COUNT });
 }
