@@ -54,7 +54,7 @@ fn main() -> ExitCode {
     let (mut ratios, mut status) = (BTreeMap::<_, Vec<f64>>::new(), ExitCode::SUCCESS);
     println!("{:32} {:>10} {:>12} {:>12} {:>7}", "", "difference", "nagapipe ms", "lavapipe ms", "ratio");
     for workload in workloads::all() {
-        let name = format!("{}/{}", workload.family, workload.name);
+        let name = workload.path();
         if !filters.is_empty() && !filters.iter().any(|filter| name.contains(filter)) {
             continue;
         }
@@ -65,7 +65,7 @@ fn main() -> ExitCode {
         print!("{name:32} {difference:10.2}");
         if let Some(folder) = &pictures {
             for (picture, side) in [(ours, "nagapipe"), (theirs, "lavapipe")] {
-                picture.save(folder.join(format!("{}-{}-{side}.png", workload.family, workload.name))).unwrap();
+                picture.save(folder.join(format!("{}-{side}.png", name.replace('/', "-")))).unwrap();
             }
         } else {
             let [ours, theirs] = time(&scenes);

@@ -17,7 +17,7 @@ type Build = dyn Fn(&mut Scene) -> nagapipe::wgpu::TextureView;
 
 pub struct Workload {
     pub family: &'static str,
-    pub name: String,
+    name: String,
     build: Box<Build>,
 }
 
@@ -28,6 +28,10 @@ impl Workload {
         build: impl Fn(&mut Scene) -> nagapipe::wgpu::TextureView + 'static,
     ) -> Self {
         Workload { family, name: name.to_lowercase(), build: Box::new(build) }
+    }
+
+    pub fn path(&self) -> String {
+        format!("{}/{}", self.family, self.name)
     }
 
     pub fn build<'a>(&self, gpu: &'a Gpu) -> Scene<'a> {
