@@ -41,7 +41,11 @@ impl Folder {
     }
 
     pub fn names(&self) -> Vec<String> {
-        let entries = self.0.path().read_dir().unwrap();
+        self.names_in("")
+    }
+
+    pub fn names_in(&self, folder: &str) -> Vec<String> {
+        let entries = self.path(folder).read_dir().unwrap();
         let mut names: Vec<String> = entries.map(|entry| entry.unwrap().file_name().into_string().unwrap()).collect();
         names.sort();
         names

@@ -3,6 +3,6 @@
 mod formats;
 mod lab;
 mod model;
-mod peer;
+pub mod peer;
 mod sampling;
 mod transfers;

@@ -1,13 +1,13 @@
 //! `render --check`.
 
-use super::{Folder, GRADIENT};
+use super::{Folder, GRADIENT, Said};
+use assert_cmd::assert::OutputAssertExt;
 
 /// What the check lists. Its picture is that of a plain run.
 fn findings(files: &[(&str, &str)], scene: &str) -> Vec<String> {
     let folder = Folder::with(files);
-    folder.picture("texture.png", 0);
-    let checked =
-        super::Said::of(folder.command(&format!("render {scene} --size 12x4 --check -o checked.png")).assert());
+    folder.spotted("texture.png", 0);
+    let checked = Said::of(folder.command(&format!("render {scene} --size 12x4 --check -o checked.png")).assert());
     let lines: Vec<_> = checked.out.lines().filter(|&line| line != "checked.png").map(String::from).collect();
     folder.run(&format!("render {scene} --size 12x4 -o plain.png"), 0);
     folder.run("diff plain.png checked.png", 0);

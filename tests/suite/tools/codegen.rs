@@ -21,7 +21,7 @@ fn the_instructions_that_speed_depends_on_are_chosen() {
         let path = entry.unwrap().path();
         let text = fs::read_to_string(&path).unwrap();
         let folder = Folder::with(&[("a.wgsl", &text)]);
-        folder.picture("a.png", 0);
+        folder.spotted("a.png", 0);
         let is_used = |prefix: &str| [":", "-"].iter().any(|end| text.contains(&format!("// {prefix}{end}")));
         for (prefix, options, forbidden) in TARGETS.into_iter().filter(|(prefix, ..)| is_used(prefix)) {
             let code = folder.run(&format!("compile a.wgsl a.png --only fragment {options}"), 0).out;

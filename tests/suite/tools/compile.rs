@@ -34,8 +34,7 @@ fn a_bad_pipeline_cpu_or_routine_is_named() {
 #[test]
 fn the_perf_map_names_generated_functions() {
     let folder = Folder::with(&[("a.frag", GRADIENT)]);
-    let mut command = std::process::Command::new(env!("CARGO_BIN_EXE_nagapipe"));
-    command.args(["render", "a.frag", "--size=8x8", "--cache=off"]).current_dir(folder.path(""));
+    let mut command = folder.command("render a.frag --size 8x8");
     let child = command.env("NAGAPIPE_PERF_MAP", "1").stdout(std::process::Stdio::null()).spawn().unwrap();
     let path = format!("/tmp/perf-{}.map", child.id());
     assert!(child.wait_with_output().unwrap().status.success());

@@ -1,12 +1,11 @@
 use super::{Folder, assert_has};
-use nagapipe::snapshot::image;
 use serde_json::json;
 use std::fs;
 
 fn two_pictures() -> Folder {
     let folder = Folder::with(&[]);
-    folder.picture("a.png", 0);
-    folder.picture("b.png", 2);
+    folder.spotted("a.png", 0);
+    folder.spotted("b.png", 2);
     folder
 }
 
@@ -67,9 +66,9 @@ fn the_difference_is_drawn_but_never_over_an_input() {
 fn folders_are_compared_by_name_and_a_lone_picture_fails() {
     let folder = Folder::with(&[("old/notes.txt", ""), ("empty/notes.txt", "")]);
     for (name, spots) in [("old/same.png", 0), ("new/same.png", 0), ("old/deep/x.png", 0), ("new/deep/x.png", 1)] {
-        folder.picture(name, spots);
+        folder.spotted(name, spots);
     }
-    ["old/gone.png", "new/added.png", "old/same.diff.png"].into_iter().for_each(|name| folder.picture(name, 0));
+    ["old/gone.png", "new/added.png", "old/same.diff.png"].into_iter().for_each(|name| folder.spotted(name, 0));
     let json = folder.run("diff old new --json", 1).json();
     let results = json["results"].as_array().unwrap();
     assert_eq!(
@@ -87,9 +86,9 @@ fn folders_are_compared_by_name_and_a_lone_picture_fails() {
 #[test]
 fn the_report_holds_its_pictures_and_keeps_names_as_text() {
     let folder = Folder::with(&[]);
-    folder.picture("shots/<script>&.png", 0);
-    folder.picture("shots/<script>&.new.png", 5);
-    folder.picture("shots/fine.png", 0);
+    folder.spotted("shots/<script>&.png", 0);
+    folder.spotted("shots/<script>&.new.png", 5);
+    folder.spotted("shots/fine.png", 0);
     folder.run("diff --new shots --report report.html", 1);
     let page = fs::read_to_string(folder.path("report.html")).unwrap();
     assert_has(&page, "&lt;script&gt;&amp;.png");
@@ -103,7 +102,6 @@ fn the_report_holds_its_pictures_and_keeps_names_as_text() {
 fn a_closed_pipe_is_quiet_and_keeps_the_verdict() {
     let (folder, (reader, writer)) = (two_pictures(), std::io::pipe().unwrap());
     drop(reader);
-    let mut command = std::process::Command::new(env!("CARGO_BIN_EXE_nagapipe"));
-    let output = command.args(["diff", "a.png", "b.png"]).current_dir(folder.path("")).stdout(writer).output().unwrap();
+    let output = folder.command("diff a.png b.png").stdout(writer).output().unwrap();
     assert_eq!((output.status.code(), &output.stderr[..]), (Some(1), &b""[..]));
 }

@@ -1,10 +1,10 @@
 //! `nagapipe::snapshot`.
 
 use super::{Folder, assert_has};
-use crate::kit::{Gpu, NAGAPIPE};
+use crate::kit::NAGAPIPE;
+use crate::texture::peer::{describe, upload};
 use nagapipe::snapshot::image::{DynamicImage, Rgba, Rgba32FImage, RgbaImage};
 use nagapipe::snapshot::{Snapshots, Tolerance, Update, read_texture};
-use nagapipe::wgpu::util::DeviceExt;
 use nagapipe::wgpu::{self, TextureFormat, TextureUsages};
 
 fn snapshots(folder: &Folder, update: Update) -> Snapshots {
@@ -22,7 +22,7 @@ fn a_failed_assertion_says_what_differs_and_how_to_accept_it() {
     for part in ["16 of 16 pixels differ", "sky/v1.2.new.png", "UPDATE_SNAPSHOTS=true"] {
         assert_has(&message, part);
     }
-    assert_eq!(folder.names("snapshots/sky"), ["v1.2.diff.png", "v1.2.new.png", "v1.2.png"]);
+    assert_eq!(folder.names_in("snapshots/sky"), ["v1.2.diff.png", "v1.2.new.png", "v1.2.png"]);
 }
 
 #[test]
@@ -30,30 +30,16 @@ fn a_snapshot_of_floats_keeps_every_bit() {
     let folder = Folder::with(&[]);
     let picture = |red: f32| DynamicImage::from(Rgba32FImage::from_pixel(3, 3, Rgba([red, -1e30, f32::NAN, 0.5])));
     snapshots(&folder, Update::Failing).assert_image("hdr", &picture(7.1));
-    assert_eq!(folder.names("snapshots"), ["hdr.exr"]);
+    assert_eq!(folder.names_in("snapshots"), ["hdr.exr"]);
     let passes = |red| snapshots(&folder, Update::Never).check("hdr", &picture(red)).unwrap().passed();
     assert_eq!([passes(7.1), passes(7.1f32.next_up())], [true, false]);
 }
 
 /// A texture of 3x2 equal texels.
 fn read(format: TextureFormat, usage: TextureUsages, texel: &[u8]) -> Result<DynamicImage, nagapipe::snapshot::Error> {
-    let Gpu { device, queue } = &*NAGAPIPE;
-    let descriptor = wgpu::TextureDescriptor {
-        label: None,
-        size: wgpu::Extent3d { width: 3, height: 2, depth_or_array_layers: 1 },
-        mip_level_count: 1,
-        sample_count: 1,
-        dimension: wgpu::TextureDimension::D2,
-        format,
-        usage,
-        view_formats: &[],
-        texture_binding_view_dimension: None,
-    };
-    read_texture(
-        device,
-        queue,
-        &device.create_texture_with_data(queue, &descriptor, Default::default(), &texel.repeat(6)),
-    )
+    let texture =
+        upload(&NAGAPIPE, &wgpu::TextureDescriptor { usage, ..describe(format, [3, 2, 1]) }, &texel.repeat(6));
+    read_texture(&NAGAPIPE.device, &NAGAPIPE.queue, &texture)
 }
 
 #[test]

@@ -1,4 +1,5 @@
 use super::{Folder, GRADIENT, Said, assert_has};
+use assert_cmd::assert::OutputAssertExt;
 use std::fs;
 
 const TEST: &str = "test . --size 16x8";
@@ -7,16 +8,16 @@ const TEST: &str = "test . --size 16x8";
 fn a_snapshot_is_missing_then_written_then_kept_until_it_is_updated() {
     let folder = Folder::with(&[("a.frag", GRADIENT)]);
     folder.run(TEST, 1);
-    assert_eq!(folder.names("snapshots"), ["a.frag.new.png"]);
+    assert_eq!(folder.names_in("snapshots"), ["a.frag.new.png"]);
     folder.run(&format!("{TEST} --update"), 0);
-    assert_eq!(folder.names("snapshots"), ["a.frag.png"]);
+    assert_eq!(folder.names_in("snapshots"), ["a.frag.png"]);
     folder.run("render a.frag --size 16x8 -o out.png", 0);
     folder.run("diff snapshots/a.frag.png out.png", 0);
 
     folder.run(&format!("{TEST} --time 0.01"), 1);
-    assert_eq!(folder.names("snapshots"), ["a.frag.diff.png", "a.frag.new.png", "a.frag.png"]);
+    assert_eq!(folder.names_in("snapshots"), ["a.frag.diff.png", "a.frag.new.png", "a.frag.png"]);
     folder.run(TEST, 0);
-    assert_eq!(folder.names("snapshots"), ["a.frag.png"]);
+    assert_eq!(folder.names_in("snapshots"), ["a.frag.png"]);
 }
 
 #[test]

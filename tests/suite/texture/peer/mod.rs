@@ -14,7 +14,7 @@ fn on_both<T>(run: impl Fn(&Gpu) -> T) -> (T, T) {
     (run(&NAGAPIPE), run(&LAVAPIPE))
 }
 
-fn describe(
+pub fn describe(
     format: TextureFormat,
     [width, height, depth_or_array_layers]: [u32; 3],
 ) -> wgpu::TextureDescriptor<'static> {
@@ -31,7 +31,7 @@ fn describe(
     }
 }
 
-fn upload(gpu: &Gpu, descriptor: &wgpu::TextureDescriptor, bytes: &[u8]) -> wgpu::Texture {
+pub fn upload(gpu: &Gpu, descriptor: &wgpu::TextureDescriptor, bytes: &[u8]) -> wgpu::Texture {
     gpu.device.create_texture_with_data(&gpu.queue, descriptor, TextureDataOrder::MipMajor, bytes)
 }
 
