@@ -46,7 +46,8 @@ fn stars(view: vec2f) -> vec3f {
     let away = length(70 * view - cell - centre) * scene.resolution.y / 70;
     let size = pow(random(cell - 37), 22);
     let twinkle = 0.8 + 0.2 * sin(3 * scene.time + 40 * centre.x);
-    return mix(vec3f(0.7, 0.8, 1), vec3f(1, 0.85, 0.7), centre.y) * size * twinkle * 1.5 * exp(-away * away * 900 / scene.resolution.y);
+    return mix(vec3f(0.7, 0.8, 1), vec3f(1, 0.85, 0.7), centre.y) * size * twinkle * 1.5
+        * exp(-away * away * 900 / scene.resolution.y);
 }
 
 fn ridge(x: f32, seed: f32) -> f32 {
@@ -70,7 +71,8 @@ fn landscape(view: vec2f, jitter: f32) -> vec3f {
     let gullies = ridge(30 * view.x + 14 * view.y * sin(9 * view.x), 3);
     let snow = smoothstep(0.55, 1.25, view.y / peaks + 0.45 * (gullies - 0.9));
     let mist = vec3f(0.012, 0.05, 0.065) * exp(-28 * view.y);
-    color = mix(color, vec3f(0.004, 0.012, 0.024) + snow * vec3f(0.022, 0.07, 0.08) + mist, smoothstep(pixel, -pixel, view.y - peaks));
+    color = mix(color, vec3f(0.004, 0.012, 0.024) + snow * vec3f(0.022, 0.07, 0.08) + mist,
+        smoothstep(pixel, -pixel, view.y - peaks));
 
     let shore = 0.085 * smoothstep(0.2, 1.1, abs(view.x + 0.05));
     let tree = floor(95 * view.x);

@@ -26,7 +26,8 @@ vec3 sky(vec3 ray) {
 
 vec3 sunAndClouds(vec3 ray) {
     vec2 p = ray.xz / (ray.y + 0.09) + vec2(0.02 * iTime, 0.0);
-    float streaks = sin(2.3 * p.y + 1.3 * sin(0.9 * p.x) + 0.35 * sin(3.1 * p.x + 5.0 * p.y)) * sin(0.7 * p.x + 0.9 * p.y + 1.0);
+    float streaks = sin(2.3 * p.y + 1.3 * sin(0.9 * p.x) + 0.35 * sin(3.1 * p.x + 5.0 * p.y))
+        * sin(0.7 * p.x + 0.9 * p.y + 1.0);
     float cloud = smoothstep(0.15, 1.1, streaks) * smoothstep(0.03, 0.2, ray.y);
     return vec3(0.55, 0.2, 0.14) * cloud + vec3(9.0, 6.0, 3.0) * smoothstep(0.99965, 0.99978, dot(ray, SUN));
 }
@@ -43,13 +44,15 @@ float sunshine(vec3 p) {
 vec3 shade(vec3 p, vec3 ray, float range) {
     vec2 e = vec2(0.01 + 0.002 * range, 0.0);
     vec2 slope = vec2(sand(p.xz + e.xy) - sand(p.xz - e.xy), sand(p.xz + e.yx) - sand(p.xz - e.yx)) / (2.0 * e.x);
-    float ripples = cos(17.0 * p.x + 9.0 * p.z + 2.2 * sin(1.9 * p.z + sin(1.3 * p.x)) + 0.7 * sin(4.1 * p.z - 2.0 * p.x));
+    float ripples = cos(17.0 * p.x + 9.0 * p.z + 2.2 * sin(1.9 * p.z + sin(1.3 * p.x))
+        + 0.7 * sin(4.1 * p.z - 2.0 * p.x));
     slope += vec2(0.13, 0.07) * ripples * smoothstep(26.0, 5.0, range);
     vec3 normal = normalize(vec3(-slope.x, 1.0, -slope.y));
 
     float sheen = pow(max(dot(normal, normalize(SUN - ray)), 0.0), 12.0);
     vec3 direct = SUNLIGHT * (max(dot(normal, SUN), 0.0) + 0.3 * sheen) * sunshine(p + 0.03 * normal);
-    vec3 ambient = vec3(0.09, 0.08, 0.22) * (0.2 + 0.5 * normal.y * normal.y + 0.1 * p.y) + vec3(0.2, 0.06, 0.02) * (1.0 - normal.y);
+    vec3 ambient = vec3(0.09, 0.08, 0.22) * (0.2 + 0.5 * normal.y * normal.y + 0.1 * p.y)
+        + vec3(0.2, 0.06, 0.02) * (1.0 - normal.y);
     return vec3(0.85, 0.47, 0.25) * (direct + ambient);
 }
 

@@ -23,7 +23,8 @@ vec3 room(vec3 d) {
     float strips = smoothstep(0.4, 0.8, sin(7.0 * d.x + 3.0 * d.y) * sin(6.0 * d.z - 2.0 * d.x + 1.0));
     float key = smoothstep(0.86, 0.97, dot(d, vec3(-0.42, 0.87, 0.26)));
     vec3 walls = mix(vec3(0.015, 0.02, 0.07), vec3(0.25, 0.33, 0.55), smoothstep(-0.4, 1.0, d.y));
-    return walls * (0.6 + 0.4 * sin(5.0 * d.x - 4.0 * d.z)) + strips * vec3(3.0, 2.6, 2.3) * (0.65 + 0.5 * d.y) + 3.5 * key;
+    return walls * (0.6 + 0.4 * sin(5.0 * d.x - 4.0 * d.z)) + strips * vec3(3.0, 2.6, 2.3) * (0.65 + 0.5 * d.y)
+        + 3.5 * key;
 }
 
 float reflectance(float cosine) {
@@ -60,7 +61,8 @@ void main() {
         p += hit.w * ray;
         carried *= pow(tint, vec3(0.3 * hit.w));
         vec3 green = escaping(ray, -hit.xyz, INDEX);
-        color += carried * vec3(escaping(ray, -hit.xyz, INDEX - 0.07).r, green.g, escaping(ray, -hit.xyz, INDEX + 0.07).b);
+        color += carried * vec3(escaping(ray, -hit.xyz, INDEX - 0.07).r, green.g,
+            escaping(ray, -hit.xyz, INDEX + 0.07).b);
         carried *= green == vec3(0.0) ? 1.0 : 0.3;
         ray = reflect(ray, hit.xyz);
     }

@@ -1,4 +1,5 @@
-// A Julia set, in GLSL Sandbox's dialect. Each frame samples another spot in the pixel, and the back buffer averages them.
+// A Julia set, in GLSL Sandbox's dialect. Each frame samples another spot in the pixel, and the back buffer averages
+// them.
 
 #extension GL_OES_standard_derivatives : enable
 precision highp float;

@@ -60,7 +60,8 @@ fn studio(direction: vec3f) -> vec3f {
     let key = smoothstep(0.78, 0.93, dot(direction, vec3f(-0.48, 0.66, 0.58)));
     let rim = smoothstep(0.75, 0.95, dot(direction, vec3f(0.85, 0.15, -0.5)));
     let bounce = smoothstep(0.55, 1, dot(direction, vec3f(0.3, -0.9, 0.3)));
-    return 0.1 + 0.08 * direction.y + key * vec3f(5, 4.7, 4.3) + rim * vec3f(1.6, 2.4, 3.6) + bounce * vec3f(0.7, 0.45, 0.35);
+    return 0.1 + 0.08 * direction.y + key * vec3f(5, 4.7, 4.3) + rim * vec3f(1.6, 2.4, 3.6)
+        + bounce * vec3f(0.7, 0.45, 0.35);
 }
 
 @fragment

@@ -16,7 +16,8 @@ vec2 current(vec2 p) {
     float frequency = 6.0;
     for (float wave = 0.0; wave < 7.0; wave++) {
         vec2 direction = vec2(cos(2.4 * wave), sin(2.4 * wave));
-        flow += vec2(-direction.y, direction.x) * sin(frequency * dot(p, direction) + 0.1 * u_time * (wave - 3.0) + 5.0 * wave) / frequency;
+        flow += vec2(-direction.y, direction.x)
+            * sin(frequency * dot(p, direction) + 0.1 * u_time * (wave - 3.0) + 5.0 * wave) / frequency;
         frequency *= 1.24;
     }
     vec2 away = p - u_mouse / u_resolution.y;

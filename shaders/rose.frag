@@ -50,7 +50,11 @@ void main() {
     float outer = distance(q, vec2(0.0, 1.5)) - 0.34;
     float rim = min(roundel, min(outer, petal)) > 0.0 ? abs(radius - 1.2) : 1.0;
     float frame = min(min(min(abs(boss), abs(petal)), min(abs(roundel), abs(outer))), rim);
-    float warmth = boss < 0.0 ? 0.85 : petal < 0.0 ? 1.0 - 0.65 * radius : roundel < 0.0 ? 0.95 + 2.2 * (-roundel - 0.19) : outer < 0.0 ? 0.3 - 1.7 * outer : 0.08;
+    float warmth = boss < 0.0 ? 0.85
+        : petal < 0.0 ? 1.0 - 0.65 * radius
+        : roundel < 0.0 ? 0.95 + 2.2 * (-roundel - 0.19)
+        : outer < 0.0 ? 0.3 - 1.7 * outer
+        : 0.08;
 
     float density = 15.0;
     vec3 piece = pane(density * q);

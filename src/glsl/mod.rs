@@ -1,8 +1,8 @@
 //! Compiles GLSL as people write it, in any version from 100 to 460, to SPIR-V.
 //!
 //! glslang takes only Vulkan's GLSL, so a shader goes through three steps: [`Preprocessor`] turns files into tokens,
-//! `rewrite` brings the tokens to that dialect, and `glslang` compiles them. Each token remembers where the user wrote
-//! it, so an error never points into generated text.
+//! `rewrite` brings the tokens to that dialect, and `glslang` compiles them, again after each `repair`. Each token
+//! remembers where the user wrote it, so an error never points into generated text.
 
 mod declarations;
 mod glslang;

@@ -99,8 +99,9 @@ fn rename_user_words(tokens: &mut [Token], declarations: &[Declaration], version
 
 /// Makes up for what glslang leaves out.
 ///
-/// Variables start at zero, but only once in a call. So a local in a loop, and an `out` parameter, is copied from a twin
-/// that nothing writes, which works for any type. A uniform's initialiser goes to a private twin, where it is found later.
+/// Variables start at zero, but only once in a call. So a local in a loop, and an `out` parameter, is copied from a
+/// twin that nothing writes, which works for any type. A uniform's initialiser goes to a private twin, where it is
+/// found later.
 fn with_initialisers(tokens: &[Token], declarations: &[Declaration]) -> Vec<Token> {
     let mut before: BTreeMap<usize, Vec<Token>> = BTreeMap::new();
     let mut dropped = vec![false; tokens.len()];

@@ -70,9 +70,11 @@ impl Picture {
         Ok(Picture::of_layers(layers, dimension))
     }
 
-    /// A flat picture that is stored inside another file.
-    pub fn embedded(name: &Path, bytes: &[u8]) -> Result<Picture, Error> {
-        Ok(Picture::of_layers(vec![decode(name, bytes)?], Dimension::D2))
+    /// A material's texture. One of 16 bits is cut to 8, as only such a texture can be sampled as sRGB.
+    pub fn of_material(name: &Path, bytes: &[u8]) -> Result<Picture, Error> {
+        let picture = decode(name, bytes)?;
+        let is_16_bit = picture.color().bytes_per_pixel() == 2 * picture.color().channel_count();
+        Ok(Picture::of_layers(vec![if is_16_bit { picture.into_rgba8().into() } else { picture }], Dimension::D2))
     }
 
     fn of_layers(layers: Vec<DynamicImage>, dimension: Dimension) -> Picture {

@@ -32,12 +32,14 @@ impl Loader<'_> {
     pub(super) fn material_map(&mut self, map: &Map, flip: bool, srgb: bool) -> Result<Input, Error> {
         let picture = match &map.source {
             MapSource::Embedded { label, bytes } => {
-                self.decode_once(label, Dimension::D2, |_| Picture::embedded(label, bytes))?
+                self.decode_once(label, Dimension::D2, |_| Picture::of_material(label, bytes))?
             }
             MapSource::Named { owner, name } => {
                 let missing = || Error::file(owner, format!("cannot find the texture `{name}`"));
                 let path = self.files.find_beside(owner, name).ok_or_else(missing)?;
-                self.decode_once(&path, Dimension::D2, |loader| Picture::load(loader.files, &path, Dimension::D2))?
+                self.decode_once(&path, Dimension::D2, |loader| {
+                    Picture::of_material(&path, &loader.files.bytes(&path)?)
+                })?
             }
         };
         Ok(Input { source: Source::Picture { picture, flip, srgb }, sampling: map.sampling })

@@ -39,10 +39,12 @@ struct Point {
 }
 
 @vertex
-fn place(@location(0) position: vec3f, @location(1) normal: vec3f, @location(2) uv: vec2f, @location(3) color: vec4f) -> Point {
+fn place(@location(0) position: vec3f, @location(1) normal: vec3f, @location(2) uv: vec2f,
+    @location(3) color: vec4f) -> Point {
     let seen = material.view * vec4f(position, 1);
     let linear = pow(max(color.rgb, vec3f(1e-6)), vec3f(material.color_gamma));
-    return Point(material.projection * seen, seen.xyz, (material.view * vec4f(normal, 0)).xyz, uv, vec4f(linear, color.a));
+    return Point(material.projection * seen, seen.xyz, (material.view * vec4f(normal, 0)).xyz, uv,
+        vec4f(linear, color.a));
 }
 
 @fragment
@@ -78,9 +80,11 @@ fn surface_normal(point: Point, front: bool) -> vec3f {
         let down = cross(normal, dpdx(point.position));
         let tangent = across * dpdx(point.uv.x) + down * dpdy(point.uv.x);
         let bitangent = across * dpdx(point.uv.y) + down * dpdy(point.uv.y);
-        let scale = select(1.0, -1.0, front) * inverseSqrt(max(max(dot(tangent, tangent), dot(bitangent, bitangent)), 1e-37));
+        let scale = select(1.0, -1.0, front) * inverseSqrt(max(max(dot(tangent, tangent), dot(bitangent, bitangent)),
+            1e-37));
         let bend = 2 * textureSample(normal_map, normal_map_sampler, point.uv).xyz - 1;
-        normal = normalize(material.normal_scale * scale * (bend.x * tangent - bend.y * bitangent) + max(bend.z, 0.01) * normal);
+        normal = normalize(material.normal_scale * scale * (bend.x * tangent - bend.y * bitangent)
+            + max(bend.z, 0.01) * normal);
     }
     // Many files have faces that are wound against their normals, so the winding decides only near the outline.
     let away = dot(point.normal, normalize(point.position));
@@ -122,7 +126,8 @@ fn shade(point: Point, base: vec3f, front: bool) -> vec3f {
         clamp(finish.x, 0.12, 1),
     );
     let edge = 1 - saturate(dot(surface.normal, surface.to_eye));
-    let mirror = mix(surface.specular, max(surface.specular, vec3f(1 - surface.roughness)), edge * edge * edge * edge * edge);
+    let mirror = mix(surface.specular, max(surface.specular, vec3f(1 - surface.roughness)),
+        edge * edge * edge * edge * edge);
     let reflected = room(reflect(-surface.to_eye, surface.normal), 0.04 + 1.4 * surface.roughness * surface.roughness);
     var color = 0.7 * surface.diffuse * room(surface.normal, 1.4) + 1.3 * mirror * reflected;
     if material.has.occlusion > 0 {
@@ -145,5 +150,6 @@ fn shoulder(color: vec3f) -> vec3f {
 }
 
 fn encode(color: vec3f) -> vec3f {
-    return select(1.055 * pow(max(color, vec3f(1e-6)), vec3f(1 / 2.4)) - 0.055, 12.92 * color, color < vec3f(0.0031308));
+    return select(1.055 * pow(max(color, vec3f(1e-6)), vec3f(1 / 2.4)) - 0.055, 12.92 * color,
+        color < vec3f(0.0031308));
 }

@@ -1,4 +1,5 @@
-//! Settles each uniform's value. `--uniform` wins, then the draw's own values, the dialects' names, and the initialiser.
+//! Settles each uniform's value. `--uniform` wins, then the draw's own values, the dialects' names, and the
+//! initialiser.
 
 use std::collections::BTreeSet;
 

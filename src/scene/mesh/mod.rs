@@ -19,7 +19,7 @@ use super::camera::Sphere;
 use super::files::extension;
 use super::{Error, Files, Origin};
 
-/// The most vertices, or indices, that a mesh may have once each of its instances is counted.
+/// The most vertices and indices that a glTF scene may have once each of its instances is counted.
 const MAX_ELEMENTS: usize = 100_000_000;
 
 #[derive(Clone, Copy, Debug, Pod, Zeroable)]

@@ -41,7 +41,8 @@ pub fn link(vertex: Option<SpirV>, mut fragment: SpirV, origin: Origin, mesh: bo
     Ok(Program { language: Language::Glsl, vertex, fragment, resources, samplers, attributes, effects })
 }
 
-/// Moves each input of the fragment shader to the output of its name, or else keeps it at the location that it asks for.
+/// Moves each input of the fragment shader to the output of its name, or else keeps it at the location that it asks
+/// for.
 fn connect(outputs: &[Varying], fragment: &mut SpirV) -> Result<(), Error> {
     for (id, input) in fragment.varyings(Input) {
         let name = if input.name == "gl_Color" { "gl_FrontColor" } else { &input.name };

@@ -37,7 +37,8 @@ pub fn generate(inputs: &[Varying], setting: Setting) -> Result<Source, String> 
     }
     let (parameters, start) = match (setting.mesh, setting.origin) {
         (true, _) => (
-            "@location(0) position: vec3f, @location(1) normal: vec3f, @location(2) uv: vec2f, @location(3) color: vec4f",
+            "@location(0) position: vec3f, @location(1) normal: vec3f,
+            @location(2) uv: vec2f, @location(3) color: vec4f",
             "let clip = scene.u_modelViewProjectionMatrix * vec4f(position, 1);".into(),
         ),
         (false, origin) => {

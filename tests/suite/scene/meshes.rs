@@ -125,7 +125,7 @@ fn gltf_nodes_inherit_transforms_and_keep_their_materials() {
 }
 
 #[test]
-fn a_glbs_texture_stands_upright() {
+fn a_glbs_texture_stands_upright_and_is_srgb_at_any_depth() {
     let material = json!({ "pbrMetallicRoughness": { "baseColorTexture": { "index": 0 }, "metallicFactor": 0 } });
     let (mut json, buffer) = gltf(json!([{ "mesh": 0 }]), json!([material]));
     json["buffers"] = json!([{ "byteLength": 80 }]);
@@ -134,6 +134,11 @@ fn a_glbs_texture_stands_upright() {
     let folder = with_picture(&[]);
     folder.write("a.glb", [words[..5].as_flattened(), text.as_bytes(), words[5..].as_flattened(), &buffer].concat());
     assert_eq!(quarters(&folder.render(&format!("a.glb {FRONT}"))), "RGBW");
+
+    folder.paint("paint job.png", &[[[90, 128, 30, 255]]]);
+    let narrow = folder.render("a.glb");
+    image::open(folder.path("paint job.png")).unwrap().into_rgba16().save(folder.path("paint job.png")).unwrap();
+    assert_eq!(folder.render("a.glb"), narrow);
 }
 
 #[test]

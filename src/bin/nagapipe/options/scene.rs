@@ -25,8 +25,12 @@ pub struct SceneFiles {
     files: Vec<PathBuf>,
     /// A built-in scene, in place of files
     #[arg(long, value_name = "NAME", conflicts_with = "files")]
-    #[arg(value_parser = PossibleValuesParser::new(DEMOS.iter().map(|demo| PossibleValue::new(demo.name).help(demo.about))))]
+    #[arg(value_parser = demo_names())]
     demo: Option<String>,
+}
+
+fn demo_names() -> PossibleValuesParser {
+    PossibleValuesParser::new(DEMOS.iter().map(|demo| PossibleValue::new(demo.name).help(demo.about)))
 }
 
 impl SceneFiles {

@@ -35,8 +35,8 @@ Examples:
 pub struct Arguments {
     #[command(flatten)]
     files: SceneFiles,
-    /// A .png, .jpg or .exr of the last frame, or of each with a name like frame_%04d.png; a .gif; an .mp4; or `-` for a
-    /// PNG on standard output
+    /// A .png, .jpg or .exr of the last frame, or of each with a name like frame_%04d.png; a .gif; an .mp4; or `-` for
+    /// a PNG on standard output
     #[arg(short, long, value_name = "OUT", default_value = "out.png")]
     output: PathBuf,
     /// Writes only the K-th of N shares of the numbered frames

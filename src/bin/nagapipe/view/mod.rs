@@ -5,6 +5,7 @@
 
 mod controls;
 mod keys;
+mod meter;
 mod screen;
 mod studio;
 mod watch;
@@ -18,9 +19,9 @@ use nagapipe::Settings;
 use nagapipe::scene::gallery::DEMOS;
 use winit::application::ApplicationHandler;
 use winit::dpi::{LogicalSize, PhysicalSize, Size};
-use winit::event::{KeyEvent, WindowEvent};
+use winit::event::WindowEvent;
 use winit::event_loop::{ActiveEventLoop, EventLoop, EventLoopProxy};
-use winit::keyboard::{Key, NamedKey};
+use winit::keyboard::NamedKey;
 use winit::window::{Window, WindowId};
 
 use self::studio::{Message, Script};
@@ -70,7 +71,8 @@ pub fn run(arguments: &Arguments, settings: Settings) -> anyhow::Result<ExitCode
     events.run_app(&mut front)?;
 
     let status = front.ending.inspect_err(report::error).map_or(report::ERROR_STATUS, |()| 0);
-    // SAFETY: it only ends the process. Unlike `exit`, it destroys none of LLVM's globals under a thread that still draws.
+    // SAFETY: it only ends the process. Unlike `exit`, it destroys none of LLVM's globals under a thread that still
+    // draws.
     unsafe { libc::_exit(status.into()) }
 }
 
@@ -106,11 +108,11 @@ impl ApplicationHandler<Ending> for Front {
     fn window_event(&mut self, events: &ActiveEventLoop, _: WindowId, event: WindowEvent) {
         match event {
             WindowEvent::CloseRequested | WindowEvent::Destroyed => events.exit(),
-            WindowEvent::KeyboardInput {
-                event: KeyEvent { logical_key: Key::Named(NamedKey::Escape), state, .. },
-                is_synthetic: false,
-                ..
-            } if state.is_pressed() => events.exit(),
+            WindowEvent::KeyboardInput { event, is_synthetic: false, .. }
+                if event.logical_key == NamedKey::Escape && event.state.is_pressed() =>
+            {
+                events.exit()
+            }
             event => _ = self.sender.send(Message::Window(event)),
         }
     }

@@ -57,7 +57,8 @@ impl Screen {
             wgpu::CurrentSurfaceTexture::Success(frame) | wgpu::CurrentSurfaceTexture::Suboptimal(frame) => {
                 player.show(&frame.texture.create_view(&Default::default()))?;
                 self.gpu.queue.present(frame);
-                // X11 holds requests back until one needs an answer, and no other frame may follow to push this one out.
+                // X11 holds requests back until one needs an answer, and no other frame may follow to push this one
+                // out.
                 self.size = self.window.inner_size().into();
             }
             _ => self.configured = None,

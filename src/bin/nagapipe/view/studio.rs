@@ -13,6 +13,7 @@ use winit::window::{Fullscreen, Window};
 
 use super::controls::{Controls, Effect};
 use super::keys::{self, Action};
+use super::meter::Meter;
 use super::screen::Screen;
 use super::watch::Watch;
 use crate::options::SceneOptions;
@@ -20,8 +21,6 @@ use crate::{report, save};
 
 /// How long files must be left alone before they are read, as one save may take several writes.
 const SETTLING: Duration = Duration::from_millis(40);
-/// How long the frame rate is averaged for.
-const RATE_PERIOD: Duration = Duration::from_millis(500);
 
 pub enum Message {
     Window(WindowEvent),
@@ -59,28 +58,23 @@ impl Script {
 
     /// Returns when the last frame that was asked for has been shown.
     pub fn play(self, screen: Screen) -> anyhow::Result<()> {
-        let (now, moment) = (Instant::now(), self.options.moment(0));
-        let player = Player::new(&screen.gpu, self.scene.clone(), self.canvas(&screen))?;
-        let (controls, rate, title, mistake, reload_at) = Default::default();
-        let (need, paused, hung, fresh) = (Need::Redraw, false, false, true);
-        Studio {
+        let studio = Studio {
+            player: Player::new(&screen.gpu, self.scene.clone(), self.canvas(&screen))?,
+            moment: self.options.moment(0),
             script: self,
             screen,
-            player,
-            controls,
-            moment,
-            need,
-            paused,
-            hung,
-            fresh,
-            last_frame: now,
-            counted: (now, 0),
-            rate,
-            title,
-            mistake,
-            reload_at,
-        }
-        .run()
+            controls: Controls::default(),
+            need: Need::Redraw,
+            paused: false,
+            hung: false,
+            fresh: true,
+            last_frame: Instant::now(),
+            meter: Meter::default(),
+            title: String::new(),
+            mistake: None,
+            reload_at: None,
+        };
+        studio.run()
     }
 
     fn canvas(&self, screen: &Screen) -> Canvas {
@@ -123,12 +117,10 @@ struct Studio {
     paused: bool,
     /// The scene has failed while playing, so nothing is drawn until it is reloaded or restarted.
     hung: bool,
-    /// Nothing has been drawn since the buffers were emptied, so the next frame is frame 0.
+    /// Nothing has been drawn since the buffers were emptied, so the moment has yet to be shown.
     fresh: bool,
     last_frame: Instant,
-    /// Since when frames are being counted, and how many there have been.
-    counted: (Instant, u32),
-    rate: Option<f64>,
+    meter: Meter,
     title: String,
     /// The first line of the error that stands.
     mistake: Option<String>,
@@ -208,16 +200,13 @@ impl Studio {
 
     fn act(&mut self, action: Action) -> anyhow::Result<Need> {
         match action {
-            Action::Pause => {
-                (self.paused, self.rate) = (!self.paused, None);
-                (self.last_frame, self.counted) = (Instant::now(), (Instant::now(), 0));
-            }
+            Action::Pause => (self.paused, self.last_frame) = (!self.paused, Instant::now()),
             Action::Step => {
                 self.paused = true;
                 return Ok(Need::Step);
             }
             Action::Restart => {
-                self.moment.time = self.script.options.time;
+                (self.moment.frame, self.moment.time) = (0, self.script.options.time);
                 self.start_again()?;
             }
             Action::FullScreen => {
@@ -241,6 +230,10 @@ impl Studio {
             self.player = Player::new(&self.screen.gpu, self.script.scene.clone(), canvas)?;
         }
         (self.hung, self.fresh, self.need) = (false, true, Need::Redraw);
+        // Buffers are set up in frame 0.
+        if self.script.scene.has_feedback() {
+            self.moment.frame = 0;
+        }
         Ok(self.player.restart(canvas.size)?)
     }
 
@@ -284,17 +277,17 @@ impl Studio {
             return Ok(());
         }
         if is_due || need >= Need::Redraw {
-            if std::mem::take(&mut self.fresh) {
-                self.moment.frame = 0;
-            } else if is_due || need == Need::Step {
+            if !std::mem::take(&mut self.fresh) && (is_due || need == Need::Step) {
                 self.advance(if is_due {
                     (now - self.last_frame).as_secs_f64()
                 } else {
                     1.0 / self.script.options.rate()
                 });
             }
-            self.last_frame = now;
+            let waited = now - std::mem::replace(&mut self.last_frame, now);
             self.draw()?;
+            // A still scene shows the rate that it could be drawn at.
+            self.meter.count(if is_due { waited } else { now.elapsed() });
         }
         self.screen.present(&self.player)
     }
@@ -306,20 +299,12 @@ impl Studio {
     }
 
     fn draw(&mut self) -> anyhow::Result<()> {
-        let (now, started) = (Local::now(), Instant::now());
+        let now = Local::now();
         let seconds = f64::from(now.num_seconds_from_midnight()) + f64::from(now.nanosecond()) * 1e-9;
         self.moment.date = [now.year().into(), now.month0().into(), now.day().into(), seconds];
         self.player.draw(&self.moment)?;
         if self.moment.settle() && !self.player.scene().has_feedback() {
             self.need = Need::Redraw;
-        }
-        let (since, frames) = (self.counted.0, self.counted.1 + 1);
-        self.counted.1 = frames;
-        if self.next_frame(false).is_none() {
-            // A still scene has the rate that it could be drawn at.
-            (self.rate, self.counted) = (Some(1.0 / started.elapsed().as_secs_f64()), (Instant::now(), 0));
-        } else if since.elapsed() >= RATE_PERIOD {
-            (self.rate, self.counted) = (Some(f64::from(frames) / since.elapsed().as_secs_f64()), (Instant::now(), 0));
         }
         Ok(())
     }
@@ -341,7 +326,7 @@ impl Studio {
 
     fn update_title(&mut self) {
         let [width, height] = self.player.size();
-        let pace = if self.paused { "paused".into() } else { format!("{:.1} fps", self.rate.unwrap_or(0.0)) };
+        let pace = if self.paused { "paused".into() } else { format!("{:.1} fps", self.meter.frames_a_second()) };
         let subject = self
             .mistake
             .as_ref()

@@ -44,9 +44,13 @@ pub(super) fn read(files: &mut Files, path: &Path, bytes: &[u8]) -> Result<Conte
     let instances = || placed.iter().flatten().filter_map(|(node, world)| Some((node, world, node.mesh()?)));
     let accessors = instances()
         .flat_map(|(.., mesh)| mesh.primitives())
-        .filter_map(|part| part.indices().or(part.get(&gltf::Semantic::Positions)));
+        .flat_map(|part| [part.indices(), part.get(&gltf::Semantic::Positions)])
+        .flatten();
     if accessors.map(|accessor| accessor.count()).fold(0, usize::saturating_add) > MAX_ELEMENTS {
-        return Err(Error::file(path, format!("its instances have more than the limit of {MAX_ELEMENTS} corners")));
+        return Err(Error::file(
+            path,
+            format!("its instances have more than the limit of {MAX_ELEMENTS} vertices and indices"),
+        ));
     }
     for (node, world, mesh) in instances() {
         let joints = node.skin().map(|skin| geometry::joint_matrices(&asset, &skin, &placed)).transpose();
