@@ -111,7 +111,7 @@ impl Assembly {
         }
         self.vertex_count = self.vertex_ids.len();
         for ids in [&mut self.vertex_ids, &mut self.instance_ids] {
-            ids.reserve(MAX_LANES as usize);
+            ids.resize(self.vertex_count + MAX_LANES as usize, 0);
         }
     }
 
