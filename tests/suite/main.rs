@@ -4,6 +4,7 @@ mod features;
 mod jit;
 mod kit;
 mod raster;
+mod same_bytes;
 mod scene;
 mod shader;
 mod texture;
