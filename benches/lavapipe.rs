@@ -6,18 +6,15 @@
 //! cargo bench --bench lavapipe -- --pictures DIR    # saves both pictures, and times nothing
 //! ```
 
+#[allow(unused, reason = "nothing here grows")]
 mod workloads;
 
 use clap::Parser;
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::process::ExitCode;
-use std::time::{Duration, Instant};
-use workloads::{Gpu, LAVAPIPE, Scene};
+use workloads::{Gpu, LAVAPIPE, Scene, median_times};
 
-/// The two take turns, so that a busy machine slows both.
-const TURNS: u32 = 5;
-const TURN: Duration = Duration::from_millis(60);
 /// The mean difference of a channel, of 255. WebGPU leaves lines and the choice of mip levels open.
 const MOST_DIFFERENCE: f64 = 2.0;
 
@@ -29,23 +26,6 @@ struct Arguments {
     /// Cargo passes it.
     #[arg(long, hide = true)]
     bench: bool,
-}
-
-/// The median time of a frame of each, in ms.
-fn time(scenes: &[Scene; 2]) -> [f64; 2] {
-    let mut times = [Vec::new(), Vec::new()];
-    for (turn, side) in (0..TURNS).flat_map(|turn| [(turn, 0), (turn, 1)]) {
-        let began = Instant::now();
-        while began.elapsed() < TURN {
-            let start = Instant::now();
-            scenes[side].draw(1 + turn);
-            times[side].push(start.elapsed());
-        }
-    }
-    times.map(|mut times| {
-        times.sort();
-        times[times.len() / 2].as_secs_f64() * 1e3
-    })
 }
 
 fn main() -> ExitCode {
@@ -68,7 +48,7 @@ fn main() -> ExitCode {
                 picture.save(folder.join(format!("{}-{side}.png", name.replace('/', "-")))).unwrap();
             }
         } else {
-            let [ours, theirs] = time(&scenes);
+            let [ours, theirs] = median_times(&scenes);
             print!(" {ours:12.3} {theirs:12.3} {:7.2}", theirs / ours);
             ratios.entry(workload.family).or_default().push(theirs / ours);
         }

@@ -44,6 +44,7 @@ pub struct Observer {
     records: Mutex<Vec<Result<Record, Error>>>,
     /// Operations in all lanes, and in active ones.
     operations: [AtomicU64; 2],
+    parallel_time: Mutex<Duration>,
     /// With the names of their shaders.
     fault_logs: Mutex<Vec<(String, Arc<FaultLog>)>>,
 }
@@ -55,6 +56,7 @@ impl Observer {
             passes: passes.into(),
             records: Mutex::default(),
             operations: Default::default(),
+            parallel_time: Mutex::default(),
             fault_logs: Mutex::default(),
         }
     }
@@ -68,6 +70,15 @@ impl Observer {
     pub fn active_share(&self) -> Option<f64> {
         let [all, active] = self.operations.each_ref().map(|count| count.load(Relaxed) as f64);
         (all > 0.0).then(|| active / all)
+    }
+
+    /// For how long the work has been spread over several threads, since the last call.
+    pub fn take_parallel_time(&self) -> Duration {
+        std::mem::take(&mut self.parallel_time.lock())
+    }
+
+    pub(crate) fn add_parallel_time(&self, time: Duration) {
+        *self.parallel_time.lock() += time;
     }
 
     /// The faults since the last call. One whose module names no file has its shader's name for it.

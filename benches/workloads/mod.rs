@@ -5,12 +5,15 @@
 mod devices;
 mod features;
 mod frames;
+pub mod growth;
 mod kit;
 mod resources;
 mod staples;
+mod timing;
 
 pub use devices::{Gpu, LAVAPIPE};
 pub use kit::Scene;
+pub use timing::{median, median_times};
 
 /// Adds the steps of a frame to a scene, and gives the texture that they leave the picture in.
 type Build = dyn Fn(&mut Scene) -> nagapipe::wgpu::TextureView;

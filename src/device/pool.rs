@@ -1,7 +1,7 @@
 //! The threads that draw. The caller is one of them, so a small job wakes nobody.
 
-use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
+use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
 use crossbeam_utils::CachePadded;
@@ -13,6 +13,7 @@ use super::Error;
 use super::float_mode::StandardFloats;
 use super::watchdog::Watchdog;
 use crate::jit::Scratch;
+use crate::observer::Observer;
 use crate::{Settings, raster};
 
 /// How long the caller waits for the others without sleeping. Being woken costs more than most last tasks.
@@ -33,6 +34,7 @@ pub struct Pool {
     /// By the index of the thread that used them last; the caller's first.
     idle: Vec<Mutex<Vec<Worker>>>,
     pub watchdog: Watchdog,
+    observer: Option<Arc<Observer>>,
 }
 
 /// A pool of named threads with the standard floating-point mode.
@@ -46,7 +48,13 @@ impl Pool {
     pub fn new(settings: &Settings) -> Self {
         let threads = settings.threads.get();
         let idle = (0..threads).map(|_| Mutex::default()).collect();
-        Pool { threads, helpers: OnceLock::new(), idle, watchdog: Watchdog::new(settings.timeout.0) }
+        Pool {
+            threads,
+            helpers: OnceLock::new(),
+            idle,
+            watchdog: Watchdog::new(settings.timeout.0),
+            observer: settings.observer.clone(),
+        }
     }
 
     pub fn threads(&self) -> usize {
@@ -69,6 +77,7 @@ impl Pool {
             _ = self.with_worker(thread, |worker| job(thread, worker)).map_err(|error| failure.set(error));
             unfinished.fetch_sub(1, Ordering::Relaxed);
         };
+        let observed = self.observer.as_ref().map(|observer| (observer, Instant::now()));
         helpers.as_ref().map_err(Error::clone)?.in_place_scope(|scope| {
             for _ in 1..count {
                 scope.spawn(move |_| run(1 + rayon::current_thread_index().unwrap_or(0)));
@@ -79,6 +88,7 @@ impl Pool {
                 std::thread::yield_now();
             }
         });
+        observed.inspect(|(observer, start)| observer.add_parallel_time(start.elapsed()));
         failure.into_inner().map_or(Ok(()), Err)
     }
 

@@ -1,0 +1,49 @@
+//! How the time of a frame changes with the threads that draw it, and with its triangles, draws and pixels.
+
+#[allow(unused, reason = "nothing here is compared with lavapipe")]
+mod workloads;
+
+use nagapipe::observer::{Observer, Purpose};
+use nagapipe::settings::Threads;
+use nagapipe::{Settings, jit};
+use std::sync::Arc;
+use workloads::{Gpu, Scene, growth, median_times};
+
+fn main() {
+    threads();
+    println!("\n{:12} {:>8} {:>10} {:>16} {:>7}", "", "count", "ms", "ms at ten times", "factor");
+    let gpu = Gpu::new(Settings::from_env().unwrap());
+    for &(name, count, build) in growth::ALL {
+        let [small, large] =
+            median_times(&[count, 10 * count].map(|count| Scene::new(&gpu, &move |scene| build(scene, count))));
+        println!("{name:12} {count:8} {small:10.2} {large:16.2} {:7.2}", large / small);
+    }
+}
+
+/// The serial share is the time that two threads spend outside parallel work, over the time that one thread takes.
+/// Amdahl's law gives the most that more cores can then gain.
+fn threads() {
+    let observer = Arc::new(Observer::new(Purpose::Measure, jit::DEFAULT_PASSES));
+    let gpus = [1, 2].map(|count| {
+        let (threads, observer) = (Threads::new(count).unwrap(), Some(observer.clone()));
+        Gpu::new(Settings { threads, observer, ..Settings::from_env().unwrap() })
+    });
+    println!(
+        "{:20} {:>9} {:>9} {:>9} {:>9} {:>9} {:>9}",
+        "", "1 thread", "2 threads", "speed-up", "serial", "at 16", "at 64"
+    );
+    for workload in workloads::all().iter().filter(|workload| workload.family == "frames") {
+        let scenes = gpus.each_ref().map(|gpu| workload.build(gpu));
+        let [one, two] = median_times(&scenes);
+        let serial_ms = |_| {
+            observer.take_parallel_time();
+            let start = std::time::Instant::now();
+            scenes[1].draw(1);
+            (start.elapsed() - observer.take_parallel_time()).as_secs_f64() * 1e3
+        };
+        let serial = workloads::median((0..9).map(serial_ms).collect()) / one;
+        let [at_16, at_64] = [16.0, 64.0].map(|cores| 1.0 / (serial + (1.0 - serial) / cores));
+        let (name, speed_up, percent) = (workload.path(), one / two, 100.0 * serial);
+        println!("{name:20} {one:9.2} {two:9.2} {speed_up:9.2} {percent:8.1}% {at_16:9.1} {at_64:9.1}");
+    }
+}
