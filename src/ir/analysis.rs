@@ -128,7 +128,7 @@ impl<'r> Pass<'r> {
                     self.lower(*index, Facts { shape: Shape::UNIFORM, computed: false });
                     self.statements(body);
                 }
-                Stmt::Set(..) | Stmt::Store { .. } | Stmt::Prefetch(_) | Stmt::Barrier => {}
+                Stmt::Set(..) | Stmt::Store { .. } | Stmt::Prefetch { .. } | Stmt::Barrier => {}
             }
         }
     }

@@ -60,7 +60,7 @@ impl Printer<'_> {
                 format!("({}) = call s{}({})", self.declared(results), callee.0, self.list(args))
             }
             Stmt::Interleave { count, index, .. } => format!("interleave {} below {count}", self.name(*index)),
-            Stmt::Prefetch(address) => format!("prefetch {}", self.name(*address)),
+            Stmt::Prefetch { address, .. } => format!("prefetch {}", self.name(*address)),
             Stmt::Barrier => "barrier".into(),
         }
     }

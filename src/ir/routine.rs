@@ -53,7 +53,10 @@ pub enum Stmt {
         values: SmallVec<[Value; 4]>,
     },
     /// Asks for the cache line at a uniform address, which may be anything.
-    Prefetch(Value),
+    Prefetch {
+        address: Value,
+        to_write: bool,
+    },
     /// Lanes for which the condition holds run the body, which never falls through. The others go on.
     If {
         condition: Value,
@@ -129,7 +132,7 @@ impl Stmt {
     /// The values that the statement itself reads, apart from a definition's operands.
     pub fn uses(&self) -> SmallVec<[Value; 8]> {
         match self {
-            Stmt::Set(_, value) | Stmt::Prefetch(value) | Stmt::If { condition: value, .. } => {
+            Stmt::Set(_, value) | Stmt::Prefetch { address: value, .. } | Stmt::If { condition: value, .. } => {
                 SmallVec::from_slice(&[*value])
             }
             Stmt::Store { access, values } => {
@@ -193,7 +196,9 @@ impl Routine {
     pub(super) fn rename(&mut self, stmt: &mut Stmt, renamed: &FxHashMap<Value, Value>) {
         let read: SmallVec<[&mut Value; 5]> = match stmt {
             Stmt::Def(value) => self.defs[value.index()].op.operands_mut(),
-            Stmt::Set(_, value) | Stmt::Prefetch(value) | Stmt::If { condition: value, .. } => smallvec![value],
+            Stmt::Set(_, value) | Stmt::Prefetch { address: value, .. } | Stmt::If { condition: value, .. } => {
+                smallvec![value]
+            }
             Stmt::Store { access, values } => access.operands_mut().into_iter().chain(values).collect(),
             Stmt::Exit { args, .. } | Stmt::Call { args, .. } => args.iter_mut().collect(),
             Stmt::Loop { inits, nexts, .. } => inits.iter_mut().chain(nexts).collect(),

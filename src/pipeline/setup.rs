@@ -29,6 +29,9 @@ pub struct Record {
 
 pub const RECORD_BYTES: u32 = size_of::<Record>() as u32;
 
+/// How far ahead of the records their lines are taken back from the cores that read the last ones.
+const PREFETCHED_BYTES: u32 = 4096;
+
 /// The first and last pixel that a triangle may cover, each as x and y.
 pub type Bounds = [[u16; 2]; 2];
 
@@ -163,11 +166,13 @@ pub fn set_up(lanes: u32) -> Routine {
             f.count(first, count.min(first + lanes), 1, |triangle| {
                 let corners = read!(args, SetupArgs.triangles).load_words(triangle * 12, 3);
                 let copies = records.at(triangle * record_bytes).at(RECORD_BYTES);
+                copies.at(PREFETCHED_BYTES - RECORD_BYTES).prefetch();
                 let varyings = read!(args, SetupArgs.vertices).at(VertexLayout::VARYINGS as u32 * 4);
                 let sources =
                     corners.into_iter().map(|corner| varyings.at(corner * read!(args, SetupArgs.vertex_bytes)));
                 let sources: Vec<_> = sources.map(|source| source.address().memory(Sharing::Owned)).collect();
                 f.count(0, varying_bytes, 16, |offset| {
+                    copies.at(offset * 3).at(PREFETCHED_BYTES).prefetch();
                     // Each quad of lanes does the same, which leaves one.
                     let word = f.per_lane(|lane| lane % 4 * 4);
                     let [a, b, c] = [0, 1, 2].map(|corner| sources[corner].at(offset).load::<f32>(word));

@@ -146,10 +146,10 @@ impl<'f> Memory<'f> {
         }
     }
 
-    /// Asks for the first bytes to be brought into the cache.
+    /// Asks for the first bytes to be brought into the cache, ready to be written unless they are constant.
     pub fn prefetch(self) {
         let address = self.builder().state.borrow_mut().reach(self.base.word.id);
-        self.builder().push(Stmt::Prefetch(address));
+        self.builder().push(Stmt::Prefetch { address, to_write: self.sharing != Sharing::Constant });
     }
 
     /// Gives the old value, or zero in a lane that is inactive or out of the limit.

@@ -117,9 +117,9 @@ impl Optimizer<'_> {
                 let values = values.iter().map(|&value| self.operand(value)).collect();
                 self.push(Stmt::Store { access, values });
             }
-            Stmt::Prefetch(address) => {
+            Stmt::Prefetch { address, to_write } => {
                 let address = self.operand(*address);
-                self.push(Stmt::Prefetch(address));
+                self.push(Stmt::Prefetch { address, to_write: *to_write });
             }
             Stmt::If { condition, body } => return self.branch(*condition, body),
             Stmt::Block { label, body, .. } => return self.block(*label, body),

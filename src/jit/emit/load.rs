@@ -48,21 +48,25 @@ impl<'c> Emitter<'_, 'c> {
         words.into_iter().map(finish).collect()
     }
 
-    pub(super) fn prefetch(&self, address: Value) {
-        self.prefetch_line(self.llvm.pointer(self.in_lane(address, 0)));
+    pub(super) fn prefetch(&self, address: Value, to_write: bool) {
+        self.prefetch_line(self.llvm.pointer(self.in_lane(address, 0)), to_write);
     }
 
     /// The CPU finds no stride in a walk across a texture. Neighbouring lanes mostly share lines, so a few serve all.
     fn prefetch_beside(&self, pointers: &[PointerValue<'c>]) {
         for (quad, side) in pointers.chunks(4).zip([64, -64].into_iter().cycle()) {
-            self.prefetch_line(self.llvm.offset_by(quad[0], side));
+            self.prefetch_line(self.llvm.offset_by(quad[0], side), false);
         }
     }
 
-    fn prefetch_line(&self, pointer: PointerValue<'c>) {
+    fn prefetch_line(&self, pointer: PointerValue<'c>, to_write: bool) {
         let llvm = &self.llvm;
-        // For reading, into every level, as data.
-        llvm.call("llvm.prefetch", &[llvm.pointer_type()], &[pointer.into(), llvm.word(0), llvm.word(3), llvm.word(1)]);
+        // Into every level, as data.
+        llvm.call(
+            "llvm.prefetch",
+            &[llvm.pointer_type()],
+            &[pointer.into(), llvm.word(to_write.into()), llvm.word(3), llvm.word(1)],
+        );
     }
 
     /// How many neighbouring lanes use one address. More than the routine has if it is uniform.

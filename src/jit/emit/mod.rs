@@ -175,7 +175,7 @@ impl<'u, 'c> Emitter<'u, 'c> {
                 }
                 Stmt::Call { callee, args, results } => self.call(*callee, args, results),
                 Stmt::Interleave { count, index, body } => self.interleave(*count, *index, body),
-                Stmt::Prefetch(address) => self.prefetch(*address),
+                Stmt::Prefetch { address, to_write } => self.prefetch(*address, *to_write),
                 Stmt::Barrier => self.barrier(),
                 Stmt::Set(..) => unreachable!("the routine is optimised"),
             }
