@@ -248,7 +248,7 @@ pub const DEPTH: &str = "@builtin(frag_depth) depth: f32,";
 
 #[test]
 fn every_depth_and_stencil_test_passes_what_lavapipe_does() {
-    for at in 0..8 {
+    for (at, compare) in COMPARISONS.into_iter().enumerate() {
         check_one(&format!("test {at}"), EXACT, |frame, draw| {
             let face = |at: usize| {
                 let [pass_op, fail_op, depth_fail_op] = [0, 3, 6].map(|by| STENCIL_OPERATIONS[(at + by) % 8]);
@@ -259,7 +259,7 @@ fn every_depth_and_stencil_test_passes_what_lavapipe_does() {
                 wgpu::StencilState { front: face(at), back: face(at + 5), read_mask: 0x7F, write_mask: 0xF7 };
             (tested.reference, tested.instances) = (0x101, 0..4);
             // The same triangles again have equal depths.
-            let again = Draw { compare: COMPARISONS[at], tint: 1, writes_depth: false, ..draw.clone() };
+            let again = Draw { compare, tint: 1, writes_depth: false, ..draw.clone() };
             frame.draws.extend([tested, again]);
             (draw.compare, draw.range) = (CompareFunction::Always, Some(0..3));
         });
