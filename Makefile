@@ -89,6 +89,7 @@ lint: build-packages
 	cargo fmt --all --check
 	cargo clippy --workspace --all-targets -- -D warnings
 	cargo clippy --no-default-features --features llvm-19 -- -D warnings
+	cargo clippy --no-default-features --features llvm-19,snapshot -- -D warnings
 	RUSTDOCFLAGS='-D warnings' cargo doc --no-deps
 
 install: build

@@ -11,5 +11,6 @@ pub fn load(name: &str, bytes: &[u8]) {
     std::fs::write(&path, bytes).unwrap();
     let request = Request { files: vec![path], ..Request::default() };
     // Errors quote the source, so printing them is tried too.
-    _ = Scene::load(&request, &mut Files::default(), &Cache::new(&settings::Cache::Off)).map_err(|error| error.to_string());
+    _ = Scene::load(&request, &mut Files::default(), &Cache::new(&settings::Cache::Off))
+        .map_err(|error| error.to_string());
 }
