@@ -29,7 +29,8 @@ fn parse<T>(
     bytes: &[u8],
     parser: impl FnOnce(&mut Cursor<String>) -> Result<T, LoadError>,
 ) -> Result<T, Error> {
-    let mut reader = Cursor::new(tidy(&decode(bytes)));
+    let (text, line_ends) = tidy(&decode(bytes));
+    let mut reader = Cursor::new(text);
     parser(&mut reader).map_err(|cause| {
         use LoadError::{FaceColorOutOfBounds, FaceNormalOutOfBounds, FaceTexCoordOutOfBounds, FaceVertexOutOfBounds};
         // Indices are checked only once their object has ended.
@@ -37,32 +38,59 @@ fn parse<T>(
             cause,
             FaceVertexOutOfBounds | FaceTexCoordOutOfBounds | FaceNormalOutOfBounds | FaceColorOutOfBounds
         );
-        let line = (!is_late).then(|| reader.get_ref()[..reader.position() as usize].lines().count());
+        let line = (!is_late).then(|| 1 + line_ends.partition_point(|&end| end < reader.position() as usize));
         Error::File { path: path.into(), line, cause: format!("broken mesh: {cause}") }
     })
 }
 
-/// Drops comments and odd spacing, and joins continued lines, all of which tobj trips on. Line numbers stay.
-fn tidy(text: &str) -> String {
-    let mut tidied = String::with_capacity(text.len());
-    let mut joined = 0;
-    for line in text.replace("\r\n", "\n").split(['\n', '\r']) {
-        let mut words = line.split_whitespace().take_while(|word| !word.starts_with('#')).peekable();
-        // The only name that may have a space, a `#` or a backslash that must stay.
-        let names_file =
-            words.peek().is_some_and(|first| first.starts_with("map_") || ["mtllib", "norm"].contains(first));
-        if names_file {
-            tidied.push_str(&line.trim().replacen('\t', " ", 1));
+/// The text as tobj wants it, without comments or continued lines, and where in that each of the file's lines ends.
+fn tidy(text: &str) -> (String, Vec<usize>) {
+    let (mut tidied, mut line_ends) = (String::with_capacity(text.len()), Vec::new());
+    let text = text.replace("\r\n", "\n");
+    let mut words = Vec::new();
+    for line in text.split(['\n', '\r']) {
+        match line.trim().split_once(char::is_whitespace) {
+            Some((key, rest)) if NAMING.contains(&key) => words.extend([key, name_in(rest.trim_start())]),
+            _ => words.extend(line.split_whitespace().take_while(|word| !word.starts_with('#'))),
+        }
+        if let Some(last) = words.pop_if(|last| last.ends_with('\\')) {
+            words.extend(last.strip_suffix('\\').filter(|word| !word.is_empty()));
         } else {
-            tidied.extend(words.flat_map(|word| [word, " "]));
+            restate(&words, |statement| tidied.extend([&statement.join(" "), "\n"]));
+            words.clear();
         }
-        joined += 1;
-        match tidied.strip_suffix("\\ ") {
-            Some(start) => tidied.replace_range(start.len().., " "),
-            None => tidied.extend(std::iter::repeat_n('\n', std::mem::take(&mut joined))),
-        }
+        line_ends.push(tidied.len());
     }
-    tidied
+    (tidied, line_ends)
+}
+
+/// The statements that end in a name, which may hold spaces.
+const NAMING: [&str; 7] = ["mtllib", "usemtl", "newmtl", "map_Kd", "map_Ke", "map_d", "norm"];
+/// The other statements that are used. A mistake in one that is not used does no harm, so tobj never sees those.
+const USED: [&str; 10] = ["v", "vt", "vn", "f", "o", "g", "d", "Ns", "Pm", "Pr"];
+
+/// Cuts off a comment. 3ds Max's `Material #25` has none.
+fn name_in(text: &str) -> &str {
+    let opens_comment = |&at: &usize| {
+        text[..at].ends_with(char::is_whitespace) && !text[at + 1..].starts_with(|next: char| next.is_ascii_digit())
+    };
+    text.match_indices('#').map(|(at, _)| at).find(opens_comment).map_or(text, |at| text[..at].trim_end())
+}
+
+/// Puts a statement into forms that tobj reads rightly. It would fill a polyline, and panic on a short colour.
+fn restate(words: &[&str], mut emit: impl FnMut(&[&str])) {
+    match *words {
+        ["v", _, _, _, _, _, _, _alpha] => emit(&words[..7]),
+        ["vt", u] => emit(&["vt", u, "0"]),
+        ["l", ref points @ ..] => points.windows(2).for_each(|ends| emit(&["l", ends[0], ends[1]])),
+        [key @ ("Kd" | "Ke"), red] => emit(&[key, red, red, red]),
+        [key @ ("Kd" | "Ke"), red, green] => emit(&[key, red, green, red]),
+        ["Kd" | "Ke", _, _, _, ..] => emit(words),
+        [key @ ("usemtl" | "newmtl")] => emit(&[key, "(null)"]),
+        [key, _, ..] if NAMING.contains(&key) => emit(words),
+        [key, ..] if USED.contains(&key) => emit(words),
+        _ => {}
+    }
 }
 
 struct Libraries<'a> {

@@ -154,3 +154,18 @@ fn a_normal_map_bends_towards_the_top_right_of_its_picture() {
     // The main lamp is at the top left.
     assert!(left > right && up > down, "{left} {right} {up} {down}");
 }
+
+#[test]
+fn an_objs_short_and_long_forms_draw_as_its_plain_ones() {
+    let corners = |color: &str| ["-1 -1", "1 -1", "1 1", "-1 1"].map(|at| format!("v {at} 0 {color}\n")).concat();
+    let obj = |color: &str, rest: &str| format!("mtllib a.mtl\n{}{rest}", corners(color));
+    let draw = |obj: String, mtl: &str| Folder::with(&[("a.obj", &obj), ("a.mtl", mtl)]).render("a.obj");
+    let plain = obj("1 1 0", "vt 1 0\nusemtl a\nf 1/1 2/1 3/1\nusemtl b\nl 3 4\nl 4 1\nl 1 2");
+    let plain = draw(plain, "newmtl a\nKd 0.5 0.5 0.5\nnewmtl b\nKd 1 0 0");
+    let odd = obj("1 1 0 1", "vt 1\nusemtl Material #1 # grey\nf 1/1 2/1 3/1\nusemtl Material #2\nl 3 4 1 2");
+    let materials = "newmtl\nnewmtl Material #1\nKd 0.5\nKa spectral a.rfl\nmap_Kd\nnewmtl Material #2\nKd 1 0 0\nKs 1";
+    assert_eq!(draw(odd, materials), plain);
+
+    let broken = Folder::with(&[("a.obj", "v 0 0 \\\n0\nl 1 1 1 1\n\nv 0 zero 0\nv 0 0 0")]);
+    broken.assert_refused("a.obj", &["a.obj:5"]);
+}
