@@ -1,6 +1,7 @@
 //! Wavefront OBJ, with its MTL files.
 
 use std::cell::RefCell;
+use std::collections::HashSet;
 use std::io::Cursor;
 use std::path::{Path, PathBuf};
 
@@ -123,6 +124,13 @@ impl Libraries<'_> {
                 }
                 Err(error) => self.error = Some(error),
             }
+        }
+        let mut seen = HashSet::new();
+        let garbled = materials.iter().filter(|material| material.name.contains(char::REPLACEMENT_CHARACTER));
+        if !garbled.map(|material| &material.name).all(|name| seen.insert(name)) {
+            let cause =
+                format!("the names in `{line}` are not UTF-8 and cannot be told apart: save both files as UTF-8");
+            self.error = Some(Error::file(owner, cause));
         }
         let names = materials.iter().enumerate().map(|(at, material)| (material.name.clone(), at)).collect();
         (materials, names)

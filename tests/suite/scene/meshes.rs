@@ -169,3 +169,10 @@ fn an_objs_short_and_long_forms_draw_as_its_plain_ones() {
     let broken = Folder::with(&[("a.obj", "v 0 0 \\\n0\nl 1 1 1 1\n\nv 0 zero 0\nv 0 0 0")]);
     broken.assert_refused("a.obj", &["a.obj:5"]);
 }
+
+#[test]
+fn materials_whose_names_cannot_be_told_apart_are_refused() {
+    let folder = Folder::with(&[("a.obj", &format!("mtllib a.mtl\n{SQUARE_OBJ}"))]);
+    folder.write("a.mtl", b"newmtl \xc4\xf3\xe1\nnewmtl \xcb\xe5\xe4");
+    folder.assert_refused("a.obj", &["a.mtl", "UTF-8"]);
+}
