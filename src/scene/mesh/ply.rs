@@ -1,5 +1,6 @@
 //! Stanford PLY, as text or in either byte order. A file without faces is a cloud of points.
 
+use std::collections::HashMap;
 use std::path::Path;
 
 use glam::{Vec2, Vec3};
@@ -101,7 +102,7 @@ pub(super) fn read(path: &Path, bytes: &[u8]) -> Result<Contents, Error> {
     }
 
     let mut primitive = Primitive::default();
-    let mut faces = Vec::new();
+    let mut faces = Faces::default();
     for element in elements.iter().filter(|element| !element.properties.is_empty()) {
         let outcome = match element.name {
             "vertex" => vertices(&mut body, element, &mut primitive),
@@ -111,8 +112,9 @@ pub(super) fn read(path: &Path, bytes: &[u8]) -> Result<Contents, Error> {
             broken(None, format!("the list of `{}` is cut short or holds something that is no number", element.name))
         })?;
     }
-    faces.iter().for_each(|corners| primitive.add_polygon(corners));
-    if faces.is_empty() {
+    faces.move_uvs_to(&mut primitive);
+    faces.corners.iter().for_each(|corners| primitive.add_polygon(corners));
+    if faces.corners.is_empty() {
         (primitive.topology, primitive.indices) =
             (PrimitiveTopology::PointList, (0..primitive.positions.len() as u32).collect());
     }
@@ -166,14 +168,54 @@ fn vertices(body: &mut Body, element: &Element, primitive: &mut Primitive) -> Op
 }
 
 /// Reads faces, and reads past any other element.
-fn polygons(body: &mut Body, element: &Element, faces: &mut Vec<Vec<u32>>) -> Option<()> {
-    let is_corners = |property: &Property| element.name == "face" && property.name.starts_with("vertex_ind");
-    let (corners, mut values) = (element.properties.iter().position(is_corners), Vec::new());
+fn polygons(body: &mut Body, element: &Element, faces: &mut Faces) -> Option<()> {
+    let mut values = Vec::new();
     for _ in 0..element.count {
-        body.row(element, &mut values, |at, values| {
+        body.row(element, &mut values, |at, values| match (element.name, element.properties[at].name) {
             // A negative index must not become vertex 0.
-            faces.extend((Some(at) == corners).then(|| values.iter().map(|&index| index as i64 as u32).collect()));
+            ("face", "vertex_indices" | "vertex_index") => {
+                faces.corners.push(values.iter().map(|&index| index as i64 as u32).collect())
+            }
+            ("face", "texcoord") => {
+                faces.uvs.push(values.as_chunks().0.iter().map(|&[u, v]| Vec2::new(u as f32, v as f32)).collect())
+            }
+            _ => {}
         })?;
     }
     Some(())
+}
+
+#[derive(Default)]
+struct Faces {
+    corners: Vec<Vec<u32>>,
+    /// MeshLab gives texture coordinates to each corner of each face.
+    uvs: Vec<Vec<Vec2>>,
+}
+
+impl Faces {
+    /// Gives each vertex the coordinates of its first corner, and copies it for corners that have others.
+    fn move_uvs_to(&mut self, primitive: &mut Primitive) {
+        if self.uvs.is_empty() || self.corners.iter().flatten().any(|&at| at as usize >= primitive.positions.len()) {
+            return;
+        }
+        let Primitive { positions, normals, uvs, colors, .. } = primitive;
+        uvs.resize(positions.len(), Vec2::ZERO);
+        let (mut taken, mut placed) = (vec![false; positions.len()], HashMap::new());
+        for (corner, &uv) in
+            self.corners.iter_mut().zip(&self.uvs).flat_map(|(corners, uvs)| corners.iter_mut().zip(uvs))
+        {
+            let at = *corner as usize;
+            *corner = *placed.entry((at, uv.to_array().map(f32::to_bits))).or_insert_with(|| {
+                if !std::mem::replace(&mut taken[at], true) {
+                    uvs[at] = uv;
+                    return at as u32;
+                }
+                positions.push(positions[at]);
+                normals.extend(normals.get(at).copied());
+                colors.extend(colors.get(at).copied());
+                uvs.push(uv);
+                uvs.len() as u32 - 1
+            });
+        }
+    }
 }

@@ -176,3 +176,12 @@ fn materials_whose_names_cannot_be_told_apart_are_refused() {
     folder.write("a.mtl", b"newmtl \xc4\xf3\xe1\nnewmtl \xcb\xe5\xe4");
     folder.assert_refused("a.obj", &["a.mtl", "UTF-8"]);
 }
+
+#[test]
+fn a_ply_may_give_texture_coordinates_to_its_faces() {
+    let ply = "ply\nformat ascii 1.0\ncomment TextureFile paint job.png\nelement vertex 4\nproperty float x\n\
+        property float y\nproperty float z\nelement face 2\nproperty list uchar int vertex_indices\n\
+        property list uchar float texcoord\nend_header\n-1 -1 0\n1 -1 0\n1 1 0\n-1 1 0\n\
+        3 0 1 2 6 0 0 1 0 1 1\n3 0 2 3 6 2 0 3 1 2 1\n";
+    assert_eq!(quarters(&with_picture(&[("a.ply", ply)]).render(&format!("a.ply {FRONT}"))), "RGBW");
+}
