@@ -6,7 +6,7 @@ use image::codecs::{gif::GifDecoder, png::PngDecoder};
 use image::{AnimationDecoder, DynamicImage, ImageDecoder, ImageFormat, ImageReader};
 use std::fs::{self, File};
 use std::io::{self, Cursor, Write};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use tempfile::NamedTempFile;
 
 type Failure = Box<dyn std::error::Error>;
@@ -60,8 +60,7 @@ pub fn write(path: &Path, image: &DynamicImage) -> Result<(), Error> {
 
 /// Lets `fill` write a new file, which then takes the place of `path`. After a failure, `path` is as it was.
 pub fn replace(path: &Path, fill: impl FnOnce(&mut File) -> io::Result<()>) -> io::Result<()> {
-    // Through a link, it is the linked file that is replaced.
-    let target = path.canonicalize().unwrap_or_else(|_| path.into());
+    let Some(target) = replaced_by(path)? else { return fill(&mut File::create(path)?) };
     let mut draft = draft_for(&target)?;
     fill(draft.as_file_mut())?;
     if let Ok(old) = target.metadata() {
@@ -70,7 +69,21 @@ pub fn replace(path: &Path, fill: impl FnOnce(&mut File) -> io::Result<()>) -> i
     draft.persist(&target).map(drop).map_err(io::Error::from)
 }
 
+/// Fails if [`replace`] could not even begin.
+pub fn check_writable(path: &Path) -> io::Result<()> {
+    replaced_by(path)?.map_or(Ok(()), |target| draft_for(&target).map(drop))
+}
+
+/// The file that `path` leads to, through any links. A pipe or a device, such as `/dev/stdout`, is never replaced.
+fn replaced_by(path: &Path) -> io::Result<Option<PathBuf>> {
+    match path.metadata() {
+        Ok(found) if found.is_dir() => Err(io::ErrorKind::IsADirectory.into()),
+        Ok(found) => found.is_file().then(|| path.canonicalize()).transpose(),
+        Err(_) => Ok(Some(path.into())),
+    }
+}
+
 /// A new file beside `path`. It is made as any other file is, so that its permissions are the usual ones.
-pub fn draft_for(path: &Path) -> io::Result<NamedTempFile> {
+fn draft_for(path: &Path) -> io::Result<NamedTempFile> {
     tempfile::Builder::new().prefix(".nagapipe").make_in(path.parent().unwrap_or(path), |draft| File::create_new(draft))
 }

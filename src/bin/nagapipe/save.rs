@@ -19,8 +19,7 @@ pub fn atomically(path: &Path, write: impl FnOnce(&mut File) -> io::Result<()>) 
 
 /// Fails now, and not after a long job, if `path` cannot be written.
 pub fn check_writable(path: &Path) -> anyhow::Result<()> {
-    let outcome = if path.is_dir() { Err(io::ErrorKind::IsADirectory.into()) } else { file::draft_for(path).map(drop) };
-    outcome.with_context(|| format!("cannot write {}", path.display()))
+    file::check_writable(path).with_context(|| format!("cannot write {}", path.display()))
 }
 
 /// PNG keeps alpha, JPEG drops it, and EXR keeps floats.

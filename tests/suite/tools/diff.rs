@@ -105,3 +105,12 @@ fn a_closed_pipe_is_quiet_and_keeps_the_verdict() {
     let output = folder.command("diff a.png b.png").stdout(writer).output().unwrap();
     assert_eq!((output.status.code(), &output.stderr[..]), (Some(1), &b""[..]));
 }
+
+#[test]
+fn a_report_is_written_into_a_pipe_and_does_not_replace_it() {
+    let folder = Folder::with(&[]);
+    folder.spotted("a.png", 0);
+    std::os::unix::fs::symlink("/proc/self/fd/1", folder.path("pipe")).unwrap();
+    assert_has(&folder.run("diff a.png a.png --report pipe", 0).out, "<!DOCTYPE html>");
+    assert!(folder.path("pipe").is_symlink());
+}
