@@ -43,18 +43,7 @@ pub struct Settings {
 impl Settings {
     /// The defaults, changed by each `NAGAPIPE_*` variable that is set and not empty.
     pub fn from_env() -> Result<Self, VariableError> {
-        Ok(Self {
-            vector_width: variable("NAGAPIPE_VECTOR_WIDTH")?,
-            registers: variable("NAGAPIPE_REGISTERS")?,
-            threads: variable("NAGAPIPE_THREADS")?,
-            cpu: variable("NAGAPIPE_CPU")?,
-            // A folder's name need not be text.
-            cache: env::var_os("NAGAPIPE_CACHE").map(PathBuf::from).map_or_else(Cache::default, Cache::from),
-            timeout: variable("NAGAPIPE_TIMEOUT")?,
-            perf_map: variable("NAGAPIPE_PERF_MAP")?,
-            no_shortcuts: false,
-            observer: None,
-        })
+        Overrides::default().over_env()
     }
 
     /// The variables that give a program these settings, whichever folder it works in.
@@ -75,10 +64,41 @@ impl Settings {
     }
 }
 
-fn variable<T: FromStr<Err = InvalidValue> + Default>(name: &'static str) -> Result<T, VariableError> {
-    match env::var_os(name).filter(|text| !text.is_empty()) {
+/// Settings that win over their variables, as a command's flags do.
+#[derive(Clone, Debug, Default)]
+#[doc(hidden)]
+pub struct Overrides {
+    pub vector_width: Option<VectorWidth>,
+    pub registers: Option<Registers>,
+    pub threads: Option<Threads>,
+    pub cpu: Option<Cpu>,
+    pub cache: Option<PathBuf>,
+    pub timeout: Option<Timeout>,
+}
+
+impl Overrides {
+    /// A variable that is overridden is not read, so it may hold anything.
+    pub fn over_env(self) -> Result<Settings, VariableError> {
+        // A folder's name need not be text.
+        let cache = self.cache.or_else(|| env::var_os("NAGAPIPE_CACHE").map(PathBuf::from));
+        Ok(Settings {
+            vector_width: setting(self.vector_width, "NAGAPIPE_VECTOR_WIDTH")?,
+            registers: setting(self.registers, "NAGAPIPE_REGISTERS")?,
+            threads: setting(self.threads, "NAGAPIPE_THREADS")?,
+            cpu: setting(self.cpu, "NAGAPIPE_CPU")?,
+            cache: cache.map_or_else(Cache::default, Cache::from),
+            timeout: setting(self.timeout, "NAGAPIPE_TIMEOUT")?,
+            perf_map: setting(None, "NAGAPIPE_PERF_MAP")?,
+            no_shortcuts: false,
+            observer: None,
+        })
+    }
+}
+
+fn setting<T: FromStr<Err = InvalidValue> + Default>(given: Option<T>, name: &'static str) -> Result<T, VariableError> {
+    match env::var_os(name).filter(|text| given.is_none() && !text.is_empty()) {
         Some(text) => text.to_string_lossy().parse().map_err(|cause| VariableError { name, cause }),
-        None => Ok(T::default()),
+        None => Ok(given.unwrap_or_default()),
     }
 }
 

@@ -54,3 +54,14 @@ fn completions_know_the_subcommands_and_their_flags() {
         assert_has(&Folder::with(&[]).run(&format!("completions {shell}"), 0).out, "max-pixels");
     }
 }
+
+#[test]
+fn a_flag_wins_over_its_variable_even_if_that_makes_no_sense() {
+    let folder = Folder::with(&[]);
+    let info = |line, width, status: i32| {
+        Said::of(folder.command(line).env("NAGAPIPE_VECTOR_WIDTH", width).assert().code(status))
+    };
+    assert_has(&info("info", "128", 0).out, "128 bits");
+    assert_has(&info("info", "64", 2).err, "128, 256, 512");
+    assert_has(&info("info --vector-width 128", "64", 0).out, "128 bits");
+}

@@ -1,7 +1,7 @@
 //! The flags that override the `NAGAPIPE_*` variables.
 
 use nagapipe::Settings;
-use nagapipe::settings::{Cache, Cpu, Registers, Threads, Timeout, VectorWidth};
+use nagapipe::settings::{Cpu, Overrides, Registers, Threads, Timeout, VectorWidth};
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Settings, which never change a picture")]
@@ -28,13 +28,7 @@ pub struct SettingsOptions {
 
 impl SettingsOptions {
     pub fn resolve(self) -> anyhow::Result<Settings> {
-        let mut settings = Settings::from_env()?;
-        settings.vector_width = self.vector_width.unwrap_or(settings.vector_width);
-        settings.registers = self.registers.unwrap_or(settings.registers);
-        settings.threads = self.threads.unwrap_or(settings.threads);
-        settings.cpu = self.cpu.unwrap_or(settings.cpu);
-        settings.cache = self.cache.map_or(settings.cache, Cache::from);
-        settings.timeout = self.timeout.unwrap_or(settings.timeout);
-        Ok(settings)
+        let SettingsOptions { vector_width, registers, threads, cpu, cache, timeout } = self;
+        Ok(Overrides { vector_width, registers, threads, cpu, cache, timeout }.over_env()?)
     }
 }
