@@ -22,7 +22,7 @@ impl Loader<'_> {
                 let known = if known.is_empty() { "none".into() } else { Vec::from_iter(known).join(", ") };
                 return Err(refuse(format!("there is no such uniform; it has {known}")));
             }
-            found.try_for_each(|(block, fields)| check_count(block, &fields, values.len())).map_err(refuse)?;
+            found.try_for_each(|(block, fields)| check_values(block, &fields, values)).map_err(refuse)?;
         }
         for draw in passes.iter_mut().flat_map(|pass| &mut pass.draws) {
             draw.blocks = draw.program.blocks().map(|block| self.contents(block, draw)).collect();
@@ -75,7 +75,12 @@ impl Loader<'_> {
 }
 
 /// An array may be given in part, but a vector or a matrix only whole.
-fn check_count(block: &Block, fields: &[usize], given: usize) -> Result<(), String> {
+fn check_values(block: &Block, fields: &[usize], values: &[f64]) -> Result<(), String> {
+    let scalars = fields.iter().flat_map(|&field| &block.fields[field].scalars);
+    if let Some((_, value)) = scalars.zip(values).find(|(scalar, value)| scalar.would_cut(**value)) {
+        return Err(format!("it is an integer, which cannot hold {value}"));
+    }
+    let given = values.len();
     let add = |total: &mut usize, &field: &usize| {
         *total += block.fields[field].scalars.len();
         Some(*total)

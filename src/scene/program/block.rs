@@ -21,6 +21,15 @@ pub struct Scalar {
 }
 
 impl Scalar {
+    /// Whether it is an integer that `value` would be cut to fit.
+    pub fn would_cut(&self, value: f64) -> bool {
+        match self.number {
+            Number::F16 | Number::F32 => false,
+            Number::I32 => f64::from(value as i32) != value,
+            Number::U32 => f64::from(value as u32) != value,
+        }
+    }
+
     pub fn write(&self, block: &mut [u8], value: f64) {
         let bytes: &[u8] = match self.number {
             Number::F16 => &half::f16::from_f64(value).to_ne_bytes(),

@@ -151,3 +151,12 @@ proptest! {
         prop_assert!(outcome.err().is_none_or(|error| error.to_string().contains(name)));
     }
 }
+
+#[test]
+fn an_integer_uniform_refuses_what_it_cannot_hold() {
+    let shader = "#version 330\nuniform int n; uniform uint u; out vec4 c; void main() { c = vec4(0, -n, u, 1); }";
+    let folder = Folder::with(&[("a.frag", shader)]);
+    folder.assert_refused("a.frag --uniform n=1.5", &["--uniform n", "integer"]);
+    folder.assert_refused("a.frag --uniform u=-1", &["--uniform u", "integer"]);
+    folder.assert_green("a.frag --uniform n=-1 --uniform u=0");
+}
