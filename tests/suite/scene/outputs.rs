@@ -124,3 +124,10 @@ fn a_closed_pipe_ends_the_command_quietly() {
         .unwrap();
     assert_eq!((output.status.code(), output.stderr), (Some(0), Vec::new()));
 }
+
+#[test]
+fn a_width_without_a_zero_numbers_frames_as_in_ffmpeg() {
+    let folder = Folder::with(&[("a.frag", COUNTER)]);
+    folder.ends_with(0, "render a.frag --size 2x2 --frames 2 -o f%3d.png");
+    assert_eq!(folder.names(), ["a.frag", "f000.png", "f001.png"]);
+}

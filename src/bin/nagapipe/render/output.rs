@@ -53,7 +53,7 @@ impl Output {
         let name = path.file_name().and_then(|name| name.to_str()).unwrap_or_default();
         let numbering = name.match_indices('%').find_map(|(at, _)| {
             let (digits, after) = name[at + 1..].split_once('d')?;
-            let width: u8 = if digits.is_empty() { 0 } else { digits.strip_prefix('0')?.parse().ok()? };
+            let width: u8 = if digits.is_empty() { 0 } else { digits.parse().ok()? };
             Some((name[..at].into(), after.into(), width.into()))
         });
         Ok(Output { path: path.into(), format, numbering: numbering.filter(|_| matches!(format, Format::Still(_))) })
