@@ -39,7 +39,7 @@ fn scenes_are_found_among_other_files_and_shards_cover_them_once() {
         ("a.FRAG", GRADIENT),
         ("b/lit.frag", "#include \"common.glsl\"\nvarying vec4 tint; void main () { gl_FragColor = tint * HALF; }"),
         ("b/lit.vert", "varying vec4 tint; void main() { tint = vec4(1); gl_Position = vec4(gl_VertexID, 0, 0, 1); }"),
-        ("b/common.glsl", "#define HALF 0.5"),
+        ("b/common.glsl", "#define HALF 0.5\n// For main() or mainImage().\nfloat domain(float x) { return x; }"),
         ("c.wgsl", "@fragment fn main() -> @location(0) vec4f { return vec4f(1); }"),
         ("sum.wgsl", "@compute @workgroup_size(1) fn main() {}"),
         ("package.json", "{}"),

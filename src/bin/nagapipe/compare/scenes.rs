@@ -48,7 +48,7 @@ fn is_searched(entry: &DirEntry) -> bool {
 fn is_scene(path: &Path, is_named: bool) -> bool {
     let marks: &[&str] = match Role::of(path) {
         Ok(Role::Wgsl) => &["@fragment"],
-        Ok(Role::Fragment) => &["main(", "mainImage("],
+        Ok(Role::Fragment) => &["voidmain(", "voidmainImage(", "#definemainImage"],
         Ok(Role::Export) => &["\"renderpass\""],
         Ok(Role::SpirV) => return is_named || !path.file_stem().is_some_and(|stem| is_vertex(Path::new(stem))),
         _ => return false,
