@@ -16,8 +16,9 @@ pub fn start_log() {
         .init();
 }
 
-/// Unlike `eprintln!`, it does not panic when nobody is listening.
+/// Unlike `eprintln!`, it does not panic when nobody is listening. Names from a file cannot steer the terminal.
 pub fn note(text: impl Display) {
+    let text = text.to_string().replace(|c: char| c.is_control() && c != '\n' && c != '\t', " ");
     _ = writeln!(io::stderr(), "{text}");
 }
 

@@ -15,7 +15,7 @@ use signal_hook::{
     iterator::{SignalsInfo, exfiltrator::WithRawSiginfo},
 };
 
-use crate::{driver, save};
+use crate::{driver, report, save};
 
 /// Start a Vulkan or OpenGL program on nagapipe, and pass on its exit status
 #[derive(clap::Args)]
@@ -81,10 +81,12 @@ pub fn run(arguments: Arguments, settings: &Settings) -> Result<ExitCode> {
     let status = wait(command.spawn().with_context(|| format!("cannot start {program}"))?, &mut signals)?;
 
     if !probe.was_opened() {
-        eprintln!("warning: {program} never opened nagapipe, so whatever it drew was drawn by another renderer");
+        report::warnings(&[format!(
+            "{program} never opened nagapipe, so whatever it drew was drawn by another renderer"
+        )]);
         if !has_zink() {
-            eprintln!(
-                "note: OpenGL needs Mesa's Zink, which is missing; on Debian and Ubuntu, install libgl1-mesa-dri"
+            report::note(
+                "note: OpenGL needs Mesa's Zink, which is missing; on Debian and Ubuntu, install libgl1-mesa-dri",
             );
         }
     }

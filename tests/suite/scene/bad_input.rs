@@ -160,3 +160,9 @@ fn an_integer_uniform_refuses_what_it_cannot_hold() {
     folder.assert_refused("a.frag --uniform u=-1", &["--uniform u", "integer"]);
     folder.assert_green("a.frag --uniform n=-1 --uniform u=0");
 }
+
+#[test]
+fn a_name_from_a_file_cannot_steer_the_terminal() {
+    let folder = Folder::with(&[("a.json", r#"{"renderpass": [{"type": "\u001b[2Jodd", "code": ""}]}"#)]);
+    assert!(!folder.assert_refused("a.json", &["odd"]).contains('\x1b'));
+}
