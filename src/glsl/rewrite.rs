@@ -115,9 +115,9 @@ fn with_initialisers(tokens: &[Token], declarations: &[Declaration]) -> Vec<Toke
                 insert(declared.name, &[&zero(), arrays, &generated(",")]);
                 insert(declared.end, &[&generated("="), &zero()]);
             }
+            // A parameter with the name of its type has hidden that type.
             (Scope::Parameter { body: Some(body) }, _)
-                // A parameter with the name of its type has hidden that type.
-if declared.has("out", tokens) && !declared.has("in", tokens) && ty[0].text != name[0].text =>
+                if declared.has("out", tokens) && !declared.has("in", tokens) && ty[0].text != name[0].text =>
             {
                 insert(
                     body + 1,

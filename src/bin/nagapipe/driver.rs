@@ -4,6 +4,8 @@ use std::{env, io::Write, path::PathBuf};
 
 use anyhow::{Context, Result};
 
+use crate::save;
+
 const LIBRARY: &str = "libnagapipe_vulkan.so";
 const MANIFEST: &str = "nagapipe_icd.json";
 
@@ -21,12 +23,7 @@ pub fn manifest() -> Result<PathBuf> {
     let manifest = folder.join(MANIFEST);
     if !manifest.exists() {
         // Cargo builds the library alone. Several runs may get here at once, so none may see half a file.
-        let write = || {
-            let mut file = tempfile::Builder::new().make_in(folder, |path| std::fs::File::create_new(path))?;
-            file.write_all(include_bytes!("nagapipe_icd.json"))?;
-            anyhow::Ok(file.persist(&manifest)?)
-        };
-        write().with_context(|| format!("cannot write {}", manifest.display()))?;
+        save::atomically(&manifest, |file| file.write_all(include_bytes!("nagapipe_icd.json")))?;
     }
     Ok(manifest)
 }
