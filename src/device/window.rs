@@ -10,7 +10,31 @@ use wgpu::rwh::{
 use super::Texture;
 use crate::format::{Aspect, Format};
 
-pub struct Window(softbuffer::Surface<Handles, Handles>);
+pub struct Window {
+    surface: softbuffer::Surface<Handles, Handles>,
+    #[cfg(target_os = "linux")]
+    x11: Option<x11rb::xcb_ffi::XCBConnection>,
+}
+
+/// The XCB connection of an XCB or Xlib display. Dropping it leaves the display open.
+///
+/// # Safety
+/// The display must be valid until the result is dropped.
+#[cfg(target_os = "linux")]
+pub unsafe fn x11_connection(display: RawDisplayHandle) -> Option<x11rb::xcb_ffi::XCBConnection> {
+    use as_raw_xcb_connection::AsRawXcbConnection;
+    // SAFETY: the caller's promise.
+    unsafe {
+        let connection = match display {
+            RawDisplayHandle::Xcb(xcb) => xcb.connection?.as_ptr(),
+            RawDisplayHandle::Xlib(xlib) => {
+                tiny_xlib::Display::from_ptr(xlib.display?.as_ptr()).as_raw_xcb_connection().cast()
+            }
+            _ => return None,
+        };
+        x11rb::xcb_ffi::XCBConnection::from_raw_xcb_connection(connection, false).ok()
+    }
+}
 
 #[derive(Clone, Copy)]
 struct Handles(RawDisplayHandle, RawWindowHandle);
@@ -42,19 +66,30 @@ impl Window {
     /// The handles must be valid, on any thread, until the result is dropped.
     pub unsafe fn new(display: RawDisplayHandle, window: RawWindowHandle) -> Result<Self, SoftBufferError> {
         let handles = Handles(display, window);
-        Ok(Self(softbuffer::Surface::new(&softbuffer::Context::new(handles)?, handles)?))
+        Ok(Self {
+            surface: softbuffer::Surface::new(&softbuffer::Context::new(handles)?, handles)?,
+            // SAFETY: the caller's promise.
+            #[cfg(target_os = "linux")]
+            x11: unsafe { x11_connection(display) },
+        })
     }
 
     /// Shows a texture of one of [`Self::FORMATS`], which nothing may be writing.
     pub fn present(&mut self, texture: &Texture) -> Result<(), SoftBufferError> {
         let [width, height, _] = texture.shape().size.map(|size| NonZeroU32::new(size).unwrap_or(NonZeroU32::MIN));
-        self.0.resize(width, height)?;
-        let mut buffer = self.0.buffer_mut()?;
+        self.surface.resize(width, height)?;
+        let mut buffer = self.surface.buffer_mut()?;
         for (shown, row) in buffer.chunks_exact_mut(width.get() as usize).zip(Self::rows(texture)) {
             // An X11 window with an alpha channel shows the top byte, and all others ignore it.
             shown.iter_mut().zip(row).for_each(|(shown, pixel)| *shown = u32::from_le_bytes(*pixel) | 0xff00_0000);
         }
-        buffer.present()
+        buffer.present()?;
+        // softbuffer leaves its request in the queue, so the last frame before a pause would not be shown.
+        #[cfg(target_os = "linux")]
+        if let Some(Err(error)) = self.x11.as_ref().map(x11rb::connection::Connection::flush) {
+            return Err(SoftBufferError::PlatformError(None, Some(error.into())));
+        }
+        Ok(())
     }
 
     /// The blue, green, red and alpha bytes of a texture of one of [`Self::FORMATS`], which nothing may be writing.

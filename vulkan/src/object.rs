@@ -68,6 +68,17 @@ pub fn create<O: Create>(_: vk::Device, info: &O::Info<'_>, _: Allocator, out: &
     O::new(info).map(|object| *out = object.into_handle())
 }
 
+/// For the objects that tell that a program is going to draw, so that the stages of every draw can compile meanwhile.
+pub fn create_for_drawing<O: Create>(
+    device: vk::Device,
+    info: &O::Info<'_>,
+    allocator: Allocator,
+    out: &mut O::Handle,
+) -> Result {
+    device.get().core.expect_draws();
+    create::<O>(device, info, allocator, out)
+}
+
 pub fn destroy<H: Handle>(_: vk::Device, handle: H, _: Allocator) {
     handle.destroy();
 }

@@ -1,16 +1,11 @@
 //! Surfaces. The loader makes them, and each handle points to one of its `VkIcdSurface*` structures.
 
-use std::{
-    ffi::{c_ulong, c_void},
-    num::NonZeroU32,
-    ptr::NonNull,
-};
+use std::{ffi::c_void, num::NonZeroU32, ptr::NonNull};
 
-use as_raw_xcb_connection::AsRawXcbConnection;
 use ash::vk;
-use nagapipe::device::Window;
+use nagapipe::device::{Window, x11_connection};
 use nagapipe::pipeline::texture::MAX_SIZE;
-use nagapipe::wgpu::rwh;
+use nagapipe::wgpu::rwh::{self, RawDisplayHandle, RawWindowHandle};
 use x11rb::{protocol::xproto::ConnectionExt, xcb_ffi::XCBConnection};
 
 use crate::ffi::{self, Result, fill_chain};
@@ -22,25 +17,17 @@ const LOST: vk::Result = vk::Result::ERROR_SURFACE_LOST_KHR;
 #[derive(Clone, Copy)]
 struct LoaderSurface<Window> {
     platform: u32,
-    display: *mut c_void,
+    display: Option<NonNull<c_void>>,
     window: Window,
 }
 
-#[derive(Clone, Copy)]
-pub enum Surface {
-    /// An Xlib display too, by the XCB connection under it.
-    X11 {
-        connection: NonNull<c_void>,
-        window: NonZeroU32,
-    },
-    Wayland {
-        display: NonNull<c_void>,
-        surface: NonNull<c_void>,
-    },
-    Headless,
+pub struct Surface {
+    /// `None` for a headless surface.
+    handles: Option<(RawDisplayHandle, RawWindowHandle)>,
+    x11: Option<(XCBConnection, u32)>,
 }
 
-// SAFETY: XCB and libwayland let any thread use a connection.
+// SAFETY: XCB and libwayland let any thread use a connection, and an Xlib display is used only through XCB.
 unsafe impl Send for Surface {}
 
 impl Surface {
@@ -51,55 +38,44 @@ impl Surface {
         const XLIB: u32 = 4;
         const HEADLESS: u32 = 9;
         let address = vk::Handle::as_raw(handle) as *const c_void;
-        let x11 = |connection, window| {
-            Some(Self::X11 { connection: NonNull::new(connection)?, window: NonZeroU32::new(window)? })
-        };
-        let surface = match ffi::read(address, 0) {
+        let (display, window, x11_window) = match ffi::read(address, 0) {
             WAYLAND => {
                 let LoaderSurface { display, window, .. } = ffi::read(address, 0);
-                NonNull::new(display)
-                    .zip(NonNull::new(window))
-                    .map(|(display, surface)| Self::Wayland { display, surface })
+                let window = rwh::WaylandWindowHandle::new(NonNull::new(window).ok_or(LOST)?);
+                (rwh::WaylandDisplayHandle::new(display.ok_or(LOST)?).into(), window.into(), None)
             }
             XCB => {
                 let LoaderSurface { display, window, .. } = ffi::read(address, 0);
-                x11(display, window)
+                let handle = rwh::XcbWindowHandle::new(NonZeroU32::new(window).ok_or(LOST)?);
+                (rwh::XcbDisplayHandle::new(display, 0).into(), handle.into(), Some(window))
             }
             XLIB => {
-                let LoaderSurface::<c_ulong> { display, window, .. } = ffi::read(address, 0);
-                // SAFETY: the program keeps the display open as long as the surface.
-                let display = unsafe { tiny_xlib::Display::from_ptr(display) };
-                x11(display.as_raw_xcb_connection().cast(), window as u32)
+                let LoaderSurface { display, window, .. } = ffi::read(address, 0);
+                (
+                    rwh::XlibDisplayHandle::new(display, 0).into(),
+                    rwh::XlibWindowHandle::new(window).into(),
+                    Some(window as u32),
+                )
             }
-            HEADLESS => Some(Self::Headless),
-            _ => None,
+            HEADLESS => return Ok(Self { handles: None, x11: None }),
+            _ => return Err(LOST),
         };
-        surface.ok_or(LOST)
+        // SAFETY: the program keeps the display open as long as the surface and its swapchains.
+        let x11 = unsafe { x11_connection(display) }.zip(x11_window);
+        Ok(Self { handles: Some((display, window)), x11 })
     }
 
     /// `None` where the swapchain decides.
-    pub fn size(self) -> Result<Option<vk::Extent2D>> {
-        let Self::X11 { connection, window } = self else { return Ok(None) };
-        // SAFETY: the program keeps the connection open as long as the surface, and it is not closed here.
-        let connection =
-            unsafe { XCBConnection::from_raw_xcb_connection(connection.as_ptr(), false) }.map_err(|_| LOST)?;
-        let geometry =
-            connection.get_geometry(window.get()).ok().and_then(|request| request.reply().ok()).ok_or(LOST)?;
+    pub fn size(&self) -> Result<Option<vk::Extent2D>> {
+        let Some((connection, window)) = &self.x11 else { return Ok(None) };
+        let geometry = connection.get_geometry(*window).ok().and_then(|request| request.reply().ok()).ok_or(LOST)?;
         Ok(Some(vk::Extent2D { width: geometry.width.into(), height: geometry.height.into() }))
     }
 
-    pub fn open(self) -> Result<Option<Window>> {
-        let (display, window) = match self {
-            Self::X11 { connection, window } => {
-                (rwh::XcbDisplayHandle::new(Some(connection), 0).into(), rwh::XcbWindowHandle::new(window).into())
-            }
-            Self::Wayland { display, surface } => {
-                (rwh::WaylandDisplayHandle::new(display).into(), rwh::WaylandWindowHandle::new(surface).into())
-            }
-            Self::Headless => return Ok(None),
-        };
+    pub fn open(&self) -> Result<Option<Window>> {
         // SAFETY: the program destroys a swapchain before its surface and window.
-        unsafe { Window::new(display, window) }.map(Some).map_err(|error| {
+        let window = self.handles.map(|(display, window)| unsafe { Window::new(display, window) });
+        window.transpose().map_err(|error| {
             log::error!("cannot draw to the window: {error}");
             LOST
         })

@@ -69,7 +69,7 @@ impl Create for Swapchain {
         let images = (0..info.min_image_count.max(2)).map(image).collect::<std::result::Result<Vec<_>, _>>();
         let images = images.map_err(failure(vk::Result::ERROR_INITIALIZATION_FAILED))?;
         let surface = Surface::new(info.surface)?;
-        let screen = Mutex::new(Screen { surface, window: surface.open()?, probe: Probe::from_env() }).into();
+        let screen = Mutex::new(Screen { window: surface.open()?, surface, probe: Probe::from_env() }).into();
         let taken = images.iter().map(|_| Counter::default()).collect();
         Ok(Self { images, taken, screen, status: Mutex::new(Ok(())).into() })
     }
