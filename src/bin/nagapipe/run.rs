@@ -35,8 +35,10 @@ pub struct Arguments {
 }
 
 /// These send wgpu to Vulkan, and OpenGL to Mesa's Zink, which draws with Vulkan.
-const SET: [(&str, &str); 6] = [
+const SET: [(&str, &str); 7] = [
     ("WGPU_BACKEND", "vulkan"),
+    // The same for wgpu-py.
+    ("WGPU_BACKEND_TYPE", "Vulkan"),
     ("__GLX_VENDOR_LIBRARY_NAME", "mesa"),
     ("MESA_LOADER_DRIVER_OVERRIDE", "zink"),
     // Zink refuses a CPU device without this.
