@@ -51,7 +51,8 @@ impl Wgsl {
             (self.shader(vertex), self.attributes(vertex)?)
         } else {
             resources = self.resources(&[fragment])?;
-            let free_binding = resources.iter().map(|resource| resource.binding + 1).max().unwrap_or(0);
+            let is_free = |&binding: &u32| resources.iter().all(|resource: &Resource| resource.binding != binding);
+            let free_binding = (0..).find(is_free).unwrap_or_default();
             let setting = Setting { origin: Origin::TopLeft, language: Language::Wgsl, mesh, free_binding };
             let unknown = |name: &str, message| self.error_at(name, message);
             Wgsl::generated_vertex(&self.inputs(fragment), setting, &mut resources, unknown)?

@@ -166,3 +166,16 @@ fn a_name_from_a_file_cannot_steer_the_terminal() {
     let folder = Folder::with(&[("a.json", r#"{"renderpass": [{"type": "\u001b[2Jodd", "code": ""}]}"#)]);
     assert!(!folder.assert_refused("a.json", &["odd"]).contains('\x1b'));
 }
+
+#[test]
+fn the_last_binding_works_and_one_past_the_limit_is_refused() {
+    let shader = |binding: u32| {
+        format!(
+            "@group(0) @binding({binding}) var<uniform> time: f32;
+            @fragment fn shade() -> @location(0) vec4f {{ return vec4f(time, 1, 0, 1); }}"
+        )
+    };
+    let folder = Folder::with(&[("a.wgsl", &shader(999)), ("b.wgsl", &shader(u32::MAX))]);
+    folder.assert_green("a.wgsl");
+    folder.assert_refused("b.wgsl", &["b.wgsl"]);
+}
