@@ -134,7 +134,12 @@ impl Loader<'_> {
                 return Err(unit.error_at(name, format!("glslViewer's {name} is not supported")));
             }
             if !unit.has_function("main") {
-                return Err(unit.error_at("", "there is no `main` or `mainImage` function"));
+                let cause = match self.parts.shaders.len() {
+                    1 if stage == Stage::Fragment => "there is no `main` or `mainImage` function",
+                    1 => "there is no `main` function",
+                    _ => "there is no `main` function: each file is a whole stage, so share code with #include",
+                };
+                return Err(unit.error_at("", cause));
             }
             Ok((self.compile(unit, stage, &source.name)?, switches))
         };

@@ -179,3 +179,9 @@ fn the_last_binding_works_and_one_past_the_limit_is_refused() {
     folder.assert_green("a.wgsl");
     folder.assert_refused("b.wgsl", &["b.wgsl"]);
 }
+
+#[test]
+fn a_shadertoy_given_with_its_common_tab_is_pointed_to_include() {
+    let folder = Folder::with(&[("a.frag", &super::toy("ONE")), ("common.glsl", "const bool ONE = true;")]);
+    assert!(!folder.assert_refused("a.frag common.glsl", &["#include"]).contains("mainImage"));
+}
