@@ -9,6 +9,7 @@ use wgpu::{TextureFormat, TextureViewDimension as Dimension};
 
 use super::files::extension;
 use super::{Error, Files};
+use crate::snapshot::file;
 
 /// The longest side of a picture, read or drawn.
 pub const MAX_SIDE: u32 = 16384;
@@ -79,7 +80,7 @@ impl Picture {
 
     fn of_layers(layers: Vec<DynamicImage>, dimension: Dimension) -> Picture {
         let size = [layers[0].width(), layers[0].height(), layers.len() as u32];
-        let narrow = layers[0].color().bytes_per_pixel() == layers[0].color().channel_count();
+        let narrow = file::is_narrow(&layers[0]);
         let texels = layers.into_iter().map(|layer| match narrow {
             true => layer.into_rgba8().into_raw(),
             false => bytemuck::cast_slice(&layer.into_rgba32f()).to_vec(),
@@ -91,7 +92,7 @@ impl Picture {
 
 fn decode(path: &Path, bytes: &[u8]) -> Result<DynamicImage, Error> {
     let attempt = || {
-        let mut decoder = crate::snapshot::file::decoder(path, bytes)?;
+        let mut decoder = file::decoder(path, bytes)?;
         let orientation = decoder.orientation()?;
         let mut picture = DynamicImage::from_decoder(decoder)?;
         picture.apply_orientation(orientation);
@@ -121,7 +122,7 @@ fn six_faces(files: &mut Files, path: &Path, first: DynamicImage) -> Result<Vec<
 }
 
 fn unwrap_panorama(panorama: DynamicImage) -> Vec<DynamicImage> {
-    let (side, is_narrow) = (panorama.width().div_ceil(4), panorama.color().bytes_per_pixel() <= 4);
+    let (side, is_narrow) = (panorama.width().div_ceil(4), file::is_narrow(&panorama));
     let panorama = panorama.into_rgba32f();
     let face = |[centre, across, down]: [Vec3; 3]| {
         let face = DynamicImage::from(image::Rgba32FImage::from_fn(side, side, |x, y| {

@@ -1,5 +1,6 @@
 //! Compares two pictures as RGBA pixels, at the depth of the deeper one.
 
+use super::file::is_narrow;
 use image::{ColorType, DynamicImage, GenericImageView, ImageBuffer, Pixel, Rgb, RgbImage, Rgba};
 use std::borrow::Cow;
 use std::fmt;
@@ -109,7 +110,6 @@ pub(super) fn is_float(image: &DynamicImage) -> bool {
 
 /// Visits each pixel that both pictures have and that is not equal, with its largest difference in 255ths.
 fn for_each_difference(a: &DynamicImage, b: &DynamicImage, visit: impl FnMut(u32, u32, f64)) {
-    let is_narrow = |image: &DynamicImage| image.color().bytes_per_pixel() == image.color().channel_count();
     let pair = [a, b];
     if is_float(a) || is_float(b) {
         visit_rows(

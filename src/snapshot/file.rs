@@ -39,6 +39,11 @@ pub fn decoder<'b>(path: &Path, bytes: &'b [u8]) -> Result<impl ImageDecoder + '
     Ok(decoder)
 }
 
+/// Whether a channel has 8 bits.
+pub(crate) fn is_narrow(image: &DynamicImage) -> bool {
+    image.color().bytes_per_pixel() == image.color().channel_count()
+}
+
 fn is_animation(bytes: &[u8]) -> image::ImageResult<bool> {
     match image::guess_format(bytes) {
         Ok(ImageFormat::Gif) => Ok(GifDecoder::new(Cursor::new(bytes))?.into_frames().nth(1).is_some()),
