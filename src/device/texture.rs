@@ -49,8 +49,8 @@ impl LevelLayout {
 }
 
 impl TextureShape {
-    /// The most memory that one texture may take.
-    pub const MAX_BYTES: u64 = u32::MAX as u64 - Memory::PADDING as u64;
+    /// The most memory that one texture may take. The offsets of a vector that runs past its end do not wrap.
+    pub const MAX_BYTES: u64 = u32::MAX as u64 - 1024;
 
     /// A 2D texture of one level, layer and sample.
     pub fn flat(format: Format, width: u32, height: u32) -> Self {

@@ -222,6 +222,11 @@ impl Access {
         self.unit as u32 * u32::from(self.count)
     }
 
+    /// Whether a lane that does not act may have any offset at all.
+    pub fn may_stray(&self) -> bool {
+        self.limit.is_some() || matches!(self.sharing, Sharing::Shared | Sharing::Volatile)
+    }
+
     pub(super) fn operands_mut(&mut self) -> SmallVec<[&mut Value; 5]> {
         [&mut self.base, &mut self.offset].into_iter().chain(&mut self.limit).collect()
     }

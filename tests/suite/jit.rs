@@ -241,3 +241,13 @@ fn a_barrier_that_some_lanes_skip_still_ends() {
         },
     );
 }
+
+#[test]
+fn a_store_ignores_an_inactive_lane_whose_offset_has_wrapped() {
+    for words in [1, 2, 4] {
+        let expected: Vec<_> = (1..COUNT).flat_map(|id| vec![id; words]).collect();
+        check_routine(&expected, |f, _, output| {
+            each_id(f, |id| f.when(id.ne(0), || output.store_words((id - 1) * (4 * words as u32), &vec![id; words])));
+        });
+    }
+}

@@ -114,8 +114,7 @@ impl<'c> Emitter<'_, 'c> {
         } else if shape.group >= 4 {
             // The step from a group's first lane is a constant, which the instruction holds.
             let pointer = |lane: u32| {
-                let first =
-                    self.pointer_in(access, lane, self.in_lane(access.offset, lane - lane % shape.group), Opcode::ZExt);
+                let first = self.pointer_in(access, lane, self.in_lane(access.offset, lane - lane % shape.group));
                 self.llvm.offset_by(first, i64::from(shape.stride as i32) * i64::from(lane % shape.group))
             };
             return lanes.map(pointer).collect();
@@ -126,7 +125,7 @@ impl<'c> Emitter<'_, 'c> {
             }
             self.spilled_offsets[&access.offset].1.clone()
         };
-        lanes.zip(offsets).map(|(lane, offset)| self.pointer_in(access, lane, offset, Opcode::ZExt)).collect()
+        lanes.zip(offsets).map(|(lane, offset)| self.pointer_in(access, lane, offset)).collect()
     }
 
     /// Each lane as a scalar. Extracting two at once is quicker than one, or than a store and a load for each.
@@ -144,7 +143,7 @@ impl<'c> Emitter<'_, 'c> {
         regs.iter().flat_map(lanes).collect()
     }
 
-    fn pointer_in(&self, access: &Access, lane: u32, offset: Reg<'c>, extend: Opcode) -> PointerValue<'c> {
+    fn pointer_in(&self, access: &Access, lane: u32, offset: Reg<'c>) -> PointerValue<'c> {
         let (llvm, routine) = (&self.llvm, self.unit.routine);
         // A constant added to the base goes last, where it needs no register.
         let (base, constant) = match routine[access.base].op {
@@ -154,17 +153,20 @@ impl<'c> Emitter<'_, 'c> {
             _ => None,
         }
         .unwrap_or((access.base, 0));
-        let pointer = llvm.offset(llvm.pointer(self.in_lane(base, lane)), llvm.convert(extend, offset, llvm.int(64)));
+        let pointer =
+            llvm.offset(llvm.pointer(self.in_lane(base, lane)), llvm.convert(Opcode::ZExt, offset, llvm.int(64)));
         llvm.offset_by(pointer, constant as i64)
     }
 
     /// The address of a group of consecutive units.
     pub(super) fn group_pointer(&self, access: &Access, first: u32) -> PointerValue<'c> {
         let (group, step) = (self.unit.analysis.shape(access.offset).group, access.bytes());
-        // Under a limit, a group may start just before the memory and run into it.
-        let extend = if access.limit.is_some() { Opcode::SExt } else { Opcode::ZExt };
-        let start = self.pointer_in(access, first, self.in_lane(access.offset, first - first % group), extend);
-        self.llvm.offset_by(start, (first % group * step).into())
+        // A group may start just before the memory and run into it. Its last offset has not wrapped.
+        let anchor = if access.may_stray() { group - 1 } else { 0 };
+        let start = self.in_lane(access.offset, first - first % group);
+        let offset = self.llvm.binary(Opcode::Add, start, self.llvm.word(anchor * step));
+        let back = (i64::from(first % group) - i64::from(anchor)) * i64::from(step);
+        self.llvm.offset_by(self.pointer_in(access, first, offset), back)
     }
 
     pub(super) fn unit_type(&self, access: &Access, count: u32) -> Ty<'c> {

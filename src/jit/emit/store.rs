@@ -98,8 +98,9 @@ impl<'c> Emitter<'_, 'c> {
 
     /// The address of each lane, whether or not it is within the limit.
     fn lane_pointers(&mut self, access: &Access) -> Vec<PointerValue<'c>> {
-        // Offsets that wrap within a group are beyond a limit at first and within it later, so each stands alone.
-        let everywhere = access.limit.map(|_| self.uniform_mask(true));
+        // Offsets that wrap within a group are outside the memory at first and inside it later, so each stands alone.
+        let may_wrap = access.may_stray() && self.unit.analysis.shape(access.offset).stride != 0;
+        let everywhere = may_wrap.then(|| self.uniform_mask(true));
         self.pointers(access, 1, everywhere.as_ref())
     }
 }
