@@ -251,3 +251,16 @@ fn a_store_ignores_an_inactive_lane_whose_offset_has_wrapped() {
         });
     }
 }
+
+#[test]
+fn nested_loops_that_fold_to_constants_are_not_run_by_the_optimiser() {
+    fn nest(f: &Builder, depth: u32, body: &dyn Fn()) {
+        if depth == 0 { body() } else { f.count(0, 32, 1, |_| nest(f, depth - 1, body)) }
+    }
+    let routine = Builder::build("test", 4, |f| {
+        let sum = f.var(f.constant(0u32));
+        nest(f, 8, &|| sum.set(sum.get() + 1));
+        f.args().pointer(0).memory(Sharing::Shared).store(0, sum.get());
+    });
+    assert!(routine.optimize().to_string().contains("loop("));
+}

@@ -8,6 +8,8 @@ const MOST_SELECTED: usize = 12;
 /// An unrolled loop has at most this many turns and values. LLVM's time grows with the values.
 const MOST_TURNS: usize = 32;
 const MOST_UNROLLED: usize = 320;
+/// Statements visited in one try. Nested loops that fold to constants write no values, but their turns multiply.
+const MOST_VISITED: usize = 50_000;
 /// Statements visited in vain, after which no more loops are tried. Failed tries multiply in nested loops.
 const MOST_WASTED: usize = 100_000;
 
@@ -159,7 +161,8 @@ impl Optimizer<'_> {
                 return true;
             }
             let written = self.defs[values..].iter().filter(|def| !matches!(def.op, Op::Const(_) | Op::Bound));
-            if self.unrolling.decided == decided || written.count() > MOST_UNROLLED {
+            let is_long = written.count() > MOST_UNROLLED || self.unrolling.work - work > MOST_VISITED;
+            if self.unrolling.decided == decided || is_long {
                 break;
             }
         }
