@@ -123,6 +123,11 @@ impl Stmt {
         }
     }
 
+    /// Whether it is a barrier or holds one.
+    pub fn has_barrier(&self) -> bool {
+        matches!(self, Stmt::Barrier) || self.body().iter().any(Stmt::has_barrier)
+    }
+
     /// Calls `visit` for this statement and all inside it, outermost first.
     pub fn walk<'s>(&'s self, visit: &mut impl FnMut(&'s Stmt)) {
         visit(self);

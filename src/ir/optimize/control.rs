@@ -145,11 +145,9 @@ impl Optimizer<'_> {
 
     /// Writes turn after turn until constants end the loop. If they do not do so soon, takes it all back.
     fn unroll(&mut self, body: &[Stmt]) -> bool {
-        let (mut size, mut has_barrier) = (0, false);
-        for stmt in body {
-            stmt.walk(&mut |stmt| (size, has_barrier) = (size + 1, has_barrier || matches!(stmt, Stmt::Barrier)));
-        }
-        if has_barrier || size > 4 * MOST_UNROLLED || self.unrolling.wasted > MOST_WASTED {
+        let mut size = 0;
+        body.iter().for_each(|stmt| stmt.walk(&mut |_| size += 1));
+        if body.iter().any(Stmt::has_barrier) || size > 4 * MOST_UNROLLED || self.unrolling.wasted > MOST_WASTED {
             return false;
         }
         let (values, undo, arrivals) = (self.defs.len(), self.undo.len(), self.arrivals.len());

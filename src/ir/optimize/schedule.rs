@@ -10,8 +10,7 @@ const MOST_HOISTED: usize = 256;
 
 pub fn hoist_addresses(routine: &mut Routine) {
     let urgent = address_chains(routine);
-    let mut has_barriers = false;
-    routine.body.iter().for_each(|stmt| stmt.walk(&mut |stmt| has_barriers |= matches!(stmt, Stmt::Barrier)));
+    let has_barriers = routine.body.iter().any(Stmt::has_barrier);
     let mut body = std::mem::take(&mut routine.body);
     let mut scheduler = Scheduler { urgent, has_barriers, depth: vec![None; routine.defs.len()], routine };
     scheduler.statements(&mut body);

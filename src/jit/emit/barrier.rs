@@ -43,7 +43,7 @@ pub struct Interleaving<'c> {
 }
 
 pub fn has_barrier(body: &[Stmt]) -> bool {
-    body.iter().any(|stmt| matches!(stmt, Stmt::Barrier) || has_barrier(stmt.body()))
+    body.iter().any(Stmt::has_barrier)
 }
 
 /// Numbers the stretches of code between barriers, to find the values that are used outside their own.
