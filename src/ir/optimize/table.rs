@@ -14,7 +14,8 @@ pub struct Table {
 impl Table {
     pub fn new(routine: &mut Routine, results: &[Value], before: &mut Vec<Stmt>) -> Table {
         let table = Table { start: routine.scratch_bytes, row_bytes: 8 * results.len() as u32 };
-        routine.scratch_bytes += (8 + (TABLE_TURNS + 1) * table.row_bytes).next_multiple_of(64);
+        let bytes = (8 + (TABLE_TURNS + 1) * table.row_bytes).next_multiple_of(64);
+        routine.scratch_bytes = table.start.saturating_add(bytes);
         let mut sketch = Sketch::new(routine);
         let zero = sketch.number(0);
         sketch.store(zero, table.start, zero);
@@ -41,7 +42,7 @@ impl Table {
         let is_known = s.define(Type::Bool, Op::Binary(Binary::ULt, turn, known));
         head.append(&mut s.stmts);
 
-        let places = || (self.start + 8..).step_by(8).zip(results.iter().copied());
+        let places = || (8..).step_by(8).map(|at| self.start.saturating_add(at)).zip(results.iter().copied());
         let args = places().map(|(place, value)| s.load(s.routine[value].ty, row, place)).collect();
         s.stmts.push(Stmt::Exit { label, args });
         s.stmts = vec![Stmt::If { condition: is_known, body: std::mem::take(&mut s.stmts) }];
