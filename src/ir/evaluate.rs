@@ -102,11 +102,9 @@ pub fn binary(op: Binary, ty: Type, a: u64, b: u64) -> Option<u64> {
         Binary::Dot16 => {
             [0, 16].iter().map(|&at| i64::from(half(a, at) as i16) * i64::from(half(b, at) as i16)).sum::<i64>() as u64
         }
-        Binary::Add16 => halves(|a, b| a + b).iter().sum(),
         Binary::Sub16 => halves(u64::wrapping_sub).iter().sum(),
         Binary::SaturatingSub16 => halves(u64::saturating_sub).iter().sum(),
         Binary::Min16 => halves(u64::min).iter().sum(),
-        Binary::Mul16 => halves(|a, b| a * b).iter().sum(),
         Binary::MulHigh16 => halves(|a, b| (a * b) >> 16).iter().sum(),
         Binary::Bytes(picks) => {
             let bytes = (a | b << 32).to_le_bytes();

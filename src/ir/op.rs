@@ -134,12 +134,10 @@ pub enum Binary {
     FLe,
     /// Takes each `I32` as two signed 16-bit numbers: `a.low * b.low + a.high * b.high`.
     Dot16,
-    /// These six work on each unsigned 16-bit half of an `I32`.
-    Add16,
+    /// These four work on each unsigned 16-bit half of an `I32`.
     Sub16,
     SaturatingSub16,
     Min16,
-    Mul16,
     MulHigh16,
     /// Picks each byte of the result, lowest first: 0 to 3 from `a`, 4 to 7 from `b`, or [`ZERO_BYTE`].
     Bytes([u8; 4]),

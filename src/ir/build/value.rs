@@ -307,11 +307,9 @@ impl<'f> U32<'f> {
     methods! { binary u32:
         /// See [`Binary::Dot16`].
         dot16 = Binary::Dot16 => i32;
-        add16 = Binary::Add16 => u32;
         sub16 = Binary::Sub16 => u32;
         saturating_sub16 = Binary::SaturatingSub16 => u32;
         min16 = Binary::Min16 => u32;
-        mul16 = Binary::Mul16 => u32;
         mul_high16 = Binary::MulHigh16 => u32;
     }
 

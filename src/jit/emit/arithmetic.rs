@@ -158,11 +158,9 @@ impl<'c> Emitter<'_, 'c> {
             Binary::FLt => compare_floats(FloatPredicate::OLT),
             Binary::FLe => compare_floats(FloatPredicate::OLE),
             Binary::Dot16 => halves(&|x, y| self.dot16(x, y)),
-            Binary::Add16 => halves(&|x, y| llvm.binary(Opcode::Add, x, y)),
             Binary::Sub16 => halves(&|x, y| llvm.binary(Opcode::Sub, x, y)),
             Binary::SaturatingSub16 => halves(&|x, y| llvm.intrinsic("llvm.usub.sat", &[x, y])),
             Binary::Min16 => halves(&|x, y| llvm.intrinsic("llvm.umin", &[x, y])),
-            Binary::Mul16 => halves(&|x, y| llvm.binary(Opcode::Mul, x, y)),
             Binary::MulHigh16 => halves(&|x, y| self.mul_high16(x, y)),
             Binary::Bytes(picks) => self.bytes(picks, a, b),
         }
