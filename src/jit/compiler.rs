@@ -9,7 +9,7 @@ use inkwell::targets::{CodeModel, FileType, InitializationConfig, RelocMode, Tar
 use parking_lot::Mutex;
 use std::sync::Once;
 
-/// The routine is optimised already. The emitter does even this itself, so code that is to run skips LLVM's passes.
+/// The routine is optimised already and the emitter drops dead code, so with these passes an object runs none at all.
 pub const DEFAULT_PASSES: &str = "dce";
 
 /// What a routine is turned into.
