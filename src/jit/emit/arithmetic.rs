@@ -4,6 +4,7 @@ use super::llvm::{Reg, lanes_of, vector};
 use super::{Emitter, Regs};
 use crate::ir::{Binary, Op, Type, Unary, Value, ZERO_BYTE};
 use crate::jit::Architecture;
+use crate::jit::Architecture;
 use inkwell::values::InstructionOpcode as Opcode;
 use inkwell::{FloatPredicate, IntPredicate};
 use smallvec::smallvec;
@@ -113,6 +114,17 @@ impl<'c> Emitter<'_, 'c> {
         }
     }
 
+    /// `a` where it compares so with `b`, or else `b`.
+    fn first_if(&self, predicate: FloatPredicate, a: Reg<'c>, b: Reg<'c>) -> Reg<'c> {
+        let (llvm, holds) = (&self.llvm, self.llvm.compare_floats(predicate, a, b));
+        if self.unit.target.architecture == Architecture::X86_64 {
+            return llvm.select(holds, a, b);
+        }
+        // A choice between floats would become `fminnm`, which does not pass over a signalling NaN.
+        let [a, b] = [a, b].map(|float| llvm.convert(Opcode::BitCast, float, llvm.int(32)));
+        llvm.convert(Opcode::BitCast, llvm.select(holds, a, b), llvm.float())
+    }
+
     pub(super) fn binary(&self, op: Binary, a: Reg<'c>, b: Reg<'c>) -> Reg<'c> {
         let llvm = &self.llvm;
         let plain = |opcode| llvm.binary(opcode, a, b);
@@ -145,8 +157,8 @@ impl<'c> Emitter<'_, 'c> {
             Binary::FSub => plain(Opcode::FSub),
             Binary::FMul => plain(Opcode::FMul),
             Binary::FDiv => plain(Opcode::FDiv),
-            Binary::FMin => llvm.select(llvm.compare_floats(FloatPredicate::OLT, a, b), a, b),
-            Binary::FMax => llvm.select(llvm.compare_floats(FloatPredicate::OGT, a, b), a, b),
+            Binary::FMin => self.first_if(FloatPredicate::OLT, a, b),
+            Binary::FMax => self.first_if(FloatPredicate::OGT, a, b),
             Binary::Eq => compare(IntPredicate::EQ),
             Binary::Ne => compare(IntPredicate::NE),
             Binary::SLt => compare(IntPredicate::SLT),
