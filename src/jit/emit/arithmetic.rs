@@ -4,7 +4,6 @@ use super::llvm::{Reg, lanes_of, vector};
 use super::{Emitter, Regs};
 use crate::ir::{Binary, Op, Type, Unary, Value, ZERO_BYTE};
 use crate::jit::Architecture;
-use crate::jit::Architecture;
 use inkwell::values::InstructionOpcode as Opcode;
 use inkwell::{FloatPredicate, IntPredicate};
 use smallvec::smallvec;
