@@ -1,9 +1,13 @@
 //! Runs command lists.
 
 use super::float_mode::StandardFloats;
+use super::pool::STACK_BYTES;
 use super::{Command, CommandList, Device, Error};
 use crate::{compute, raster};
 use std::thread;
+
+/// Below the 2 MiB of a Rust thread, so that those need no new stack for each pass.
+const LEAST_STACK_BYTES: usize = 1 << 20;
 
 impl Device {
     /// Runs a list to its end, on the calling thread and the pool. Several threads may do so at once.
@@ -38,8 +42,10 @@ impl Device {
         })
     }
 
+    /// Runs shaders, partly on the caller's thread, whose stack may be small or nearly used up.
     fn watched(&self, work: impl FnOnce() -> Result<(), Error>) -> Result<(), Error> {
-        self.pool.watchdog.during(work).map_err(no_thread)?
+        let with_stack = || stacker::maybe_grow(LEAST_STACK_BYTES, STACK_BYTES, work);
+        self.pool.watchdog.during(with_stack).map_err(no_thread)?
     }
 }
 

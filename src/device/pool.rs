@@ -19,7 +19,7 @@ use crate::{Settings, raster};
 /// How long the caller waits for the others without sleeping. Being woken costs more than most last tasks.
 const SPIN: Duration = Duration::from_micros(200);
 /// Generated code keeps what does not fit in registers on the stack.
-const STACK_BYTES: usize = 16 << 20;
+pub(super) const STACK_BYTES: usize = 16 << 20;
 
 /// What a thread keeps from job to job, so that it stays allocated and in the cache.
 #[derive(Default)]

@@ -109,6 +109,9 @@ impl<'c> Unit<'_, 'c> {
             let attribute = self.context.create_string_attribute(key, &self.target.register_bits.to_string());
             function.add_attribute(AttributeLoc::Function, attribute);
         }
+        // Without probes, a large frame could step over the stack's guard page.
+        function
+            .add_attribute(AttributeLoc::Function, self.context.create_string_attribute("probe-stack", "inline-asm"));
         for name in ["nounwind", "noinline"] {
             let attribute = self.context.create_enum_attribute(Attribute::get_named_enum_kind_id(name), 0);
             function.add_attribute(AttributeLoc::Function, attribute);

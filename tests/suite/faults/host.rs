@@ -55,6 +55,16 @@ fn tasks_of_the_hosts_rayon_pool_may_submit() {
 }
 
 #[test]
+fn a_thread_with_a_small_stack_may_submit() {
+    let gpu = Gpu::new(settings());
+    let pipeline = pipeline(&gpu, "", "for (var i = 0.0; i < position.x; i += 1.0) { red += i; }");
+    std::thread::scope(|scope| {
+        let thread = std::thread::Builder::new().stack_size(512 << 10);
+        thread.spawn_scoped(scope, || assert_draws(&gpu, &pipeline)).unwrap();
+    });
+}
+
+#[test]
 #[cfg(target_arch = "x86_64")]
 fn the_hosts_floating_point_mode_is_ignored_and_kept() {
     fn swap_mode(mode: u32) -> u32 {
