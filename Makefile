@@ -12,7 +12,7 @@ export RUSTUP_HOME ?= $(USER_HOME)/.rustup
 endif
 
 # Debian's and Ubuntu's names.
-BUILD_PACKAGES := g++ libpolly-19-dev libzstd-dev llvm-19-dev zlib1g-dev
+BUILD_PACKAGES := g++ libzstd-dev llvm-19-dev zlib1g-dev
 TEST_PACKAGES := \
 	ffmpeg \
 	glslang-tools \

@@ -3,9 +3,9 @@
 #[allow(unused, reason = "nothing here is compared with lavapipe")]
 mod workloads;
 
+use nagapipe::Settings;
 use nagapipe::observer::{Observer, Purpose};
 use nagapipe::settings::Threads;
-use nagapipe::{Settings, jit};
 use std::sync::Arc;
 use workloads::{Gpu, Scene, growth, median_times};
 
@@ -23,7 +23,7 @@ fn main() {
 /// The serial share is the time that two threads spend outside parallel work, over the time that one thread takes.
 /// Amdahl's law gives the most that more cores can then gain.
 fn threads() {
-    let observer = Arc::new(Observer::new(Purpose::Measure, jit::DEFAULT_PASSES));
+    let observer = Arc::new(Observer::new(Purpose::Measure, None));
     let gpus = [1, 2].map(|count| {
         let (threads, observer) = (Threads::new(count).unwrap(), Some(observer.clone()));
         Gpu::new(Settings { threads, observer, ..Settings::from_env().unwrap() })

@@ -5,7 +5,7 @@
 
 use crate::device::Error;
 use crate::ir::Routine;
-use crate::jit::{Code, Jit};
+use crate::jit::{Code, Jit, Passes};
 use crate::shader::{Fault, FaultLog};
 use parking_lot::Mutex;
 use std::sync::Arc;
@@ -39,8 +39,7 @@ pub struct Record {
 #[derive(Debug)]
 pub struct Observer {
     pub purpose: Purpose,
-    /// LLVM's pass pipeline.
-    pub passes: String,
+    pub passes: Option<Passes>,
     records: Mutex<Vec<Result<Record, Error>>>,
     /// Operations in all lanes, and in active ones.
     operations: [AtomicU64; 2],
@@ -50,10 +49,10 @@ pub struct Observer {
 }
 
 impl Observer {
-    pub fn new(purpose: Purpose, passes: &str) -> Self {
+    pub fn new(purpose: Purpose, passes: Option<Passes>) -> Self {
         Observer {
             purpose,
-            passes: passes.into(),
+            passes,
             records: Mutex::default(),
             operations: Default::default(),
             parallel_time: Mutex::default(),

@@ -1,6 +1,6 @@
 //! Runs LLVM: from an optimised routine to LLVM IR, assembly or a position-independent object.
 
-use super::{Architecture, Error, Target, emit};
+use super::{Error, Passes, Target, emit};
 use crate::ir::Routine;
 use inkwell::OptimizationLevel;
 use inkwell::context::Context;
@@ -8,9 +8,6 @@ use inkwell::module::Module;
 use inkwell::targets::{CodeModel, FileType, InitializationConfig, RelocMode, TargetMachine, TargetTriple};
 use parking_lot::Mutex;
 use std::sync::Once;
-
-/// The routine is optimised already and the emitter drops dead code, so with these passes an object runs none at all.
-pub const DEFAULT_PASSES: &str = "dce";
 
 /// What a routine is turned into.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -27,7 +24,7 @@ pub struct Output {
 
 pub struct Compiler {
     target: Target,
-    passes: String,
+    passes: Option<Passes>,
     /// Setting a machine up takes about as long as compiling a small routine, so they are used again.
     idle: Mutex<Vec<Machine>>,
 }
@@ -37,43 +34,36 @@ struct Machine(TargetMachine);
 // SAFETY: a target machine belongs to no thread, and the pool lends it to one at a time.
 unsafe impl Send for Machine {}
 
-/// Registers an architecture with LLVM, which is not safe to do while it is in use.
-pub(super) fn initialize(architecture: Architecture) {
-    static DONE: [Once; 2] = [Once::new(), Once::new()];
-    let config = InitializationConfig { asm_parser: false, disassembler: false, ..Default::default() };
-    DONE[architecture as usize].call_once(|| match architecture {
-        // Only the command prints another machine's code, and a code generator that is linked costs memory.
-        #[cfg(any(target_arch = "x86_64", feature = "command"))]
-        Architecture::X86_64 => inkwell::targets::Target::initialize_x86(&config),
-        #[cfg(any(target_arch = "aarch64", feature = "command"))]
-        Architecture::Aarch64 => inkwell::targets::Target::initialize_aarch64(&config),
-        #[cfg(not(feature = "command"))]
-        _ => {}
-    });
-}
+pub(super) const TARGET_PARTS: InitializationConfig = InitializationConfig {
+    asm_parser: false,
+    asm_printer: true,
+    base: true,
+    disassembler: false,
+    info: true,
+    machine_code: true,
+};
 
-/// Makes LLVM print its IR to standard error after each pass, from now on and in the whole process.
-pub fn print_after_all_passes() {
+/// Registers this machine's architecture with LLVM, which is not safe to do while it is in use.
+pub(super) fn initialize() {
     static DONE: Once = Once::new();
-    let arguments = [c"nagapipe".as_ptr(), c"-print-after-all".as_ptr()];
-    // SAFETY: the strings are static and end in a NUL, and options are parsed only once.
-    DONE.call_once(|| unsafe {
-        inkwell::llvm_sys::support::LLVMParseCommandLineOptions(2, arguments.as_ptr(), c"".as_ptr())
-    });
+    #[cfg(target_arch = "x86_64")]
+    DONE.call_once(|| inkwell::targets::Target::initialize_x86(&TARGET_PARTS));
+    #[cfg(target_arch = "aarch64")]
+    DONE.call_once(|| inkwell::targets::Target::initialize_aarch64(&TARGET_PARTS));
 }
 
 impl Compiler {
-    /// `passes` is a pipeline in the syntax of LLVM's `opt`.
-    pub fn new(target: Target, passes: &str) -> Self {
-        Compiler { target, passes: passes.into(), idle: Mutex::default() }
+    /// Routines are optimised already and the emitter drops dead code, so they need no `passes`.
+    pub fn new(target: Target, passes: Option<Passes>) -> Self {
+        Compiler { target, passes, idle: Mutex::default() }
     }
 
     pub fn target(&self) -> &Target {
         &self.target
     }
 
-    pub fn passes(&self) -> &str {
-        &self.passes
+    pub fn passes(&self) -> Option<&str> {
+        self.passes.as_ref().map(Passes::pipeline)
     }
 
     /// Compiles an optimised routine as the function `symbol`.
@@ -93,10 +83,8 @@ impl Compiler {
     fn finish(&self, module: &Module, machine: &TargetMachine, form: Form) -> Result<Vec<u8>, Error> {
         // Bad IR would end the process later on.
         module.verify().map_err(|message| Error::Llvm(message.to_string()))?;
-        #[cfg(feature = "command")]
-        if self.passes != DEFAULT_PASSES || form != Form::Object {
-            let passes = module.run_passes(&self.passes, machine, inkwell::passes::PassBuilderOptions::create());
-            passes.map_err(|message| Error::Passes { passes: self.passes.clone(), cause: message.to_string() })?;
+        if let Some(passes) = &self.passes {
+            passes.run(module, machine)?;
         }
         let file_type = match form {
             Form::LlvmIr => return Ok(module.print_to_string().to_bytes().to_vec()),
@@ -109,8 +97,8 @@ impl Compiler {
     }
 
     fn machine(&self) -> Result<Machine, Error> {
-        let Target { architecture, cpu, features, .. } = &self.target;
-        initialize(*architecture);
+        let Target { cpu, features, .. } = &self.target;
+        initialize();
         let triple = TargetTriple::create(&self.target.triple());
         let target =
             inkwell::targets::Target::from_triple(&triple).map_err(|message| Error::Llvm(message.to_string()))?;

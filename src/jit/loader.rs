@@ -1,6 +1,6 @@
 //! Loads objects into this process with ORC, and unloads each when its last user is gone.
 
-use super::{Architecture, Error, compiler};
+use super::{Error, compiler};
 use half::f16;
 use inkwell::llvm_sys::core::LLVMCreateMemoryBufferWithMemoryRangeCopy;
 use inkwell::llvm_sys::error::{LLVMDisposeErrorMessage, LLVMErrorRef, LLVMGetErrorMessage};
@@ -68,7 +68,7 @@ fn check(error: LLVMErrorRef) -> Result<(), Error> {
 
 impl Loader {
     pub fn new() -> Result<Self, Error> {
-        compiler::initialize(Architecture::HOST);
+        compiler::initialize();
         let mut jit = ptr::null_mut();
         // SAFETY: no builder means the defaults.
         check(unsafe { LLVMOrcCreateLLJIT(&mut jit, ptr::null_mut()) })?;

@@ -4,11 +4,13 @@ mod compiler;
 mod emit;
 mod loader;
 mod scratch;
+mod study;
 mod symbols;
 mod target;
 
-pub use compiler::{Compiler, DEFAULT_PASSES, Form, print_after_all_passes};
+pub use compiler::{Compiler, Form};
 pub use scratch::{Scratch, Watch};
+pub use study::{Passes, add_other_architecture, print_after_all_passes};
 pub use target::{Architecture, Target};
 
 use crate::cache::{Cache, Key};
@@ -56,7 +58,7 @@ pub struct Code {
 
 impl Jit {
     pub fn new(settings: &Settings) -> Result<Self, Error> {
-        let passes = settings.observer.as_ref().map_or(DEFAULT_PASSES, |observer| &observer.passes);
+        let passes = settings.observer.as_ref().and_then(|observer| observer.passes.clone());
         let compiler = Compiler::new(Target::host(settings.cpu, settings.vector_width)?, passes);
         Ok(Jit { compiler, cache: Cache::new(&settings.cache), perf_map: settings.perf_map, loader: OnceLock::new() })
     }

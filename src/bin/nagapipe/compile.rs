@@ -76,8 +76,10 @@ pub fn run(arguments: &Arguments, settings: Settings) -> anyhow::Result<ExitCode
         "{} is not an aarch64 CPU",
         settings.cpu
     );
-    let compiler =
-        Compiler::new(Target::new(architecture, settings.cpu, settings.vector_width), arguments.passes.checked()?);
+    jit::add_other_architecture();
+    // LLVM prints only after a pass, and this one finds nothing to do.
+    let passes = arguments.passes.checked()?.or(arguments.print_after_all.then(|| jit::Passes::new("dce")));
+    let compiler = Compiler::new(Target::new(architecture, settings.cpu, settings.vector_width), passes);
     let records = chosen(routines(arguments, settings)?, &arguments.only)?;
     if arguments.print_after_all {
         jit::print_after_all_passes();
@@ -126,7 +128,7 @@ pub fn run(arguments: &Arguments, settings: Settings) -> anyhow::Result<ExitCode
 /// What a device builds for the scene's first frame. Routines do not depend on the CPU, so any machine can make them.
 fn routines(arguments: &Arguments, settings: Settings) -> anyhow::Result<Vec<Record>> {
     let request = arguments.files.required()?;
-    let (options, observer) = (&arguments.options, Arc::new(Observer::new(Purpose::Inspect, jit::DEFAULT_PASSES)));
+    let (options, observer) = (&arguments.options, Arc::new(Observer::new(Purpose::Inspect, None)));
     let scene = options.load(&request, &mut Files::default(), &settings)?;
     let instance = nagapipe::instance_with(Settings { cpu: Cpu::Native, observer: Some(observer.clone()), ..settings });
     Player::new(&Gpu::open(&instance)?, scene, options.canvas())?.draw(&options.moment(0))?;

@@ -43,7 +43,7 @@ pub struct Measurement {
 pub struct Trial<'a> {
     pub sweep: Vec<Settings>,
     pub peer: Option<Gpu>,
-    pub passes: &'a str,
+    pub passes: Option<nagapipe::jit::Passes>,
     pub options: &'a SceneOptions,
     pub warmup: u32,
     pub runs: u32,
@@ -108,7 +108,7 @@ impl Trial<'_> {
     }
 
     fn open(&self, settings: &Settings, purpose: Purpose) -> anyhow::Result<(Gpu, Arc<Observer>)> {
-        let observer = Arc::new(Observer::new(purpose, self.passes));
+        let observer = Arc::new(Observer::new(purpose, self.passes.clone()));
         let settings = Settings { observer: Some(observer.clone()), ..settings.clone() };
         Ok((Gpu::open(&nagapipe::instance_with(settings))?, observer))
     }

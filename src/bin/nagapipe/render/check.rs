@@ -4,7 +4,6 @@ use std::collections::BTreeMap;
 use std::process::ExitCode;
 use std::sync::Arc;
 
-use nagapipe::jit::DEFAULT_PASSES;
 use nagapipe::observer::{Observer, Purpose};
 use nagapipe::scene::Origin;
 use nagapipe::shader::{Fault, FaultKind, Invocation};
@@ -25,7 +24,7 @@ struct Finding {
 
 impl Check {
     pub fn new() -> Self {
-        Check { observer: Arc::new(Observer::new(Purpose::FindFaults, DEFAULT_PASSES)), found: BTreeMap::new() }
+        Check { observer: Arc::new(Observer::new(Purpose::FindFaults, None)), found: BTreeMap::new() }
     }
 
     /// Takes the faults of the frame that has just been drawn.
