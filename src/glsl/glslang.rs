@@ -19,9 +19,12 @@ pub struct Complaint {
 impl Complaint {
     /// Reads lines such as `ERROR: 0:12: 'x' : undeclared identifier`.
     fn from_log(log: &str) -> Complaint {
-        let error = log.lines().find_map(|line| line.strip_prefix("ERROR: ")).unwrap_or(log.trim());
+        let mut lines = log.split_once("ERROR: ").map_or(log, |(_, rest)| rest).trim().lines();
+        let first = lines.next().unwrap_or_default();
+        // The linker names the function on an indented line of its own.
+        let error = &format!("{first}{}", lines.next().filter(|next| next.starts_with(' ')).unwrap_or_default());
         let located = error.strip_prefix("0:").and_then(|rest| rest.split_once(": "));
-        let (line, message) = located.map_or((None, error), |(line, message)| (line.parse().ok(), message));
+        let (line, message) = located.map_or((None, &**error), |(line, message)| (line.parse().ok(), message));
         let message = message.trim_start_matches("'' :").replace("' :", "':");
         Complaint { line, message: message.split_whitespace().collect::<Vec<_>>().join(" ") }
     }

@@ -58,8 +58,20 @@ fn accepted(unit: &Unit, stage: Stage, cache: &Cache) -> Result<(Vec<u32>, Vec<T
     }
 }
 
+/// How the linker's complaints of a function begin, and what they mean.
+const OF_FUNCTIONS: [(&str, &str); 2] = [
+    ("Recursion detected: ", "leads to a call of itself, and GLSL has no recursion"),
+    ("No function definition (body) found: ", "is called, but has no body"),
+];
+
 /// A complaint that is not at a token of the user's may mean that their text ended in the middle of something.
 fn blame(unit: &Unit, span: Option<Span>, complaint: &str) -> Error {
+    let complaint = complaint.replace(RENAMED_PREFIX, "");
+    for (start, meaning) in OF_FUNCTIONS {
+        if let Some((name, _)) = complaint.split_once(start).and_then(|(_, rest)| rest.split_once('(')) {
+            return unit.error_at(name, format!("`{name}` {meaning}"));
+        }
+    }
     let written = || unit.tokens.iter().filter(|token| token.span.is_some());
     let mut open = Vec::new();
     written().for_each(|token| match token.nesting() {
@@ -71,7 +83,11 @@ fn blame(unit: &Unit, span: Option<Span>, complaint: &str) -> Error {
         (None, Some(bracket)) => unit.error(bracket.span, format!("this `{}` is never closed", bracket.text)),
         (None, None) if complaint.starts_with("syntax error") => unit
             .error(written().next_back().and_then(|last| last.span), "the shader ends in the middle of a declaration"),
-        _ => unit.error(span, complaint.replace(RENAMED_PREFIX, "")),
+        // Its parser's stack has a fixed size.
+        _ if complaint == "memory exhausted" => {
+            unit.error(span, "branches or operators nest past the limit of GLSL's parser")
+        }
+        _ => unit.error(span, complaint),
     }
 }
 

@@ -1,4 +1,6 @@
-//! Refuses source that nests so deeply that a recursive compiler would run out of stack.
+//! Refuses source that nests so deeply that a recursive compiler would run out of stack or time.
+
+use rustc_hash::FxHashMap;
 
 use super::token::{self, Token};
 use super::{Error, Source, Span};
@@ -7,6 +9,8 @@ use super::{Error, Source, Span};
 pub const MAX_NESTING: usize = 256;
 /// How many operators one expression, or `else` branches one statement, may chain.
 pub const MAX_CHAIN: usize = 4096;
+/// How many members a struct may have, with those of its members.
+const MAX_MEMBERS: usize = 65_536;
 
 /// Checks a source that needs no preprocessing. The syntax that matters here is the same in WGSL.
 pub fn check_nesting(source: &Source) -> Result<(), Error> {
@@ -50,6 +54,32 @@ pub(super) fn check(tokens: &[Token]) -> Result<(), (Option<Span>, String)> {
         if outer.iter().chain([&level]).map(|level| level.operators + level.branches).sum::<usize>() > MAX_CHAIN {
             return Err((token.span, format!("operators or branches nest deeper than the limit of {MAX_CHAIN}")));
         }
+    }
+    check_structs(tokens)
+}
+
+/// glslang and naga walk a type as a tree, so a few lines of structs that each hold two of the last would take days.
+fn check_structs(tokens: &[Token]) -> Result<(), (Option<Span>, String)> {
+    let mut sizes: FxHashMap<&str, usize> = FxHashMap::default();
+    for (at, _) in tokens.iter().enumerate().filter(|(_, token)| token.is("struct")) {
+        let Some(name) = tokens.get(at + 1) else { break };
+        let (mut total, mut inner) = (0, 0);
+        for token in tokens[at + 1..].iter().take_while(|token| !token.is("}") && !token.is("struct")) {
+            match &*token.text {
+                "," => total += 1 + inner,
+                ";" => total += 1 + std::mem::take(&mut inner),
+                ":" | "{" => inner = 0,
+                word => inner = inner.max(sizes.get(word).copied().unwrap_or(0)),
+            }
+        }
+        // WGSL's last member needs no comma.
+        total += inner;
+        if total > MAX_MEMBERS {
+            let cause = format!("this struct and those in it have more members than the limit of {MAX_MEMBERS}");
+            return Err((name.span, cause));
+        }
+        let size = sizes.entry(&name.text).or_default();
+        *size = total.max(*size);
     }
     Ok(())
 }

@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 use std::path::PathBuf;
+use std::rc::Rc;
 use std::sync::Arc;
 
 use codespan_reporting::diagnostic::{Diagnostic, Label};
@@ -23,6 +24,11 @@ impl Source {
     pub fn new(path: impl Into<PathBuf>, text: &str) -> Source {
         let path = path.into();
         Source { name: path.display().to_string(), path, text: text.replace("\r\n", "\n").replace('\r', "\n").into() }
+    }
+
+    /// The text of each token outside comments, before any preprocessing.
+    pub fn tokens(&self) -> Vec<Rc<str>> {
+        super::token::generated(&self.text).into_iter().map(|token| token.text).collect()
     }
 }
 

@@ -95,7 +95,7 @@ fn scan(text: &str) -> (usize, Option<Kind>) {
     let first = text.chars().next().unwrap_or_default();
     match text.as_bytes() {
         [b'/', b'/', ..] => (text.find('\n').unwrap_or(text.len()), None),
-        [b'/', b'*', ..] => (text[2..].find("*/").map_or(text.len(), |end| end + 4), None),
+        [b'/', b'*', ..] => text[2..].find("*/").map_or((text.len(), Some(Kind::Stray)), |end| (end + 4, None)),
         [b'0'..=b'9', ..] | [b'.', b'0'..=b'9', ..] => (number(text.as_bytes()), Some(Kind::Number)),
         [b'a'..=b'z' | b'A'..=b'Z' | b'_', ..] => (word(text.as_bytes()), Some(Kind::Word)),
         [b'"', ..] => match text[1..].find(['"', '\n']) {

@@ -182,6 +182,12 @@ impl<'a> Preprocessor<'a> {
         let lines = token::lines(&source.text, Some(self.unit.sources.len() as u32));
         self.open.push(source.path.clone());
         self.unit.sources.push(source);
+        if let Some(comment) = lines.last().and_then(|line| line.last()).filter(|last| last.text.starts_with("/*")) {
+            return Err((
+                comment.span.map(|span| Span { end: span.start + 2, ..span }),
+                "this comment is never closed".into(),
+            ));
+        }
         let mut conditionals: Vec<Conditional> = Vec::new();
         for line in lines {
             self.macros.spend(line.len(), line[0].span)?;
