@@ -138,8 +138,7 @@ fn bind_group_layouts(device: &wgpu::Device, program: &Program) -> Vec<wgpu::Bin
             entries: &entries.collect::<Vec<_>>(),
         })
     };
-    // One group past the limit is enough for wgpu to refuse the pipeline.
-    let count = program.resources.iter().map(|resource| resource.group.min(device.limits().max_bind_groups) + 1).max();
+    let count = program.resources.iter().map(|resource| resource.group + 1).max();
     (0..count.unwrap_or(0)).map(layout).collect()
 }
 

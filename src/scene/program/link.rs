@@ -3,10 +3,12 @@
 use rspirv::spirv::StorageClass::{Input, Output};
 
 use super::vertex::Setting;
-use super::{Program, SpirV, Varying, Wgsl};
+use super::{NO_COLOR, Program, SpirV, Varying, Wgsl};
 use crate::glsl::Error;
 use crate::scene::Origin;
 use crate::scene::dialect::{self, Attribute, Language, Meaning};
+
+pub(super) const NOT_AN_OUTPUT: &str = "is not an output of the vertex shader";
 
 pub(super) fn unbindable(name: &str) -> String {
     format!(
@@ -19,14 +21,21 @@ pub fn link(vertex: Option<SpirV>, mut fragment: SpirV, origin: Origin, mesh: bo
     fragment.bind(&mut resources)?;
     let mut samplers = fragment.samplers().to_vec();
     let outputs = fragment.place(Output);
-    let effects = fragment
-        .effects(outputs.iter().find(|output| output.location == Some(0)).map_or(0, |output| output.components));
+    let color = outputs.iter().find(|output| output.location == Some(0) && output.is_float);
+    if let (None, Some(other)) = (color, outputs.first()) {
+        return Err(fragment.error_at(&other.name, NO_COLOR.into()));
+    }
+    let effects = fragment.effects(color.map_or(0, |output| output.components));
 
     let (vertex, attributes) = match vertex {
         Some(mut vertex) => {
             vertex.bind(&mut resources)?;
             samplers.extend(vertex.samplers().iter().filter(|name| !fragment.samplers().contains(name)).cloned());
-            connect(&vertex.place(Output), &mut fragment)?;
+            let outputs = vertex.place(Output);
+            outputs.iter().try_for_each(|output| {
+                output.excess().map_or(Ok(()), |cause| Err(vertex.error_at(&output.name, cause)))
+            })?;
+            connect(&outputs, &mut fragment)?;
             let attributes =
                 vertex.place(Input).iter().map(|input| attribute(input, &vertex)).collect::<Result<_, _>>()?;
             (vertex.into_shader(), attributes)
@@ -38,7 +47,7 @@ pub fn link(vertex: Option<SpirV>, mut fragment: SpirV, origin: Origin, mesh: bo
         }
     };
     let fragment = fragment.into_shader();
-    Ok(Program { language: Language::Glsl, vertex, fragment, resources, samplers, attributes, effects })
+    Program { language: Language::Glsl, vertex, fragment, resources, samplers, attributes, effects }.within_limits()
 }
 
 /// Moves each input of the fragment shader to the output of its name, or else keeps it at the location that it asks
@@ -48,7 +57,7 @@ fn connect(outputs: &[Varying], fragment: &mut SpirV) -> Result<(), Error> {
         let name = if input.name == "gl_Color" { "gl_FrontColor" } else { &input.name };
         let output = outputs.iter().find(|output| !name.is_empty() && output.name == name);
         let problem = match output.or_else(|| outputs.iter().find(|output| output.location == input.location)) {
-            None => "is not an output of the vertex shader",
+            None => NOT_AN_OUTPUT,
             Some(output)
                 if (output.count, output.is_float) != (input.count, input.is_float)
                     || output.components < input.components =>

@@ -11,6 +11,10 @@ pub use self::link::link;
 pub use self::spirv::SpirV;
 pub use self::wgsl::Wgsl;
 use super::dialect::{self, Attribute, Language};
+use crate::device::limits::{RESOURCES_PER_STAGE, VARYINGS};
+use crate::glsl::Error;
+
+const NO_COLOR: &str = "the colour must be an output of floats at location 0";
 
 #[derive(Debug)]
 pub struct Program {
@@ -26,6 +30,20 @@ pub struct Program {
 }
 
 impl Program {
+    fn within_limits(self) -> Result<Program, Error> {
+        let (blocks, textures) = (self.blocks().count(), self.textures().count());
+        let counts = [
+            (blocks, "uniform blocks"),
+            (textures, "textures"),
+            (self.resources.len() - blocks - textures, "samplers"),
+        ];
+        let Some((count, kind)) = counts.into_iter().find(|(count, _)| *count > RESOURCES_PER_STAGE as usize) else {
+            return Ok(self);
+        };
+        let message = format!("{count} {kind} are past the limit of {RESOURCES_PER_STAGE}");
+        Err(Error::Whole { name: self.fragment.label, message })
+    }
+
     pub fn blocks(&self) -> impl Iterator<Item = &Block> {
         self.resources.iter().filter_map(|resource| match &resource.kind {
             ResourceKind::Block(block) => Some(block),
@@ -100,4 +118,12 @@ struct Varying {
     is_float: bool,
     /// WGSL's `@interpolate`, which must be the same in both stages.
     interpolation: String,
+}
+
+impl Varying {
+    /// Why it has no room between the stages, if it has none.
+    fn excess(&self) -> Option<String> {
+        let is_past = self.location.unwrap_or(0).saturating_add(self.count) > VARYINGS;
+        is_past.then(|| format!("`{}` reaches past the limit of {VARYINGS} locations", self.name))
+    }
 }

@@ -7,8 +7,10 @@ use naga::{AddressSpace, Binding, Expression, GlobalVariable, Handle, ImageClass
 use wgpu::TextureViewDimension as Dimension;
 
 use super::block::{MAX_BLOCK_BYTES, Number};
+use super::link::{NOT_AN_OUTPUT, unbindable};
 use super::vertex::{self, Setting};
-use super::{Block, Code, Effects, Field, Program, Resource, ResourceKind, Shader, Varying};
+use super::{Block, Code, Effects, Field, NO_COLOR, Program, Resource, ResourceKind, Shader, Varying};
+use crate::device::MAX_BIND_GROUPS;
 use crate::glsl::{self, Error, Source};
 use crate::scene::Origin;
 use crate::scene::dialect::{Attribute, Language};
@@ -47,6 +49,11 @@ impl Wgsl {
         let mut resources;
         let (vertex, attributes) = if self.has_vertex_stage() {
             let vertex = self.entry(ShaderStage::Vertex, None)?;
+            let given =
+                |input: &Varying| self.outputs(vertex).iter().any(|(.., binding)| location(binding) == input.location);
+            if let Some(Varying { name, .. }) = self.inputs(fragment).iter().find(|input| !given(input)) {
+                return Err(self.error_at(name, format!("the input `{name}` {NOT_AN_OUTPUT}")));
+            }
             resources = self.resources(&[vertex, fragment])?;
             (self.shader(vertex), self.attributes(vertex)?)
         } else {
@@ -61,8 +68,8 @@ impl Wgsl {
         textures.retain(|variable| matches!(self.module.types[variable.ty].inner, TypeInner::Image { .. }));
         textures.sort_by_key(|variable| variable.binding);
         let samplers = textures.into_iter().filter_map(|variable| variable.name.clone()).collect();
-        let (effects, fragment) = (self.effects(fragment), self.shader(fragment));
-        Ok(Program { language: Language::Wgsl, vertex, fragment, resources, samplers, attributes, effects })
+        let (effects, fragment) = (self.effects(fragment)?, self.shader(fragment));
+        Program { language: Language::Wgsl, vertex, fragment, resources, samplers, attributes, effects }.within_limits()
     }
 
     /// The stand-in for a missing vertex shader and its attributes. What it binds is added to `resources`.
@@ -72,6 +79,7 @@ impl Wgsl {
         resources: &mut Vec<Resource>,
         error_at: impl Fn(&str, String) -> Error,
     ) -> Result<(Shader, Vec<(u32, Attribute)>), Error> {
+        inputs.iter().try_for_each(|input| input.excess().map_or(Ok(()), |cause| Err(error_at(&input.name, cause))))?;
         let unknown = |name: String| error_at(&name, format!("nothing gives the input `{name}`: add a vertex shader"));
         let generated = Wgsl::parse(vertex::generate(inputs, setting).map_err(unknown)?)?;
         resources.extend(generated.resources(&[0])?);
@@ -148,15 +156,24 @@ impl Wgsl {
         self.inputs(entry).into_iter().map(attribute).collect()
     }
 
-    fn effects(&self, entry: usize) -> Effects {
+    fn outputs(&self, entry: usize) -> Vec<(&str, &TypeInner, &Binding)> {
         let result = self.module.entry_points[entry].function.result.as_ref();
-        let outputs = result.map_or_else(Vec::new, |result| self.parts(&None, result.ty, &result.binding));
-        let color = outputs.iter().find(|(.., binding)| matches!(binding, Binding::Location { location: 0, .. }));
-        Effects {
+        result.map_or_else(Vec::new, |result| self.parts(&None, result.ty, &result.binding))
+    }
+
+    fn effects(&self, entry: usize) -> Result<Effects, Error> {
+        let outputs = self.outputs(entry);
+        let color = outputs
+            .iter()
+            .find(|(_, ty, binding)| location(binding) == Some(0) && ty.scalar_kind() == Some(ScalarKind::Float));
+        if color.is_none() && outputs.iter().any(|(.., binding)| location(binding).is_some()) {
+            return Err(Error::at(&self.source, None, NO_COLOR));
+        }
+        Ok(Effects {
             channels: color.map_or(0, |(_, ty, _)| components(ty)),
             discards: self.info.get_entry_point(entry).may_kill,
             writes_depth: outputs.iter().any(|(.., binding)| **binding == Binding::BuiltIn(naga::BuiltIn::FragDepth)),
-        }
+        })
     }
 
     fn resources(&self, entries: &[usize]) -> Result<Vec<Resource>, Error> {
@@ -194,8 +211,11 @@ impl Wgsl {
                 }
                 _ => None,
             };
-            let (kind, at) =
-                kind.zip(variable.binding).ok_or_else(|| self.error_at(&name, super::link::unbindable(&name)))?;
+            let (kind, at) = kind.zip(variable.binding).ok_or_else(|| self.error_at(&name, unbindable(&name)))?;
+            if at.group as usize >= MAX_BIND_GROUPS {
+                let cause = format!("`{name}` is in group {}, past the limit of {MAX_BIND_GROUPS} groups", at.group);
+                return Err(self.error_at(&name, cause));
+            }
             resources.push(Resource { group: at.group, binding: at.binding, kind });
         }
         Ok(resources)
@@ -271,4 +291,8 @@ impl Wgsl {
 
 fn components(ty: &TypeInner) -> u32 {
     if let TypeInner::Vector { size, .. } = ty { *size as u32 } else { 1 }
+}
+
+fn location(binding: &Binding) -> Option<u32> {
+    if let Binding::Location { location, .. } = binding { Some(*location) } else { None }
 }

@@ -144,16 +144,16 @@ impl SpirV {
                 Op::TypeStruct if index.definition(id).and_then(storage_class) == Some(StorageClass::Uniform) => {
                     uniforms::block(&self.module, &index, id, &self.defaults).map(ResourceKind::Block)
                 }
-                Op::TypeImage => {
-                    dimension(&index, ty).map(|dimension| ResourceKind::Texture { name: name.clone(), dimension })
-                }
-                Op::TypeSampler => {
-                    Some(ResourceKind::Sampler(self.partners.get(&id).map(|&id| index.resource_name(id))))
-                }
-                _ => None,
+                Op::TypeImage => dimension(&index, ty)
+                    .map(|dimension| ResourceKind::Texture { name: name.clone(), dimension })
+                    .ok_or(None),
+                Op::TypeSampler => Ok(ResourceKind::Sampler(self.partners.get(&id).map(|&id| index.resource_name(id)))),
+                _ => Err(None),
             };
             let name = if index.name(id).is_empty() && index.op(ty) == Op::TypeStruct { index.name(ty) } else { name };
-            let kind = kind.ok_or_else(|| self.error_at(&name, unbindable(&name)))?;
+            let kind = kind
+                .map_err(|member| member.unwrap_or(name))
+                .map_err(|name| self.error_at(&name, unbindable(&name)))?;
             resources.push(Resource { group: 0, binding: resources.len() as u32, kind });
         }
         for (id, resource) in ids.into_iter().zip(&resources[first..]) {

@@ -7,24 +7,31 @@ use super::index::{Index, id_at, instructions, literal_at};
 use crate::glsl::MAX_NESTING;
 use crate::scene::program::block::{Block, Field, MAX_BLOCK_BYTES, Number};
 
-/// `None` if the variable is no uniform block, is too large, or has a type that cannot be set.
-pub fn block(module: &Module, index: &Index, variable: Word, defaults: &[(String, Vec<f64>)]) -> Option<Block> {
+/// Fails if the variable is no uniform block, or else with the first member that is too large or cannot be set.
+pub fn block(
+    module: &Module,
+    index: &Index,
+    variable: Word,
+    defaults: &[(String, Vec<f64>)],
+) -> Result<Block, Option<String>> {
     let ty = index.pointee(variable);
-    index.decoration(ty, None, Decoration::Block)?;
+    let definition = index.decoration(ty, None, Decoration::Block).and(index.definition(ty)).ok_or(None)?;
     // The member that each use picks, or `None` for a use of the whole.
     let uses = instructions(module).filter(|instruction| instruction.operands.contains(&Operand::IdRef(variable)));
     let picked = uses.map(|access| index.integer(id_at(access, 1)?).filter(|_| access.class.opcode == Op::AccessChain));
     let picked: Vec<Option<u32>> = picked.collect();
 
     let mut walk = Walk { index, fields: Vec::new(), steps: 0 };
-    for member in 0..index.definition(ty)?.operands.len() as u32 {
+    for member in 0..definition.operands.len() as u32 {
         let first = walk.fields.len();
-        walk.member(String::new(), (ty, member), 0, 0)?;
+        let fits = |field: &Field| field.scalars.iter().all(|scalar| scalar.offset + 4 <= MAX_BLOCK_BYTES as usize);
+        if walk.member(String::new(), (ty, member), 0, 0).is_none() || !walk.fields[first..].iter().all(fits) {
+            return Err(Some(index.member_name(ty, member)));
+        }
         let used = picked.contains(&None) || picked.contains(&Some(member));
         walk.fields[first..].iter_mut().for_each(|field| field.used = used);
     }
-    let block = Block { instance: index.name(variable), fields: walk.fields, defaults: defaults.into(), least_size: 0 };
-    (block.size() <= MAX_BLOCK_BYTES as usize).then_some(block)
+    Ok(Block { instance: index.name(variable), fields: walk.fields, defaults: defaults.into(), least_size: 0 })
 }
 
 struct Walk<'a> {
