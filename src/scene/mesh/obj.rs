@@ -39,9 +39,37 @@ fn parse<T>(
             cause,
             FaceVertexOutOfBounds | FaceTexCoordOutOfBounds | FaceNormalOutOfBounds | FaceColorOutOfBounds
         );
-        let line = (!is_late).then(|| 1 + line_ends.partition_point(|&end| end < reader.position() as usize));
+        let read = &reader.get_ref()[..reader.position() as usize];
+        let (end, cause) = match is_late.then(|| bad_index(read)) {
+            Some(Some((end, cause))) => (Some(end), cause),
+            _ => ((!is_late).then_some(read.len()), cause.to_string()),
+        };
+        let line = end.map(|at| 1 + line_ends.partition_point(|&end| end < at));
         Error::File { path: path.into(), line, cause: format!("broken mesh: {cause}") }
     })
+}
+
+/// Where the first statement with an index out of range ends in tidied text, and what is wrong with it.
+fn bad_index(text: &str) -> Option<(usize, String)> {
+    const KINDS: [(&str, &str); 3] = [("v ", "vertex"), ("vt ", "texture coordinate"), ("vn ", "normal")];
+    let totals = KINDS.map(|(key, _)| text.lines().filter(|line| line.starts_with(key)).count() as i64);
+    let (mut end, mut so_far) = (0, [0; 3]);
+    for line in text.split_inclusive('\n') {
+        end += line.len();
+        so_far.iter_mut().zip(KINDS).for_each(|(count, (key, _))| *count += i64::from(line.starts_with(key)));
+        let corners = line.strip_prefix("f ").or(line.strip_prefix("l ")).unwrap_or_default().split_whitespace();
+        for (kind, index) in corners.flat_map(|corner| (0..3).zip(corner.split('/'))) {
+            let Ok(index) = index.parse::<i64>() else { continue };
+            let count = if index < 0 { so_far[kind] } else { totals[kind] };
+            if index == 0 || !(-count..=count).contains(&index) {
+                return Some((
+                    end,
+                    format!("there is no {} {index}: there are {count}, counted from 1", KINDS[kind].1),
+                ));
+            }
+        }
+    }
+    None
 }
 
 /// The text as tobj wants it, without comments or continued lines, and where in that each of the file's lines ends.

@@ -62,7 +62,9 @@ impl Body<'_> {
         if self.encoding == Encoding::Text {
             self.rest = self.rest.trim_ascii_start();
             let length = self.rest.iter().position(u8::is_ascii_whitespace).unwrap_or(self.rest.len());
-            return str::from_utf8(self.rest.split_off(..length)?).ok()?.parse().ok();
+            let number = str::from_utf8(&self.rest[..length]).ok()?.parse().ok()?;
+            self.rest = &self.rest[length..];
+            return Some(number);
         }
         let mut bytes = [0; 8];
         bytes[..*size].copy_from_slice(self.rest.split_off(..*size)?);
@@ -87,6 +89,8 @@ impl Body<'_> {
 
 pub(super) fn read(path: &Path, bytes: &[u8]) -> Result<Contents, Error> {
     const END: &[u8] = b"end_header";
+    let from_utf16 = matches!(bytes, [0xff, 0xfe, ..] | [0xfe, 0xff, ..]).then(|| decode(bytes));
+    let bytes = from_utf16.as_ref().map_or(bytes, String::as_bytes);
     let broken = |line, cause: String| Error::File { path: path.into(), line, cause: format!("broken mesh: {cause}") };
     let ends_header = |at: &usize| bytes[*at..].starts_with(END) && matches!(bytes[at - 1], b'\n' | b'\r');
     let end = (1..bytes.len()).find(ends_header).ok_or_else(|| broken(None, "there is no `end_header` line".into()))?;
@@ -108,8 +112,12 @@ pub(super) fn read(path: &Path, bytes: &[u8]) -> Result<Contents, Error> {
             "vertex" => vertices(&mut body, element, &mut primitive),
             _ => polygons(&mut body, element, &mut faces),
         };
-        outcome.ok_or_else(|| {
-            broken(None, format!("the list of `{}` is cut short or holds something that is no number", element.name))
+        outcome.ok_or_else(|| match body.rest.split(u8::is_ascii_whitespace).next() {
+            Some(word @ [_, ..]) if body.encoding == Encoding::Text => {
+                let before = decode(&bytes[..bytes.len() - body.rest.len()]).replace("\r\n", "\n");
+                broken(Some(before.split(['\n', '\r']).count()), format!("`{:.40}` is not a number", decode(word)))
+            }
+            _ => broken(None, format!("the list of `{}` is cut short", element.name)),
         })?;
     }
     faces.move_uvs_to(&mut primitive);
