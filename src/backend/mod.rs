@@ -11,7 +11,7 @@ mod pipeline;
 mod queue;
 mod surface;
 
-use std::{any::Any, borrow::Borrow, convert::Infallible, sync::Arc};
+use std::{any::Any, borrow::Borrow, cell::Cell, convert::Infallible, sync::Arc};
 
 use wgpu::hal;
 
@@ -136,10 +136,16 @@ macro_rules! unsupported {
 
 use {nothing_to_do, unsupported};
 
+thread_local! {
+    /// Why the latest call of this thread ran out of memory or lost its device.
+    pub static CAUSE: Cell<Option<core::Error>> = const { Cell::new(None) };
+}
+
 impl From<core::Error> for hal::DeviceError {
-    /// wgpu's error has no room for the cause, so that is logged.
+    /// wgpu's error has no room for the cause, so that is logged and kept.
     fn from(error: core::Error) -> Self {
-        log::error!("{error}");
+        log::error!(target: "nagapipe::cause", "{error}");
+        CAUSE.set(Some(error.clone()));
         match error {
             core::Error::OutOfMemory { .. } => Self::OutOfMemory,
             _ => Self::Lost,

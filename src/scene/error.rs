@@ -1,5 +1,6 @@
 //! Why a scene cannot be loaded or drawn.
 
+use std::collections::BTreeSet;
 use std::fmt::Display;
 use std::path::{Path, PathBuf};
 
@@ -26,4 +27,18 @@ impl Error {
     pub(super) fn file(path: &Path, cause: impl Display) -> Error {
         Error::File { path: path.into(), line: None, cause: cause.to_string() }
     }
+}
+
+/// An option that names what a scene does not have.
+#[derive(Clone, Debug, thiserror::Error)]
+#[error("{option}: there is no such {kind}; known: {}", list(known))]
+pub struct Unknown {
+    /// As in `--uniform speed`.
+    pub option: String,
+    pub kind: &'static str,
+    pub known: BTreeSet<String>,
+}
+
+fn list(names: &BTreeSet<String>) -> String {
+    if names.is_empty() { "none".into() } else { Vec::from_iter(names.iter().cloned()).join(", ") }
 }

@@ -53,7 +53,20 @@ pub(super) fn extension(path: &Path) -> String {
 
 /// Decodes text as editors save it. Bytes that are not UTF-8 can only be in comments and names, so they are replaced.
 pub(super) fn decode(bytes: &[u8]) -> String {
-    encoding_rs::UTF_8.decode(bytes).0.into_owned()
+    let (text, _, is_legacy) = encoding_rs::UTF_8.decode(bytes);
+    if !is_legacy {
+        return text.into_owned();
+    }
+    // In Shift-JIS, GBK and Big5 a character may end in the byte of `\`, which must not continue its line.
+    let is_foreign = |last: char| !last.is_ascii() && !last.is_whitespace();
+    let mut mended = String::with_capacity(text.len());
+    for piece in text.split_inclusive('\\') {
+        if piece.starts_with(['\n', '\r']) && mended.strip_suffix('\\').is_some_and(|rest| rest.ends_with(is_foreign)) {
+            mended.pop();
+        }
+        mended += piece;
+    }
+    mended
 }
 
 /// The files of one attempt to load a scene.
@@ -76,7 +89,7 @@ impl Files {
         self.read(path, MAX_DATA_BYTES)
     }
 
-    pub(super) fn source(&mut self, path: &Path) -> Result<Source, Error> {
+    pub fn source(&mut self, path: &Path) -> Result<Source, Error> {
         let identity = path.canonicalize().unwrap_or_else(|_| path.into());
         if !self.sources.contains_key(&identity) {
             let source = Source::new(path, &decode(&self.read(path, MAX_SHADER_BYTES)?));
@@ -124,6 +137,7 @@ impl Files {
         {
             return Err(Error::file(path, format!("larger than the limit of {} MiB", limit >> 20)));
         }
+        crate::snapshot::file::check_fetched(&bytes).map_err(|cause| Error::file(path, cause))?;
         Ok(bytes)
     }
 }

@@ -17,13 +17,14 @@ mod player;
 mod program;
 
 pub use camera::Orbit;
-pub use error::Error;
+pub use error::{Error, Unknown};
 pub use files::{Files, Role};
 pub use load::Request;
 pub use moment::{Keyboard, Moment, Mouse};
-pub use picture::MAX_SIDE;
 pub use plan::{Origin, Scene};
 pub use player::{BLIT_LABEL, Canvas, Gpu, Player};
+
+pub use crate::pipeline::texture::MAX_SIZE as MAX_SIDE;
 
 /// Runs `job` with the stack that naga and glslang need for source at the limits of nesting.
 fn with_deep_stack<T: Send>(job: impl FnOnce() -> Result<T, Error> + Send) -> Result<T, Error> {

@@ -9,11 +9,8 @@ use wgpu::{TextureFormat, TextureViewDimension as Dimension};
 
 use super::files::extension;
 use super::{Error, Files};
+use crate::device::limits::TEXTURE_SLICES;
 use crate::snapshot::file;
-
-/// The longest side of a picture, read or drawn.
-pub const MAX_SIDE: u32 = 16384;
-const MAX_VOLUME_SIDE: u32 = 2048;
 
 #[derive(Debug)]
 pub struct Picture {
@@ -46,25 +43,28 @@ impl Picture {
         }
     }
 
-    /// What a file is, going by its name and its neighbours.
-    pub fn natural_dimension(files: &mut Files, path: &Path) -> Dimension {
-        match extension(path).as_str() {
-            "bin" => Dimension::D3,
-            _ if files.find_beside(path, &face_name(path, 5)).is_some() => Dimension::Cube,
-            _ => Dimension::D2,
+    /// What a file is by itself.
+    pub fn own_dimension(path: &Path) -> Dimension {
+        if extension(path) == "bin" { Dimension::D3 } else { Dimension::D2 }
+    }
+
+    /// What a file is likely to be, going by its neighbours.
+    pub fn likely_dimension(files: &mut Files, path: &Path) -> Dimension {
+        match Picture::own_dimension(path) {
+            Dimension::D2 if (1..6).rev().all(|face| has_face(files, path, face)) => Dimension::Cube,
+            own => own,
         }
     }
 
     /// A cube is six files, as Shadertoy names them, or else one panorama. A flat picture makes a volume of one slice.
     pub fn load(files: &mut Files, path: &Path, dimension: Dimension) -> Result<Picture, Error> {
         let bytes = files.bytes(path)?;
-        let natural = Picture::natural_dimension(files, path);
-        let layers = match (natural, dimension) {
+        let layers = match (Picture::own_dimension(path), dimension) {
             (Dimension::D3, Dimension::D3) => {
                 return volume(&bytes).ok_or_else(|| Error::file(path, "not a Shadertoy volume"));
             }
             (Dimension::D3, _) => return Err(Error::file(path, "a volume can only be bound to a sampler3D")),
-            (Dimension::Cube, Dimension::Cube) => six_faces(files, path, decode(path, &bytes)?)?,
+            (_, Dimension::Cube) if has_face(files, path, 5) => six_faces(files, path, decode(path, &bytes)?)?,
             (_, Dimension::Cube) => unwrap_panorama(decode(path, &bytes)?),
             _ => vec![decode(path, &bytes)?],
         };
@@ -86,7 +86,11 @@ impl Picture {
             false => bytemuck::cast_slice(&layer.into_rgba32f()).to_vec(),
         });
         let format = if narrow { TextureFormat::Rgba8Unorm } else { TextureFormat::Rgba32Float };
-        Picture { dimension, format, size, texels: texels.collect::<Vec<_>>().concat() }
+        let join = |mut all: Vec<u8>, mut layer| {
+            all.append(&mut layer);
+            all
+        };
+        Picture { dimension, format, size, texels: texels.reduce(join).unwrap_or_default() }
     }
 }
 
@@ -105,6 +109,10 @@ fn decode(path: &Path, bytes: &[u8]) -> Result<DynamicImage, Error> {
 fn face_name(first: &Path, face: usize) -> String {
     let (stem, extension) = (first.file_stem().unwrap_or_default(), first.extension().unwrap_or_default());
     format!("{}_{face}.{}", stem.display(), extension.display())
+}
+
+fn has_face(files: &mut Files, first: &Path, face: usize) -> bool {
+    files.find_beside(first, &face_name(first, face)).is_some()
 }
 
 fn six_faces(files: &mut Files, path: &Path, first: DynamicImage) -> Result<Vec<DynamicImage>, Error> {
@@ -146,7 +154,7 @@ fn volume(bytes: &[u8]) -> Option<Picture> {
         4 => TextureFormat::Rgba8Unorm,
         _ => return None,
     };
-    let fits = size.iter().all(|side| (1..=MAX_VOLUME_SIDE).contains(side));
+    let fits = size.iter().all(|side| (1..=TEXTURE_SLICES).contains(side));
     let whole =
         fits && size.iter().map(|&side| side as usize).product::<usize>() * usize::from(header[13]) == texels.len();
     whole.then(|| Picture { dimension: Dimension::D3, format, size, texels: texels.into() })

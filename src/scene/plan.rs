@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 use std::sync::Arc;
 
+use super::Unknown;
 use super::camera::Sphere;
 use super::dialect::{Builtin, Matrix};
 use super::mesh::Buffers;
@@ -24,6 +25,8 @@ pub struct Scene {
     pub origin: Origin,
     /// What the user may have overlooked.
     pub warnings: Vec<String>,
+    /// The options that it passed over, as it shares them with other scenes.
+    pub unknown: Vec<Unknown>,
     /// In the order of drawing. The last one is the image.
     pub(super) passes: Vec<Pass>,
     pub(super) mesh: Option<Buffers>,
@@ -32,7 +35,12 @@ pub struct Scene {
 }
 
 impl Scene {
-    /// Whether a frame depends on those before it, so that all must be drawn, from frame 0.
+    /// The frames to draw, so that those that are `wanted` come out right.
+    pub fn frames_to_draw(&self, wanted: Range<u32>) -> Range<u32> {
+        if self.has_feedback() && !wanted.is_empty() { 0..wanted.end } else { wanted }
+    }
+
+    /// Whether a frame depends on those before it.
     pub fn has_feedback(&self) -> bool {
         let reads_ahead = |(index, pass): (usize, &Pass)| pass.reads().any(|read| self.position(read) >= Some(index));
         self.passes.iter().any(Pass::keeps_pixels) || self.passes.iter().enumerate().any(reads_ahead)

@@ -2,7 +2,6 @@
 
 use super::file::is_narrow;
 use image::{ColorType, DynamicImage, GenericImageView, ImageBuffer, Pixel, Rgb, RgbImage, Rgba};
-use std::borrow::Cow;
 use std::fmt;
 use std::str::FromStr;
 
@@ -109,26 +108,26 @@ pub(super) fn is_float(image: &DynamicImage) -> bool {
 }
 
 /// Visits each pixel that both pictures have and that is not equal, with its largest difference in 255ths.
-fn for_each_difference(a: &DynamicImage, b: &DynamicImage, visit: impl FnMut(u32, u32, f64)) {
-    let pair = [a, b];
-    if is_float(a) || is_float(b) {
-        visit_rows(
-            pair.map(|image| image.as_rgba32f().map_or_else(|| Cow::Owned(image.to_rgba32f()), Cow::Borrowed)),
-            1.0,
-            visit,
-        );
-    } else if is_narrow(a) && is_narrow(b) {
-        visit_rows(
-            pair.map(|image| image.as_rgba8().map_or_else(|| Cow::Owned(image.to_rgba8()), Cow::Borrowed)),
-            255.0,
-            visit,
-        );
-    } else {
-        visit_rows(pair.map(|image| Cow::Owned(image.to_rgba16())), 65535.0, visit);
+fn for_each_difference(a: &DynamicImage, b: &DynamicImage, mut visit: impl FnMut(u32, u32, f64)) {
+    /// Large pictures are never converted whole.
+    const BAND_ROWS: u32 = 64;
+    if (a.color(), a.dimensions(), a.as_bytes()) == (b.color(), b.dimensions(), b.as_bytes()) {
+        return;
+    }
+    for top in (0..a.height().min(b.height())).step_by(BAND_ROWS as usize) {
+        let bands = [a, b].map(|image| image.crop_imm(0, top, image.width(), BAND_ROWS));
+        let visit = |x, y, difference| visit(x, top + y, difference);
+        if is_float(a) || is_float(b) {
+            visit_rows(bands.map(DynamicImage::into_rgba32f), 1.0, visit);
+        } else if is_narrow(a) && is_narrow(b) {
+            visit_rows(bands.map(DynamicImage::into_rgba8), 255.0, visit);
+        } else {
+            visit_rows(bands.map(DynamicImage::into_rgba16), 65535.0, visit);
+        }
     }
 }
 
-fn visit_rows<T>([a, b]: [Cow<ImageBuffer<Rgba<T>, Vec<T>>>; 2], full_scale: f64, mut visit: impl FnMut(u32, u32, f64))
+fn visit_rows<T>([a, b]: [ImageBuffer<Rgba<T>, Vec<T>>; 2], full_scale: f64, mut visit: impl FnMut(u32, u32, f64))
 where
     T: Copy + PartialEq + Into<f64>,
     Rgba<T>: Pixel<Subpixel = T>,
@@ -226,6 +225,13 @@ mod tests {
             let tolerance = Tolerance { channel, max_pixels: pixels.parse().unwrap() };
             assert_eq!(tolerance.compare(&black, &spotted).passed, passes, "{tolerance:?}");
         }
+    }
+
+    #[test]
+    fn a_difference_far_down_is_found_at_its_place() {
+        let spotted = RgbaImage::from_fn(2, 200, |x, y| Rgba([u8::from((x, y) == (1, 199)), 0, 0, 255]));
+        let found = exact(RgbImage::new(2, 200).into(), spotted.into());
+        assert_eq!((found.differing_pixels, found.first_pixel), (1, Some([1, 199])));
     }
 
     #[test]

@@ -2,7 +2,8 @@
 
 use super::Error;
 use crate::pipeline::texture::MAX_SIZE;
-use image::codecs::{gif::GifDecoder, png::PngDecoder};
+use image::codecs::png::{CompressionType, FilterType, PngDecoder, PngEncoder};
+use image::codecs::{gif::GifDecoder, jpeg::JpegEncoder};
 use image::{AnimationDecoder, DynamicImage, ImageDecoder, ImageFormat, ImageReader};
 use std::fs::{self, File};
 use std::io::{self, Cursor, Write};
@@ -11,12 +12,12 @@ use tempfile::NamedTempFile;
 
 type Failure = Box<dyn std::error::Error>;
 
+const JPEG_QUALITY: u8 = 92;
+
 pub fn read(path: &Path) -> Result<DynamicImage, Error> {
     let attempt = || -> Result<_, Failure> {
         let bytes = fs::read(path)?;
-        if bytes.starts_with(b"version https://git-lfs") {
-            return Err("it is a Git LFS pointer: run `git lfs pull`".into());
-        }
+        check_fetched(&bytes)?;
         let decoder = decoder(path, &bytes)?;
         if is_animation(&bytes)? {
             return Err("it is an animation: compare its frames, as `render -o frame_%04d.png` writes them".into());
@@ -24,6 +25,15 @@ pub fn read(path: &Path) -> Result<DynamicImage, Error> {
         Ok(DynamicImage::from_decoder(decoder)?)
     };
     attempt().map_err(|cause| Error::Read { path: path.into(), cause: cause.to_string() })
+}
+
+/// Fails for the stub that Git LFS leaves in place of a file.
+pub(crate) fn check_fetched(bytes: &[u8]) -> Result<(), &'static str> {
+    if bytes.starts_with(b"version https://git-lfs") {
+        Err("it is a Git LFS pointer: run `git lfs pull`")
+    } else {
+        Ok(())
+    }
 }
 
 /// The decoder for a file's contents, or else for its extension. It refuses a picture that no texture could hold.
@@ -52,20 +62,39 @@ fn is_animation(bytes: &[u8]) -> image::ImageResult<bool> {
     }
 }
 
-/// Saves a picture in the format of the path's extension, and makes its folder.
+/// PNG keeps alpha, JPEG drops it, and EXR keeps floats.
+pub fn encode(image: &DynamicImage, format: ImageFormat) -> image::ImageResult<Vec<u8>> {
+    let mut bytes = Vec::new();
+    match format {
+        ImageFormat::Png => {
+            image.write_with_encoder(PngEncoder::new_with_quality(&mut bytes, CompressionType::Fast, FilterType::Paeth))
+        }
+        ImageFormat::Jpeg => {
+            image.to_rgb8().write_with_encoder(JpegEncoder::new_with_quality(&mut bytes, JPEG_QUALITY))
+        }
+        other => image.write_to(Cursor::new(&mut bytes), other),
+    }?;
+    Ok(bytes)
+}
+
+/// Saves a picture in the format of the path's extension, or else as PNG, and makes its folder.
 pub fn write(path: &Path, image: &DynamicImage) -> Result<(), Error> {
     let attempt = || -> Result<_, Failure> {
-        let mut bytes = Vec::new();
-        image.write_to(Cursor::new(&mut bytes), ImageFormat::from_path(path)?)?;
+        let bytes = encode(image, ImageFormat::from_path(path).unwrap_or(ImageFormat::Png))?;
         path.parent().map(fs::create_dir_all).transpose()?;
         Ok(replace(path, |file| file.write_all(&bytes))?)
     };
     attempt().map_err(|cause| Error::Write { path: path.into(), cause: cause.to_string() })
 }
 
+/// A reader that has closed its pipe does not end the job, whose other results and status must still be true.
+pub fn even_if_closed(written: io::Result<()>) -> io::Result<()> {
+    written.or_else(|error| if error.kind() == io::ErrorKind::BrokenPipe { Ok(()) } else { Err(error) })
+}
+
 /// Lets `fill` write a new file, which then takes the place of `path`. After a failure, `path` is as it was.
 pub fn replace(path: &Path, fill: impl FnOnce(&mut File) -> io::Result<()>) -> io::Result<()> {
-    let Some(target) = replaced_by(path)? else { return fill(&mut File::create(path)?) };
+    let Some(target) = replaced_by(path)? else { return even_if_closed(fill(&mut File::create(path)?)) };
     let mut draft = draft_for(&target)?;
     fill(draft.as_file_mut())?;
     if let Ok(old) = target.metadata() {

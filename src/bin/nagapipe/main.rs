@@ -6,6 +6,7 @@ mod compile;
 mod completions;
 mod driver;
 mod info;
+mod memory;
 mod options;
 mod render;
 mod report;
@@ -54,16 +55,16 @@ enum Command {
 }
 
 fn run(Arguments { command, settings }: Arguments) -> anyhow::Result<ExitCode> {
-    let (width, settings) = (settings.vector_width, settings.resolve()?);
+    let (width, settings) = (settings.vector_width, settings.resolve());
     match command {
-        Command::Render(arguments) => render::run(&arguments, settings),
-        Command::View(arguments) => view::run(&arguments, settings),
+        Command::Render(arguments) => render::run(&arguments, settings?),
+        Command::View(arguments) => view::run(&arguments, settings?),
         Command::Diff(arguments) => compare::diff::run(&arguments),
-        Command::Test(arguments) => compare::test::run(&arguments, settings),
-        Command::Bench(arguments) => bench::run(&arguments, settings, width),
-        Command::Compile(arguments) => compile::run(&arguments, settings),
-        Command::Run(arguments) => run::run(arguments, &settings),
-        Command::Info(arguments) => info::run(arguments, &settings),
+        Command::Test(arguments) => compare::test::run(&arguments, settings?),
+        Command::Bench(arguments) => bench::run(&arguments, settings?, width),
+        Command::Compile(arguments) => compile::run(&arguments, settings?),
+        Command::Run(arguments) => run::run(arguments, &settings?),
+        Command::Info(arguments) => info::run(arguments, &settings?),
         Command::Completions(arguments) => completions::run(&arguments, Arguments::command()),
     }
 }

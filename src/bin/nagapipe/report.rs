@@ -5,13 +5,15 @@ use std::io::{self, Write};
 use std::process::ExitCode;
 
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+use nagapipe::snapshot::file::even_if_closed;
 
 pub const DIFFERENCE_STATUS: u8 = 1;
 pub const ERROR_STATUS: u8 = 2;
 
-/// Shows the library's own complaints, such as the shader that ran out of time. `RUST_LOG` shows more.
+/// Shows the library's own complaints, but not the causes that errors carry anyway. `RUST_LOG` shows more.
 pub fn start_log() {
-    let mut log = env_logger::Builder::from_env(env_logger::Env::default().default_filter_or("nagapipe=warn"));
+    let filter = env_logger::Env::default().default_filter_or("nagapipe=warn,nagapipe::cause=off");
+    let mut log = env_logger::Builder::from_env(filter);
     log.format(|output, record| writeln!(output, "{}: {}", record.level().as_str().to_lowercase(), record.args()))
         .init();
 }
@@ -22,10 +24,9 @@ pub fn note(text: impl Display) {
     _ = writeln!(io::stderr(), "{text}");
 }
 
-/// Prints a line of a verdict. A reader that has closed the pipe does not end the job, whose status must still be true.
+/// Prints a line of a verdict.
 pub fn result(text: impl Display) -> io::Result<()> {
-    writeln!(io::stdout(), "{text}")
-        .or_else(|error| if error.kind() == io::ErrorKind::BrokenPipe { Ok(()) } else { Err(error) })
+    even_if_closed(writeln!(io::stdout(), "{text}"))
 }
 
 pub fn warnings(warnings: &[String]) {
@@ -43,6 +44,13 @@ pub fn failure(cause: &anyhow::Error) -> ExitCode {
     }
     error(cause);
     ExitCode::from(ERROR_STATUS)
+}
+
+/// Ends the command from where no error can be returned. It allocates nothing, and waits for no other thread.
+pub fn fatal(mut output: impl Write, cause: impl Display) -> ! {
+    _ = writeln!(output, "error: {cause}");
+    // SAFETY: it has no preconditions. `exit` would destroy LLVM's globals under the threads that use them.
+    unsafe { libc::_exit(ERROR_STATUS.into()) }
 }
 
 /// A bar with the time left. It is drawn only on a terminal, only for more than one step, and is cleared when dropped.

@@ -66,9 +66,7 @@ pub fn run(arguments: Arguments, settings: &Settings) -> Result<ExitCode> {
     ensure!(has_loader, "the Vulkan loader, libvulkan.so.1, is missing; on Debian and Ubuntu, install libvulkan1");
     nagapipe::jit::Target::host(settings.cpu, settings.vector_width)?;
     if let Some(path) = &arguments.screenshot {
-        let png = path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("png"));
-        ensure!(png, "{}: a screenshot's name must end in .png", path.display());
-        save::check_writable(path)?;
+        save::check_output(path, &["png"])?;
     }
 
     let folder = tempfile::tempdir().context("cannot make a temporary folder")?;
@@ -99,7 +97,7 @@ pub fn run(arguments: Arguments, settings: &Settings) -> Result<ExitCode> {
         bail!("{program} ended ({status}) before it presented frame {}", arguments.frame);
     };
     let image = image::RgbImage::from_raw(width, height, pixels).context("the frame is cut short")?;
-    save::picture(&image.into(), image::ImageFormat::Png, &path)?;
+    nagapipe::snapshot::file::write(&path, &image.into())?;
     Ok(ExitCode::SUCCESS)
 }
 

@@ -1,16 +1,11 @@
-//! Writes files whole or not at all, and encodes still pictures.
+//! Writes files whole or not at all.
 
 use std::fs::File;
-use std::io::{self, Write};
+use std::io;
 use std::path::Path;
 
-use anyhow::Context;
-use image::codecs::jpeg::JpegEncoder;
-use image::codecs::png::{CompressionType, FilterType, PngEncoder};
-use image::{DynamicImage, ImageFormat};
+use anyhow::{Context, ensure};
 use nagapipe::snapshot::file;
-
-const JPEG_QUALITY: u8 = 92;
 
 /// Lets `write` fill a new file, which then takes the place of `path`. After a failure, `path` is as it was.
 pub fn atomically(path: &Path, write: impl FnOnce(&mut File) -> io::Result<()>) -> anyhow::Result<()> {
@@ -22,24 +17,11 @@ pub fn check_writable(path: &Path) -> anyhow::Result<()> {
     file::check_writable(path).with_context(|| format!("cannot write {}", path.display()))
 }
 
-/// PNG keeps alpha, JPEG drops it, and EXR keeps floats.
-pub fn encode(picture: &DynamicImage, format: ImageFormat) -> anyhow::Result<Vec<u8>> {
-    let mut bytes = Vec::new();
-    match format {
-        ImageFormat::Png => picture.write_with_encoder(PngEncoder::new_with_quality(
-            &mut bytes,
-            CompressionType::Fast,
-            FilterType::Paeth,
-        ))?,
-        ImageFormat::Jpeg => {
-            picture.to_rgb8().write_with_encoder(JpegEncoder::new_with_quality(&mut bytes, JPEG_QUALITY))?
-        }
-        other => picture.write_to(io::Cursor::new(&mut bytes), other)?,
-    }
-    Ok(bytes)
-}
-
-pub fn picture(picture: &DynamicImage, format: ImageFormat, path: &Path) -> anyhow::Result<()> {
-    let bytes = encode(picture, format)?;
-    atomically(path, |file| file.write_all(&bytes))
+/// Also fails unless `path` has one of `extensions` or is a pipe, so that a forgotten name, as in `--report *.frag`,
+/// costs no file.
+pub fn check_output(path: &Path, extensions: &[&str]) -> anyhow::Result<()> {
+    let is_stream = path.metadata().is_ok_and(|found| !found.is_file());
+    let fits = extensions.iter().any(|known| path.extension().is_some_and(|found| found.eq_ignore_ascii_case(known)));
+    ensure!(fits || is_stream, "cannot write {}: the name must end in .{}", path.display(), extensions[0]);
+    check_writable(path)
 }

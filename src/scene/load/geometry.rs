@@ -38,7 +38,7 @@ impl Loader<'_> {
         let is_solid = subject.is_some();
         let mesh = mesh.or_else(|| wants_attributes.then(|| Mesh::billboard(origin)));
         if self.request.vertices.is_some() && (mesh.is_some() || !has_vertex_shader) {
-            self.warn("--vertices has no effect: it is for a vertex shader that reads no mesh");
+            self.warn_of_option("--vertices has no effect: it is for a vertex shader that reads no mesh");
         }
 
         let vertices = self.request.vertices.filter(|_| has_vertex_shader).unwrap_or(3);

@@ -11,7 +11,7 @@ use super::glsl::pass_read_by;
 use crate::scene::mesh::{Map, MapSource};
 use crate::scene::picture::Picture;
 use crate::scene::plan::{Filter, Input, Pass, Sampling, Source, Target};
-use crate::scene::{Error, Origin, Role, dialect};
+use crate::scene::{Error, Origin, Role, Unknown, dialect};
 
 /// What an unbound sampler reads in OpenGL.
 pub fn black(dimension: Dimension) -> Source {
@@ -70,7 +70,7 @@ impl Loader<'_> {
         let pass_for = |name: &str| pass_read_by(name).filter(|target| targets.contains(target));
         let mut declared: Vec<String> = Vec::new();
         for name in passes.iter().rev().flat_map(|pass| &pass.draws).flat_map(|draw| &draw.program.samplers) {
-            declared.extend((!declared.contains(name) && pass_read_by(name).is_none()).then(|| name.clone()));
+            declared.extend((!declared.contains(name) && pass_for(name).is_none()).then(|| name.clone()));
         }
         let given = self.assign_pictures(&declared)?;
 
@@ -90,7 +90,7 @@ impl Loader<'_> {
                         Input { source: Source::Pass(target), sampling }
                     }
                     (_, Some(path)) if sampled.is_some() || program.measures(name) => {
-                        let dimension = sampled.unwrap_or_else(|| Picture::natural_dimension(self.files, path));
+                        let dimension = sampled.unwrap_or_else(|| Picture::own_dimension(path));
                         let flip = origin == Origin::BottomLeft && dimension == Dimension::D2;
                         Input { source: self.picture(path, dimension, flip)?, sampling }
                     }
@@ -103,22 +103,20 @@ impl Loader<'_> {
     }
 
     /// Picture `n` goes to `iChannel<n>` or `u_tex<n>`, or else to the next sampler of another name.
-    fn assign_pictures(&self, declared: &[String]) -> Result<BTreeMap<String, PathBuf>, Error> {
+    fn assign_pictures(&mut self, declared: &[String]) -> Result<BTreeMap<String, PathBuf>, Error> {
         let mut given = BTreeMap::new();
         for (name, path) in &self.request.textures {
             // In an export, a picture may also be replaced by its file name.
             let replaces_file = self.read.contains(path) && Role::of(Path::new(name)).is_ok();
             if !declared.contains(name) && !replaces_file {
-                let known = if declared.is_empty() { "none".into() } else { declared.join(", ") };
-                return Err(Error::file(
-                    self.parts.main(),
-                    format!("--texture {name}: there is no such sampler; it has {known}"),
-                ));
+                let known = declared.iter().cloned().collect();
+                self.pass_over(Unknown { option: format!("--texture {name}"), kind: "sampler", known })?;
+                continue;
             }
             given.insert(name.clone(), path.clone());
         }
-        let others =
-            declared.iter().filter(|name| dialect::picture_number(name).is_none() && !given.contains_key(*name));
+        let is_other = |name: &str| dialect::picture_number(name).is_none() && pass_read_by(name).is_none();
+        let others = declared.iter().filter(|name| is_other(name) && !given.contains_key(*name));
         let mut others = others.collect::<Vec<_>>().into_iter();
         for (number, path) in self.parts.pictures.iter().enumerate() {
             let numbered = declared.iter().find(|name| dialect::picture_number(name) == Some(number));
@@ -148,10 +146,10 @@ impl Loader<'_> {
                 );
             }
         }
-        let named = self.request.textures.iter().map(|(_, path)| path.as_path());
+        let named =
+            self.request.textures.iter().filter(|_| !self.request.shares_options).map(|(_, path)| path.as_path());
         for path in self.parts.pictures.iter().copied().chain(named).filter(|path| !self.read.contains(*path)) {
-            let dimension = Picture::natural_dimension(self.files, path);
-            Picture::load(self.files, path, dimension)?;
+            Picture::load(self.files, path, Picture::own_dimension(path))?;
             self.warnings.push(format!("{}: no sampler reads this picture", path.display()));
         }
         Ok(())

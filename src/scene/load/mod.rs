@@ -19,7 +19,7 @@ use super::mesh::Mesh;
 use super::picture::Picture;
 use super::plan::{Pass, Target};
 use super::program::Wgsl;
-use super::{Error, Files, Origin, Role, Scene, with_deep_stack};
+use super::{Error, Files, Origin, Role, Scene, Unknown, with_deep_stack};
 use crate::cache::Cache;
 
 /// What to load.
@@ -40,6 +40,8 @@ pub struct Request {
     pub include_folders: Vec<PathBuf>,
     /// Whether the SPIR-V of GLSL says which line each instruction is from, as that of WGSL always does.
     pub keeps_lines: bool,
+    /// Whether the options are for other scenes too, so that one which does not apply here is no mistake.
+    pub shares_options: bool,
 }
 
 impl Scene {
@@ -47,8 +49,8 @@ impl Scene {
     pub fn load(request: &Request, files: &mut Files, cache: &Cache) -> Result<Scene, Error> {
         files.bundled = request.bundled;
         let parts = Parts::sort(&request.files)?;
-        let (decoded, read, warnings) = Default::default();
-        with_deep_stack(|| Loader { request, parts, files, cache, decoded, read, warnings }.load())
+        let (decoded, read, warnings, unknown) = Default::default();
+        with_deep_stack(|| Loader { request, parts, files, cache, decoded, read, warnings, unknown }.load())
     }
 }
 
@@ -97,6 +99,7 @@ struct Loader<'a> {
     /// The pictures that some shader samples or measures.
     read: BTreeSet<PathBuf>,
     warnings: Vec<String>,
+    unknown: Vec<Unknown>,
 }
 
 impl Loader<'_> {
@@ -107,6 +110,9 @@ impl Loader<'_> {
             [(Role::Wgsl, path)] => self.wgsl(path)?,
             _ => self.glsl()?,
         };
+        if self.request.shader.is_some() && !matches!(self.parts.shaders[..], [(Role::Export, _)]) {
+            self.warn_of_option("--shader has no effect: it is for a Shadertoy export");
+        }
         let mut passes = without_unread(passes);
         self.settle_inputs(&mut passes)?;
         self.settle_uniforms(&mut passes)?;
@@ -116,6 +122,7 @@ impl Loader<'_> {
             name: self.parts.main().display().to_string(),
             origin,
             warnings: self.warnings,
+            unknown: self.unknown,
             passes,
             mesh,
             subject,
@@ -133,6 +140,21 @@ impl Loader<'_> {
         let mut mesh = self.parts.mesh.map(|path| Mesh::load(self.files, path, origin)).transpose()?;
         self.warnings.extend(mesh.iter_mut().flat_map(|mesh| mesh.warnings.drain(..)));
         Ok(mesh)
+    }
+
+    /// Refuses an option that names nothing here, unless it may be for another scene.
+    fn pass_over(&mut self, unknown: Unknown) -> Result<(), Error> {
+        if !self.request.shares_options {
+            return Err(Error::file(self.parts.main(), unknown));
+        }
+        self.unknown.push(unknown);
+        Ok(())
+    }
+
+    fn warn_of_option(&mut self, warning: &str) {
+        if !self.request.shares_options {
+            self.warn(warning);
+        }
     }
 
     fn warn(&mut self, warning: impl std::fmt::Display) {

@@ -55,11 +55,12 @@ impl Loader<'_> {
         let program = match self.toy_program(&[&source], Target::Image, kinds) {
             // Only an export says which channels are cubes. Without one, the way that they are sampled does.
             Err(error) if error.message().starts_with("'tex") => {
-                let flat_or_cube = |cubes: usize| {
-                    std::array::from_fn(|at| if cubes >> at & 1 == 1 { Dimension::Cube } else { kinds[at] })
+                let other = |kind| if kind == Dimension::Cube { Dimension::D2 } else { Dimension::Cube };
+                let flat_or_cube = |changed: usize| {
+                    std::array::from_fn(|at| if changed >> at & 1 == 1 { other(kinds[at]) } else { kinds[at] })
                 };
                 (1..16)
-                    .find_map(|cubes| self.toy_program(&[&source], Target::Image, flat_or_cube(cubes)).ok())
+                    .find_map(|changed| self.toy_program(&[&source], Target::Image, flat_or_cube(changed)).ok())
                     .ok_or(error)?
             }
             other => other?,
@@ -113,9 +114,8 @@ impl Loader<'_> {
     }
 
     fn kinds_of_given_channels(&mut self) -> [Dimension; 4] {
-        CHANNELS.map(|name| {
-            self.given_for(name).map_or(Dimension::D2, |path| Picture::natural_dimension(self.files, &path))
-        })
+        CHANNELS
+            .map(|name| self.given_for(name).map_or(Dimension::D2, |path| Picture::likely_dimension(self.files, &path)))
     }
 
     fn channel_source(

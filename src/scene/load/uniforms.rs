@@ -4,24 +4,23 @@
 use std::collections::BTreeSet;
 
 use super::Loader;
-use crate::scene::Error;
 use crate::scene::dialect::{self, Builtin, Meaning};
 use crate::scene::plan::{Contents, Draw, Live, Pass};
 use crate::scene::program::{Block, Field};
+use crate::scene::{Error, Unknown};
 
 impl Loader<'_> {
     pub(super) fn settle_uniforms(&mut self, passes: &mut [Pass]) -> Result<(), Error> {
         let blocks = || passes.iter().flat_map(|pass| &pass.draws).flat_map(|draw| draw.program.blocks());
         for (name, values) in &self.request.uniforms {
-            let refuse = |cause: String| Error::file(self.parts.main(), format!("--uniform {name}: {cause}"));
+            let option = format!("--uniform {name}");
             let mut found =
                 blocks().map(|block| (block, block.select(name))).filter(|(_, fields)| !fields.is_empty()).peekable();
             if found.peek().is_none() {
-                let known: BTreeSet<String> =
-                    blocks().flat_map(|block| &block.fields).map(Field::general_name).collect();
-                let known = if known.is_empty() { "none".into() } else { Vec::from_iter(known).join(", ") };
-                return Err(refuse(format!("there is no such uniform; it has {known}")));
+                let known = blocks().flat_map(|block| &block.fields).map(Field::general_name).collect();
+                self.pass_over(Unknown { option: option.clone(), kind: "uniform", known })?;
             }
+            let refuse = |cause| Error::file(self.parts.main(), format!("{option}: {cause}"));
             found.try_for_each(|(block, fields)| check_values(block, &fields, values)).map_err(refuse)?;
         }
         for draw in passes.iter_mut().flat_map(|pass| &mut pass.draws) {

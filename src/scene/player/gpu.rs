@@ -4,6 +4,7 @@ use std::sync::{Arc, OnceLock};
 
 use wgpu::{ErrorFilter, Features};
 
+use crate::backend::CAUSE;
 use crate::scene::{Error, Scene};
 
 #[derive(Clone)]
@@ -17,7 +18,9 @@ pub struct Gpu {
 impl Gpu {
     /// Opens the instance's preferred adapter, with all its limits and the features that scenes may use.
     pub fn open(instance: &wgpu::Instance) -> Result<Gpu, Error> {
-        let failed = |cause: &dyn std::fmt::Display| Error::Request(format!("cannot open a device: {cause}"));
+        CAUSE.take();
+        let failed =
+            |cause: &dyn std::fmt::Display| Error::Request(format!("cannot open a device: {}", explained(cause)));
         let adapter =
             pollster::block_on(instance.request_adapter(&Default::default())).map_err(|cause| failed(&cause))?;
         let wanted = Features::PASSTHROUGH_SHADERS
@@ -48,15 +51,11 @@ impl Gpu {
     pub(super) fn checked<T>(&self, scene: &Scene, job: impl FnOnce() -> T) -> Result<T, Error> {
         let scopes = [ErrorFilter::Validation, ErrorFilter::Internal, ErrorFilter::OutOfMemory]
             .map(|kind| self.device.push_error_scope(kind));
+        CAUSE.take();
         let value = job();
         let errors: Vec<_> = scopes.into_iter().rev().filter_map(|scope| pollster::block_on(scope.pop())).collect();
-        let deepest = |error: &wgpu::Error| {
-            let causes = std::iter::successors(std::error::Error::source(error), |cause| cause.source());
-            let causes: Vec<String> = causes.skip(1).map(ToString::to_string).collect();
-            if causes.is_empty() { error.to_string() } else { causes.join(": ") }
-        };
-        match self.lost.get().cloned().or(errors.first().map(deepest)) {
-            Some(cause) => Err(Error::Device { scene: scene.name.clone(), cause }),
+        match self.lost.get().cloned().or(errors.first().map(|error| plainly(error, scene))) {
+            Some(cause) => Err(Error::Device { scene: scene.name.clone(), cause: explained(&cause) }),
             None => Ok(value),
         }
     }
@@ -71,4 +70,22 @@ impl Gpu {
         });
         waited?.map(drop).map_err(|cause| Error::Device { scene: scene.name.clone(), cause: cause.to_string() })
     }
+}
+
+/// What nagapipe knows of a failure that wgpu can only call a lost device or a lack of memory.
+fn explained(failure: &dyn std::fmt::Display) -> String {
+    CAUSE.take().map_or_else(|| failure.to_string(), |cause| cause.to_string())
+}
+
+/// The causes of an error, without wgpu's debug print of a stage or a second naming of the scene.
+fn plainly(error: &wgpu::Error, scene: &Scene) -> String {
+    let plain = |text: String| match text.contains("ShaderStages {") {
+        true => {
+            Some(text.split_once("} shader: ")?.1.replace(&format!("cannot compile the shader: {}: ", scene.name), ""))
+        }
+        false => Some(text),
+    };
+    let causes = std::iter::successors(std::error::Error::source(error), |cause| cause.source());
+    let causes: Vec<String> = causes.skip(1).map(ToString::to_string).filter_map(plain).collect();
+    if causes.is_empty() { error.to_string() } else { causes.join(": ") }
 }

@@ -143,7 +143,7 @@ impl Player {
         let (gpu, scene) = (self.gpu.clone(), self.scene.clone());
         gpu.run(&scene, |encoder| {
             self.uniforms.write(&gpu.queue, &scene, moment, self.canvas.size);
-            self.textures.write_keyboard(&gpu.queue, &moment.keyboard);
+            self.textures.write_keyboard(&gpu, &moment.keyboard);
             let mut first = 0;
             for (pass, attachments) in scene.passes.iter().zip(&self.attachments) {
                 for draws in pass.draws.chunk_by(|a, b| a.layer == b.layer) {

@@ -77,9 +77,9 @@ impl Textures {
         &self.samplers[&sampling.unwrap_or(DEFAULT_SAMPLING)]
     }
 
-    pub fn write_keyboard(&self, queue: &wgpu::Queue, keyboard: &Keyboard) {
+    pub fn write_keyboard(&self, gpu: &Gpu, keyboard: &Keyboard) {
         if let Some(view) = self.view(&Source::Keyboard) {
-            write(queue, view.texture(), &keyboard_picture(keyboard), false);
+            write(gpu, view.texture(), &keyboard_picture(keyboard), false);
         }
     }
 }
@@ -103,20 +103,38 @@ fn upload(gpu: &Gpu, picture: &Picture, flip: bool, srgb: bool, mipmaps: bool) -
     let texture = gpu
         .device
         .create_texture(&wgpu::TextureDescriptor { dimension, ..describe(format, picture.size, mipmaps, usage) });
-    write(&gpu.queue, &texture, picture, flip);
+    write(gpu, &texture, picture, flip);
     whole_view(&texture, picture.dimension)
 }
 
-fn write(queue: &wgpu::Queue, texture: &wgpu::Texture, picture: &Picture, flip: bool) {
-    let [_, height, layers] = picture.size;
+/// In bands, so that a large picture is not held a third and a fourth time.
+fn write(gpu: &Gpu, texture: &wgpu::Texture, picture: &Picture, flip: bool) {
+    const BAND_BYTES: usize = 32 << 20;
+    let [width, height, layers] = picture.size;
     let row = picture.texels.len() / (height * layers) as usize;
-    let flipped = || {
-        picture.texels.chunks(row * height as usize).flat_map(|layer| layer.rchunks(row)).collect::<Vec<_>>().concat()
-    };
-    let texels = if flip { Cow::Owned(flipped()) } else { Cow::Borrowed(&picture.texels) };
-    let layout =
-        wgpu::TexelCopyBufferLayout { offset: 0, bytes_per_row: Some(row as u32), rows_per_image: Some(height) };
-    queue.write_texture(texture.as_image_copy(), &texels, layout, texture.size());
+    let layout = wgpu::TexelCopyBufferLayout { bytes_per_row: Some(row as u32), ..Default::default() };
+    for (z, layer) in (0..).zip(picture.texels.chunks(row * height as usize)) {
+        let mut top = 0;
+        for band in layer.chunks(BAND_BYTES / row * row) {
+            let rows = (band.len() / row) as u32;
+            let (y, texels) = match flip {
+                true => (height - top - rows, Cow::Owned(Vec::from_iter(band.rchunks(row)).concat())),
+                false => (top, Cow::Borrowed(band)),
+            };
+            let target =
+                wgpu::TexelCopyTextureInfo { origin: wgpu::Origin3d { x: 0, y, z }, ..texture.as_image_copy() };
+            gpu.queue.write_texture(
+                target,
+                &texels,
+                layout,
+                wgpu::Extent3d { width, height: rows, depth_or_array_layers: 1 },
+            );
+            if picture.texels.len() > BAND_BYTES {
+                gpu.queue.submit([]);
+            }
+            top += rows;
+        }
+    }
 }
 
 pub fn sampler(device: &wgpu::Device, Sampling { filter, wrap: [across, down] }: Sampling) -> wgpu::Sampler {

@@ -4,12 +4,10 @@ mod measure;
 mod plot;
 mod table;
 
-use std::io::{self, Write};
 use std::num::NonZeroU32;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use anyhow::ensure;
 use nagapipe::Settings;
 use nagapipe::jit::Target;
 use nagapipe::scene::Files;
@@ -89,10 +87,7 @@ impl Arguments {
 /// `width` is that of the flag `--vector-width`.
 pub fn run(arguments: &Arguments, settings: Settings, width: Option<VectorWidth>) -> anyhow::Result<ExitCode> {
     Target::host(settings.cpu, settings.vector_width)?;
-    if let Some(path) = &arguments.plot {
-        ensure!(path.extension().is_some_and(|kind| kind.eq_ignore_ascii_case("svg")), "--plot writes a .svg file");
-        save::check_writable(path)?;
-    }
+    arguments.plot.as_deref().map(|path| save::check_output(path, &["svg"])).transpose()?;
     let requests = arguments
         .files
         .request()
@@ -112,7 +107,7 @@ pub fn run(arguments: &Arguments, settings: Settings, width: Option<VectorWidth>
         let scene = progress.suspend(|| arguments.options.load(request, &mut Files::default(), &settings))?;
         let measurements = trial.run(&scene, &progress)?;
         if !arguments.json {
-            progress.suspend(|| writeln!(io::stdout(), "{}", table::of(&measurements)))?;
+            progress.suspend(|| report::result(table::of(&measurements)))?;
         }
         scenes.push(measurements);
     }

@@ -49,5 +49,6 @@ fn note(row: &Measurement, rows: &[Measurement]) -> Option<String> {
             row.frame_ms / best
         ));
     };
-    (bits < width).then(|| format!("  {width} bits ran on {bits}-bit registers: this CPU has no wider"))
+    let cpu = row.cpu.as_ref().filter(|_| bits < width)?;
+    Some(format!("  {width} bits ran on {bits}-bit registers: {cpu} has no wider"))
 }

@@ -7,9 +7,9 @@ use std::process::ExitCode;
 use anyhow::{Context, bail, ensure};
 use image::ImageFormat;
 use nagapipe::snapshot::file;
-use walkdir::WalkDir;
 
-use super::{Case, Options, Results, Status};
+use super::{Case, Options, Results, Status, walk};
+use crate::save;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -50,14 +50,11 @@ pub fn run(arguments: &Arguments) -> anyhow::Result<ExitCode> {
         (_, Some(expected), Some(actual)) => pairs(expected, actual, arguments.output.is_some())?,
         _ => unreachable!("clap asks for one or the other"),
     };
-    for output in [&arguments.output, &arguments.options.report].into_iter().flatten() {
-        let Ok(target) = output.canonicalize() else { continue };
-        let is_input = |path: &PathBuf| path.canonicalize().is_ok_and(|path| path == target);
-        ensure!(
-            !pairs.iter().flat_map(|pair| &pair.files).any(is_input),
-            "{} is one of the pictures",
-            output.display()
-        );
+    if let Some(output) = &arguments.output {
+        save::check_output(output, &["png"])?;
+        let is_output = |path: &PathBuf| path.canonicalize().is_ok_and(|path| output.canonicalize().ok() == Some(path));
+        let mut pictures = pairs.iter().flat_map(|pair| &pair.files);
+        ensure!(!pictures.any(is_output), "{} is one of the pictures", output.display());
     }
     let mut results = Results::start(&arguments.options, pairs.len(), "pictures")?;
     for Pair { name, files } in pairs {
@@ -97,6 +94,7 @@ fn pairs(expected: &Path, actual: &Path, draws_difference: bool) -> anyhow::Resu
 }
 
 fn left_by_failures(folder: &Path) -> anyhow::Result<Vec<Pair>> {
+    ensure!(folder.is_dir(), "--new needs a folder, and {} is none", folder.display());
     let pair = |new: PathBuf| {
         without_tag(&new, "new").map(|name| Pair { files: [folder.join(&name), folder.join(new)], name })
     };
@@ -111,14 +109,7 @@ fn without_tag(path: &Path, tag: &str) -> Option<PathBuf> {
 
 /// The names, from `folder`, of the pictures under it.
 fn pictures(folder: &Path) -> anyhow::Result<BTreeSet<PathBuf>> {
-    let mut names = BTreeSet::new();
-    let walk = WalkDir::new(folder).min_depth(1).follow_links(true).into_iter();
-    for entry in walk.filter_entry(|entry| !super::scenes::is_hidden(entry)) {
-        let entry = entry.map_err(|error| anyhow::anyhow!("{error}"))?;
-        // A format that cannot be read counts too, so that it is an error and not a silent pass.
-        if entry.file_type().is_file() && ImageFormat::from_path(entry.path()).is_ok() {
-            names.insert(entry.path().strip_prefix(folder)?.into());
-        }
-    }
-    Ok(names)
+    // A format that cannot be read counts too, so that it is an error and not a silent pass.
+    let pictures = walk::files(folder)?.into_iter().filter(|path| ImageFormat::from_path(path).is_ok());
+    pictures.map(|path| Ok(path.strip_prefix(folder)?.into())).collect()
 }

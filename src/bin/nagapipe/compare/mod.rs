@@ -4,6 +4,7 @@ pub mod diff;
 mod page;
 mod scenes;
 pub mod test;
+mod walk;
 
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
@@ -122,7 +123,7 @@ struct Results<'a> {
 
 impl<'a> Results<'a> {
     fn start(options: &'a Options, count: usize, unit: &'static str) -> anyhow::Result<Self> {
-        options.report.as_deref().map(save::check_writable).transpose()?;
+        options.report.as_deref().map(|path| save::check_output(path, &["html", "htm"])).transpose()?;
         Ok(Results { options, cases: Vec::new(), progress: report::progress(count as u64, unit) })
     }
 

@@ -1,79 +1,169 @@
 //! Finds the scenes under the paths that `nagapipe test` is given.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use anyhow::{anyhow, ensure};
-use nagapipe::scene::Role;
-use walkdir::{DirEntry, WalkDir};
+use anyhow::ensure;
+use image::DynamicImage;
+use nagapipe::scene::{Files, Role};
+use nagapipe::snapshot::{Snapshots, Tolerance, Update};
+use rspirv::dr::Operand;
+use rspirv::spirv::ExecutionModel;
+
+use super::walk;
+use crate::report;
+
+/// The parts of a file's name that say only its stage or its language.
+const STAGE_WORDS: [&str; 9] = ["frag", "fragment", "fs", "fsh", "vert", "vertex", "vs", "vsh", "glsl"];
+
+/// What a file holds. Folders also have includes, compute shaders and other JSON.
+#[derive(Clone, Copy, PartialEq)]
+enum Kind {
+    Fragment,
+    /// It takes no vertex shader and no mesh.
+    Shadertoy,
+    Vertex,
+    Mesh,
+    Other,
+}
 
 /// Each scene's files, its shader first. The order is the same on every machine, since shards depend on it.
 pub fn find(paths: &[PathBuf]) -> anyhow::Result<Vec<Vec<PathBuf>>> {
-    let mut shaders = Vec::new();
+    let (mut scenes, mut seen, mut partners) = (Vec::new(), HashSet::new(), HashMap::new());
     for path in paths {
-        let before = shaders.len();
-        for entry in WalkDir::new(path).follow_links(true).sort_by_file_name().into_iter().filter_entry(is_searched) {
-            let entry = entry.map_err(|error| anyhow!("{error}"))?;
-            if entry.file_type().is_file() && is_scene(entry.path(), entry.depth() == 0) {
-                shaders.push(entry.into_path());
+        let mut files = walk::files(path)?;
+        files.iter().for_each(|file| warn_if_left_behind(file));
+        let included: HashSet<String> = files.iter().flat_map(|file| includes(file)).collect();
+        files.retain(|file| is_scene(file, file == path, &included));
+        ensure!(!files.is_empty(), "{} holds no shader and no Shadertoy export", path.display());
+        for shader in files.into_iter().filter(|shader| seen.insert(std::path::absolute(shader).ok())) {
+            let beside = partners.entry(shader.with_file_name("")).or_insert_with_key(|folder| Partners::of(folder));
+            scenes.push(beside.scene(shader));
+        }
+    }
+    Ok(scenes)
+}
+
+pub fn snapshots(shader: &Path) -> Snapshots {
+    Snapshots { folder: shader.with_file_name("snapshots"), tolerance: Tolerance::default(), update: Update::Never }
+}
+
+fn snapshot(shader: &Path) -> PathBuf {
+    snapshots(shader).files(shader.file_name().unwrap_or_default(), &DynamicImage::default()).snapshot
+}
+
+fn warn_if_left_behind(file: &Path) {
+    let Some((folder, name)) = file.parent().zip(file.file_stem()) else { return };
+    let shader = folder.with_file_name(name);
+    if may_be_scene(&shader) && snapshot(&shader) == file && !shader.exists() {
+        report::warnings(&[format!("{} is the snapshot of {}, which is gone", file.display(), shader.display())]);
+    }
+}
+
+fn may_be_scene(path: &Path) -> bool {
+    matches!(Role::of(path), Ok(Role::Wgsl | Role::Fragment | Role::Export | Role::SpirV))
+}
+
+/// Breaking a shader must not take it out of the tests. So a file is always tried if it is named, has a snapshot, or is
+/// a fragment shader by its extension and nobody's include.
+fn is_scene(path: &Path, is_named: bool, included: &HashSet<String>) -> bool {
+    let name = lowercase_name(path);
+    let says_fragment = matches!(Role::of(path), Ok(Role::Fragment)) && !name.ends_with(".glsl");
+    may_be_scene(path)
+        && (is_named
+            || snapshot(path).exists()
+            || says_fragment && !included.contains(&name)
+            || matches!(kind(path), Kind::Fragment | Kind::Shadertoy))
+}
+
+fn lowercase_name(path: &Path) -> String {
+    path.file_name().unwrap_or_default().to_string_lossy().to_lowercase()
+}
+
+/// The names, without folders, of the files that a GLSL file includes.
+fn includes(path: &Path) -> Vec<String> {
+    let is_glsl = matches!(Role::of(path), Ok(Role::Fragment | Role::Vertex));
+    let Some(Ok(source)) = is_glsl.then(|| Files::default().source(path)) else { return Vec::new() };
+    let name = |rest: &str| Some(rest.split(['"', '<', '>']).nth(1)?.rsplit(['/', '\\']).next()?.to_lowercase());
+    source.text.lines().filter_map(|line| name(line.split_once("include")?.1)).collect()
+}
+
+/// A file that cannot be read counts as a scene, so that it is reported.
+fn kind(path: &Path) -> Kind {
+    let of_text = |role| {
+        let tokens = Files::default().source(path).ok()?.tokens();
+        let has = |words: &[&str]| {
+            tokens.windows(words.len()).any(|run| run.iter().map(|word| &**word).eq(words.iter().copied()))
+        };
+        Some(match role {
+            Role::Wgsl if has(&["@", "fragment"]) => Kind::Fragment,
+            Role::Wgsl => Kind::Other,
+            _ if has(&["local_size_x"])
+                || has(&["EmitVertex"])
+                || has(&["gl_InvocationID"])
+                || has(&["gl_TessCoord"]) =>
+            {
+                Kind::Other
+            }
+            _ if has(&["main", "("]) && has(&["gl_Position"]) && !has(&["gl_FragColor"]) => Kind::Vertex,
+            _ if has(&["main", "("]) => Kind::Fragment,
+            _ if has(&["mainImage"]) => Kind::Shadertoy,
+            _ => Kind::Other,
+        })
+    };
+    let of_spirv = || {
+        let module = rspirv::dr::load_bytes(fs::read(path).ok()?).ok()?;
+        let has =
+            |stage| module.entry_points.iter().any(|entry| entry.operands.contains(&Operand::ExecutionModel(stage)));
+        let stages = [(ExecutionModel::Fragment, Kind::Fragment), (ExecutionModel::Vertex, Kind::Vertex)];
+        Some(stages.into_iter().find(|(stage, _)| has(*stage)).map_or(Kind::Other, |(_, kind)| kind))
+    };
+    let of_json = || {
+        // Without its NULs, UTF-16 shows the word too.
+        let text = String::from_iter(fs::read(path).ok()?.into_iter().filter(u8::is_ascii_graphic).map(char::from));
+        Some(if text.contains("\"renderpass\"") { Kind::Shadertoy } else { Kind::Other })
+    };
+    match Role::of(path) {
+        Ok(role @ (Role::Wgsl | Role::Fragment)) => of_text(role).unwrap_or(Kind::Fragment),
+        Ok(Role::SpirV) => of_spirv().unwrap_or(Kind::Fragment),
+        Ok(Role::Export) => of_json().unwrap_or(Kind::Shadertoy),
+        Ok(Role::Vertex) => Kind::Vertex,
+        Ok(Role::Mesh) => Kind::Mesh,
+        _ => Kind::Other,
+    }
+}
+
+/// What `a.frag`, `a_vert.glsl` and `a.obj` have in common, as do `frag.spv` and `vert.spv`.
+fn bare_name(path: &Path) -> String {
+    let stem = lowercase_name(&path.with_extension(""));
+    Vec::from_iter(stem.split(['.', '_', '-']).filter(|word| !STAGE_WORDS.contains(word))).join(".")
+}
+
+/// The vertex shaders and meshes of one folder, by their bare names.
+struct Partners(HashMap<String, Vec<(Kind, PathBuf)>>);
+
+impl Partners {
+    fn of(folder: &Path) -> Partners {
+        let entries = Path::new(".").join(folder).read_dir().into_iter().flatten().flatten();
+        let mut files: Vec<_> = entries.map(|entry| folder.join(entry.file_name())).collect();
+        files.sort();
+        let mut partners: HashMap<_, Vec<_>> = HashMap::new();
+        for file in files.into_iter().filter(|file| file.is_file() && !walk::is_hidden(file)) {
+            if let kind @ (Kind::Vertex | Kind::Mesh) = kind(&file) {
+                partners.entry(bare_name(&file)).or_default().push((kind, file));
             }
         }
-        ensure!(shaders.len() > before, "{} holds no shader and no Shadertoy export", path.display());
+        Partners(partners)
     }
-    let mut seen = HashSet::new();
-    shaders.retain(|shader| seen.insert(std::path::absolute(shader).ok()));
-    Ok(shaders
-        .into_iter()
-        .map(|shader| [Some(shader.clone()), vertex_shader(&shader)].into_iter().flatten().collect())
-        .collect())
-}
 
-pub fn snapshot_folder(shader: &Path) -> PathBuf {
-    shader.with_file_name("snapshots")
-}
-
-pub fn is_hidden(entry: &DirEntry) -> bool {
-    entry.depth() > 0 && entry.file_name().as_encoded_bytes().starts_with(b".")
-}
-
-/// Leaves out what tools have put there: Cargo tags its `target` as a cache.
-fn is_searched(entry: &DirEntry) -> bool {
-    let is_generated = || entry.file_name() == "node_modules" || entry.path().join("CACHEDIR.TAG").exists();
-    entry.depth() == 0 || !(is_hidden(entry) || (entry.file_type().is_dir() && is_generated()))
-}
-
-/// Folders also hold includes, compute shaders and other JSON, so a file needs a word that marks a scene. One that is
-/// named, or has a snapshot, is always tried, so that breaking a shader never takes it out of the tests.
-fn is_scene(path: &Path, is_named: bool) -> bool {
-    let marks: &[&str] = match Role::of(path) {
-        Ok(Role::Wgsl) => &["@fragment"],
-        Ok(Role::Fragment) => &["voidmain(", "voidmainImage(", "#definemainImage"],
-        Ok(Role::Export) => &["\"renderpass\""],
-        Ok(Role::SpirV) => return is_named || !path.file_stem().is_some_and(|stem| is_vertex(Path::new(stem))),
-        _ => return false,
-    };
-    let has_snapshot =
-        || snapshot_folder(path).join(path.file_name().unwrap_or_default()).with_added_extension("png").exists();
-    // Without its spaces and NULs, text in any encoding shows its marks.
-    let squeezed = |bytes: Vec<u8>| String::from_iter(bytes.into_iter().filter(u8::is_ascii_graphic).map(char::from));
-    is_named
-        || has_snapshot()
-        || fs::read(path).map(squeezed).ok().is_none_or(|text| marks.iter().any(|mark| text.contains(mark)))
-}
-
-fn is_vertex(path: &Path) -> bool {
-    matches!(Role::of(path), Ok(Role::Vertex))
-}
-
-/// `a.vert` goes with `a.frag`, and `a.vert.spv` with `a.frag.spv`.
-fn vertex_shader(shader: &Path) -> Option<PathBuf> {
-    let names = match Role::of(shader).ok()? {
-        Role::Fragment => {
-            ["vert", "vs", "vsh", "VERT", "VS", "VSH"].map(|extension| shader.with_extension(extension)).to_vec()
-        }
-        Role::SpirV => vec![shader.with_extension("").with_extension("vert.spv")],
-        _ => return None,
-    };
-    names.into_iter().find(|path| path.is_file() && path != shader)
+    /// A shader with the vertex shader of its name and language, and the mesh of its name.
+    fn scene(&self, shader: PathBuf) -> Vec<PathBuf> {
+        let language = |path: &Path| Role::of(path).ok().filter(|role| matches!(role, Role::SpirV | Role::Wgsl));
+        let takes_partners = |_: &_| matches!(kind(&shader), Kind::Fragment | Kind::Other);
+        let named = self.0.get(&bare_name(&shader)).filter(takes_partners).into_iter().flatten();
+        let vertex = named.clone().find(|(kind, path)| *kind == Kind::Vertex && language(path) == language(&shader));
+        let mesh = named.clone().find(|(kind, _)| *kind == Kind::Mesh);
+        [shader].into_iter().chain(vertex.into_iter().chain(mesh).map(|(_, path)| path.clone())).collect()
+    }
 }

@@ -98,6 +98,12 @@ pub struct SceneOptions {
 impl SceneOptions {
     /// Loads the files of `named` with these options, and shows the warnings.
     pub fn load(&self, named: &Request, files: &mut Files, settings: &Settings) -> anyhow::Result<Arc<Scene>> {
+        let scene = self.load_quietly(named, files, settings)?;
+        report::warnings(&scene.warnings);
+        Ok(Arc::new(scene))
+    }
+
+    pub fn load_quietly(&self, named: &Request, files: &mut Files, settings: &Settings) -> anyhow::Result<Scene> {
         let request = Request {
             uniforms: self.uniform.clone(),
             textures: self.texture.clone(),
@@ -107,9 +113,12 @@ impl SceneOptions {
             include_folders: self.include.clone(),
             ..named.clone()
         };
-        let scene = Scene::load(&request, files, &Cache::new(&settings.cache))?;
-        report::warnings(&scene.warnings);
-        Ok(Arc::new(scene))
+        Ok(Scene::load(&request, files, &Cache::new(&settings.cache))?)
+    }
+
+    /// Whether any option names a uniform or a sampler.
+    pub fn has_names(&self) -> bool {
+        !self.uniform.is_empty() || !self.texture.is_empty()
     }
 
     /// With 8 bits a channel.

@@ -54,7 +54,8 @@ pub fn run(arguments: &Arguments, settings: Settings) -> anyhow::Result<ExitCode
     let output = Output::named(&arguments.output)?;
     let mut options = arguments.options.clone();
     options.fps = output.rate(options.fps)?;
-    let frames = frames(&output, options.frames()?, arguments.shard)?;
+    let asked = frames(&output, options.frames()?, arguments.shard)?;
+    let frames = if output.is_animation() || output.is_numbered() { asked.clone() } else { asked.end - 1..asked.end };
 
     let mut files = Files::default();
     let scene = options.load(&request, &mut files, &settings)?;
@@ -62,40 +63,37 @@ pub fn run(arguments: &Arguments, settings: Settings) -> anyhow::Result<ExitCode
     let canvas = Canvas { float: output.is_float(), ..options.canvas() };
     let sink = output.open(canvas.size, options.rate())?;
     let (mut check, origin) = (arguments.check.then(Check::new), scene.origin);
+    let drawn = scene.frames_to_draw(if arguments.check { asked } else { frames.clone() });
     let settings = Settings { observer: check.as_ref().map(|check| check.observer.clone()), ..settings };
     let player = Player::new(&Gpu::open(&nagapipe::instance_with(settings))?, scene, canvas)?;
-    record(player, &options, frames, sink, check.as_mut())?;
+    record(player, &options, drawn, frames.clone(), sink, check.as_mut())?;
     let mut findings = check.iter().flat_map(|check| check.lines(origin));
     if output.is_standard_output() {
         findings.for_each(report::note);
     } else {
         findings.try_for_each(report::result)?;
-        report::result(arguments.output.display())?;
+        output.names(frames).map(report::result).transpose()?;
     }
     Ok(check.as_ref().map_or(ExitCode::SUCCESS, Check::status))
 }
 
-/// The frames to write.
+/// The frames that this run is asked for.
 fn frames(output: &Output, asked: Option<Range<u32>>, shard: Option<Shard>) -> anyhow::Result<Range<u32>> {
     ensure!(asked.is_some() || !output.is_animation(), "an animation needs --frames or --duration");
     ensure!(shard.is_none() || output.is_numbered(), "--shard needs numbered frames, such as -o frame_%04d.png");
     let all = asked.unwrap_or(0..1);
-    Ok(match shard {
-        Some(shard) => shard.of(all),
-        None if output.is_animation() || output.is_numbered() => all,
-        None => all.end - 1..all.end,
-    })
+    Ok(shard.map_or(all.clone(), |shard| shard.of(all)))
 }
 
 /// Draws on this thread and encodes on another, with one frame waiting between them.
 fn record(
     mut player: Player,
     options: &SceneOptions,
-    frames: Range<u32>,
+    drawn: Range<u32>,
+    written: Range<u32>,
     mut sink: Box<dyn Sink>,
     mut check: Option<&mut Check>,
 ) -> anyhow::Result<()> {
-    let drawn = if player.scene().has_feedback() && !frames.is_empty() { 0..frames.end } else { frames.clone() };
     let progress = report::progress(drawn.len() as u64, "frames");
     let (sender, receiver) = mpsc::sync_channel(1);
     std::thread::scope(|scope| {
@@ -104,7 +102,7 @@ fn record(
             player.draw(&options.moment(frame))?;
             check.iter_mut().for_each(|check| check.gather(frame));
             // The encoder hangs up only when it has failed.
-            if frames.contains(&frame) && sender.send((frame, player.read()?)).is_err() {
+            if written.contains(&frame) && sender.send((frame, player.read()?)).is_err() {
                 break;
             }
             progress.inc(1);

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{bail, ensure};
 use image::{DynamicImage, ImageFormat};
+use nagapipe::snapshot::file;
 
 use super::gif::Gif;
 use super::video::Video;
@@ -53,7 +54,14 @@ impl Output {
         let name = path.file_name().and_then(|name| name.to_str()).unwrap_or_default();
         let numbering = name.match_indices('%').find_map(|(at, _)| {
             let (digits, after) = name[at + 1..].split_once('d')?;
-            let width: u8 = if digits.is_empty() { 0 } else { digits.parse().ok()? };
+            let width = match digits.as_bytes() {
+                [b'0', ..] => digits.parse().ok()?,
+                // As in `100%done` and `a%20design`.
+                _ if after.starts_with(char::is_alphabetic) => return None,
+                [] => 0,
+                [digit @ b'1'..=b'9'] => digit - b'0',
+                _ => return None,
+            };
             Some((name[..at].into(), after.into(), width.into()))
         });
         Ok(Output { path: path.into(), format, numbering: numbering.filter(|_| matches!(format, Format::Still(_))) })
@@ -100,9 +108,19 @@ impl Output {
 
     pub fn open(&self, size: [u32; 2], fps: f64) -> anyhow::Result<Box<dyn Sink>> {
         Ok(match self.format {
-            Format::Still(format) => Box::new(Stills { output: self.clone(), format }),
+            Format::Still(_) => Box::new(Stills { output: self.clone() }),
             Format::Gif => Box::new(Gif::new(&self.path, size, fps)?),
             Format::Mp4 => Box::new(Video::new(&self.path, size, fps)?),
+        })
+    }
+
+    /// The file that holds `frames`, or the first and the last of several.
+    pub fn names(&self, frames: Range<u32>) -> Option<String> {
+        let [first, last] = [frames.clone().next()?, frames.end - 1].map(|frame| self.path_of(frame));
+        Some(if first == last {
+            first.display().to_string()
+        } else {
+            format!("{} to {}", first.display(), last.display())
         })
     }
 
@@ -121,16 +139,14 @@ impl Output {
 
 struct Stills {
     output: Output,
-    format: ImageFormat,
 }
 
 impl Sink for Stills {
     fn add(&mut self, frame: u32, picture: DynamicImage) -> anyhow::Result<()> {
         if !self.output.is_standard_output() {
-            return save::picture(&picture, self.format, &self.output.path_of(frame));
+            return Ok(file::write(&self.output.path_of(frame), &picture)?);
         }
-        let mut output = std::io::stdout().lock();
-        output.write_all(&save::encode(&picture, self.format)?)?;
-        Ok(output.flush()?)
+        let (mut output, bytes) = (std::io::stdout().lock(), file::encode(&picture, ImageFormat::Png)?);
+        Ok(file::even_if_closed(output.write_all(&bytes).and_then(|()| output.flush()))?)
     }
 }

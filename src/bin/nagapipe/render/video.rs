@@ -1,13 +1,12 @@
 //! MP4 through ffmpeg, in the form that every player takes: H.264 in yuv420p, tagged as BT.709.
 
 use std::fs::File;
-use std::io::{self, Write};
+use std::io::{self, Read, Seek, Write};
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 
 use anyhow::{Context, bail};
 use image::DynamicImage;
-use tempfile::TempDir;
 
 use super::output::Sink;
 use crate::{report, save};
@@ -16,14 +15,13 @@ use crate::{report, save};
 const FILTERS: &str = "pad=ceil(iw/2)*2:ceil(ih/2)*2,scale=out_color_matrix=bt709:out_range=tv:flags=accurate_rnd";
 const ENCODING: &str = "-c:v libx264 -crf 17 -pix_fmt yuv420p -movflags +faststart \
     -colorspace bt709 -color_primaries bt709 -color_trc bt709 -color_range tv";
-const DRAFT: &str = "draft.mp4";
-const LOG: &str = "log";
 
 pub struct Video {
     path: PathBuf,
     ffmpeg: Child,
-    /// ffmpeg works in here, so it never has to make sense of the user's file name.
-    folder: TempDir,
+    /// ffmpeg's two outputs are files without a name, which no signal can leave behind.
+    draft: File,
+    log: File,
 }
 
 impl Video {
@@ -31,7 +29,8 @@ impl Video {
         if width % 2 + height % 2 > 0 {
             report::warnings(&[format!("an MP4 has even sides, so {width}x{height} is padded with black")]);
         }
-        let folder = tempfile::tempdir().context("cannot make a temporary folder")?;
+        let [draft, log] = [(); 2].map(|()| tempfile::tempfile().context("cannot make a temporary file"));
+        let (draft, log) = (draft?, log?);
         let ffmpeg = Command::new("ffmpeg")
             .args(["-loglevel", "error", "-f", "rawvideo", "-pixel_format", "rgb0"])
             .args([
@@ -45,20 +44,22 @@ impl Video {
                 FILTERS,
             ])
             .args(ENCODING.split_whitespace())
-            .arg(folder.path().join(DRAFT))
+            // By a path and not as `-`, so that it can go back and put the index first.
+            .args(["-f", "mp4", "-y", "/dev/stdout"])
             .stdin(Stdio::piped())
-            .stdout(Stdio::null())
-            .stderr(File::create(folder.path().join(LOG))?)
+            .stdout(draft.try_clone()?)
+            .stderr(log.try_clone()?)
             .spawn()
             .context("an MP4 needs the program ffmpeg (install the package of that name), and it cannot be started")?;
-        Ok(Video { path: path.into(), ffmpeg, folder })
+        Ok(Video { path: path.into(), ffmpeg, draft, log })
     }
 
     /// Ends ffmpeg's input and waits for it.
     fn close(&mut self) -> anyhow::Result<()> {
         let status = self.ffmpeg.wait()?;
         if !status.success() {
-            let log = std::fs::read(self.folder.path().join(LOG))?;
+            let mut log = Vec::new();
+            self.log.rewind().and_then(|()| self.log.read_to_end(&mut log))?;
             bail!(
                 "cannot write {}: ffmpeg failed ({status}): {}",
                 self.path.display(),
@@ -80,7 +81,8 @@ impl Sink for Video {
 
     fn finish(mut self: Box<Self>) -> anyhow::Result<()> {
         self.close()?;
-        save::atomically(&self.path, |file| io::copy(&mut File::open(self.folder.path().join(DRAFT))?, file).map(drop))
+        self.draft.rewind()?;
+        save::atomically(&self.path, |file| io::copy(&mut &self.draft, file).map(drop))
     }
 }
 

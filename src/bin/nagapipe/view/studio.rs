@@ -17,7 +17,7 @@ use super::meter::Meter;
 use super::screen::Screen;
 use super::watch::Watch;
 use crate::options::SceneOptions;
-use crate::{report, save};
+use crate::report;
 
 /// How long files must be left alone before they are read, as one save may take several writes.
 const SETTLING: Duration = Duration::from_millis(40);
@@ -315,7 +315,7 @@ impl Studio {
             .map(|number| PathBuf::from(format!("{stem}-{number}.png")))
             .find(|path| path.symlink_metadata().is_err());
         let path = path.unwrap_or_default();
-        save::picture(&self.player.read()?, image::ImageFormat::Png, &path)?;
+        nagapipe::snapshot::file::write(&path, &self.player.read()?)?;
         Ok(path)
     }
 
