@@ -28,7 +28,7 @@ vec3 room(vec3 d) {
 }
 
 float reflectance(float cosine) {
-    return 0.14 + 0.86 * pow(1.0 - cosine, 5.0);
+    return 0.14 + 0.86 * pow(max(1.0 - cosine, 0.0), 5.0);
 }
 
 // The outward normal of the facet that a ray inside the stone meets, and how far away that is.

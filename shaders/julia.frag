@@ -29,8 +29,9 @@ void main() {
     }
     float size = log(max(dot(z, z), 2.0)), depth = log2(max(steps - log2(size) + 4.0, 1.0));
 
-    // The direction in which the orbit escapes stands in for the slope of a relief.
-    vec2 normal = normalize(times(z, vec2(slope.x, -slope.y) / max(length(slope), 1e-9)));
+    // The direction in which the orbit escapes stands in for the slope of a relief. Some orbits have none.
+    vec2 away = times(z, vec2(slope.x, -slope.y) / max(length(slope), 1e-9));
+    vec2 normal = dot(away, away) > 1e-20 ? normalize(away) : vec2(0.0);
     float light = 0.72 + 0.28 * dot(normal, vec2(-0.6, 0.8)) * smoothstep(2.0, 5.5, depth);
     vec3 color = mix(vec3(0.01, 0.02, 0.07), vec3(0.03, 0.3, 0.55), smoothstep(2.0, 4.9, depth));
     color = mix(color, vec3(0.95, 0.97, 0.92), smoothstep(4.7, 6.1, depth));
