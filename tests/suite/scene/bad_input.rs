@@ -6,7 +6,7 @@ use proptest::prelude::*;
 use serde_json::json;
 
 use super::{SQUARE_OBJ, export, meshes, pass, toy};
-use crate::kit::command::Folder;
+use crate::kit::command::{Folder, GREEN};
 
 #[test]
 fn a_shaders_mistake_is_shown_at_the_users_own_line() {
@@ -25,6 +25,17 @@ fn a_shaders_mistake_is_shown_at_the_users_own_line() {
         ),
         ("open.frag", "void mainImage(out vec4 c, vec2 p) {\n  c = vec4(1);\n"),
         ("signature.frag", "\nvoid mainImage(out vec3 c) {}"),
+        ("comment.frag", "void main() {\n/* open\n}"),
+        ("recursive.frag", "\nfloat f(float x) { return f(x); } void main() { gl_FragColor = vec4(f(1.)); }"),
+        ("bodiless.frag", "\nfloat f(); void main() { gl_FragColor = vec4(f()); }"),
+        ("second.frag", "#version 330\nlayout(location = 1) out vec4 c; void main() { c = vec4(1); }"),
+        ("integer.frag", "#version 330\nout ivec4 c; void main() { c = ivec4(1); }"),
+        ("second.wgsl", "@fragment fn shade() -> @location(1) vec4f { return vec4f(1); }"),
+        (
+            "unfed.wgsl",
+            "@vertex fn place() -> @builtin(position) vec4f { return vec4f(); }
+            @fragment fn shade(@location(0) tint: vec4f) -> @location(0) vec4f { return tint; }",
+        ),
         ("a.wgsl", "@fragment fn shade() -> @location(0) vec4f {\n  return wrong;\n}"),
         ("b.wgsl", "@fragment fn shade() -> @location(0) vec4f {\n  let x = 1f;\n  return vec4f(x) * vec3f(x);\n}"),
     ]);
@@ -35,6 +46,13 @@ fn a_shaders_mistake_is_shown_at_the_users_own_line() {
         ("b.json", &["b.json (Image):2", "(wrong)"]),
         ("open.frag", &["open.frag:1", "never closed"]),
         ("signature.frag", &["signature.frag:2", "parameters"]),
+        ("comment.frag", &["comment.frag:2", "comment is never closed"]),
+        ("recursive.frag", &["recursive.frag:2", "`f`", "no recursion"]),
+        ("bodiless.frag", &["bodiless.frag:2", "`f`", "no body"]),
+        ("second.frag", &["second.frag:2", "location 0"]),
+        ("integer.frag", &["integer.frag:2", "floats"]),
+        ("second.wgsl", &["second.wgsl", "location 0"]),
+        ("unfed.wgsl", &["unfed.wgsl:2", "`tint` is not an output"]),
         ("a.wgsl", &["a.wgsl:2", "return wrong;"]),
         ("b.wgsl", &["b.wgsl:3", "vec4f(x) * vec3f(x)"]),
     ] {
@@ -63,7 +81,11 @@ fn what_is_missing_or_broken_is_named() {
         ("text.png", "hello"),
         ("text.spv", "hello!!!"),
         ("word.obj", "v 0 0 0\nv 0 zero 0"),
-        ("index.obj", "v 0 0 0\nf 1 2 3"),
+        ("index.obj", "v 0 0 0\n# one\nf 1 1 9\nf 1 1 1"),
+        ("normal.obj", "v 0 0 0\nvn 0 0 1\nf 1//1 1//-3 1//1"),
+        ("word.ply", "ply\r\nformat ascii 1.0\r\nelement vertex 2\r\nproperty float x\r\nend_header\r\n1\r\n1,5"),
+        ("lfs.png", "version https://git-lfs.github.com/spec/v1"),
+        ("lfs.glb", "version https://git-lfs.github.com/spec/v1"),
         ("empty.obj", ""),
         ("bare.obj", &format!("mtllib a.mtl\nusemtl m\n{SQUARE_OBJ}")),
         ("a.mtl", "newmtl m\nmap_Kd skin.png"),
@@ -90,7 +112,11 @@ fn what_is_missing_or_broken_is_named() {
         ("other.json", &["other.json", "renderpass"]),
         ("text.spv", &["text.spv"]),
         ("word.obj", &["word.obj:2"]),
-        ("index.obj", &["index.obj"]),
+        ("index.obj", &["index.obj:3", "vertex 9"]),
+        ("normal.obj", &["normal.obj:3", "normal -3"]),
+        ("word.ply", &["word.ply:7", "`1,5`"]),
+        ("a.frag lfs.png", &["lfs.png", "Git LFS"]),
+        ("lfs.glb", &["lfs.glb", "Git LFS"]),
         ("empty.obj", &["empty.obj"]),
         ("bare.obj", &["a.mtl", "skin.png"]),
         ("cut.ply", &["cut.ply"]),
@@ -123,6 +149,70 @@ fn input_past_a_limit_is_refused_and_input_near_it_runs() {
     }
     folder.assert_green("near.frag");
     folder.assert_green("near.wgsl");
+}
+
+#[test]
+fn a_shader_past_a_limit_gets_one_plain_error() {
+    let glsl = |globals: &str, color: &str| format!("{globals}\nvoid main() {{ gl_FragColor = vec4({color}); }}");
+    let wgsl = |globals: &str| {
+        format!("{globals}\n@fragment fn f() -> @location(0) vec4f {{ return vec4f(0, 1 + time, 0, 1); }}")
+    };
+    let group = |number: u32| wgsl(&format!("@group({number}) @binding(0) var<uniform> time: f32;"));
+    let varyings = |count: u32| glsl(&format!("varying vec2 x[{count}];"), "0, 1, 0, x[0].x + 1.");
+    let repeat = |count: usize, piece: fn(usize) -> String| String::from_iter((0..count).map(piece));
+    let branches = |count| {
+        let chain = repeat(count, |n| format!("if (time == {n}.5) {{ return 0.; }} else "));
+        glsl(&format!("uniform float time; float f() {{ {chain} return 1.; }}"), "0, f(), 0, 1")
+    };
+    let glsl_tree = repeat(40, |n| format!("struct S{} {{ S{n} a, b; }};", n + 1));
+    let wgsl_tree = repeat(28, |n| format!("struct S{} {{ a: S{n}, b: S{n} }}", n + 1));
+    let samplers = repeat(65, |n| format!("texture2D(s[{n}], vec2(0)) + "));
+    for (name, text, phrase) in [
+        ("a.wgsl", group(8), "a.wgsl:1: `time` is in group 8"),
+        ("a.wgsl", wgsl("override time: f32;"), "'time'"),
+        ("a.wgsl", wgsl(&format!("struct S0 {{ a: f32 }} {wgsl_tree} const time = S28();")), "more members"),
+        ("a.frag", glsl(&format!("struct S0 {{ float a; }}; {glsl_tree} uniform S40 u;"), "1"), "more members"),
+        ("a.frag", varyings(33), "a.frag:1: `x` reaches past the limit of 32"),
+        ("a.frag", varyings(100_000_000), "a.frag:1: `x` reaches past the limit of 32"),
+        ("a.frag", glsl("uniform float a, x[1000000000];", "x[3]"), "a.frag:1: `x` cannot be bound"),
+        ("a.frag", glsl("float x[100000000];", "x[int(gl_FragCoord.x)]"), "a.frag: the shader is past the limit"),
+        ("a.frag", glsl("uniform sampler2D s[65];", &format!("{samplers} 0.")), "65 textures are past the limit"),
+        ("a.frag", branches(4000), "limit of GLSL's parser"),
+    ] {
+        let message = Folder::with(&[(name, &text)]).assert_refused(name, &[phrase]);
+        assert!(message.matches("error").count() == 1 && !message.contains("ShaderStages"), "{message}");
+    }
+    for (name, text) in [("a.wgsl", group(7)), ("a.frag", varyings(32)), ("a.frag", branches(1000))] {
+        Folder::with(&[(name, &text)]).assert_green(name);
+    }
+}
+
+#[test]
+fn running_out_of_memory_is_one_error() {
+    let folder = Folder::with(&[("a.frag", &toy("texture(iChannel0, p).r > 0."))]);
+    // The header of a picture of floats, 16,384 pixels a side.
+    folder.write("large.hdr", "#?RADIANCE\nFORMAT=32-bit_rle_rgbe\n\n-Y 16384 +X 16384\n");
+    for line in ["render a.frag large.hdr", "diff large.hdr large.hdr", "render a.frag --size 16384x16384 -o a.exr"] {
+        let mut shell = std::process::Command::new("sh");
+        shell.args(["-c", &format!("ulimit -v 2000000; exec \"$0\" {line} --threads 1 --cache off")]);
+        shell.arg(env!("CARGO_BIN_EXE_nagapipe")).env("RAYON_NUM_THREADS", "1");
+        let output = shell.current_dir(folder.path("")).output().unwrap();
+        let message = String::from_utf8(output.stderr).unwrap();
+        assert_eq!((output.status.code(), message.matches("error").count()), (Some(2), 1), "{message}");
+        assert!(message.contains("out of memory"), "{message}");
+    }
+}
+
+#[test]
+fn what_a_warning_advises_works_and_an_idle_option_gets_one() {
+    let folder = Folder::with(&[(
+        "a.frag",
+        "uniform sampler2D u_buffer0; void main() { gl_FragColor = texture2D(u_buffer0, vec2(0)); }",
+    )]);
+    folder.paint("green.png", &[[GREEN]]);
+    let warnings = folder.ends_with(0, "render a.frag --size 2x2 --shader abc");
+    assert!(warnings.contains("--texture u_buffer0=FILE") && warnings.contains("--shader has no effect"));
+    folder.assert_green("a.frag --texture u_buffer0=green.png");
 }
 
 #[test]

@@ -1,6 +1,7 @@
 //! The formats that `render` writes, and the frames that go in them.
 
 use std::io::Cursor;
+use std::os::unix::fs::PermissionsExt;
 use std::process::{Command, Stdio};
 
 use image::AnimationDecoder;
@@ -77,6 +78,8 @@ fn an_mp4_is_tagged_h264_with_the_right_colours() {
         "-show_entries stream=codec_name,width,pix_fmt,color_space,color_transfer,color_primaries,nb_frames -of csv=p=0 a.mp4",
     );
     assert_eq!(String::from_utf8(facts).unwrap().trim(), "h264,34,yuv420p,bt709,bt709,bt709,3");
+    let [index, frames] = [b"moov", b"mdat"].map(|name| folder.read("a.mp4").windows(4).position(|at| at == name));
+    assert!(index.unwrap() < frames.unwrap());
     let pixel = run("ffmpeg", "-i a.mp4 -f rawvideo -pix_fmt rgb24 -");
     assert!(
         pixel.iter().zip([204, 51, 102]).filter(|(actual, exact)| actual.abs_diff(*exact) <= 3).count() == 3,
@@ -126,8 +129,29 @@ fn a_closed_pipe_ends_the_command_quietly() {
 }
 
 #[test]
-fn a_width_without_a_zero_numbers_frames_as_in_ffmpeg() {
-    let folder = Folder::with(&[("a.frag", COUNTER)]);
-    folder.ends_with(0, "render a.frag --size 2x2 --frames 2 -o f%3d.png");
-    assert_eq!(folder.names(), ["a.frag", "f000.png", "f001.png"]);
+fn only_a_pattern_numbers_frames_and_the_real_names_are_printed() {
+    for (pattern, names) in [
+        ("f%3d.png", &["f000.png", "f001.png"][..]),
+        ("f%02dx.png", &["f00x.png", "f01x.png"]),
+        ("100%done.png", &["100%done.png"]),
+        ("b%20design.png", &["b%20design.png"]),
+        ("b%20d.png", &["b%20d.png"]),
+    ] {
+        let folder = Folder::with(&[("z.frag", COUNTER)]);
+        let said = folder.command(&format!("render z.frag --size 2x2 --frames 2 -o {pattern}")).output().unwrap();
+        assert_eq!(folder.names(), [names, &["z.frag"]].concat());
+        assert_eq!(String::from_utf8(said.stdout).unwrap().trim(), names.join(" to "));
+    }
+}
+
+#[test]
+fn an_unfinished_mp4_has_no_file_that_a_signal_could_leave() {
+    // It stands in for ffmpeg, and lists the temporary folder while the frames come.
+    let folder = Folder::with(&[("a.frag", COUNTER), ("bin/ffmpeg", "#!/bin/sh\ncat > /dev/null; ls -A \"$TMPDIR\"")]);
+    std::fs::set_permissions(folder.path("bin/ffmpeg"), PermissionsExt::from_mode(0o755)).unwrap();
+    folder.write("temporary/only", "");
+    let mut command = folder.command("render a.frag --size 2x2 --frames 2 -o a.mp4");
+    command.env("PATH", format!("{}:{}", folder.path("bin").display(), std::env::var("PATH").unwrap()));
+    assert!(command.env("TMPDIR", folder.path("temporary")).output().unwrap().status.success());
+    assert_eq!(folder.read("a.mp4"), b"only\n");
 }

@@ -17,17 +17,24 @@ fn variants(text: &str) -> Vec<Vec<u8>> {
         text.replace('@', "全部 é ☃").into(),
         text.bytes().map(|byte| if byte == b'@' { 0xe9 } else { byte }).collect(),
     ];
+    // Shift-JIS, in which the last byte is that of a backslash. Two bytes of the second also pass for UTF-8.
+    let pieces = Vec::from_iter(text.split('@').map(str::as_bytes));
+    variants.extend([&b"\x95\x5c"[..], b"\x89\xc2\x94\x5c"].map(|comment| pieces.join(comment)));
     variants.extend([u16::to_le_bytes, u16::to_be_bytes].map(utf16));
     variants
 }
 
 /// Saves each variant of `files`, the first with an upper-case extension, and renders that one.
 fn assert_all_draw_the_same(files: &[(&str, &str)]) {
+    assert_draw_the_same(files, |_| true);
+}
+
+fn assert_draw_the_same(files: &[(&str, &str)], applies: fn(&[u8]) -> bool) {
     let folder = Folder::with(files);
     let expected = folder.render(files[0].0);
     assert!(expected.pixels().any(|pixel| *pixel != expected[(0, 0)]));
     let name = files[0].0.to_uppercase();
-    for (number, main) in variants(files[0].1).into_iter().enumerate() {
+    for (number, main) in variants(files[0].1).into_iter().enumerate().filter(|(_, main)| applies(main)) {
         folder.write(&name, main);
         files[1..].iter().for_each(|(name, text)| folder.write(name, &variants(text)[number]));
         assert_eq!(folder.render(&name), expected, "variant {number}");
@@ -60,10 +67,18 @@ fn a_wgsl_shader() {
 
 #[test]
 fn an_export() {
-    assert_all_draw_the_same(&[(
-        "a.json",
-        &export(&[pass("image", "", &TOY.replace('\n', "\r\n").replace("  ", " "), &[])]),
-    )]);
+    let code = TOY.replace('\n', "\r\n").replace("  ", " ");
+    // JSON is Unicode, so only the variants that keep its escapes apply.
+    assert_draw_the_same(&[("a.json", &export(&[pass("image", "", &code, &[])]))], |bytes| {
+        !bytes.contains(&0x95) && !bytes.contains(&0x94)
+    });
+}
+
+#[test]
+fn a_ply() {
+    let header = "ply\nformat ascii 1.0\ncomment @\nelement vertex 3\nproperty float x\nproperty float y\n";
+    let rest = "element face 1\nproperty list uchar int vertex_indices\nend_header\n0 0\n1 0\n0  1\n3 0 1 2\n";
+    assert_all_draw_the_same(&[("a.ply", &format!("{header}{rest}"))]);
 }
 
 #[test]

@@ -77,3 +77,23 @@ fn a_bare_shadertoy_may_sample_cubes_and_volumes() {
     folder.write("noise.bin", b"BIN\n\x01\0\0\0\x01\0\0\0\x02\0\0\0\x01\0\0\0\x00\xff");
     folder.assert_green("a.frag sky.png round.png noise.bin");
 }
+
+#[test]
+fn a_picture_with_numbered_neighbours_stays_flat_if_it_is_sampled_so() {
+    let folder = Folder::with(&[("a.frag", &toy("texture(iChannel0, p).r == 1.0"))]);
+    folder.paint("noise.png", &[[RED, RED]]);
+    for number in (1..6).rev() {
+        folder.paint(&format!("noise_{number}.png"), &[[BLUE]]);
+        folder.assert_green("a.frag noise.png noise.png");
+    }
+}
+
+#[test]
+fn a_picture_of_several_bands_stands_upright() {
+    let shader =
+        toy("texelFetch(iChannel0, ivec2(0), 0).r == 1.0 && texelFetch(iChannel0, ivec2(0, 2099), 0).r == 0.0");
+    let folder = Folder::with(&[("a.frag", &shader)]);
+    let texels = [vec![0; 4096 * 2099], vec![255; 4096]].concat();
+    image::GrayImage::from_raw(4096, 2100, texels).unwrap().save(folder.path("tall.png")).unwrap();
+    folder.assert_green("a.frag tall.png");
+}

@@ -1,6 +1,6 @@
 //! `render --check`.
 
-use super::{Folder, GRADIENT, Said};
+use super::{Folder, GRADIENT, Said, assert_has};
 use assert_cmd::assert::OutputAssertExt;
 
 /// What the check lists. Its picture is that of a plain run.
@@ -69,4 +69,18 @@ fn a_vertex_is_named_with_the_frame_in_which_it_first_goes_wrong() {
         findings(&[("a.vert", vertex)], "a.vert --fps 1 --frames 2..3"),
         ["a.vert:3: a NaN reaches an output, once at vertex 2 in frame 2"],
     );
+}
+
+#[test]
+fn every_frame_that_is_asked_for_is_checked() {
+    let shader = "void mainImage(out vec4 c, vec2 p) { c = vec4(iFrame == 1 ? sqrt(-p.x) : 0.); }";
+    assert_has(&findings(&[("a.frag", shader)], "a.frag --frames 3")[0], "in frame 1");
+    assert!(findings(&[("a.frag", shader)], "a.frag --frames 2..4").is_empty());
+}
+
+#[test]
+fn every_demo_passes() {
+    for demo in nagapipe::scene::gallery::DEMOS {
+        Folder::with(&[]).run(&format!("render --demo {} --size 160x90 --frames 2 --check", demo.name), 0);
+    }
 }

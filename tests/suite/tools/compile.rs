@@ -47,3 +47,11 @@ fn the_perf_map_names_generated_functions() {
     ranges.sort_unstable();
     assert!(ranges.windows(2).all(|pair| pair[0][1] > 0 && pair[0][0] + pair[0][1] <= pair[1][0]), "{map}");
 }
+
+#[test]
+fn a_pipeline_that_fails_only_on_real_code_is_named() {
+    let folder = Folder::with(&[("a.frag", "void mainImage(out vec4 c, vec2 p) { while (c.x < p.x) c += p.xyxy; }")]);
+    for command in ["compile --emit llvm", "compile --print-after-all", "bench --size 8x8 --runs 1"] {
+        assert_has(&folder.run(&format!("{command} a.frag --passes loop(licm)"), 2).err, "`loop(licm)`");
+    }
+}

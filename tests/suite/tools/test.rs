@@ -67,7 +67,8 @@ fn a_broken_or_endless_scene_keeps_its_snapshot_and_the_others_go_on() {
     assert_has(&said.out, "1 passed, 2 errors");
     assert_has(&said.err, "a.frag");
     assert_has(&said.err, "b.frag");
-    assert_has(&fs::read_to_string(folder.path("report.html")).unwrap(), "there is no `main`");
+    let page = fs::read_to_string(folder.path("report.html")).unwrap();
+    ["there is no `main`", "ran for more than 200ms"].into_iter().for_each(|cause| assert_has(&page, cause));
     assert_eq!(fs::read(folder.path("snapshots/a.frag.png")).unwrap(), before);
 }
 
@@ -77,4 +78,63 @@ fn a_damaged_snapshot_is_an_error_until_it_is_updated() {
     assert_has(&folder.run(TEST, 2).err, "snapshots/a.frag.png");
     folder.run(&format!("{TEST} --update"), 0);
     folder.run(TEST, 0);
+}
+
+/// The SPIR-V of a WGSL entry point called `main`.
+fn spirv(text: &str) -> Vec<u8> {
+    let module = naga::front::wgsl::parse_str(text).unwrap();
+    let info = naga::valid::Validator::new(Default::default(), Default::default()).validate(&module).unwrap();
+    bytemuck::cast_slice(&naga::back::spv::write_vec(&module, &info, &Default::default(), None).unwrap()).to_vec()
+}
+
+#[test]
+fn each_shader_is_drawn_with_the_files_of_its_name() {
+    let vertex = "attribute vec4 a_position; varying vec4 tint; void main() { gl_Position = tint = a_position; }";
+    let fragment = "varying vec4 tint; void /* entry */ main() { gl_FragColor = tint; }";
+    let triangle = "v 0 0 0\nv 1 0 0\nv 0 1 0\nf 1 2 3";
+    let folder = Folder::with(&[
+        ("a.frag.glsl", fragment),
+        ("a.vert.glsl", vertex),
+        ("blur.glsl", "#version 450\nlayout(local_size_x = 1) in; void main() {}"),
+        ("gem.frag", fragment),
+        ("gem.vert", vertex),
+        ("gem.OBJ", triangle),
+        ("lib/parts.frag", "float one() { return 1.; }"),
+        ("lib/toy.inc", GRADIENT),
+        ("parts_only.frag", "#include \"lib/parts.frag\"\n#include \"lib/toy.inc\""),
+        ("toy.fs", GRADIENT),
+        ("toy.obj", triangle),
+    ]);
+    folder.write("blur.comp.spv", spirv("@compute @workgroup_size(1) fn main() {}"));
+    folder.write("frag.spv", spirv("@fragment fn main() -> @location(0) vec4f { return vec4f(1); }"));
+    folder.write("vert.spv", spirv("@vertex fn main() -> @builtin(position) vec4f { return vec4f(); }"));
+    assert_has(&folder.run(&format!("{TEST} --update"), 0).out, "5 updated");
+    for scene in
+        ["a.frag.glsl a.vert.glsl", "frag.spv vert.spv", "gem.frag gem.vert gem.OBJ", "parts_only.frag", "toy.fs"]
+    {
+        let snapshot = format!("snapshots/{}.png", scene.split(' ').next().unwrap());
+        assert_eq!(folder.picture(&snapshot), folder.render(&format!("{scene} --size 16x8")), "{scene}");
+    }
+
+    fs::remove_file(folder.path("toy.fs")).unwrap();
+    assert_has(&folder.run(TEST, 0).err, "snapshots/toy.fs.png is the snapshot of ./toy.fs, which is gone");
+    folder.write("typo.frag", "void mian() {}");
+    assert_has(&folder.run(TEST, 2).err, "typo.frag");
+}
+
+#[test]
+fn a_uniform_or_a_texture_must_be_known_to_one_scene() {
+    let shader =
+        "uniform sampler2D skin; uniform float gain; void main() { gl_FragColor = gain * texture2D(skin, vec2(0)); }";
+    let folder = Folder::with(&[("a.frag", GRADIENT), ("b.frag", shader)]);
+    folder.spotted("grey.png", 0);
+    for (options, known) in [("--uniform gian=2", "gain"), ("--texture skim=grey.png", "skin")] {
+        assert_has(&folder.run(&format!("{TEST} --update {options}"), 2).err, known);
+    }
+    assert!(!folder.path("snapshots").exists());
+    for shard in ["1/2", "2/2"] {
+        let line = format!("{TEST} --update --uniform gain=2 --texture skin=grey.png --shard {shard}");
+        assert_eq!(folder.run(&line, 0).err, "");
+    }
+    assert_eq!(folder.picture("snapshots/b.frag.png")[(0, 0)].0, [200, 200, 200, 255]);
 }
