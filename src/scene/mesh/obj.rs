@@ -31,22 +31,14 @@ fn parse<T>(
     parser: impl FnOnce(&mut Cursor<String>) -> Result<T, LoadError>,
 ) -> Result<T, Error> {
     let (text, line_ends) = tidy(&decode(bytes));
-    let mut reader = Cursor::new(text);
-    parser(&mut reader).map_err(|cause| {
-        use LoadError::{FaceColorOutOfBounds, FaceNormalOutOfBounds, FaceTexCoordOutOfBounds, FaceVertexOutOfBounds};
-        // Indices are checked only once their object has ended.
-        let is_late = matches!(
-            cause,
-            FaceVertexOutOfBounds | FaceTexCoordOutOfBounds | FaceNormalOutOfBounds | FaceColorOutOfBounds
-        );
-        let read = &reader.get_ref()[..reader.position() as usize];
-        let (end, cause) = match is_late.then(|| bad_index(read)) {
-            Some(Some((end, cause))) => (Some(end), cause),
-            _ => ((!is_late).then_some(read.len()), cause.to_string()),
-        };
-        let line = end.map(|at| 1 + line_ends.partition_point(|&end| end < at));
+    let broken = |at: usize, cause: String| {
+        let line = Some(1 + line_ends.partition_point(|&end| end < at));
         Error::File { path: path.into(), line, cause: format!("broken mesh: {cause}") }
-    })
+    };
+    // tobj would give no line, and overflows on some.
+    bad_index(&text).map_or(Ok(()), |(end, cause)| Err(broken(end, cause)))?;
+    let mut reader = Cursor::new(text);
+    parser(&mut reader).map_err(|cause| broken(reader.position() as usize, cause.to_string()))
 }
 
 /// Where the first statement with an index out of range ends in tidied text, and what is wrong with it.
@@ -61,7 +53,9 @@ fn bad_index(text: &str) -> Option<(usize, String)> {
         for (kind, index) in corners.flat_map(|corner| (0..3).zip(corner.split('/'))) {
             let Ok(index) = index.parse::<i64>() else { continue };
             let count = if index < 0 { so_far[kind] } else { totals[kind] };
-            if index == 0 || !(-count..=count).contains(&index) {
+            // Exporters write 0, or any number, for an attribute that they leave out.
+            let is_left_out = kind > 0 && (index == 0 || totals[kind] == 0);
+            if !is_left_out && (index == 0 || !(-count..=count).contains(&index)) {
                 return Some((
                     end,
                     format!("there is no {} {index}: there are {count}, counted from 1", KINDS[kind].1),

@@ -16,6 +16,8 @@ use crate::report;
 
 /// The parts of a file's name that say only its stage or its language.
 const STAGE_WORDS: [&str; 9] = ["frag", "fragment", "fs", "fsh", "vert", "vertex", "vs", "vsh", "glsl"];
+/// Words that mark a compute, geometry or tessellation shader.
+const OF_OTHER_STAGES: [&str; 4] = ["local_size_x", "EmitVertex", "gl_InvocationID", "gl_TessCoord"];
 
 /// What a file holds. Folders also have includes, compute shaders and other JSON.
 #[derive(Clone, Copy, PartialEq)]
@@ -99,13 +101,7 @@ fn kind(path: &Path) -> Kind {
         Some(match role {
             Role::Wgsl if has(&["@", "fragment"]) => Kind::Fragment,
             Role::Wgsl => Kind::Other,
-            _ if has(&["local_size_x"])
-                || has(&["EmitVertex"])
-                || has(&["gl_InvocationID"])
-                || has(&["gl_TessCoord"]) =>
-            {
-                Kind::Other
-            }
+            _ if OF_OTHER_STAGES.iter().any(|word| has(&[word])) => Kind::Other,
             _ if has(&["main", "("]) && has(&["gl_Position"]) && !has(&["gl_FragColor"]) => Kind::Vertex,
             _ if has(&["main", "("]) => Kind::Fragment,
             _ if has(&["mainImage"]) => Kind::Shadertoy,
