@@ -204,6 +204,11 @@ table! {
         PFN_vkCmdResetQueryPool => record::sync::reset_queries,
         PFN_vkCmdCopyQueryPoolResults => record::sync::copy_results,
 
+        PFN_vkCreateXcbSurfaceKHR => surface::create(surface::xcb),
+        PFN_vkCreateXlibSurfaceKHR => surface::create(surface::xlib),
+        PFN_vkCreateWaylandSurfaceKHR => surface::create(surface::wayland),
+        PFN_vkCreateHeadlessSurfaceEXT => surface::create(surface::headless),
+        PFN_vkDestroySurfaceKHR => surface::destroy,
         PFN_vkGetPhysicalDeviceSurfaceSupportKHR => surface::supported,
         PFN_vkGetPhysicalDeviceXcbPresentationSupportKHR => surface::x11_supported::<*mut _, vk::xcb_visualid_t>,
         PFN_vkGetPhysicalDeviceXlibPresentationSupportKHR => surface::x11_supported::<*mut _, vk::VisualID>,

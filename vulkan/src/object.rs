@@ -134,5 +134,6 @@ objects! {
     Framebuffer => render_pass::Framebuffer,
     CommandPool => record::Pool,
     CommandBuffer => record::Recorder,
+    SurfaceKHR => present::Surface,
     SwapchainKHR => present::Swapchain,
 }

@@ -3,4 +3,4 @@
 pub mod surface;
 pub mod swapchain;
 
-pub use swapchain::Swapchain;
+pub use {surface::Surface, swapchain::Swapchain};

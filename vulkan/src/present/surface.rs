@@ -1,84 +1,109 @@
-//! Surfaces. The loader makes them, and each handle points to one of its `VkIcdSurface*` structures.
+//! Surfaces: the handles of a program's window, and what it can show.
 
-use std::{ffi::c_void, num::NonZeroU32, ptr::NonNull};
+use std::{mem::ManuallyDrop, num::NonZeroU32, ptr::NonNull};
 
 use ash::vk;
 use nagapipe::device::{Window, x11_connection};
 use nagapipe::pipeline::texture::MAX_SIZE;
 use nagapipe::wgpu::rwh::{self, RawDisplayHandle, RawWindowHandle};
-use x11rb::{protocol::xproto::ConnectionExt, xcb_ffi::XCBConnection};
+use x11rb::protocol::xproto::{ConnectionExt, GetGeometryReply};
+use x11rb::{connection::SequenceNumber, cookie::Cookie, xcb_ffi::XCBConnection};
 
-use crate::ffi::{self, Result, fill_chain};
+use crate::ffi::{self, Allocator, Result, fill_chain};
+use crate::object::{Handle, Object};
 
-const LOST: vk::Result = vk::Result::ERROR_SURFACE_LOST_KHR;
+pub const LOST: vk::Result = vk::Result::ERROR_SURFACE_LOST_KHR;
 
-/// How all of the loader's structures start. That of a headless surface ends after `platform`.
-#[repr(C)]
-#[derive(Clone, Copy)]
-struct LoaderSurface<Window> {
-    platform: u32,
-    display: Option<NonNull<c_void>>,
-    window: Window,
+pub enum Surface {
+    Headless,
+    Window(RawDisplayHandle, RawWindowHandle),
 }
 
-pub struct Surface {
-    /// `None` for a headless surface.
-    handles: Option<(RawDisplayHandle, RawWindowHandle)>,
-    x11: Option<(XCBConnection, u32)>,
+pub fn xcb(info: &vk::XcbSurfaceCreateInfoKHR) -> Option<Surface> {
+    let window = rwh::XcbWindowHandle::new(NonZeroU32::new(info.window)?);
+    Some(Surface::Window(rwh::XcbDisplayHandle::new(NonNull::new(info.connection), 0).into(), window.into()))
 }
 
-// SAFETY: XCB and libwayland let any thread use a connection, and an Xlib display is used only through XCB.
-unsafe impl Send for Surface {}
+pub fn xlib(info: &vk::XlibSurfaceCreateInfoKHR) -> Option<Surface> {
+    let window = rwh::XlibWindowHandle::new(info.window);
+    Some(Surface::Window(rwh::XlibDisplayHandle::new(NonNull::new(info.dpy.cast()), 0).into(), window.into()))
+}
+
+pub fn wayland(info: &vk::WaylandSurfaceCreateInfoKHR) -> Option<Surface> {
+    let window = rwh::WaylandWindowHandle::new(NonNull::new(info.surface)?);
+    Some(Surface::Window(rwh::WaylandDisplayHandle::new(NonNull::new(info.display)?).into(), window.into()))
+}
+
+pub fn headless(_: &vk::HeadlessSurfaceCreateInfoEXT) -> Option<Surface> {
+    Some(Surface::Headless)
+}
+
+/// The entry point that makes a surface with one of the functions above.
+pub fn create<Info>(
+    new: impl Fn(&Info) -> Option<Surface> + Copy,
+) -> impl Fn(vk::Instance, *const Info, Allocator<'static>, *mut vk::SurfaceKHR) -> Result + Copy {
+    move |_, info, _, out| {
+        ffi::slice_mut(out, 1)[0] = new(ffi::required(info)).ok_or(LOST)?.into_handle();
+        Ok(())
+    }
+}
+
+pub fn destroy(_: vk::Instance, surface: vk::SurfaceKHR, _: Allocator) {
+    surface.destroy();
+}
 
 impl Surface {
-    pub fn new(handle: vk::SurfaceKHR) -> Result<Self> {
-        // The values of `VkIcdWsiPlatform`.
-        const WAYLAND: u32 = 1;
-        const XCB: u32 = 3;
-        const XLIB: u32 = 4;
-        const HEADLESS: u32 = 9;
-        let address = vk::Handle::as_raw(handle) as *const c_void;
-        let (display, window, x11_window) = match ffi::read(address, 0) {
-            WAYLAND => {
-                let LoaderSurface { display, window, .. } = ffi::read(address, 0);
-                let window = rwh::WaylandWindowHandle::new(NonNull::new(window).ok_or(LOST)?);
-                (rwh::WaylandDisplayHandle::new(display.ok_or(LOST)?).into(), window.into(), None)
-            }
-            XCB => {
-                let LoaderSurface { display, window, .. } = ffi::read(address, 0);
-                let handle = rwh::XcbWindowHandle::new(NonZeroU32::new(window).ok_or(LOST)?);
-                (rwh::XcbDisplayHandle::new(display, 0).into(), handle.into(), Some(window))
-            }
-            XLIB => {
-                let LoaderSurface { display, window, .. } = ffi::read(address, 0);
-                (
-                    rwh::XlibDisplayHandle::new(display, 0).into(),
-                    rwh::XlibWindowHandle::new(window).into(),
-                    Some(window as u32),
-                )
-            }
-            HEADLESS => return Ok(Self { handles: None, x11: None }),
-            _ => return Err(LOST),
+    /// `None` where the swapchain decides the size.
+    pub fn gauge(&self) -> Option<Gauge> {
+        let (display, window) = match *self {
+            Self::Window(display, RawWindowHandle::Xcb(xcb)) => (display, xcb.window.get()),
+            Self::Window(display, RawWindowHandle::Xlib(xlib)) => (display, xlib.window as u32),
+            _ => return None,
         };
         // SAFETY: the program keeps the display open as long as the surface and its swapchains.
-        let x11 = unsafe { x11_connection(display) }.zip(x11_window);
-        Ok(Self { handles: Some((display, window)), x11 })
+        Some(Gauge { connection: unsafe { x11_connection(display) }?, window, question: None })
     }
 
-    /// `None` where the swapchain decides.
-    pub fn size(&self) -> Result<Option<vk::Extent2D>> {
-        let Some((connection, window)) = &self.x11 else { return Ok(None) };
-        let geometry = connection.get_geometry(*window).ok().and_then(|request| request.reply().ok()).ok_or(LOST)?;
-        Ok(Some(vk::Extent2D { width: geometry.width.into(), height: geometry.height.into() }))
+    fn size(&self) -> Result<Option<vk::Extent2D>> {
+        self.gauge().map_or(Ok(None), |mut gauge| gauge.ask().and_then(|()| gauge.answer()))
     }
 
     pub fn open(&self) -> Result<Option<Window>> {
+        let Self::Window(display, window) = *self else { return Ok(None) };
         // SAFETY: the program destroys a swapchain before its surface and window.
-        let window = self.handles.map(|(display, window)| unsafe { Window::new(display, window) });
-        window.transpose().map_err(|error| {
+        unsafe { Window::new(display, window) }.map(Some).map_err(|error| {
             log::error!("cannot draw to the window: {error}");
             LOST
         })
+    }
+}
+
+/// Measures an X11 window. An answer that is fetched long after its question costs no wait.
+pub struct Gauge {
+    connection: XCBConnection,
+    window: u32,
+    question: Option<SequenceNumber>,
+}
+
+impl Gauge {
+    pub fn ask(&mut self) -> Result {
+        let cookie = self.connection.get_geometry(self.window).map_err(|_| LOST)?;
+        self.question = Some(ManuallyDrop::new(cookie).sequence_number());
+        Ok(())
+    }
+
+    /// `None` if nothing was asked.
+    pub fn answer(&mut self) -> Result<Option<vk::Extent2D>> {
+        let Some(question) = self.question.take() else { return Ok(None) };
+        let geometry: GetGeometryReply = Cookie::new(&self.connection, question).reply().map_err(|_| LOST)?;
+        Ok(Some(vk::Extent2D { width: geometry.width.into(), height: geometry.height.into() }))
+    }
+}
+
+impl Drop for Gauge {
+    fn drop(&mut self) {
+        // The program's connection would keep it for ever.
+        _ = self.answer();
     }
 }
 
@@ -95,9 +120,9 @@ pub fn wayland_supported(_: vk::PhysicalDevice, _family: u32, _: *mut vk::wl_dis
     true
 }
 
-pub fn capabilities(_: vk::PhysicalDevice, surface: vk::SurfaceKHR, out: &mut vk::SurfaceCapabilitiesKHR) -> Result {
+pub fn capabilities(_: vk::PhysicalDevice, surface: &Surface, out: &mut vk::SurfaceCapabilitiesKHR) -> Result {
     use vk::ImageUsageFlags as Usage;
-    let size = Surface::new(surface)?.size()?;
+    let size = surface.size()?;
     let size_or = |side| size.unwrap_or(vk::Extent2D { width: side, height: side });
     let transfer = Usage::TRANSFER_SRC | Usage::TRANSFER_DST;
     *out = vk::SurfaceCapabilitiesKHR {
@@ -125,7 +150,7 @@ pub fn capabilities2(
     out: &mut vk::SurfaceCapabilities2KHR,
 ) -> Result {
     fill_chain!(out.p_next; SurfaceProtectedCapabilitiesKHR {});
-    capabilities(device, info.surface, &mut out.surface_capabilities)
+    capabilities(device, info.surface.get(), &mut out.surface_capabilities)
 }
 
 fn surface_formats() -> [vk::SurfaceFormatKHR; 2] {
@@ -152,8 +177,8 @@ pub fn modes(_: vk::PhysicalDevice, _: vk::SurfaceKHR, count: &mut u32, out: *mu
     ffi::enumerate(&[Mode::IMMEDIATE, Mode::MAILBOX, Mode::FIFO, Mode::FIFO_RELAXED], count, out)
 }
 
-pub fn rectangles(_: vk::PhysicalDevice, surface: vk::SurfaceKHR, count: &mut u32, out: *mut vk::Rect2D) -> Result {
-    let extent = Surface::new(surface)?.size()?.unwrap_or(vk::Extent2D { width: u32::MAX, height: u32::MAX });
+pub fn rectangles(_: vk::PhysicalDevice, surface: &Surface, count: &mut u32, out: *mut vk::Rect2D) -> Result {
+    let extent = surface.size()?.unwrap_or(vk::Extent2D { width: u32::MAX, height: u32::MAX });
     ffi::enumerate(&[extent.into()], count, out)
 }
 

@@ -7,7 +7,7 @@ use nagapipe::device::{Texture, TextureShape, Window};
 use nagapipe::probe::Probe;
 use parking_lot::Mutex;
 
-use super::surface::Surface;
+use super::surface::{Gauge, LOST, Surface};
 use crate::convert;
 use crate::device::Device;
 use crate::ffi::{self, Allocator, Result, failure};
@@ -26,7 +26,7 @@ pub struct Swapchain {
 }
 
 struct Screen {
-    surface: Surface,
+    gauge: Option<Gauge>,
     window: Option<Window>,
     probe: Option<Probe>,
 }
@@ -36,11 +36,12 @@ impl Screen {
         if let Some(probe) = &self.probe {
             probe.presented(texture);
         }
-        // Asked first, since afterwards the answer would wait for the server to copy the picture.
-        let size = self.surface.size()?;
+        // Each frame asks for the next, so that the queue never waits for the answer.
+        let size = self.gauge.as_mut().map_or(Ok(None), Gauge::answer)?;
+        self.gauge.as_mut().map_or(Ok(()), Gauge::ask)?;
         if let Some(Err(error)) = self.window.as_mut().map(|window| window.present(texture)) {
             log::error!("cannot present: {error}");
-            return Err(vk::Result::ERROR_SURFACE_LOST_KHR);
+            return Err(LOST);
         }
         match size {
             Some(size) if [size.width, size.height, 1] != texture.shape().size => Err(vk::Result::SUBOPTIMAL_KHR),
@@ -68,8 +69,9 @@ impl Create for Swapchain {
         let image = |_| Texture::allocate(shape).map(|texture| Owned(Image::flat(texture).into_handle()));
         let images = (0..info.min_image_count.max(2)).map(image).collect::<std::result::Result<Vec<_>, _>>();
         let images = images.map_err(failure(vk::Result::ERROR_INITIALIZATION_FAILED))?;
-        let surface = Surface::new(info.surface)?;
-        let screen = Mutex::new(Screen { window: surface.open()?, surface, probe: Probe::from_env() }).into();
+        let surface = info.surface.get();
+        let screen =
+            Mutex::new(Screen { window: surface.open()?, gauge: surface.gauge(), probe: Probe::from_env() }).into();
         let taken = images.iter().map(|_| Counter::default()).collect();
         Ok(Self { images, taken, screen, status: Mutex::new(Ok(())).into() })
     }
