@@ -42,6 +42,10 @@ impl Probe {
         self.folder.join("opened").exists()
     }
 
+    pub fn wants_frame(&self) -> bool {
+        self.frame.is_some()
+    }
+
     /// Counts a presented frame. If it is the wanted one, saves it and ends the process.
     pub fn presented(&self, texture: &Texture) {
         static FRAMES: AtomicU64 = AtomicU64::new(0);

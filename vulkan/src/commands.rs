@@ -222,7 +222,7 @@ table! {
         PFN_vkGetDeviceGroupPresentCapabilitiesKHR => surface::group_capabilities,
         PFN_vkGetDeviceGroupSurfacePresentModesKHR => surface::group_modes,
         PFN_vkCreateSwapchainKHR => create_for_drawing::<swapchain::Swapchain>,
-        PFN_vkDestroySwapchainKHR => swapchain::destroy,
+        PFN_vkDestroySwapchainKHR => destroy::<vk::SwapchainKHR>,
         PFN_vkGetSwapchainImagesKHR => swapchain::images,
         PFN_vkAcquireNextImageKHR => swapchain::acquire,
         PFN_vkAcquireNextImage2KHR => swapchain::acquire2,

@@ -4,13 +4,13 @@ use std::{iter, sync::Arc};
 
 use ash::vk;
 use nagapipe::device::{Texture, TextureShape, Window};
-use nagapipe::probe::Probe;
+use nagapipe::{probe::Probe, wgpu::rwh::RawDisplayHandle};
 use parking_lot::Mutex;
 
 use super::surface::{Gauge, LOST, Surface};
 use crate::convert;
 use crate::device::Device;
-use crate::ffi::{self, Allocator, Result, failure};
+use crate::ffi::{self, Result, failure};
 use crate::image::Image;
 use crate::object::{Create, Handle, Object, Owned};
 use crate::queue::{Queue, Step};
@@ -20,7 +20,12 @@ pub struct Swapchain {
     images: Vec<Owned<vk::Image>>,
     /// For each image, 1 while the program or the queue has it.
     taken: Vec<Counter>,
-    screen: Arc<Mutex<Screen>>,
+    /// Where the search for a free image starts. To read a frame back, Zink acquires until its image comes round.
+    next: usize,
+    /// `None` once the swapchain is destroyed.
+    screen: Arc<Mutex<Option<Screen>>>,
+    /// Whether a frame must be shown before `vkQueuePresentKHR` returns.
+    prompt: bool,
     /// What the last present found of the window.
     status: Arc<Mutex<Result>>,
 }
@@ -70,17 +75,21 @@ impl Create for Swapchain {
         let images = (0..info.min_image_count.max(2)).map(image).collect::<std::result::Result<Vec<_>, _>>();
         let images = images.map_err(failure(vk::Result::ERROR_INITIALIZATION_FAILED))?;
         let surface = info.surface.get();
-        let screen =
-            Mutex::new(Screen { window: surface.open()?, gauge: surface.gauge(), probe: Probe::from_env() }).into();
+        let probe = Probe::from_env();
+        // A Wayland program orders its own requests round the commit, and any program may exit after its last frame.
+        let prompt = matches!(surface, Surface::Window(RawDisplayHandle::Wayland(_), _))
+            || probe.as_ref().is_some_and(Probe::wants_frame);
+        let screen = Mutex::new(Some(Screen { window: surface.open()?, gauge: surface.gauge(), probe })).into();
         let taken = images.iter().map(|_| Counter::default()).collect();
-        Ok(Self { images, taken, screen, status: Mutex::new(Ok(())).into() })
+        Ok(Self { images, taken, next: 0, screen, prompt, status: Mutex::new(Ok(())).into() })
     }
 }
 
-pub fn destroy(device: &Device, swapchain: vk::SwapchainKHR, _: Allocator) {
-    // The window may be gone straight after, so nothing of it may stay on the queue. A lost queue holds nothing.
-    let _ = device.queue().wait_idle();
-    swapchain.destroy();
+impl Drop for Swapchain {
+    fn drop(&mut self) {
+        // The window may be gone straight after, so frames that are still on the queue must not reach it.
+        *self.screen.lock() = None;
+    }
 }
 
 pub fn images(_: vk::Device, swapchain: &Swapchain, count: &mut u32, out: *mut vk::Image) -> Result {
@@ -90,7 +99,7 @@ pub fn images(_: vk::Device, swapchain: &Swapchain, count: &mut u32, out: *mut v
 /// The image is free when this returns, so the fence is signalled at once, and the semaphore has nothing to wait for.
 pub fn acquire(
     device: &Device,
-    swapchain: &Swapchain,
+    swapchain: &mut Swapchain,
     timeout: u64,
     _: vk::Semaphore,
     fence: vk::Fence,
@@ -100,7 +109,8 @@ pub fn acquire(
     if status.is_err_and(|status| status != vk::Result::SUBOPTIMAL_KHR) {
         return status;
     }
-    let free = || swapchain.taken.iter().position(|taken| taken.get() == 0);
+    let turns = (swapchain.next..swapchain.taken.len()).chain(0..swapchain.next);
+    let free = || turns.clone().find(|index| swapchain.taken[*index].get() == 0);
     match device.monitor.wait(timeout, || free().is_some()) {
         Err(vk::Result::TIMEOUT) if timeout == 0 => return Err(vk::Result::NOT_READY),
         waited => waited?,
@@ -108,12 +118,12 @@ pub fn acquire(
     let index = free().ok_or(vk::Result::ERROR_UNKNOWN)?;
     device.monitor.set(&swapchain.taken[index], 1);
     fence.try_get().into_iter().for_each(|fence| device.monitor.set(&fence.0, 1));
-    *out = index as u32;
+    (*out, swapchain.next) = (index as u32, index + 1);
     status
 }
 
 pub fn acquire2(device: &Device, info: &vk::AcquireNextImageInfoKHR, out: &mut u32) -> Result {
-    acquire(device, info.swapchain.get(), info.timeout, info.semaphore, info.fence, out)
+    acquire(device, info.swapchain.get_mut(), info.timeout, info.semaphore, info.fence, out)
 }
 
 pub fn present(queue: &Queue, info: &vk::PresentInfoKHR) -> Result {
@@ -125,11 +135,12 @@ pub fn present(queue: &Queue, info: &vk::PresentInfoKHR) -> Result {
         let (screen, status) = (swapchain.screen.clone(), swapchain.status.clone());
         let texture = swapchain.texture(*index).clone();
         let show = move || {
-            let shown = screen.lock().show(&texture);
+            let shown = screen.lock().as_mut().map_or(Ok(()), |screen| screen.show(&texture));
             *status.lock() = shown;
         };
         let steps = vec![Step::Call(Arc::new(show)), Step::Set(swapchain.taken[*index as usize].clone(), 0)];
-        let result = queue.push(steps).and(*swapchain.status.lock());
+        let queued = queue.push(steps).and_then(|()| if swapchain.prompt { queue.wait_idle() } else { Ok(()) });
+        let result = queued.and(*swapchain.status.lock());
         results.next().into_iter().for_each(|out| *out = result.err().unwrap_or(vk::Result::SUCCESS));
         worst = if worst == Err(vk::Result::SUBOPTIMAL_KHR) { result.and(worst) } else { worst.and(result) };
     }
