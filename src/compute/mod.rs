@@ -14,7 +14,8 @@ pub fn run(device: &Device, commands: &[ComputeCommand]) -> Result<(), Error> {
             (ComputeCommand::SetPipeline(new), _) => pipeline = Some(new),
             (ComputeCommand::Bind(bind), _) => bindings.apply(bind),
             (ComputeCommand::Dispatch(size), Some(pipeline)) => dispatch(device, &pipeline.program, &bindings, size)?,
-            (ComputeCommand::Dispatch(_), None) => {}
+            (ComputeCommand::Require(condition), _) if !condition.holds() => break,
+            (ComputeCommand::Dispatch(_) | ComputeCommand::Require(_), _) => {}
         }
     }
     Ok(())

@@ -5,7 +5,7 @@
 
 use std::sync::Arc;
 
-use super::{Bind, BufferSlice, ComputePipeline, Query, QueryCommand, RenderPass, Transfer};
+use super::{Bind, BufferSlice, ComputePipeline, Condition, Query, QueryCommand, RenderPass, Transfer};
 
 #[derive(Clone, Debug, Default)]
 pub struct CommandList {
@@ -45,6 +45,8 @@ pub enum ComputeCommand {
     SetPipeline(Arc<ComputePipeline>),
     Bind(Bind),
     Dispatch(Dispatch),
+    /// Skips the rest of the pass unless this holds.
+    Require(Condition),
 }
 
 #[derive(Clone, Debug)]

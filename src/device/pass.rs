@@ -71,6 +71,21 @@ pub enum Set {
     StencilWriteMask(Faces<u8>),
     /// Where to add the number of samples that pass the tests.
     OcclusionQuery(Option<Query>),
+    /// Draws and clears are skipped unless it holds.
+    Condition(Option<Condition>),
+}
+
+/// That a `u32` is not zero when the command runs or, inverted, that it is.
+#[derive(Clone, Debug)]
+pub struct Condition {
+    pub value: BufferSlice,
+    pub inverted: bool,
+}
+
+impl Condition {
+    pub fn holds(&self) -> bool {
+        (self.value.read(0) != Some(0u32)) != self.inverted
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -195,6 +210,8 @@ pub struct DrawState<'a> {
     pub stencil_read_mask: Faces<u8>,
     pub stencil_write_mask: Faces<u8>,
     pub occlusion_query: Option<&'a Query>,
+    /// Whether a condition has failed.
+    pub skips: bool,
 }
 
 impl<'a> DrawState<'a> {
@@ -214,6 +231,7 @@ impl<'a> DrawState<'a> {
             stencil_read_mask: Faces::both(u8::MAX),
             stencil_write_mask: Faces::both(u8::MAX),
             occlusion_query: None,
+            skips: false,
         }
     }
 
@@ -254,6 +272,7 @@ impl<'a> DrawState<'a> {
             Set::StencilReadMask(masks) => self.stencil_read_mask = *masks,
             Set::StencilWriteMask(masks) => self.stencil_write_mask = *masks,
             Set::OcclusionQuery(query) => self.occlusion_query = query.as_ref(),
+            Set::Condition(condition) => self.skips = !condition.as_ref().is_none_or(Condition::holds),
         }
     }
 }

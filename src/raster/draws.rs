@@ -91,6 +91,7 @@ impl<'a> Recorded<'a> {
             self.indirect = None;
             match self.commands.next() {
                 Some(RenderCommand::Set(set)) => self.state.apply(set),
+                Some(_) if self.state.skips => {}
                 Some(RenderCommand::Draw(draw)) => self.prepare(device, targets, *draw, 0, &mut draws),
                 Some(RenderCommand::DrawIndirect(indirect)) => {
                     let state = self.state;

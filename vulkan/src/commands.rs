@@ -235,6 +235,9 @@ table! {
         PFN_vkCmdBeginQueryIndexedEXT => record::sync::begin_stream_query,
         PFN_vkCmdEndQueryIndexedEXT => record::sync::end_stream_query,
 
+        PFN_vkCmdBeginConditionalRenderingEXT => state::begin_condition,
+        PFN_vkCmdEndConditionalRenderingEXT => state::end_condition,
+
         PFN_vkCmdBindIndexBuffer2KHR => state::index_buffer2,
         PFN_vkGetRenderingAreaGranularityKHR => render_pass::granularity::<&vk::RenderingAreaInfoKHR>,
         PFN_vkGetImageSubresourceLayout2KHR => image::layout2,

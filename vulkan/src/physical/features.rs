@@ -33,6 +33,7 @@ const EXTENSIONS: Extensions = extensions![
     khr::timeline_semaphore,
     khr::uniform_buffer_standard_layout,
     ext::attachment_feedback_loop_layout,
+    ext::conditional_rendering,
     ext::custom_border_color,
     ext::depth_clip_enable,
     ext::host_query_reset,
@@ -118,8 +119,10 @@ macro_rules! chained_features {
 
 chained_features! {
     PhysicalDevice16BitStorageFeatures []
-        [storage_buffer16_bit_access, uniform_and_storage_buffer16_bit_access, storage_push_constant16, storage_input_output16]
+        [storage_buffer16_bit_access, uniform_and_storage_buffer16_bit_access, storage_push_constant16,
+            storage_input_output16]
     PhysicalDeviceAttachmentFeedbackLoopLayoutFeaturesEXT [attachment_feedback_loop_layout] []
+    PhysicalDeviceConditionalRenderingFeaturesEXT [conditional_rendering] [inherited_conditional_rendering]
     PhysicalDeviceCustomBorderColorFeaturesEXT [custom_border_colors, custom_border_color_without_format] []
     PhysicalDeviceDepthClipEnableFeaturesEXT [depth_clip_enable] []
     PhysicalDeviceDynamicRenderingFeatures [dynamic_rendering] []

@@ -93,7 +93,7 @@ impl Frame {
         // No shader can choose a layer, so without multiview the others are only cleared.
         let draws = multiview || part.layer == 0;
         let commands = items.iter().filter_map(|item| match item {
-            Item::Set(set) if draws => Some(RenderCommand::Set(set.clone())),
+            Item::Set(set) => Some(RenderCommand::Set(set.clone())),
             Item::Draw(draw) if draws => Some(draw.clone()),
             Item::Clear(clear, layers) if multiview || layers.contains(&part.layer) => {
                 Some(RenderCommand::Clear(clear.clone()))

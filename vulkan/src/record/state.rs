@@ -3,7 +3,7 @@
 use std::{ffi::c_void, iter, mem, ptr, sync::Arc};
 
 use ash::vk;
-use nagapipe::device::{Bind, BufferSlice, ComputeCommand, ComputePipeline, DepthBias, Set};
+use nagapipe::device::{Bind, BufferSlice, ComputeCommand, ComputePipeline, Condition, DepthBias, Set};
 use nagapipe::pipeline::state::Faces;
 
 use super::Recorder;
@@ -20,6 +20,7 @@ pub struct State {
     push_constants: Vec<u32>,
     compute_pipeline: Option<Arc<ComputePipeline>>,
     compute_groups: Vec<Bind>,
+    condition: Option<Condition>,
     /// The rest is what Vulkan sets in parts, and the device whole. It is always up to date.
     depth_bias: DepthBias,
     biased: bool,
@@ -66,11 +67,17 @@ impl State {
 
     pub fn for_compute(&self) -> impl Iterator<Item = ComputeCommand> {
         let binds = self.compute_groups.iter().cloned().chain([self.push_constants()]).map(ComputeCommand::Bind);
-        self.compute_pipeline.clone().map(ComputeCommand::SetPipeline).into_iter().chain(binds)
+        let condition = self.condition.clone().map(ComputeCommand::Require);
+        condition.into_iter().chain(self.compute_pipeline.clone().map(ComputeCommand::SetPipeline)).chain(binds)
     }
 }
 
 impl Recorder {
+    fn set_condition(&mut self, condition: Option<Condition>) {
+        self.state.condition = condition.clone();
+        self.set(Set::Condition(condition));
+    }
+
     fn set_depth_bias(&mut self) {
         self.set(Set::DepthBias(if self.state.biased { self.state.depth_bias } else { DepthBias::default() }));
     }
@@ -190,6 +197,15 @@ pub fn depth_bias(recorder: &mut Recorder, constant: f32, clamp: f32, slope: f32
 
 pub fn blend_constant(recorder: &mut Recorder, color: &[f32; 4]) {
     recorder.set(Set::BlendConstant(*color));
+}
+
+pub fn begin_condition(recorder: &mut Recorder, info: &vk::ConditionalRenderingBeginInfoEXT) {
+    let inverted = info.flags.contains(vk::ConditionalRenderingFlagsEXT::INVERTED);
+    recorder.set_condition(Some(Condition { value: info.buffer.get().tail(info.offset), inverted }));
+}
+
+pub fn end_condition(recorder: &mut Recorder) {
+    recorder.set_condition(None);
 }
 
 pub const READ_MASK: usize = 0;
