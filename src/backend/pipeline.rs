@@ -127,6 +127,7 @@ fn attributes(buffers: &[Option<hal::VertexBufferLayout>]) -> Result<Vec<VertexA
 fn primitive(state: &wgt::PrimitiveState) -> PrimitiveState {
     PrimitiveState {
         topology: convert::topology(state.topology),
+        adjacency: false,
         restart: state.strip_index_format.is_some(),
         provoking_vertex: ProvokingVertex::First,
         front_face: convert::front_face(state.front_face),

@@ -42,6 +42,8 @@ pub enum Step {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct PrimitiveState {
     pub topology: Topology,
+    /// Each line or triangle of a list or strip comes with as many neighbouring vertices, which are not drawn.
+    pub adjacency: bool,
     /// An index with all its bits set starts a new strip or fan.
     pub restart: bool,
     pub provoking_vertex: ProvokingVertex,

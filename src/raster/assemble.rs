@@ -5,7 +5,7 @@ use super::jobs::Piece;
 use crate::device::IndexFormat;
 use crate::pipeline::MAX_LANES;
 use crate::pipeline::setup::Triangle;
-use crate::pipeline::state::{ProvokingVertex, Topology};
+use crate::pipeline::state::{PrimitiveState, ProvokingVertex, Topology};
 use std::ops::Range;
 
 /// In a list of slots, ends a strip.
@@ -26,20 +26,23 @@ pub struct Assembly {
     recent: Vec<u32>,
 }
 
-/// How far a topology moves from one primitive to the next, and how many indices each spans.
-pub fn shape(topology: Topology) -> (u32, u32) {
+pub fn corners(topology: Topology) -> u32 {
     match topology {
-        Topology::Points => (1, 1),
-        Topology::Lines => (2, 2),
-        Topology::LineStrip => (1, 2),
-        Topology::Triangles => (3, 3),
-        Topology::TriangleStrip | Topology::TriangleFan => (1, 3),
+        Topology::Points => 1,
+        Topology::Lines | Topology::LineStrip => 2,
+        Topology::Triangles | Topology::TriangleStrip | Topology::TriangleFan => 3,
     }
 }
 
-/// Those that a restart breaks count too.
-pub fn primitive_count(topology: Topology, indices: u32) -> u32 {
-    let (step, span) = shape(topology);
+/// How far it is from one place where a primitive may start to the next, and how many indices each spans.
+fn shape(state: &PrimitiveState) -> (u32, u32) {
+    let span = corners(state.topology) << u32::from(state.adjacency);
+    (if matches!(state.topology, Topology::Lines | Topology::Triangles) { span } else { 1 }, span)
+}
+
+/// The places where one may start: those that a restart breaks count too.
+pub fn primitive_count(state: &PrimitiveState, indices: u32) -> u32 {
+    let (step, span) = shape(state);
     indices.checked_sub(span).map_or(0, |rest| rest / step + 1)
 }
 
@@ -73,7 +76,7 @@ fn indices<'a>(draw: &Prepared<'a>) -> Option<(Indices<'a>, Option<u32>)> {
         IndexFormat::U16 => (Indices::Short(&bytes.as_chunks().0[first..]), u16::MAX.into()),
         IndexFormat::U32 => (Indices::Long(&bytes.as_chunks().0[first..]), u32::MAX),
     };
-    let (primitive, (step, span)) = (&draw.pipeline.state.primitive, shape(draw.pipeline.state.primitive.topology));
+    let (primitive, (step, span)) = (&draw.pipeline.state.primitive, shape(&draw.pipeline.state.primitive));
     Some((indices, (primitive.restart && step < span).then_some(all_ones)))
 }
 
@@ -88,7 +91,7 @@ pub fn last_strip_start(draw: &Prepared, primitives: Range<u32>) -> Option<u32> 
 impl Assembly {
     pub fn assemble(&mut self, draw: &Prepared, piece: &Piece) {
         let state = &draw.pipeline.state.primitive;
-        let (step, span) = shape(state.topology);
+        let (step, span) = shape(state);
         let range = piece.primitives.start * step..(piece.primitives.end - 1) * step + span;
         self.vertex_ids.clear();
         self.slots.clear();
@@ -96,7 +99,8 @@ impl Assembly {
             self.find_vertices(draw, piece.strip_start..piece.strip_start + 1);
         }
         self.find_vertices(draw, range);
-        self.connect(state.topology, state.provoking_vertex == ProvokingVertex::Last, piece);
+        let connect = if state.adjacency { Self::connect::<1> } else { Self::connect::<0> };
+        connect(self, state.topology, state.provoking_vertex == ProvokingVertex::Last, piece);
 
         let (vertices, primitives) = (self.vertex_ids.len(), self.primitives.len());
         self.instance_ids.clear();
@@ -152,29 +156,36 @@ impl Assembly {
         }
     }
 
-    /// Each primitive is turned, keeping its winding, so that its provoking vertex is first.
-    fn connect(&mut self, topology: Topology, last_provokes: bool, piece: &Piece) {
+    /// Each primitive is turned, keeping its winding, so that its provoking vertex is first. `EXTRA` is the number of
+    /// neighbours for each corner.
+    fn connect<const EXTRA: usize>(&mut self, topology: Topology, last_provokes: bool, piece: &Piece) {
         let (slots, primitives) = (&self.slots[..], &mut self.primitives);
         let line = |a, b| if last_provokes { [b, a, a] } else { [a, b, b] };
         let triangle = |[a, b, c]: Triangle| if last_provokes { [c, a, b] } else { [a, b, c] };
         primitives.clear();
         match topology {
             Topology::Points => primitives.extend(slots.iter().map(|&slot| [slot; 3])),
+            Topology::Lines if EXTRA > 0 => {
+                primitives.extend(slots.as_chunks().0.iter().map(|&[_, a, b, _]| line(a, b)))
+            }
+            Topology::Triangles if EXTRA > 0 => {
+                primitives.extend(slots.as_chunks().0.iter().map(|&[a, _, b, _, c, _]| triangle([a, b, c])));
+            }
             Topology::Lines => primitives.extend(slots.as_chunks().0.iter().map(|&[a, b]| line(a, b))),
             Topology::Triangles if !last_provokes => primitives.extend_from_slice(slots.as_chunks().0),
             Topology::Triangles => primitives.extend(slots.as_chunks().0.iter().copied().map(triangle)),
             Topology::LineStrip => {
-                primitives
-                    .extend(slots.windows(2).filter(|two| !two.contains(&RESTART)).map(|two| line(two[0], two[1])));
+                let whole = slots.windows(2 << EXTRA).filter(|span| !span.contains(&RESTART));
+                primitives.extend(whole.map(|span| line(span[EXTRA], span[EXTRA + 1])));
             }
             Topology::TriangleStrip | Topology::TriangleFan => {
                 let is_fan = topology == Topology::TriangleFan;
                 let (mut hub, mut position) = (slots[0], piece.primitives.start - piece.strip_start);
-                for three in slots[usize::from(is_fan)..].windows(3) {
-                    let [a, b, c] = [three[0], three[1], three[2]];
+                for span in slots[usize::from(is_fan)..].windows(3 << EXTRA) {
+                    let [a, b, c] = [span[0], span[1 << EXTRA], span[2 << EXTRA]];
                     hub = if position == 0 { a } else { hub };
-                    if !three.contains(&RESTART) {
-                        primitives.push(match (is_fan, position % 2 == 1, last_provokes) {
+                    if position.is_multiple_of(1 << EXTRA) && !span.contains(&RESTART) {
+                        primitives.push(match (is_fan, (position >> EXTRA) % 2 == 1, last_provokes) {
                             (true, _, true) => [c, hub, b],
                             (true, _, false) => [b, c, hub],
                             (false, true, true) => [c, b, a],

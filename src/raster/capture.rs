@@ -23,7 +23,7 @@ pub fn capture(device: &Device, Capture { draws, targets }: &Capture) -> Result<
 }
 
 fn capture_draw(draws: &Draws, draw: &Prepared, targets: &CaptureTargets, worker: &mut Worker) -> Result<(), Error> {
-    let count = assemble::primitive_count(draw.pipeline.state.primitive.topology, draw.draw.count);
+    let count = assemble::primitive_count(&draw.pipeline.state.primitive, draw.draw.count);
     for instance in 0..draw.draw.instances {
         let mut strip_start = 0;
         for first in (0..count).step_by(PIECE_PRIMITIVES as usize) {
@@ -40,7 +40,7 @@ fn capture_draw(draws: &Draws, draw: &Prepared, targets: &CaptureTargets, worker
 /// Appends as many whole primitives as fit in every buffer.
 fn write(draw: &Prepared, Buffers { assembly, vertices, .. }: &Buffers, targets: &CaptureTargets) {
     let (stage, state) = (&draw.pipeline.plan.vertex, &draw.pipeline.state.primitive);
-    let corners = assemble::shape(state.topology).1 as usize;
+    let corners = assemble::corners(state.topology) as usize;
     let mut cursors: [u32; MAX_CAPTURE_BUFFERS] = targets.cursors.read(0).unwrap_or_default();
     let mut strides = [0; MAX_CAPTURE_BUFFERS];
     let places = || {

@@ -60,7 +60,7 @@ pub struct Finished {
 }
 
 fn primitives(draw: &Prepared) -> u32 {
-    assemble::primitive_count(draw.pipeline.state.primitive.topology, draw.draw.count)
+    assemble::primitive_count(&draw.pipeline.state.primitive, draw.draw.count)
 }
 
 impl<'a> Jobs<'a> {

@@ -1,10 +1,11 @@
 //! Turns any primitive into triangles within the guard band: a point is a square, and a line a parallelogram.
 
+use super::assemble::corners;
 use super::clip::{clip, copy_flat};
 use super::draws::{Prepared, is_polygon};
 use super::vertices::{Vertices, snap};
 use crate::pipeline::setup::Triangle;
-use crate::pipeline::state::{PolygonMode, Topology};
+use crate::pipeline::state::PolygonMode;
 use crate::pipeline::vertex::VertexLayout;
 
 /// The widest point or line, in pixels.
@@ -25,11 +26,7 @@ pub fn is_filled(draw: &Prepared) -> bool {
 impl Widener<'_> {
     pub fn add(&mut self, primitive: Triangle) {
         let state = &self.draw.pipeline.state.primitive;
-        let corners = match state.topology {
-            Topology::Points => 1,
-            Topology::Lines | Topology::LineStrip => 2,
-            _ => 3,
-        };
+        let corners = corners(state.topology) as usize;
         let polygon = clip(self.draw, self.vertices, &primitive[..corners]);
         let faces_front = self.draw.constants.front_sign > 0.0;
         match (corners, &polygon[..]) {

@@ -10,14 +10,17 @@ use nagapipe::pipeline::texture::{AddressMode, Filter, Swizzle, ViewDimension};
 
 use crate::ffi::Result;
 
-/// Declares a conversion as one table. A value that the device does not offer is invalid, and counts as the first.
+/// Declares a conversion as one table. A value that the device does not offer is logged, and counts as the first.
 macro_rules! tables {
     ($($name:ident: $from:ident -> $to:ty { $first:ident => $default:expr, $($key:ident => $value:expr,)+ })+) => {$(
         pub fn $name(value: vk::$from) -> $to {
             match value {
                 $(vk::$from::$key => $value,)+
                 vk::$from::$first => $default,
-                _ => $default,
+                _ => {
+                    log::error!("the program uses Vk{} {value:?}, which nagapipe does not have", stringify!($from));
+                    $default
+                }
             }
         }
     )+};
@@ -34,13 +37,17 @@ tables! {
         GREATER_OR_EQUAL => Compare::GreaterEqual,
         ALWAYS => Compare::Always,
     }
-    topology: PrimitiveTopology -> Topology {
-        POINT_LIST => Topology::Points,
-        LINE_LIST => Topology::Lines,
-        LINE_STRIP => Topology::LineStrip,
-        TRIANGLE_LIST => Topology::Triangles,
-        TRIANGLE_STRIP => Topology::TriangleStrip,
-        TRIANGLE_FAN => Topology::TriangleFan,
+    topology_and_adjacency: PrimitiveTopology -> (Topology, bool) {
+        POINT_LIST => (Topology::Points, false),
+        LINE_LIST => (Topology::Lines, false),
+        LINE_STRIP => (Topology::LineStrip, false),
+        TRIANGLE_LIST => (Topology::Triangles, false),
+        TRIANGLE_STRIP => (Topology::TriangleStrip, false),
+        TRIANGLE_FAN => (Topology::TriangleFan, false),
+        LINE_LIST_WITH_ADJACENCY => (Topology::Lines, true),
+        LINE_STRIP_WITH_ADJACENCY => (Topology::LineStrip, true),
+        TRIANGLE_LIST_WITH_ADJACENCY => (Topology::Triangles, true),
+        TRIANGLE_STRIP_WITH_ADJACENCY => (Topology::TriangleStrip, true),
     }
     front_face: FrontFace -> FrontFace {
         COUNTER_CLOCKWISE => FrontFace::CounterClockwise,

@@ -144,8 +144,10 @@ fn primitive(
     let clamp_depth = raster.depth_clamp_enable != vk::FALSE;
     let clip = ffi::chained::<vk::PipelineRasterizationDepthClipStateCreateInfoEXT>(raster.p_next);
     let provoking = ffi::chained::<vk::PipelineRasterizationProvokingVertexStateCreateInfoEXT>(raster.p_next);
+    let (topology, adjacency) = convert::topology_and_adjacency(assembly.topology);
     PrimitiveState {
-        topology: convert::topology(assembly.topology),
+        topology,
+        adjacency,
         restart: assembly.primitive_restart_enable != vk::FALSE,
         provoking_vertex: provoking.map(|it| convert::provoking_vertex(it.provoking_vertex_mode)).unwrap_or_default(),
         front_face: convert::front_face(raster.front_face),
