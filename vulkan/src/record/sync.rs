@@ -85,6 +85,8 @@ pub fn end_stream_query(recorder: &mut Recorder, pool: &QueryPool, index: u32, _
 
 pub fn timestamp(recorder: &mut Recorder, _: vk::PipelineStageFlags, pool: &QueryPool, index: u32) {
     recorder.finish_query(pool, index, QueryCommand::Timestamp);
+    // The draws of one pass run all at once.
+    recorder.item(Item::Interrupt(None));
 }
 
 pub fn reset_queries(recorder: &mut Recorder, pool: &QueryPool, first: u32, count: u32) {
