@@ -19,7 +19,7 @@ pub struct Memory {
 enum Backing {
     Heap(NonNull<u8>, alloc::Layout),
     /// Pages that cost nothing until they are touched, and go back to the system when they are freed.
-    Pages(#[expect(dead_code, reason = "held to be unmapped")] MmapRaw),
+    Pages(MmapRaw),
 }
 
 // SAFETY: the allocation belongs to no thread, and is only handed out as raw pointers.
@@ -72,6 +72,16 @@ impl Memory {
         self.start.as_ptr()
     }
 
+    /// Gives the pages of a large allocation back to the system. They stay mapped, and their contents are lost.
+    pub fn discard(&self) {
+        match &self.backing {
+            // SAFETY: no reference points into the pages, which read as zeroes from now on.
+            #[cfg(unix)]
+            Backing::Pages(pages) => _ = unsafe { pages.unchecked_advise(memmap2::UncheckedAdvice::DontNeed) },
+            _ => {}
+        }
+    }
+
     /// The size in bytes, without the padding.
     pub fn size(&self) -> usize {
         self.len
@@ -121,11 +131,6 @@ impl BufferSlice {
 
     pub fn memory(&self) -> &Arc<Memory> {
         &self.memory
-    }
-
-    /// Where the range starts in its memory.
-    pub fn offset(&self) -> usize {
-        self.offset
     }
 
     pub fn size(&self) -> usize {

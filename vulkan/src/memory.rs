@@ -15,12 +15,16 @@ impl Create for Memory {
     type Info<'a> = vk::MemoryAllocateInfo<'a>;
 
     fn new(info: &vk::MemoryAllocateInfo) -> Result<Self> {
-        allocate(info.allocation_size as usize).map(Self)
+        let memory = BufferSlice::allocate(info.allocation_size as usize);
+        memory.map(Self).map_err(failure(vk::Result::ERROR_OUT_OF_DEVICE_MEMORY))
     }
 }
 
-pub fn allocate(size: usize) -> Result<BufferSlice> {
-    BufferSlice::allocate(size).map_err(failure(vk::Result::ERROR_OUT_OF_DEVICE_MEMORY))
+impl Drop for Memory {
+    fn drop(&mut self) {
+        // A command buffer or descriptor set that will never be used again may hold the memory for long.
+        self.0.memory().discard();
+    }
 }
 
 pub fn map(
