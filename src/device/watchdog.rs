@@ -1,5 +1,6 @@
 //! Stops shader invocations that outlive the timeout. Its thread sleeps while the device is idle.
 
+use std::panic::{self, AssertUnwindSafe};
 use std::sync::Arc;
 use std::thread::{self, JoinHandle};
 use std::time::Duration;
@@ -60,9 +61,9 @@ impl Watchdog {
             self.shared.changed.notify_one();
         }
         drop(state);
-        let result = work();
+        let result = panic::catch_unwind(AssertUnwindSafe(work));
         self.shared.state.lock().running -= 1;
-        Ok(result)
+        Ok(result.unwrap_or_else(|panic| panic::resume_unwind(panic)))
     }
 }
 
@@ -100,5 +101,17 @@ impl Drop for Watchdog {
         drop(state);
         self.shared.changed.notify_one();
         _ = thread.map(JoinHandle::join);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn work_that_panics_is_no_longer_watched() {
+        let watchdog = Watchdog::new(Some(Duration::from_secs(1)));
+        assert!(panic::catch_unwind(AssertUnwindSafe(|| watchdog.during(|| panic!("a fault")))).is_err());
+        assert_eq!(watchdog.shared.state.lock().running, 0);
     }
 }

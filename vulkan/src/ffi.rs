@@ -9,7 +9,7 @@ use std::{
     ffi::{CStr, c_char, c_void},
     iter, mem,
     panic::{self, AssertUnwindSafe},
-    sync::atomic::{AtomicBool, Ordering},
+    sync::atomic::{AtomicU64, Ordering},
 };
 
 use ash::vk;
@@ -156,11 +156,11 @@ outcomes! {
     vk::PFN_vkVoidFunction => vk::PFN_vkVoidFunction, None, std::convert::identity;
 }
 
-static PANICKED: AtomicBool = AtomicBool::new(false);
+static PANICS: AtomicU64 = AtomicU64::new(0);
 
-/// Whether an entry point has panicked. Most cannot report a failure, so the next submission does.
-pub fn has_panicked() -> bool {
-    PANICKED.load(Ordering::Relaxed)
+/// How often entry points have panicked. Most cannot report a failure, so the next submission of each device does.
+pub fn panics() -> u64 {
+    PANICS.load(Ordering::Relaxed)
 }
 
 /// A function, or a closure that captures nothing, which can be called through the C function pointer `Pointer`.
@@ -187,7 +187,7 @@ macro_rules! entry {
                     let function: Function = unsafe { mem::zeroed() };
                     let run = AssertUnwindSafe(|| function($($Rust::from_raw($raw)),+).into_raw());
                     panic::catch_unwind(run).unwrap_or_else(|_| {
-                        PANICKED.store(true, Ordering::Relaxed);
+                        PANICS.fetch_add(1, Ordering::Relaxed);
                         Output::PANICKED
                     })
                 }

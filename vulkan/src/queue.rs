@@ -42,6 +42,8 @@ impl Step {
 
 pub struct Queue {
     monitor: Arc<Monitor>,
+    /// Those from before the device was made, which cannot have harmed it.
+    earlier_panics: u64,
     thread: Option<(mpsc::Sender<Vec<Step>>, JoinHandle<()>)>,
 }
 
@@ -61,11 +63,12 @@ impl Queue {
         };
         // Shaders are compiled on this thread too, so it gets a main thread's stack.
         let thread = thread::Builder::new().name("nagapipe-queue".into()).stack_size(8 << 20).spawn(work);
-        Ok(Self { monitor, thread: Some((sender, thread.map_err(|_| vk::Result::ERROR_OUT_OF_HOST_MEMORY)?)) })
+        let thread = thread.map_err(|_| vk::Result::ERROR_OUT_OF_HOST_MEMORY)?;
+        Ok(Self { monitor, earlier_panics: ffi::panics(), thread: Some((sender, thread)) })
     }
 
     pub fn push(&self, steps: Vec<Step>) -> Result {
-        if ffi::has_panicked() {
+        if ffi::panics() > self.earlier_panics {
             self.monitor.lose();
         }
         self.monitor.check()?;
