@@ -4,6 +4,7 @@
 //! those waits for what that thread has started. An exit handler waits for what the other threads have.
 
 use std::cell::RefCell;
+use std::process;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{OnceLock, Weak};
 
@@ -14,12 +15,26 @@ use crate::jit::Code;
 
 type Job = Weak<OnceLock<Result<Code, Error>>>;
 
+/// The id of the process that waits, if any does.
+static WAITER: OnceLock<Option<u32>> = OnceLock::new();
+
+/// Says that LLVM's statics are never destroyed, so that no thread need wait as it ends. Call it before making a device.
+pub fn exit_spares_llvm() {
+    _ = WAITER.set(None);
+}
+
+/// False in a forked child too, which has none of the threads that compile.
+fn must_wait() -> bool {
+    *WAITER.get_or_init(|| Some(process::id())) == Some(process::id())
+}
+
 #[derive(Default)]
 struct Started(Vec<Job>);
 
 impl Drop for Started {
     fn drop(&mut self) {
-        self.0.iter().filter_map(Weak::upgrade).for_each(|job| _ = job.wait());
+        // Jobs that have not begun count too: this may be an exit, and they would begin during it.
+        self.0.iter().filter(|_| must_wait()).filter_map(Weak::upgrade).for_each(|job| _ = job.wait());
     }
 }
 
@@ -28,7 +43,7 @@ pub fn finish_before_this_thread_ends(job: Job) {
     _ = STARTED.try_with(|started| {
         let jobs = &mut started.borrow_mut().0;
         jobs.retain(|job| job.upgrade().is_some_and(|job| job.get().is_none()));
-        jobs.push(job);
+        jobs.extend(must_wait().then_some(job));
     });
 }
 
@@ -37,7 +52,9 @@ pub fn hold_off(compile: impl FnOnce() -> Result<Code, Error>) -> Result<Code, E
     static EXITING: RwLock<bool> = RwLock::new(false);
     static FINISHED: AtomicU64 = AtomicU64::new(0);
     extern "C" fn wait_for_compilations() {
-        *EXITING.write() = true;
+        if must_wait() {
+            *EXITING.write() = true;
+        }
     }
 
     let exiting = EXITING.read();

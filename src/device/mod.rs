@@ -25,6 +25,7 @@ mod window;
 pub use binding::*;
 pub use command::*;
 pub use error::*;
+pub use exit::exit_spares_llvm;
 pub use memory::*;
 pub use pass::*;
 pub use pipeline::*;

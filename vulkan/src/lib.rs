@@ -42,5 +42,7 @@ extern "system" fn vk_icdGetInstanceProcAddr(_: vk::Instance, name: *const c_cha
 /// queue, and they would pull LLVM from under a compilation.
 #[unsafe(no_mangle)]
 extern "C" fn __wrap___cxa_atexit(_destructor: *const c_void, _object: *mut c_void, _library: *mut c_void) -> c_int {
+    // Said here, as the driver loads, since a shared LLVM keeps its destructors.
+    nagapipe::device::exit_spares_llvm();
     0
 }
