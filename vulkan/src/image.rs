@@ -1,6 +1,6 @@
 //! Images, their views, and samplers. An image has one layout, whatever its tiling and whatever barriers say.
 
-use std::sync::Arc;
+use std::{iter, sync::Arc};
 
 use ash::vk;
 use nagapipe::device::{self, BufferSlice, SamplerState, Texture, TextureShape, TextureView, ViewRange};
@@ -11,16 +11,36 @@ use crate::ffi::{self, Result, failure};
 use crate::memory::{self, Bound};
 use crate::object::{Create, Handle};
 
+/// Compressed formats that can view each other's blocks, and decode them differently.
+const TWINS: [[vk::Format; 2]; 5] = [
+    [vk::Format::BC4_UNORM_BLOCK, vk::Format::BC4_SNORM_BLOCK],
+    [vk::Format::BC5_UNORM_BLOCK, vk::Format::BC5_SNORM_BLOCK],
+    [vk::Format::BC6H_UFLOAT_BLOCK, vk::Format::BC6H_SFLOAT_BLOCK],
+    [vk::Format::EAC_R11_UNORM_BLOCK, vk::Format::EAC_R11_SNORM_BLOCK],
+    [vk::Format::EAC_R11G11_UNORM_BLOCK, vk::Format::EAC_R11G11_SNORM_BLOCK],
+];
+
 pub struct Image {
     shape: TextureShape,
     /// Whether it is 3D, so that its slices are depths and not layers.
     pub volume: bool,
     texture: Option<Arc<Texture>>,
+    /// A texture is decoded one way, so a mutable image of one of [`TWINS`] ends with a copy of itself in the other.
+    twin: Option<Box<Image>>,
 }
 
 impl Image {
     pub fn flat(texture: Arc<Texture>) -> Self {
-        Self { shape: *texture.shape(), volume: false, texture: Some(texture) }
+        Self { shape: *texture.shape(), volume: false, texture: Some(texture), twin: None }
+    }
+
+    /// All that a copy to this image must write.
+    pub fn with_twin(&self) -> impl Iterator<Item = &Self> {
+        iter::once(self).chain(self.twin.as_deref())
+    }
+
+    fn twin_offset(&self) -> u64 {
+        self.shape.bytes().next_multiple_of(device::Memory::ALIGNMENT as u64)
     }
 
     pub fn texture(&self) -> &Arc<Texture> {
@@ -54,18 +74,23 @@ impl Create for Image {
         if shape.bytes() > TextureShape::MAX_BYTES {
             return Err(vk::Result::ERROR_OUT_OF_DEVICE_MEMORY);
         }
-        Ok(Self { shape, volume: info.image_type == vk::ImageType::TYPE_3D, texture: None })
+        let mutable = info.flags.contains(vk::ImageCreateFlags::MUTABLE_FORMAT);
+        let twins = TWINS.into_iter().filter(|pair| mutable && pair.contains(&info.format));
+        let twin = twins.flatten().find(|format| *format != info.format);
+        let twin = twin.map(|format| Self::new(&info.format(format).flags(Default::default())).map(Box::new));
+        Ok(Self { shape, volume: info.image_type == vk::ImageType::TYPE_3D, texture: None, twin: twin.transpose()? })
     }
 }
 
 impl Bound for Image {
     fn bytes(&self) -> u64 {
-        self.shape.bytes()
+        self.twin.as_ref().map_or(self.shape.bytes(), |twin| self.twin_offset() + twin.bytes())
     }
 
     fn bind(&mut self, memory: BufferSlice) -> Result {
+        let rest = memory.tail(self.twin_offset());
         self.texture = Some(Texture::bind(self.shape, memory).map_err(failure(vk::Result::ERROR_UNKNOWN))?);
-        Ok(())
+        self.twin.as_mut().map_or(Ok(()), |twin| twin.bind(rest))
     }
 }
 
@@ -117,7 +142,9 @@ impl Create for ImageView {
                 other => convert::swizzle(other),
             }),
         };
-        Ok(Self(TextureView::new(info.image.get().texture(), &range)))
+        let image = info.image.get();
+        let image = image.with_twin().find(|image| image.shape.format == range.format).unwrap_or(image);
+        Ok(Self(TextureView::new(image.texture(), &range)))
     }
 }
 

@@ -85,7 +85,7 @@ pub fn buffer_to_image(
     count: u32,
     copies: *const vk::BufferImageCopy,
 ) {
-    let copies = buffer_copies(buffer, image, ffi::slice(copies, count));
+    let copies = image.with_twin().flat_map(|image| buffer_copies(buffer, image, ffi::slice(copies, count)));
     recorder.transfer(copies.map(|(source, target)| Transfer::BufferToTexture { source, target }));
 }
 
@@ -113,7 +113,8 @@ macro_rules! between_images {
             count: u32,
             copies: *const vk::$region,
         ) {
-            for copy in ffi::slice(copies, count) {
+            let copies = ffi::slice(copies, count).iter();
+            for (copy, target) in copies.flat_map(|copy| iter::repeat(copy).zip(target.with_twin())) {
                 let sources = regions(source, copy.src_subresource, copy.src_offset, copy.extent);
                 let targets = regions(target, copy.dst_subresource, copy.dst_offset, copy.extent);
                 recorder.transfer(sources.zip(targets).map(|(source, target)| Transfer::$transfer { source, target }));
