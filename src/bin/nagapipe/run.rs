@@ -3,6 +3,7 @@
 use std::{
     env,
     ffi::{OsString, c_int},
+    fs,
     os::unix::process::ExitStatusExt,
     path::PathBuf,
     process::{Child, Command, ExitCode, ExitStatus},
@@ -49,6 +50,9 @@ const SET: [(&str, &str); 7] = [
     ("NODEVICE_SELECT", "1"),
 ];
 
+/// EGL takes its vendor from a file, where GLX takes a name.
+const EGL_VENDOR: &str = r#"{"file_format_version": "1.0.0", "ICD": {"library_path": "libEGL_mesa.so.0"}}"#;
+
 /// Each of these would put another renderer in nagapipe's place, or hide it.
 const UNSET: [&str; 6] = [
     "GALLIUM_DRIVER",
@@ -76,6 +80,9 @@ pub fn run(arguments: Arguments, settings: &Settings) -> Result<ExitCode> {
     command.args(&arguments.command[1..]).envs(SET).envs(settings.to_env()).envs(probe.to_env());
     // Older loaders read the second.
     command.env("VK_DRIVER_FILES", &manifest).env("VK_ICD_FILENAMES", &manifest);
+    let vendor = folder.path().join("egl_vendor.json");
+    fs::write(&vendor, EGL_VENDOR).context("cannot write to the temporary folder")?;
+    command.env("__EGL_VENDOR_LIBRARY_FILENAMES", vendor);
     UNSET.iter().for_each(|name| _ = command.env_remove(name));
     let mut signals = Signals::new(PASSED_ON.into_iter().filter(|signal| !is_ignored(*signal)).chain([SIGCHLD]))?;
     let status = wait(command.spawn().with_context(|| format!("cannot start {program}"))?, &mut signals)?;
