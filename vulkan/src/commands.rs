@@ -5,7 +5,7 @@ use std::ffi::c_char;
 use ash::vk;
 
 use crate::ffi::{self, Typed};
-use crate::object::{create, create_for_drawing, destroy};
+use crate::object::{create, destroy};
 use crate::physical::{features, formats, properties};
 use crate::present::{surface, swapchain};
 use crate::record::{self, draw, feedback, pass, state, transfer};
@@ -112,7 +112,7 @@ table! {
         PFN_vkBindBufferMemory => memory::bind::<memory::Buffer>,
         PFN_vkCreateBufferView => create::<memory::BufferView>,
         PFN_vkDestroyBufferView => destroy::<vk::BufferView>,
-        PFN_vkCreateImage => create_for_drawing::<image::Image>,
+        PFN_vkCreateImage => create::<image::Image>,
         PFN_vkDestroyImage => destroy::<vk::Image>,
         PFN_vkGetImageMemoryRequirements => memory::requirements::<image::Image>,
         PFN_vkGetImageSparseMemoryRequirements => formats::no_sparse::<vk::Device, vk::Image, _>,
@@ -142,7 +142,7 @@ table! {
         PFN_vkCreateGraphicsPipelines => pipeline::create::<vk::GraphicsPipelineCreateInfo>,
         PFN_vkCreateComputePipelines => pipeline::create::<vk::ComputePipelineCreateInfo>,
         PFN_vkDestroyPipeline => destroy::<vk::Pipeline>,
-        PFN_vkCreateRenderPass => create_for_drawing::<render_pass::RenderPass>,
+        PFN_vkCreateRenderPass => create::<render_pass::RenderPass>,
         PFN_vkDestroyRenderPass => destroy::<vk::RenderPass>,
         PFN_vkGetRenderAreaGranularity => render_pass::granularity::<vk::RenderPass>,
         PFN_vkCreateFramebuffer => create::<render_pass::Framebuffer>,
@@ -221,7 +221,7 @@ table! {
         PFN_vkGetPhysicalDevicePresentRectanglesKHR => surface::rectangles,
         PFN_vkGetDeviceGroupPresentCapabilitiesKHR => surface::group_capabilities,
         PFN_vkGetDeviceGroupSurfacePresentModesKHR => surface::group_modes,
-        PFN_vkCreateSwapchainKHR => create_for_drawing::<swapchain::Swapchain>,
+        PFN_vkCreateSwapchainKHR => create::<swapchain::Swapchain>,
         PFN_vkDestroySwapchainKHR => destroy::<vk::SwapchainKHR>,
         PFN_vkGetSwapchainImagesKHR => swapchain::images,
         PFN_vkAcquireNextImageKHR => swapchain::acquire,

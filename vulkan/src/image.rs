@@ -80,6 +80,10 @@ impl Create for Image {
         let twin = twin.map(|format| Self::new(&info.format(format).flags(Default::default())).map(Box::new));
         Ok(Self { shape, volume: info.image_type == vk::ImageType::TYPE_3D, texture: None, twin: twin.transpose()? })
     }
+
+    fn foretells_draws(info: &vk::ImageCreateInfo) -> bool {
+        !info.usage.contains(vk::ImageUsageFlags::STORAGE)
+    }
 }
 
 impl Bound for Image {

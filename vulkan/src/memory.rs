@@ -85,6 +85,10 @@ impl Create for Buffer {
     fn new(info: &vk::BufferCreateInfo) -> Result<Self> {
         Ok(Self { size: info.size, memory: None })
     }
+
+    fn foretells_draws(info: &vk::BufferCreateInfo) -> bool {
+        info.usage.contains(vk::BufferUsageFlags::VERTEX_BUFFER)
+    }
 }
 
 impl Bound for Buffer {

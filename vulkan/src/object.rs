@@ -62,21 +62,18 @@ pub trait Create: Object {
     type Info<'a>;
 
     fn new(info: &Self::Info<'_>) -> Result<Self>;
+
+    /// Whether it tells that the program is going to draw, so that the stages of every draw can compile meanwhile.
+    fn foretells_draws(_: &Self::Info<'_>) -> bool {
+        false
+    }
 }
 
-pub fn create<O: Create>(_: vk::Device, info: &O::Info<'_>, _: Allocator, out: &mut O::Handle) -> Result {
+pub fn create<O: Create>(device: &device::Device, info: &O::Info<'_>, _: Allocator, out: &mut O::Handle) -> Result {
+    if O::foretells_draws(info) {
+        device.core.expect_draws();
+    }
     O::new(info).map(|object| *out = object.into_handle())
-}
-
-/// For the objects that tell that a program is going to draw, so that the stages of every draw can compile meanwhile.
-pub fn create_for_drawing<O: Create>(
-    device: vk::Device,
-    info: &O::Info<'_>,
-    allocator: Allocator,
-    out: &mut O::Handle,
-) -> Result {
-    device.get().core.expect_draws();
-    create::<O>(device, info, allocator, out)
 }
 
 pub fn destroy<H: Handle>(_: vk::Device, handle: H, _: Allocator) {

@@ -83,6 +83,10 @@ impl Create for Swapchain {
         let taken = images.iter().map(|_| Counter::default()).collect();
         Ok(Self { images, taken, next: 0, screen, prompt, status: Mutex::new(Ok(())).into() })
     }
+
+    fn foretells_draws(_: &vk::SwapchainCreateInfoKHR) -> bool {
+        true
+    }
 }
 
 impl Drop for Swapchain {
