@@ -16,6 +16,7 @@ pub struct Graphics {
     pub state: Vec<Set>,
     /// Whether the depth bias applies.
     pub biased: bool,
+    pub discards: bool,
     pub samples: u32,
 }
 
@@ -117,7 +118,8 @@ impl Description for vk::GraphicsPipelineCreateInfo<'_> {
         ];
         let values = values.into_iter().filter_map(|(state, set)| fixed(state).then_some(set));
         let state = values.chain([Set::Pipeline(pipeline)]).collect();
-        Ok(Pipeline::Graphics(Graphics { state, biased: raster.depth_bias_enable != vk::FALSE, samples }))
+        let biased = raster.depth_bias_enable != vk::FALSE;
+        Ok(Pipeline::Graphics(Graphics { state, biased, discards: !draws, samples }.into()))
     }
 }
 

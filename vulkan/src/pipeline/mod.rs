@@ -49,7 +49,7 @@ fn refusal(error: device::Error) -> vk::Result {
 }
 
 pub enum Pipeline {
-    Graphics(Graphics),
+    Graphics(Arc<Graphics>),
     Compute(Arc<ComputePipeline>),
 }
 

@@ -17,8 +17,10 @@ pub fn indexed(recorder: &mut Recorder, count: u32, instances: u32, first: u32, 
 
 impl Recorder {
     fn draw(&mut self, draw: RenderCommand) {
-        self.capture(&draw);
-        self.item(Item::Draw(draw));
+        // Where nothing is drawn, a capture does all that the draw would.
+        if !(self.capture(&draw) && self.state.pipeline.as_ref().is_some_and(|pipeline| pipeline.discards)) {
+            self.item(Item::Draw(draw));
+        }
     }
 
     pub(super) fn draw_indirect(

@@ -22,11 +22,12 @@ pub struct Feedback {
 }
 
 impl Recorder {
-    pub(super) fn capture(&mut self, draw: &RenderCommand) {
-        if let Feedback { buffers, cursors: Some(cursors), query } = &self.feedback {
-            let targets = CaptureTargets { buffers: buffers.clone(), cursors: cursors.clone(), query: query.clone() };
-            self.item(Item::Capture(Box::new((draw.clone(), targets))));
-        }
+    /// False if feedback is not active.
+    pub(super) fn capture(&mut self, draw: &RenderCommand) -> bool {
+        let Feedback { buffers, cursors: Some(cursors), query } = &self.feedback else { return false };
+        let targets = CaptureTargets { buffers: buffers.clone(), cursors: cursors.clone(), query: query.clone() };
+        self.item(Item::Capture(Box::new((draw.clone(), targets))));
+        true
     }
 
     fn before_pass(&mut self, transfers: impl IntoIterator<Item = Transfer>) {

@@ -96,6 +96,7 @@ pub fn reset(recorder: &mut Recorder, _: vk::CommandBufferResetFlags) -> Result 
 }
 
 pub fn execute(recorder: &mut Recorder, count: u32, secondaries: *const vk::CommandBuffer) {
+    recorder.state.intact = false;
     for secondary in ffi::slice(secondaries, count).iter().map(|handle| handle.get()) {
         recorder.samples = secondary.samples.or(recorder.samples);
         secondary.steps.iter().for_each(|step| recorder.step(step.clone()));

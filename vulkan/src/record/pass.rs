@@ -1,7 +1,7 @@
 //! Render passes. The device draws to one layer with no barriers, so a subpass becomes one of its passes for each view
 //! or layer, and for each stretch between barriers.
 
-use std::{ops::Range, sync::Arc};
+use std::{mem, ops::Range, sync::Arc};
 
 use ash::vk;
 use nagapipe::device::{
@@ -29,6 +29,21 @@ pub enum Item {
     Query(Arc<QuerySet>, u32, fn(Query) -> QueryCommand),
     /// All that was drawn must reach memory here, and then a step may be taken.
     Interrupt(Option<Step>),
+}
+
+impl Item {
+    fn as_set(&self) -> Option<&Set> {
+        if let Self::Set(set) = self { Some(set) } else { None }
+    }
+
+    fn into_command(self) -> Option<RenderCommand> {
+        match self {
+            Self::Set(set) => Some(RenderCommand::Set(set)),
+            Self::Draw(draw) => Some(draw),
+            Self::Clear(clear, _) => Some(RenderCommand::Clear(clear)),
+            _ => None,
+        }
+    }
 }
 
 /// A render pass that has begun.
@@ -87,26 +102,26 @@ impl Frame {
         Attachment { target: target(index), load, store, resolve: output.resolve.filter(|_| part.last).map(target) }
     }
 
-    fn pass(&self, part: Part, state: &[Set], samples: u32, items: &[Item]) -> RenderPass {
+    /// Whether an item is a command of a layer's pass.
+    fn reaches(&self, item: &Item, layer: u32) -> bool {
+        let multiview = self.subpass().view_mask != 0;
+        match item {
+            Item::Set(_) => true,
+            // No shader can choose a layer, so without multiview the others are only cleared.
+            Item::Draw(_) => multiview || layer == 0,
+            Item::Clear(_, layers) => multiview || layers.contains(&layer),
+            _ => false,
+        }
+    }
+
+    fn pass(&self, part: Part, samples: u32, commands: Vec<RenderCommand>) -> RenderPass {
         let subpass = self.subpass();
-        let multiview = subpass.view_mask != 0;
-        // No shader can choose a layer, so without multiview the others are only cleared.
-        let draws = multiview || part.layer == 0;
-        let commands = items.iter().filter_map(|item| match item {
-            Item::Set(set) => Some(RenderCommand::Set(set.clone())),
-            Item::Draw(draw) if draws => Some(draw.clone()),
-            Item::Clear(clear, layers) if multiview || layers.contains(&part.layer) => {
-                Some(RenderCommand::Clear(clear.clone()))
-            }
-            _ => None,
-        });
-        let commands: Vec<_> = state.iter().cloned().map(RenderCommand::Set).chain(commands).collect();
         let attached = subpass.outputs().next().map(|output| self.plan.attachments[output.attachment as usize].samples);
         let color = |index| Some(self.attachment((*subpass.colors.get(index)?)?, false, part, |bits| bits));
         RenderPass {
             area: self.area,
             samples: attached.unwrap_or(samples),
-            view_index: if multiview { part.layer } else { 0 },
+            view_index: if subpass.view_mask != 0 { part.layer } else { 0 },
             colors: std::array::from_fn(color),
             depth: subpass.depth.map(|output| self.attachment(output, false, part, |bits| f32::from_bits(bits[0]))),
             stencil: subpass.stencil.map(|output| self.attachment(output, true, part, |bits| bits[1] as u8)),
@@ -127,14 +142,21 @@ impl Recorder {
     fn end_subpass(&mut self) -> Option<Frame> {
         let (frame, mut items) = (self.frame.take()?, self.items.take()?);
         items.push(Item::Interrupt(None));
-        let mut stretches = items.split_inclusive(|item| matches!(item, Item::Interrupt(_))).enumerate().peekable();
+        let layers = frame.layers();
+        let mut stretches = items.split_inclusive_mut(|item| matches!(item, Item::Interrupt(_))).enumerate().peekable();
         while let Some((index, stretch)) = stretches.next() {
-            let state: Vec<_> = self.state.for_render().collect();
+            let mut state = Vec::from_iter(self.state.for_render().map(RenderCommand::Set));
             self.before_draws(stretch);
-            for layer in frame.layers() {
+            for &layer in &layers {
+                // The last layer, which is nearly always the only one, takes the commands that the others copy.
+                let takes = layers.last() == Some(&layer);
+                let own =
+                    |item: &mut Item| if takes { mem::replace(item, Item::Interrupt(None)) } else { item.clone() };
+                let items = stretch.iter_mut().filter(|item| frame.reaches(item, layer)).map(own);
+                let mut commands = if takes { mem::take(&mut state) } else { state.clone() };
+                commands.extend(items.filter_map(Item::into_command));
                 let part = Part { layer, first: index == 0, last: stretches.peek().is_none() };
-                self.commands
-                    .push(Command::Render(frame.pass(part, &state, self.samples.unwrap_or(1), stretch).into()));
+                self.commands.push(Command::Render(frame.pass(part, self.samples.unwrap_or(1), commands).into()));
             }
             self.after_draws(stretch, frame.subpass().view_mask.count_ones().max(1));
         }
@@ -142,11 +164,11 @@ impl Recorder {
     }
 
     fn before_draws(&mut self, items: &[Item]) {
-        for item in items {
-            match item {
-                Item::Set(set) => self.state.remember(set.clone()),
-                Item::Before(step) => self.step(step.clone()),
-                Item::Capture(capture) => {
+        for run in items.split_inclusive(|item| matches!(item, Item::Before(_) | Item::Capture(_))) {
+            self.state.remember_all(run.iter().filter_map(Item::as_set));
+            match run.last() {
+                Some(Item::Before(step)) => self.step(step.clone()),
+                Some(Item::Capture(capture)) => {
                     let (draw, targets) = (**capture).clone();
                     let commands = self.state.for_render().map(RenderCommand::Set).chain([draw]).collect();
                     let draws = RenderPass { commands, ..RenderPass::default() };

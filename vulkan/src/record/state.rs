@@ -11,7 +11,7 @@ use crate::convert;
 use crate::ffi;
 use crate::memory::Buffer;
 use crate::object::Handle;
-use crate::pipeline::Pipeline;
+use crate::pipeline::{Graphics, Pipeline};
 
 #[derive(Default)]
 pub struct State {
@@ -21,10 +21,12 @@ pub struct State {
     compute_pipeline: Option<Arc<ComputePipeline>>,
     compute_groups: Vec<Bind>,
     condition: Option<Condition>,
-    /// The rest is what Vulkan sets in parts, and the device whole. It is always up to date.
+    /// The rest is always up to date. Vulkan sets these two in parts, and the device whole.
     depth_bias: DepthBias,
-    biased: bool,
     stencil: [Faces<u8>; 3],
+    pub pipeline: Option<Arc<Graphics>>,
+    /// Whether nothing has replaced the state that the pipeline set, so that binding it again would change nothing.
+    pub intact: bool,
 }
 
 fn same_group(old: &Bind, new: &Bind) -> bool {
@@ -48,16 +50,37 @@ fn replace<T>(list: &mut Vec<T>, new: T, same: impl Fn(&T, &T) -> bool) {
 
 impl State {
     pub fn remember(&mut self, set: Set) {
-        let Set::Bind(Bind::PushConstants { first_word, words }) = set else {
-            return replace(&mut self.graphics, set, same_state);
-        };
+        match set {
+            Set::Bind(Bind::PushConstants { first_word, words }) => self.push(first_word, &words),
+            _ => replace(&mut self.graphics, set, same_state),
+        }
+    }
+
+    /// Clones only the last command for each piece of state.
+    pub fn remember_all<'a>(&mut self, sets: impl Iterator<Item = &'a Set>) {
+        let mut last = Vec::new();
+        for set in sets {
+            match set {
+                Set::Bind(Bind::PushConstants { first_word, words }) => self.push(*first_word, words),
+                _ => replace(&mut last, set, |old, new| same_state(old, new)),
+            }
+        }
+        last.into_iter().for_each(|set| self.remember(set.clone()));
+    }
+
+    fn push(&mut self, first_word: u32, words: &[u32]) {
         let range = first_word as usize..first_word as usize + words.len();
         self.push_constants.resize(self.push_constants.len().max(range.end), 0);
-        self.push_constants[range].copy_from_slice(&words);
+        self.push_constants[range].copy_from_slice(words);
     }
 
     fn push_constants(&self) -> Bind {
         Bind::PushConstants { first_word: 0, words: self.push_constants[..].into() }
+    }
+
+    fn applied_bias(&self) -> Set {
+        let biased = self.pipeline.as_ref().is_some_and(|pipeline| pipeline.biased);
+        Set::DepthBias(if biased { self.depth_bias } else { DepthBias::default() })
     }
 
     /// The commands that bring a new render pass to this state.
@@ -78,14 +101,19 @@ impl Recorder {
         self.set(Set::Condition(condition));
     }
 
-    fn set_depth_bias(&mut self) {
-        self.set(Set::DepthBias(if self.state.biased { self.state.depth_bias } else { DepthBias::default() }));
+    /// Sets state that a pipeline may hold too.
+    fn set_dynamic(&mut self, set: Set) {
+        let mut held = self.state.pipeline.iter().flat_map(|pipeline| &pipeline.state);
+        self.state.intact &= !held.any(|held| same_state(held, &set));
+        self.set(set);
     }
 }
 
 pub fn pipeline(recorder: &mut Recorder, _: vk::PipelineBindPoint, pipeline: &Pipeline) {
+    let is_bound = |graphics| recorder.state.pipeline.as_ref().is_some_and(|bound| Arc::ptr_eq(bound, graphics));
     match pipeline {
         Pipeline::Compute(pipeline) => recorder.state.compute_pipeline = Some(pipeline.clone()),
+        Pipeline::Graphics(graphics) if recorder.state.intact && is_bound(graphics) => {}
         Pipeline::Graphics(graphics) => {
             for set in &graphics.state {
                 match set {
@@ -93,8 +121,9 @@ pub fn pipeline(recorder: &mut Recorder, _: vk::PipelineBindPoint, pipeline: &Pi
                     _ => recorder.set(set.clone()),
                 }
             }
-            (recorder.state.biased, recorder.samples) = (graphics.biased, Some(graphics.samples));
-            recorder.set_depth_bias();
+            (recorder.state.pipeline, recorder.state.intact) = (Some(graphics.clone()), true);
+            recorder.samples = Some(graphics.samples);
+            recorder.set(recorder.state.applied_bias());
         }
     }
 }
@@ -179,24 +208,24 @@ pub fn index_buffer2(recorder: &mut Recorder, buffer: &Buffer, offset: u64, size
 }
 
 pub fn viewport(recorder: &mut Recorder, _first: u32, _count: u32, viewport: &vk::Viewport) {
-    recorder.set(Set::Viewport(convert::viewport(viewport)));
+    recorder.set_dynamic(Set::Viewport(convert::viewport(viewport)));
 }
 
 pub fn scissor(recorder: &mut Recorder, _first: u32, _count: u32, scissor: &vk::Rect2D) {
-    recorder.set(Set::Scissor(convert::rect(scissor)));
+    recorder.set_dynamic(Set::Scissor(convert::rect(scissor)));
 }
 
 pub fn line_width(recorder: &mut Recorder, width: f32) {
-    recorder.set(Set::LineWidth(width));
+    recorder.set_dynamic(Set::LineWidth(width));
 }
 
 pub fn depth_bias(recorder: &mut Recorder, constant: f32, clamp: f32, slope: f32) {
     recorder.state.depth_bias = DepthBias { constant, slope, clamp };
-    recorder.set_depth_bias();
+    recorder.set_dynamic(recorder.state.applied_bias());
 }
 
 pub fn blend_constant(recorder: &mut Recorder, color: &[f32; 4]) {
-    recorder.set(Set::BlendConstant(*color));
+    recorder.set_dynamic(Set::BlendConstant(*color));
 }
 
 pub fn begin_condition(recorder: &mut Recorder, info: &vk::ConditionalRenderingBeginInfoEXT) {
@@ -221,5 +250,5 @@ pub fn stencil<const WHICH: usize>(recorder: &mut Recorder, faces: vk::StencilFa
         values.back = value as u8;
     }
     let set = [Set::StencilReadMask, Set::StencilWriteMask, Set::StencilReference][WHICH](*values);
-    recorder.set(set);
+    recorder.set_dynamic(set);
 }
