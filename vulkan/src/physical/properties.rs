@@ -53,8 +53,16 @@ pub fn all(physical: &PhysicalDevice, out: &mut vk::PhysicalDeviceProperties2) {
             max_per_set_descriptors: MAX_SET_DESCRIPTORS,
             max_memory_allocation_size: u32::MAX.into(),
         }
-        PhysicalDeviceMaintenance5PropertiesKHR { depth_stencil_swizzle_one_support: vk::TRUE, polygon_mode_point_size: vk::TRUE, non_strict_single_pixel_wide_lines_use_parallelogram: vk::TRUE, non_strict_wide_lines_use_parallelogram: vk::TRUE }
-        PhysicalDeviceMultiviewProperties { max_multiview_view_count: u32::BITS, max_multiview_instance_index: u32::MAX }
+        PhysicalDeviceMaintenance5PropertiesKHR {
+            depth_stencil_swizzle_one_support: vk::TRUE,
+            polygon_mode_point_size: vk::TRUE,
+            non_strict_single_pixel_wide_lines_use_parallelogram: vk::TRUE,
+            non_strict_wide_lines_use_parallelogram: vk::TRUE,
+        }
+        PhysicalDeviceMultiviewProperties {
+            max_multiview_view_count: u32::BITS,
+            max_multiview_instance_index: u32::MAX,
+        }
         PhysicalDevicePointClippingProperties { point_clipping_behavior: vk::PointClippingBehavior::ALL_CLIP_PLANES }
         PhysicalDeviceProtectedMemoryProperties {}
         PhysicalDeviceProvokingVertexPropertiesEXT { provoking_vertex_mode_per_pipeline: vk::TRUE }

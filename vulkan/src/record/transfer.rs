@@ -166,13 +166,13 @@ pub fn clear_image<Value>(
 ) {
     for range in ffi::slice(ranges, count) {
         let levels = convert::span(range.base_mip_level, range.level_count);
-        for mip_level in levels.take_while(|level| *level < image.texture().shape().levels) {
-            let vk::ImageSubresourceRange { aspect_mask, base_array_layer, layer_count, .. } = *range;
-            let part = vk::ImageSubresourceLayers { aspect_mask, mip_level, base_array_layer, layer_count };
-            let [width, height, depth] = image.texture().shape().level_size(mip_level);
-            let targets = regions(image, part, vk::Offset3D::default(), vk::Extent3D { width, height, depth });
-            recorder.transfer(targets.map(|target| {
-                let value = match target.aspect {
+        for level in levels.take_while(|level| *level < image.texture().shape().levels) {
+            recorder.transfer(convert::aspects(range.aspect_mask).map(|aspect| {
+                let mut target = TextureRegion::level(image.texture(), aspect, level);
+                if !image.volume {
+                    (target.origin[2], target.size[2]) = (range.base_array_layer, range.layer_count);
+                }
+                let value = match aspect {
                     Aspect::Color => ffi::read(value, 0),
                     Aspect::Depth => [ffi::read(value, 0), 0, 0, 0],
                     Aspect::Stencil => [ffi::read::<u32>(value, 4) & 0xff, 0, 0, 0],
