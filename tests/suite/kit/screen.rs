@@ -19,7 +19,7 @@ impl Drop for Running {
 
 pub struct Screen {
     _server: Running,
-    display: String,
+    pub display: String,
 }
 
 impl Screen {

@@ -33,6 +33,10 @@ fn range(buffer: &Buffer) -> [vk::DescriptorBufferInfo; 1] {
     [vk::DescriptorBufferInfo { buffer: buffer.handle, offset: 0, range: vk::WHOLE_SIZE }]
 }
 
+fn bind_words(gpu: &Gpu, words: &Buffer) -> Bindings {
+    gpu.bindings(&[write(Kind::STORAGE_BUFFER).buffer_info(&range(words))])
+}
+
 fn cover(gpu: &Gpu, commands: vk::CommandBuffer, pipeline: vk::Pipeline, scissor: [vk::Rect2D; 1]) {
     unsafe {
         gpu.device.cmd_bind_pipeline(commands, GRAPHICS, pipeline);
@@ -175,6 +179,179 @@ fn transform_feedback_records_whole_primitives_until_its_buffer_is_full() {
     });
 }
 
+/// Draws some indices with rasteriser discard. Gives those that transform feedback records, and how many were shaded.
+fn captured(gpu: &Gpu, topology: vk::PrimitiveTopology, indices: &[u32]) -> (Vec<u32>, u32) {
+    let (recorded, shaded) = (gpu.buffer(&[u32::MAX; 32]), gpu.buffer(&[0]));
+    let (pass, bindings, index_buffer) = (gpu.pass(&[&gpu.image(1)], 0), bind_words(gpu, &shaded), gpu.buffer(indices));
+    let vertex = &format!(
+        "{WORDS} layout(location = 0, xfb_buffer = 0, xfb_offset = 0) out uint index;
+        void main() {{ index = gl_VertexIndex; atomicAdd(words[0], 1); }}"
+    );
+    let recipe = Recipe { vertex, topology, restart: indices.contains(&u32::MAX), discard: true, ..WHITE };
+    let pipeline = gpu.graphics(recipe, &bindings, &pass);
+    let feedback = ash::ext::transform_feedback::Device::new(&gpu.instance, &gpu.device);
+    gpu.run(|commands| {
+        in_pass(gpu, commands, &pass, || unsafe {
+            gpu.device.cmd_bind_pipeline(commands, GRAPHICS, pipeline);
+            gpu.device.cmd_bind_descriptor_sets(commands, GRAPHICS, bindings.layout, 0, &[bindings.set], &[]);
+            gpu.device.cmd_bind_index_buffer(commands, index_buffer.handle, 0, vk::IndexType::UINT32);
+            (feedback.fp().cmd_bind_transform_feedback_buffers_ext)(commands, 0, 1, &recorded.handle, &0, &128);
+            (feedback.fp().cmd_begin_transform_feedback_ext)(commands, 0, 1, &vk::Buffer::null(), &0);
+            gpu.device.cmd_draw_indexed(commands, indices.len() as u32, 1, 0, 0, 0);
+            (feedback.fp().cmd_end_transform_feedback_ext)(commands, 0, 0, &vk::Buffer::null(), &0);
+        })
+    });
+    (recorded.read().into_iter().take_while(|index| *index != u32::MAX).collect(), shaded.read()[0])
+}
+
+#[test]
+fn transform_feedback_that_draws_nothing_shades_each_vertex_once() {
+    check([3], |gpu| vec![captured(gpu, vk::PrimitiveTopology::POINT_LIST, &[0, 1, 2]).1]);
+}
+
+#[test]
+fn primitives_with_adjacency_lose_their_neighbours() {
+    use vk::PrimitiveTopology as Topology;
+    let list = Vec::from_iter(0..13);
+    let strips = Vec::from_iter((0..8).chain([u32::MAX]).chain(10..17));
+    let cases: [(_, _, &[u32]); _] = [
+        (Topology::LINE_LIST_WITH_ADJACENCY, &list[..], &[1, 2, 5, 6, 9, 10]),
+        (Topology::TRIANGLE_LIST_WITH_ADJACENCY, &list, &[0, 2, 4, 6, 8, 10]),
+        (Topology::LINE_STRIP_WITH_ADJACENCY, &strips[3..13], &[4, 5, 5, 6, 11, 12]),
+        (Topology::TRIANGLE_STRIP_WITH_ADJACENCY, &strips, &[0, 2, 4, 2, 6, 4, 10, 12, 14]),
+    ];
+    for (topology, indices, drawn) in cases {
+        check(drawn.to_vec(), |gpu| captured(gpu, topology, indices).0);
+    }
+}
+
+#[test]
+fn a_condition_decides_on_draws_clears_and_dispatches() {
+    // A column is drawn, one cleared and one drawn after the condition's end. The last word counts dispatches.
+    let expected = [[BLACK, BLACK, !0, 1], [!0, 0, !0, 2], [!0, 0, !0, 2], [BLACK, BLACK, !0, 1]];
+    check(expected.concat(), |gpu| unsafe {
+        let (image, value, count) = (gpu.image(1), gpu.buffer(&[0, 256]), gpu.buffer(&[0]));
+        let (pass, bindings) = (gpu.pass(&[&image], 0), bind_words(gpu, &count));
+        let pipeline = gpu.graphics(WHITE, &bindings, &pass);
+        let add = gpu.stage(ShaderStageFlags::COMPUTE, &format!("{WORDS} void main() {{ atomicAdd(words[0], 1); }}"));
+        let add = gpu.compute_pipeline(add, &bindings).unwrap();
+        let conditions = ash::ext::conditional_rendering::Device::new(&gpu.instance, &gpu.device);
+        let clear = [vk::ClearAttachment::default().aspect_mask(COLOR)];
+        let cleared = [vk::ClearRect::default().rect(columns(1, 1)[0]).layer_count(1)];
+        let case = |(offset, flags)| {
+            let info = vk::ConditionalRenderingBeginInfoEXT::default().buffer(value.handle).offset(offset);
+            let info = info.flags(vk::ConditionalRenderingFlagsEXT::from_raw(flags));
+            (*count.words)[0] = 0;
+            gpu.run(|commands| {
+                let under_condition = |record: &dyn Fn()| {
+                    (conditions.fp().cmd_begin_conditional_rendering_ext)(commands, &info);
+                    record();
+                    (conditions.fp().cmd_end_conditional_rendering_ext)(commands);
+                };
+                under_condition(&|| gpu.dispatch(commands, add, &bindings));
+                gpu.dispatch(commands, add, &bindings);
+                in_pass(gpu, commands, &pass, || {
+                    under_condition(&|| {
+                        cover(gpu, commands, pipeline, columns(0, 1));
+                        gpu.device.cmd_clear_attachments(commands, &clear, &cleared);
+                    });
+                    cover(gpu, commands, pipeline, columns(2, 1));
+                });
+            });
+            [&gpu.pixels(&image)[..3], &count.read()].concat()
+        };
+        [(0, 0), (4, 0), (0, 1), (4, 1)].map(case).concat()
+    });
+}
+
+#[test]
+fn binding_a_pipeline_again_restores_the_state_that_it_holds() {
+    check(picture(|_, _| u32::MAX), |gpu| {
+        let image = gpu.image(1);
+        let pass = gpu.pass(&[&image], 0);
+        let pipeline = gpu.graphics(WHITE, &gpu.bindings(&[]), &pass);
+        gpu.run(|commands| unsafe {
+            gpu.device.cmd_bind_pipeline(commands, GRAPHICS, pipeline);
+            gpu.device.cmd_set_viewport(commands, 0, &[vk::Viewport::default().width(1.0).height(1.0)]);
+            in_pass(gpu, commands, &pass, || cover(gpu, commands, pipeline, [AREA]));
+        });
+        gpu.pixels(&image)
+    });
+}
+
+#[test]
+fn a_timestamp_is_taken_before_the_next_draw_of_its_pass() {
+    // The draw goes on until the host has seen the timestamp.
+    let gpu = &Gpu::open(&DRIVER);
+    let seen = gpu.buffer(&[0]);
+    let (pass, bindings) = (gpu.pass(&[&gpu.image(1)], 0), bind_words(gpu, &seen));
+    let declarations = &format!("{WORDS} vec4 wait() {{ while (atomicAdd(words[0], 0) == 0); return vec4(1); }}");
+    let pipeline = gpu.graphics(Recipe { declarations, color: "wait()", ..WHITE }, &bindings, &pass);
+    let info = vk::QueryPoolCreateInfo::default().query_type(vk::QueryType::TIMESTAMP).query_count(1);
+    unsafe {
+        let pool = gpu.device.create_query_pool(&info, None).unwrap();
+        gpu.run(|commands| gpu.device.cmd_reset_query_pool(commands, pool, 0, 1));
+        gpu.submit(Default::default(), |commands| {
+            gpu.device.cmd_bind_descriptor_sets(commands, GRAPHICS, bindings.layout, 0, &[bindings.set], &[]);
+            in_pass(gpu, commands, &pass, || {
+                gpu.device.cmd_write_timestamp(commands, ALL_COMMANDS, pool, 0);
+                cover(gpu, commands, pipeline, [AREA]);
+            });
+        });
+        while gpu.device.get_query_pool_results(pool, 0, &mut [0u32], Default::default()) == Err(vk::Result::NOT_READY)
+        {
+            std::thread::sleep(std::time::Duration::from_millis(1));
+        }
+        seen.words.cast::<u32>().write_volatile(1);
+        assert_eq!(gpu.device.queue_wait_idle(gpu.queue), Ok(()));
+    }
+}
+
+#[test]
+fn a_view_decodes_blocks_with_its_own_sign() {
+    let [unsigned, signed] = [vk::Format::BC4_UNORM_BLOCK, vk::Format::BC4_SNORM_BLOCK];
+    check([129, -255i32 as u32, 129, -255i32 as u32], |gpu| unsafe {
+        let (block, result) = (gpu.buffer(&[0x8181, 0]), gpu.buffer(&[0]));
+        let read = |(format, view_format)| {
+            let info = vk::ImageCreateInfo::default().flags(vk::ImageCreateFlags::MUTABLE_FORMAT).format(format);
+            let info = info.usage(vk::ImageUsageFlags::SAMPLED).array_layers(1);
+            let [first, image] = [format, view_format].map(|view_format| gpu.image_with(info, view_format));
+            let copy = vk::ImageCopy::default().src_subresource(first.layers).dst_subresource(image.layers);
+            gpu.run(|commands| {
+                gpu.device.cmd_copy_buffer_to_image(commands, block.handle, first.handle, GENERAL, &[whole(&first)]);
+                let copy = [copy.extent(AREA.extent.into())];
+                gpu.device.cmd_copy_image(commands, first.handle, GENERAL, image.handle, GENERAL, &copy);
+            });
+            let sampler = gpu.device.create_sampler(&Default::default(), None).unwrap();
+            let sampled = [vk::DescriptorImageInfo { sampler, image_view: image.view, image_layout: GENERAL }];
+            let bindings = gpu.bindings(&[
+                write(Kind::STORAGE_BUFFER).buffer_info(&range(&result)),
+                write(Kind::COMBINED_IMAGE_SAMPLER).image_info(&sampled),
+            ]);
+            let source = "layout(binding = 1) uniform sampler2D blocks;
+                void main() { words[0] = int(round(255 * texelFetch(blocks, ivec2(1), 0).r)); }";
+            gpu.compute(gpu.stage(ShaderStageFlags::COMPUTE, &format!("{WORDS}{source}")), &bindings).unwrap();
+            result.read()[0]
+        };
+        [(unsigned, unsigned), (unsigned, signed), (signed, unsigned), (signed, signed)].map(read).into()
+    });
+}
+
+#[test]
+fn a_clear_keeps_to_its_layers() {
+    check([0, !0, 0].into_iter().flat_map(|layer| picture(move |_, _| layer)), |gpu| unsafe {
+        let image = gpu.image(3);
+        gpu.run(|commands| {
+            for (value, first, count) in [(0.0, 0, 3), (1.0, 1, vk::REMAINING_ARRAY_LAYERS), (0.0, 2, 1)] {
+                let range = vk::ImageSubresourceRange::default().aspect_mask(COLOR).level_count(1);
+                let (range, color) = (range.base_array_layer(first), vk::ClearColorValue { float32: [value; 4] });
+                gpu.device.cmd_clear_color_image(commands, image.handle, GENERAL, &color, &[range.layer_count(count)]);
+            }
+        });
+        gpu.pixels(&image)
+    });
+}
+
 #[test]
 fn a_blit_mirrors_and_scales() {
     check(picture(|x, y| (3 - x) / 2 + SIDE * y), |gpu| unsafe {
@@ -223,7 +400,7 @@ fn a_shader_reads_a_texel_buffer_and_a_specialisation_constant() {
 
 pub fn run_on_words(gpu: &Gpu, words: &[u32], source: &str) -> ash::prelude::VkResult<Vec<u32>> {
     let results = gpu.buffer(words);
-    let bindings = gpu.bindings(&[write(Kind::STORAGE_BUFFER).buffer_info(&range(&results))]);
+    let bindings = bind_words(gpu, &results);
     gpu.compute(gpu.stage(ShaderStageFlags::COMPUTE, &source.replace("WORDS", WORDS)), &bindings)?;
     Ok(results.read())
 }

@@ -4,7 +4,7 @@
 
 use std::{ffi::CStr, fs, path::Path, process::Command};
 
-use ash::vk;
+use ash::{ext, khr, prelude::VkResult, vk};
 
 /// The side of every picture.
 pub const SIDE: u32 = 4;
@@ -16,6 +16,7 @@ pub const ALL_COMMANDS: vk::PipelineStageFlags = vk::PipelineStageFlags::ALL_COM
 const COVER: &str = "void main() { gl_Position = vec4(gl_VertexIndex / 2 * 4 - 1, gl_VertexIndex % 2 * 4 - 1, 0, 1); }";
 
 pub struct Gpu {
+    pub entry: ash::Entry,
     pub instance: ash::Instance,
     pub device: ash::Device,
     pub queue: vk::Queue,
@@ -24,6 +25,7 @@ pub struct Gpu {
 
 pub struct Buffer {
     pub handle: vk::Buffer,
+    pub memory: vk::DeviceMemory,
     pub words: *mut [u32],
 }
 
@@ -67,25 +69,35 @@ impl Gpu {
 
     pub fn new(entry: &ash::Entry) -> Self {
         let application = vk::ApplicationInfo::default().api_version(vk::API_VERSION_1_1);
-        let info = vk::InstanceCreateInfo::default().application_info(&application);
+        let offered = unsafe { entry.enumerate_instance_extension_properties(None) }.unwrap();
+        let offered = Vec::from_iter(offered.iter().map(|extension| extension.extension_name.as_ptr()));
+        let info = vk::InstanceCreateInfo::default().application_info(&application).enabled_extension_names(&offered);
         let instance = unsafe { entry.create_instance(&info, None) }.unwrap();
         let physical = unsafe { instance.enumerate_physical_devices() }.unwrap()[0];
         let queues = [vk::DeviceQueueCreateInfo::default().queue_priorities(&[1.0])];
-        let extensions = [ash::khr::timeline_semaphore::NAME, ash::ext::transform_feedback::NAME].map(CStr::as_ptr);
+        let extensions = [
+            khr::swapchain::NAME,
+            khr::timeline_semaphore::NAME,
+            ext::conditional_rendering::NAME,
+            ext::transform_feedback::NAME,
+        ]
+        .map(CStr::as_ptr);
         let features = unsafe { instance.get_physical_device_features(physical) };
         let mut multiview = vk::PhysicalDeviceMultiviewFeatures::default().multiview(true);
         let mut timelines = vk::PhysicalDeviceTimelineSemaphoreFeatures::default().timeline_semaphore(true);
         let mut feedback = vk::PhysicalDeviceTransformFeedbackFeaturesEXT::default().transform_feedback(true);
+        let mut conditions = vk::PhysicalDeviceConditionalRenderingFeaturesEXT::default().conditional_rendering(true);
         let info = vk::DeviceCreateInfo::default().queue_create_infos(&queues).enabled_extension_names(&extensions);
         let info = info
             .enabled_features(&features)
             .push_next(&mut multiview)
             .push_next(&mut timelines)
+            .push_next(&mut conditions)
             .push_next(&mut feedback);
         let device = unsafe { instance.create_device(physical, &info, None) }.unwrap();
         let (queue, pool) =
             unsafe { (device.get_device_queue(0, 0), device.create_command_pool(&Default::default(), None)) };
-        Self { instance, device, queue, pool: pool.unwrap() }
+        Self { entry: entry.clone(), instance, device, queue, pool: pool.unwrap() }
     }
 
     fn memory(&self, needs: vk::MemoryRequirements) -> vk::DeviceMemory {
@@ -94,7 +106,7 @@ impl Gpu {
     }
 
     pub fn buffer(&self, contents: &[u32]) -> Buffer {
-        let usage = vk::BufferUsageFlags::from_raw(0x1ff)
+        let usage = vk::BufferUsageFlags::from_raw(0x3ff)
             | vk::BufferUsageFlags::TRANSFORM_FEEDBACK_BUFFER_EXT
             | vk::BufferUsageFlags::TRANSFORM_FEEDBACK_COUNTER_BUFFER_EXT;
         let info = vk::BufferCreateInfo::default().size(size_of_val(contents) as u64).usage(usage);
@@ -105,22 +117,26 @@ impl Gpu {
             let start = self.device.map_memory(memory, 0, vk::WHOLE_SIZE, Default::default()).unwrap();
             let words = std::slice::from_raw_parts_mut(start.cast(), contents.len());
             words.copy_from_slice(contents);
-            Buffer { handle, words }
+            Buffer { handle, memory, words }
         }
     }
 
     /// Its texels are four bytes of `R8G8B8A8_UNORM`.
     pub fn image(&self, layer_count: u32) -> Image {
         use vk::ImageUsageFlags as Usage;
-        let format = vk::Format::R8G8B8A8_UNORM;
-        let info = vk::ImageCreateInfo::default().image_type(vk::ImageType::TYPE_2D).format(format);
+        let (format, usage) = (vk::Format::R8G8B8A8_UNORM, Usage::COLOR_ATTACHMENT | Usage::INPUT_ATTACHMENT);
+        self.image_with(vk::ImageCreateInfo::default().format(format).usage(usage).array_layers(layer_count), format)
+    }
+
+    /// `info` has the flags, format, usage and layers. The view has a format of its own.
+    pub fn image_with(&self, info: vk::ImageCreateInfo, format: vk::Format) -> Image {
+        let layer_count = info.array_layers;
         let info = info
             .extent(AREA.extent.into())
             .mip_levels(1)
-            .array_layers(layer_count)
+            .image_type(vk::ImageType::TYPE_2D)
             .samples(vk::SampleCountFlags::TYPE_1);
-        let info =
-            info.usage(Usage::TRANSFER_SRC | Usage::TRANSFER_DST | Usage::COLOR_ATTACHMENT | Usage::INPUT_ATTACHMENT);
+        let info = info.usage(info.usage | vk::ImageUsageFlags::TRANSFER_SRC | vk::ImageUsageFlags::TRANSFER_DST);
         let range = vk::ImageSubresourceRange::default().aspect_mask(COLOR).level_count(1).layer_count(layer_count);
         let kind = if layer_count == 1 { vk::ImageViewType::TYPE_2D } else { vk::ImageViewType::TYPE_2D_ARRAY };
         unsafe {
@@ -181,17 +197,29 @@ impl Gpu {
     }
 
     /// Runs one workgroup.
-    pub fn compute(&self, stage: vk::PipelineShaderStageCreateInfo, bindings: &Bindings) -> ash::prelude::VkResult<()> {
-        let point = vk::PipelineBindPoint::COMPUTE;
+    pub fn compute(&self, stage: vk::PipelineShaderStageCreateInfo, bindings: &Bindings) -> VkResult<()> {
+        let pipeline = self.compute_pipeline(stage, bindings)?;
+        self.submit(vk::SubmitInfo::default(), |commands| self.dispatch(commands, pipeline, bindings));
+        unsafe { self.device.queue_wait_idle(self.queue) }
+    }
+
+    pub fn compute_pipeline(
+        &self,
+        stage: vk::PipelineShaderStageCreateInfo,
+        bindings: &Bindings,
+    ) -> VkResult<vk::Pipeline> {
         let info = vk::ComputePipelineCreateInfo::default().stage(stage).layout(bindings.layout);
         let pipelines = unsafe { self.device.create_compute_pipelines(vk::PipelineCache::null(), &[info], None) };
-        let pipeline = pipelines.map_err(|(_, status)| status)?[0];
-        self.submit(vk::SubmitInfo::default(), |commands| unsafe {
+        Ok(pipelines.map_err(|(_, status)| status)?[0])
+    }
+
+    pub fn dispatch(&self, commands: vk::CommandBuffer, pipeline: vk::Pipeline, bindings: &Bindings) {
+        let point = vk::PipelineBindPoint::COMPUTE;
+        unsafe {
             self.device.cmd_bind_pipeline(commands, point, pipeline);
             self.device.cmd_bind_descriptor_sets(commands, point, bindings.layout, 0, &[bindings.set], &[]);
             self.device.cmd_dispatch(commands, 1, 1, 1);
-        });
-        unsafe { self.device.queue_wait_idle(self.queue) }
+        }
     }
 
     /// Subpass `n` draws to image `n`, which starts as opaque black, and has the image before it as its input.
@@ -251,9 +279,13 @@ impl Gpu {
         let blend = vk::PipelineColorBlendStateCreateInfo::default().attachments(&targets);
         let info = vk::GraphicsPipelineCreateInfo {
             p_vertex_input_state: &Default::default(),
-            p_input_assembly_state: &vk::PipelineInputAssemblyStateCreateInfo::default().topology(recipe.topology),
+            p_input_assembly_state: &vk::PipelineInputAssemblyStateCreateInfo::default()
+                .topology(recipe.topology)
+                .primitive_restart_enable(recipe.restart),
             p_viewport_state: &vk::PipelineViewportStateCreateInfo::default().viewports(&viewports).scissor_count(1),
-            p_rasterization_state: &vk::PipelineRasterizationStateCreateInfo::default().line_width(1.0),
+            p_rasterization_state: &vk::PipelineRasterizationStateCreateInfo::default()
+                .line_width(1.0)
+                .rasterizer_discard_enable(recipe.discard),
             p_multisample_state: &vk::PipelineMultisampleStateCreateInfo::default()
                 .rasterization_samples(vk::SampleCountFlags::TYPE_1),
             p_color_blend_state: &blend
@@ -313,6 +345,8 @@ pub struct Recipe<'a> {
     /// The fragment shader's result.
     pub color: &'a str,
     pub topology: vk::PrimitiveTopology,
+    pub restart: bool,
+    pub discard: bool,
     pub logic: Option<vk::LogicOp>,
     pub subpass: u32,
 }
@@ -323,6 +357,8 @@ pub const WHITE: Recipe = Recipe {
     declarations: "",
     color: "vec4(1)",
     topology: vk::PrimitiveTopology::TRIANGLE_LIST,
+    restart: false,
+    discard: false,
     logic: None,
     subpass: 0,
 };

@@ -2,6 +2,8 @@
 
 mod commands;
 mod gpu;
+mod host;
+mod present;
 mod programs;
 
 use std::{

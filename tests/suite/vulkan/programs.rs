@@ -4,14 +4,9 @@ use std::io::{BufRead, BufReader};
 use std::process::{Command, Output, Stdio};
 use std::{env, fs};
 
-use ash::vk;
 use image::RgbImage;
 
-use super::{
-    DRIVER,
-    commands::run_on_words,
-    gpu::{Gpu, WHITE},
-};
+use super::DRIVER;
 use crate::kit::screen::{Running, Screen};
 
 fn nagapipe(arguments: &[&str]) -> Command {
@@ -56,6 +51,13 @@ fn glxgears_shows_three_gears_through_zink() {
     let _gears = Running(screen.show(&mut nagapipe(&["run", "--", "glxgears"])).spawn().unwrap());
     let is_mostly = |channel: usize| move |pixel: [u8; 3]| pixel[channel] > 150 && pixel[(channel + 1) % 3] < 70;
     screen.wait_for(|picture| (0..3).all(|channel| count(picture, is_mostly(channel)) > 1500));
+}
+
+#[test]
+fn egl_goes_to_zink_whichever_vendor_the_system_prefers() {
+    let mut command = nagapipe(&["run", "--", "es2_info"]);
+    let (_, info) = outcome(Screen::start().show(&mut command).env("__EGL_VENDOR_LIBRARY_DIRS", "/nowhere"));
+    assert!(info.contains("GL_RENDERER: zink") && info.contains("(nagapipe"), "{info}");
 }
 
 #[test]
@@ -139,7 +141,7 @@ fn the_driver_is_found_in_a_prefix_and_missed_without_one() {
 }
 
 /// Starts the calling test again under `nagapipe run`, and gives what it printed. `None` in that second process.
-fn rerun(flags: &[&str]) -> Option<String> {
+pub fn rerun(flags: &[&str]) -> Option<String> {
     env::var_os("NAGAPIPE_RUN_FOLDER").is_none().then(|| {
         let mut command = nagapipe(&[&["run"], flags, &["--"]].concat());
         command.arg(env::current_exe().unwrap()).args(["--exact", std::thread::current().name().unwrap()]);
@@ -149,36 +151,7 @@ fn rerun(flags: &[&str]) -> Option<String> {
     })
 }
 
-fn loader() -> ash::Entry {
+pub fn loader() -> ash::Entry {
     // SAFETY: the loader is the system's.
     unsafe { ash::Entry::load() }.unwrap()
-}
-
-#[test]
-fn a_program_may_exit_while_its_shaders_compile() {
-    if (0..3).all(|_| rerun(&[]).is_some()) {
-        return;
-    }
-    extern "C" fn linger() {
-        std::thread::sleep(std::time::Duration::from_millis(200));
-    }
-    // SAFETY: the function lasts as long as the process. Being first here, it runs after any of the driver's.
-    unsafe { libc::atexit(linger) };
-    let entry = loader();
-    let gpu = Gpu::new(&entry);
-    let (pass, bindings) = (gpu.pass(&[&gpu.image(1)], 0), gpu.bindings(&[]));
-    gpu.graphics(WHITE, &bindings, &pass);
-    // SAFETY: it only ends the process, from a thread that has no compilation of its own to wait for.
-    std::thread::spawn(|| unsafe { libc::exit(0) }).join().unwrap();
-}
-
-#[test]
-fn an_endless_loop_loses_the_device_and_a_new_one_works() {
-    if let Some(printed) = rerun(&["--timeout", "0.5"]) {
-        return assert!(printed.contains("`compute` ran for more than 500ms"), "{printed}");
-    }
-    let entry = loader();
-    let halve = "WORDS void main() { while (words[0] % 2 == 0) words[0] /= 2; }";
-    assert_eq!(run_on_words(&Gpu::new(&entry), &[0], halve), Err(vk::Result::ERROR_DEVICE_LOST));
-    assert_eq!(run_on_words(&Gpu::new(&entry), &[24], halve), Ok(vec![3]));
 }
