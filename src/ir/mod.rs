@@ -40,6 +40,7 @@ mod op;
 mod optimize;
 mod print;
 mod routine;
+mod writer;
 
 pub use analysis::{Analysis, Shape};
 pub use build::{Bool, Builder, Bundle, F32, I32, I64, Memory, Operand, Private, Scalar, U32, Val, Var, Word};

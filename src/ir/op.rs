@@ -220,6 +220,12 @@ impl Access {
         self.unit as u32 * u32::from(self.count)
     }
 
+    /// Whether, with offsets of this shape, neighbouring lanes' units make a vector. Four words a lane do not count,
+    /// since they are as quickly transposed.
+    pub fn is_consecutive(&self, offset: super::Shape) -> bool {
+        self.count <= 2 && offset.stride == self.bytes() && offset.group >= 4
+    }
+
     /// Whether a lane that does not act may have any offset at all.
     pub fn may_stray(&self) -> bool {
         self.limit.is_some() || matches!(self.sharing, Sharing::Shared | Sharing::Volatile)

@@ -67,6 +67,32 @@ fn lanes_leave_a_loop_with_their_own_count() {
 }
 
 #[test]
+fn many_scattered_accesses_become_calls_that_keep_masks_and_limits() {
+    const LIMIT: u32 = 900;
+    // The odd turns' places are the same in all lanes.
+    let place = |id: u32, turn: u32| (id * (1 - turn % 2) * 37 + turn * 11) % 250;
+    let words = input();
+    let pair = |at: u32| if 4 * at + 8 <= LIMIT { words[at as usize] ^ words[at as usize + 1] << 1 } else { 0 };
+    let mut expected = vec![0; 3 * COUNT as usize];
+    for (id, turn) in (0..COUNT).flat_map(|id| (0..72).map(move |turn| (id, turn))) {
+        if (id + turn) % 5 != 0 && 3 * id + turn % 3 < 180 {
+            expected[(3 * id + turn % 3) as usize] ^= pair(place(id, turn));
+        }
+    }
+    check_routine(&expected, |f, input, output| {
+        let (input, output) = (input.limited(LIMIT), output.limited(4 * 180));
+        each_id(f, |id| {
+            for turn in 0..72 {
+                let spread = if turn % 2 == 0 { id } else { id.min(input.load::<u32>(LIMIT)) };
+                let (words, own) = (input.load_words((spread * 37 + turn * 11) % 250 * 4, 2), (id * 3 + turn % 3) * 4);
+                let mixed = output.load::<u32>(own) ^ words[0] ^ words[1] << 1;
+                f.when(((id + turn) % 5).ne(0), || output.store(own, mixed));
+            }
+        });
+    });
+}
+
+#[test]
 fn an_exit_leaves_several_loops_and_values_outlive_their_block() {
     let search = |id: u32, x: u32| {
         (0..50).flat_map(|i| (0..id % 7).map(move |j| i * 8 + j)).find(|at| (x >> (at % 29)) & 15 == 3)

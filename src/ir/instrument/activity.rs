@@ -2,7 +2,7 @@
 //!
 //! Each straight run of statements adds its length to counters in scratch memory, which go to the totals at the end.
 
-use super::Writer;
+use crate::ir::writer::Writer;
 use crate::ir::{Access, Analysis, Atomic, Binary, Def, Op, Routine, Sharing, Stmt, Type, Unit, Value};
 use smallvec::smallvec;
 use std::sync::atomic::AtomicU64;

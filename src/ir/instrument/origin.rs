@@ -2,7 +2,7 @@
 //!
 //! A NaN that is selected away takes its shadow with it, so the line is that of the one which reached the question.
 
-use super::Writer;
+use crate::ir::writer::Writer;
 use crate::ir::{Binary, Def, Op, Routine, Stmt, Type, Unary, Value, evaluate};
 use rustc_hash::FxHashMap;
 

@@ -5,6 +5,7 @@
 
 mod control;
 mod dead;
+mod outline;
 mod range;
 mod schedule;
 mod simplify;
@@ -42,6 +43,7 @@ impl Routine {
         let mut routine = Routine { defs, body, subroutines, label_count, variables: Variables::default(), ..*self };
         dead::remove(&mut routine);
         steady::hoist(&mut routine);
+        outline::outline_scattered_accesses(&mut routine);
         schedule::hoist_addresses(&mut routine);
         routine
     }

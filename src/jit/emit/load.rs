@@ -80,8 +80,7 @@ impl<'c> Emitter<'_, 'c> {
     pub(super) fn consecutive_group(&self, access: &Access) -> Option<u32> {
         let [base, offset] = [access.base, access.offset].map(|value| self.unit.analysis.shape(value));
         let group = base.constant_run().min(offset.group).min(self.unit.width);
-        // Four words a lane are as quickly transposed.
-        (access.count <= 2 && offset.stride == access.bytes() && group >= 4).then_some(group)
+        (access.is_consecutive(offset) && group >= 4).then_some(group)
     }
 
     /// The lanes whose access fits its limit, if it has one.
