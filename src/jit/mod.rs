@@ -17,8 +17,11 @@ use crate::cache::{Cache, Key};
 use crate::ir::Routine;
 use crate::settings::{Cpu, PerfMap, Settings};
 use loader::Loader;
+use parking_lot::Mutex;
+use rustc_hash::FxHashMap;
 use std::ffi::CString;
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, OnceLock, Weak};
+use std::time::Instant;
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum Error {
@@ -46,10 +49,14 @@ pub struct Jit {
     perf_map: PerfMap,
     /// Made at the first use, on the thread that compiles.
     loader: OnceLock<Result<Arc<Loader>, Error>>,
+    /// Pipelines often share a shader. Each lock is held while its routine compiles.
+    live: Mutex<FxHashMap<Key, Arc<Mutex<Weak<Loaded>>>>>,
 }
 
 /// A routine that can be called.
-pub struct Code {
+pub struct Code(Arc<Loaded>);
+
+struct Loaded {
     entry: unsafe extern "C" fn(args: *const u8, scratch: *mut u8),
     scratch_bytes: usize,
     symbol: CString,
@@ -60,7 +67,8 @@ impl Jit {
     pub fn new(settings: &Settings) -> Result<Self, Error> {
         let passes = settings.observer.as_ref().and_then(|observer| observer.passes.clone());
         let compiler = Compiler::new(Target::host(settings.cpu, settings.vector_width)?, passes);
-        Ok(Jit { compiler, cache: Cache::new(&settings.cache), perf_map: settings.perf_map, loader: OnceLock::new() })
+        let (cache, perf_map) = (Cache::new(&settings.cache), settings.perf_map);
+        Ok(Jit { compiler, cache, perf_map, loader: OnceLock::new(), live: Mutex::default() })
     }
 
     pub fn target(&self) -> &Target {
@@ -70,13 +78,30 @@ impl Jit {
     /// Optimises, compiles and loads a routine as the builder recorded it.
     pub fn compile(&self, routine: &Routine) -> Result<Code, Error> {
         let (key, symbol) = self.identify(routine);
+        let place = self.place_of(key);
+        let mut live = place.lock();
+        if let Some(loaded) = live.upgrade() {
+            return Ok(Code(loaded));
+        }
         // An entry is the object followed by the size of its scratch memory.
         let entry = self.cache.get_or_make(key, || {
+            let start = Instant::now();
             let output = self.compiler.compile(&routine.optimize(), &symbol, Form::Object)?;
+            log::debug!("compiled {symbol} for {} lanes in {:.1?}", routine.lanes, start.elapsed());
             Ok([&output.bytes[..], &output.scratch_bytes.to_le_bytes()].concat())
         })?;
         let (object, scratch_bytes) = entry.split_last_chunk().expect("the entry passed its checksum");
-        self.load(routine, symbol, object, u32::from_le_bytes(*scratch_bytes))
+        let code = self.load(routine, symbol, object, u32::from_le_bytes(*scratch_bytes))?;
+        *live = Arc::downgrade(&code.0);
+        Ok(code)
+    }
+
+    fn place_of(&self, key: Key) -> Arc<Mutex<Weak<Loaded>>> {
+        let mut live = self.live.lock();
+        if live.len() == live.capacity() {
+            live.retain(|_, place| Arc::strong_count(place) > 1 || place.lock().strong_count() > 0);
+        }
+        live.entry(key).or_default().clone()
     }
 
     /// Compiles and loads an optimised routine without the cache. Also gives the bytes of its instructions.
@@ -104,7 +129,7 @@ impl Jit {
         }
         // SAFETY: the emitter gives every routine this signature.
         let entry = unsafe { std::mem::transmute::<usize, unsafe extern "C" fn(*const u8, *mut u8)>(address) };
-        Ok(Code { entry, scratch_bytes: scratch_bytes as usize, symbol, loader })
+        Ok(Code(Arc::new(Loaded { entry, scratch_bytes: scratch_bytes as usize, symbol, loader })))
     }
 }
 
@@ -116,13 +141,30 @@ impl Code {
     /// `args` is what the routine was written for, and all that it reaches through them is valid.
     #[inline]
     pub unsafe fn call<A>(&self, args: &A, scratch: &mut Scratch) -> Result<(), Error> {
+        let Loaded { entry, scratch_bytes, .. } = *self.0;
         // SAFETY: the caller vouches for the arguments, and the scratch memory has the size that the routine needs.
-        scratch.lend(self.scratch_bytes, |memory| unsafe { (self.entry)(std::ptr::from_ref(args).cast(), memory) })
+        scratch.lend(scratch_bytes, |memory| unsafe { entry(std::ptr::from_ref(args).cast(), memory) })
     }
 }
 
-impl Drop for Code {
+impl Drop for Loaded {
     fn drop(&mut self) {
         self.loader.release(&self.symbol);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::{ir::Builder, settings};
+
+    #[test]
+    fn equal_routines_share_their_code_while_it_lives() {
+        let jit = Jit::new(&Settings { cache: settings::Cache::Off, ..Settings::default() }).unwrap();
+        let compile = |word: u32| jit.compile(&Builder::build("test", 4, |f| f.scratch(4).store(0, f.constant(word))));
+        let [first, twin, other] = [1, 1, 2].map(|word| compile(word).unwrap().0);
+        assert!(Arc::ptr_eq(&first, &twin) && !Arc::ptr_eq(&first, &other));
+        (3..20).for_each(|word| drop(compile(word)));
+        assert!(jit.live.lock().len() < 10);
     }
 }
