@@ -55,8 +55,8 @@ impl<'a, 'f> Lowering<'a, 'f> {
             };
             limits::VALUE_SCALARS.check(ty.scalars as usize)?;
             let is_never_copied = variable.op == Op::FunctionParameter && ty.scalars > MOST_ARGUMENT_SCALARS;
-            let most = if self.program.usage(variable.id).indexed { MOST_INDEXED_REGISTERS } else { MOST_REGISTERS };
-            if ty.scalars > most && !is_never_copied {
+            let indexed = self.program.usage(variable.id).indexed.min(ty.scalars);
+            if (indexed > MOST_INDEXED_REGISTERS || ty.scalars > MOST_REGISTERS) && !is_never_copied {
                 bytes += ty.scalars as usize * 4;
                 limits::PRIVATE_BYTES.check(bytes)?;
                 self.arrays.insert(variable.id, self.f.private(ty.scalars));

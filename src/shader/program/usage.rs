@@ -16,8 +16,8 @@ pub struct Usage {
     stored_once: bool,
     /// It is written in some other way.
     pub changes: bool,
-    /// Some index into it is not a constant.
-    pub indexed: bool,
+    /// The scalars of the largest part of it that has an index which is not a constant.
+    pub indexed: u32,
     used: bool,
 }
 
@@ -35,6 +35,7 @@ pub fn analyse(module: &Module, functions: &Functions) -> Result<FxHashMap<Id, U
         functions,
         usages: FxHashMap::default(),
         roots: module.variables.keys().map(|&id| (id, id)).collect(),
+        types: module.variables.iter().map(|(&id, &at)| (id, module.instructions[at].ty)).collect(),
         locals: FxHashSet::default(),
         set: FxHashSet::default(),
         globals_can_be_named: false,
@@ -52,6 +53,8 @@ struct Walk<'m> {
     usages: FxHashMap<Id, Usage>,
     /// The variable or parameter that each pointer points into.
     roots: FxHashMap<Id, Id>,
+    /// The type of each of those pointers.
+    types: FxHashMap<Id, Id>,
     locals: FxHashSet<Id>,
     /// The variables whose one store has surely run.
     set: FxHashSet<Id>,
@@ -62,6 +65,7 @@ struct Walk<'m> {
 impl Walk<'_> {
     fn function(&mut self, function: &Function) -> Result<()> {
         self.roots.extend(function.parameters.iter().map(|&(id, _)| (id, id)));
+        self.types.extend(function.parameters.iter().copied());
         self.nodes(&function.body)
     }
 
@@ -88,6 +92,7 @@ impl Walk<'_> {
         match instruction.op {
             Op::Variable => {
                 self.roots.insert(instruction.id, instruction.id);
+                self.types.insert(instruction.id, instruction.ty);
                 self.locals.insert(instruction.id);
             }
             Op::Store if self.can_be_named(instruction.arg(0)?) => {
@@ -98,10 +103,12 @@ impl Walk<'_> {
                 return Ok(Some(id));
             }
             Op::AccessChain | Op::InBoundsAccessChain | Op::CopyObject => {
-                let indexed = !instruction.rest(1).iter().all(|&index| self.module.is_constant(index));
-                self.note(instruction.arg(0)?, Usage { indexed, ..Usage::default() });
-                if let Some(&root) = self.roots.get(&instruction.arg(0)?) {
+                let base = instruction.arg(0)?;
+                if let Some(&root) = self.roots.get(&base) {
+                    let indexed = self.indexed_part(base, instruction.rest(1)).unwrap_or(u32::MAX);
+                    self.note(base, Usage { indexed, ..Usage::default() });
                     self.roots.insert(instruction.id, root);
+                    self.types.insert(instruction.id, instruction.ty);
                 }
             }
             Op::FunctionCall => {
@@ -124,6 +131,18 @@ impl Walk<'_> {
         Ok(None)
     }
 
+    /// The scalars of what the first index that is not a constant chooses from, or zero.
+    fn indexed_part(&self, pointer: Id, indices: &[Id]) -> Result<u32> {
+        let mut part = &**self.module.ty(self.types[&pointer])?.pointee()?.1;
+        for &index in indices {
+            if !self.module.is_constant(index) {
+                return Ok(part.scalars);
+            }
+            part = part.child(self.module.number(index)?)?.0;
+        }
+        Ok(0)
+    }
+
     /// Whether a store to `id` here would be its first, and come before the uses seen so far.
     fn can_be_named(&self, id: Id) -> bool {
         let usage = self.usages.get(&id).copied().unwrap_or_default();
@@ -136,7 +155,7 @@ impl Walk<'_> {
         let Some(root) = self.roots.get(&pointer) else { return };
         let usage = self.usages.entry(*root).or_default();
         usage.changes |= how.changes || (usage.stored_once && !self.set.contains(root));
-        usage.indexed |= how.indexed;
+        usage.indexed = usage.indexed.max(how.indexed);
         // Callees are walked first, but use a global only after the entry point has named it.
         usage.used |= self.globals_can_be_named || self.locals.contains(root);
     }
