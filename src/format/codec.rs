@@ -121,12 +121,19 @@ impl Format {
         if self.numeric() == Numeric::Unorm && self.has_byte_channels() {
             return vec![mean_of_bytes(samples)];
         }
-        let mut means: Vec<_> = samples.iter().map(|texel| self.decode(texel).map(Word::typed::<f32>)).collect();
-        while means.len() > 1 {
-            means =
-                means.chunks(2).map(|two| [0, 1, 2, 3].map(|at| two[0][at].mul_add(0.5, two[1][at] * 0.5))).collect();
-        }
-        self.encode(means[0].map(F32::word))
+        let mean = || {
+            let mut means: Vec<_> = samples.iter().map(|texel| self.decode(texel).map(Word::typed::<f32>)).collect();
+            while means.len() > 1 {
+                let halve = |two: &[[F32<'f>; 4]]| [0, 1, 2, 3].map(|at| two[0][at].mul_add(0.5, two[1][at] * 0.5));
+                means = means.chunks(2).map(halve).collect();
+            }
+            self.encode(means[0].map(F32::word))
+        };
+        // Away from edges a pixel's samples are the same, and need no decoding.
+        let (f, first) = (samples[0][0].builder(), &samples[0]);
+        let pairs = samples[1..].iter().flat_map(|texel| texel.iter().zip(first));
+        let differ = pairs.fold(f.constant(0u32), |bits, (&a, &b)| bits | (a ^ b)).ne(0);
+        f.choose(differ.in_any_lane(), || differ.pick(mean(), first.clone()), || first.clone())
     }
 
     /// A texel between three others. It is their mean, but taken without decoding in an sRGB format.
