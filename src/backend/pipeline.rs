@@ -58,7 +58,8 @@ fn failure(stages: wgt::ShaderStages) -> impl Fn(device::Error) -> hal::Pipeline
 
 pub fn compute(device: &Device, stage: &Stage) -> Result<Arc<device::ComputePipeline>, hal::PipelineError> {
     let source = source(stage, shader::Stage::Compute);
-    source.and_then(|source| device.compute_pipeline(&source)).map_err(failure(wgt::ShaderStages::COMPUTE))
+    let pipeline = source.and_then(|source| device.compute_pipeline(&source));
+    pipeline.inspect(|pipeline| pipeline.compile_ahead(device)).map_err(failure(wgt::ShaderStages::COMPUTE))
 }
 
 /// The commands that bind a pipeline: WebGPU's holds some state that the device takes from commands.

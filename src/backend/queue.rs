@@ -35,6 +35,7 @@ impl hal::Queue for Device {
         _: &[&Texture],
         (Handle(fence), value): (&super::Fence, hal::FenceValue),
     ) -> Result<(), hal::DeviceError> {
+        lists.iter().for_each(|list| self.0.core.compile_ahead(&list.0));
         let result = lists.iter().try_for_each(|list| self.0.core.execute(&list.0));
         *fence.value.lock() = value;
         fence.changed.notify_all();

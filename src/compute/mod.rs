@@ -8,12 +8,27 @@ use crate::pipeline::compute::{ComputeArgs, invocations};
 const TASKS_PER_THREAD: u64 = 32;
 
 pub fn run(device: &Device, commands: &[ComputeCommand]) -> Result<(), Error> {
+    each_dispatch(commands, |program, bindings, size| dispatch(device, program, bindings, size))
+}
+
+/// Starts compiling the shaders that are dispatched for the first time.
+pub fn compile_ahead(device: &Device, commands: &[ComputeCommand]) {
+    _ = each_dispatch(commands, |program, bindings, _| {
+        program.take_news().then(|| program.bind(device, bindings, &mut Vec::new()));
+        Ok(())
+    });
+}
+
+fn each_dispatch(
+    commands: &[ComputeCommand],
+    visit: impl Fn(&Program, &Bindings, &Dispatch) -> Result<(), Error>,
+) -> Result<(), Error> {
     let (mut bindings, mut pipeline) = (Bindings::default(), None);
     for command in commands {
         match (command, pipeline) {
             (ComputeCommand::SetPipeline(new), _) => pipeline = Some(new),
             (ComputeCommand::Bind(bind), _) => bindings.apply(bind),
-            (ComputeCommand::Dispatch(size), Some(pipeline)) => dispatch(device, &pipeline.program, &bindings, size)?,
+            (ComputeCommand::Dispatch(size), Some(pipeline)) => visit(&pipeline.program, &bindings, size)?,
             (ComputeCommand::Require(condition), _) if !condition.holds() => break,
             (ComputeCommand::Dispatch(_) | ComputeCommand::Require(_), _) => {}
         }

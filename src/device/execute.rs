@@ -10,6 +10,18 @@ use std::thread;
 const LEAST_STACK_BYTES: usize = 1 << 20;
 
 impl Device {
+    /// Starts compiling what the list's new pipelines need with the resources that it binds. With that called for all
+    /// lists of a submission first, their passes' shaders compile side by side, rather than each when its turn comes.
+    pub fn compile_ahead(&self, list: &CommandList) {
+        for command in &list.commands {
+            match command {
+                Command::Render(pass) if pass.take_news() => raster::compile_only(self, pass),
+                Command::Compute(commands) => compute::compile_ahead(self, commands),
+                _ => {}
+            }
+        }
+    }
+
     /// Runs a list to its end, on the calling thread and the pool. Several threads may do so at once.
     pub fn execute(&self, list: &CommandList) -> Result<(), Error> {
         if rayon::current_thread_index().is_none() {

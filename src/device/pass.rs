@@ -19,6 +19,16 @@ pub struct RenderPass {
     pub commands: Vec<RenderCommand>,
 }
 
+impl RenderPass {
+    /// Whether this is the first time that this is asked of one of its pipelines.
+    pub(super) fn take_news(&self) -> bool {
+        self.commands.iter().fold(false, |any, command| match command {
+            RenderCommand::Set(Set::Pipeline(pipeline)) => any | pipeline.vertex.take_news(),
+            _ => any,
+        })
+    }
+}
+
 /// The bits of four `f32`, `u32` or `i32`, as the attachment's format takes them; linear for an sRGB format.
 pub type ClearColor = [u32; 4];
 

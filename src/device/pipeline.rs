@@ -68,6 +68,7 @@ impl Device {
             let program = Program::new(self, source, Stage::Fragment, shader, move |shader, variant, lanes| {
                 stage.routine(shader, variant, lanes)
             });
+            program.compile_ahead(self);
             FragmentStages {
                 lanes: program.lanes.max(self.settings.vector_width.bits() / 32 * shading.output.registers()),
                 program,
@@ -79,6 +80,7 @@ impl Device {
         let vertex = Program::new(self, vertex, Stage::Vertex, vertex_shader, move |shader, variant, lanes| {
             stage.routine(shader, variant, lanes)
         });
+        vertex.compile_ahead(self);
         let cover = self.compiler.fixed(Fixed::Cover(plan.cover));
         let prepare = self.compiler.fixed(Fixed::Prepare { samples: plan.cover.samples });
         crate::raster::compile_ahead(self, &state);
@@ -92,9 +94,17 @@ impl Device {
         }
     }
 
+    /// Checks the shader. It is compiled from [`ComputePipeline::compile_ahead`] on, or when it is first submitted:
+    /// wgpu gives every Vulkan device two pipelines that most programs never use.
     pub fn compute_pipeline(&self, source: &ShaderSource) -> Result<Arc<ComputePipeline>, Error> {
         let shader = self.compiler.parse(source, Stage::Compute)?;
         Ok(Arc::new(ComputePipeline { program: Program::new(self, source, Stage::Compute, shader, compute::routine) }))
+    }
+}
+
+impl ComputePipeline {
+    pub fn compile_ahead(&self, device: &Device) {
+        self.program.compile_ahead(device);
     }
 }
 

@@ -1,6 +1,7 @@
 //! A shader in its stage: the variants of its code, and the table of resources that it runs with.
 
-use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use super::compile::Routines;
@@ -26,8 +27,9 @@ pub struct Program {
     lowering: Arc<Lowering>,
     variants: Routines<Variant>,
     /// The code of a shader that has no images, and so no other variant.
-    only: Option<Compiled>,
+    only: OnceLock<Compiled>,
     timeout: Duration,
+    is_new: AtomicBool,
 }
 
 /// How many registers hold a value, where the settings leave it open.
@@ -58,20 +60,29 @@ impl Program {
         lowering: impl Fn(&Shader, &Variant, u32) -> Result<Routine, shader::Error> + Send + Sync + 'static,
     ) -> Self {
         let interface = shader.interface();
-        let mut program = Program {
+        Program {
             name: source.name.into(),
             lanes: device.settings.vector_width.bits() / 32
                 * device.settings.registers.count().unwrap_or(registers(interface, stage)),
             shader: Arc::new(shader),
             lowering: Arc::new(lowering),
             variants: Routines::new(MOST_VARIANTS),
-            only: None,
+            only: OnceLock::new(),
             timeout: device.settings.timeout.0.unwrap_or_default(),
-        };
-        if !program.interface().resources.iter().any(shapes_code) {
-            program.only = Some(program.variant(device, &Variant::new()));
+            is_new: AtomicBool::new(true),
         }
-        program
+    }
+
+    /// Starts compiling, unless the code depends on what is bound.
+    pub fn compile_ahead(&self, device: &Device) {
+        if !self.interface().resources.iter().any(shapes_code) {
+            self.variant(device, &Variant::new());
+        }
+    }
+
+    /// True the first time.
+    pub fn take_news(&self) -> bool {
+        self.is_new.load(Relaxed) && self.is_new.swap(false, Relaxed)
     }
 
     pub fn interface(&self) -> &Interface {
@@ -79,13 +90,14 @@ impl Program {
     }
 
     fn variant(&self, device: &Device, variant: &Variant) -> Compiled {
-        self.variants.get(variant, || {
+        let start = || {
             let (shader, lowering, variant, lanes) =
                 (self.shader.clone(), self.lowering.clone(), variant.clone(), self.lanes);
             device.compiler.start(Some(&self.name), move || {
                 lowering(&shader, &variant, lanes).map_err(|error| Error::Compile(error.to_string()))
             })
-        })
+        };
+        if variant.is_empty() { self.only.get_or_init(start).clone() } else { self.variants.get(variant, start) }
     }
 
     /// Appends the shader's slots to `table`, and gives the code for what they hold.
@@ -123,7 +135,7 @@ impl Program {
                 });
             }
         }
-        self.only.clone().unwrap_or_else(|| self.variant(device, &variant))
+        self.variant(device, &variant)
     }
 
     /// Runs one of this program's variants.

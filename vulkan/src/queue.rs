@@ -25,6 +25,12 @@ pub enum Step {
 }
 
 impl Step {
+    fn compile_ahead(&self, device: &Device) {
+        if let Self::Run(list) = self {
+            device.compile_ahead(list);
+        }
+    }
+
     fn take(self, device: &Device, monitor: &Monitor) -> Result {
         match self {
             Self::Run(list) => device.execute(&list).map_err(failure(vk::Result::ERROR_DEVICE_LOST))?,
@@ -54,6 +60,7 @@ impl Queue {
         let work = move || {
             let run = || {
                 batches.iter().try_for_each(|batch| {
+                    batch.iter().for_each(|step| step.compile_ahead(&device));
                     batch.into_iter().try_for_each(|step| step.take(&device, &watcher)).map(|()| watcher.wake())
                 })
             };
