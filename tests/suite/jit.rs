@@ -1,7 +1,7 @@
 //! Routines written in the IR give what plain Rust gives, at every width, lane count and CPU level.
 
 use nagapipe::Settings;
-use nagapipe::ir::{Atomic, Builder, Memory, Sharing, Type, U32, Unit, ZERO_BYTE};
+use nagapipe::ir::{Atomic, Builder, F32, Memory, Sharing, Type, U32, Unit, ZERO_BYTE};
 use nagapipe::jit::{Error, Jit, Scratch};
 use nagapipe::settings::{Cache, Cpu, VectorWidth};
 
@@ -88,6 +88,61 @@ fn many_scattered_accesses_become_calls_that_keep_masks_and_limits() {
                 let mixed = output.load::<u32>(own) ^ words[0] ^ words[1] << 1;
                 f.when(((id + turn) % 5).ne(0), || output.store(own, mixed));
             }
+        });
+    });
+}
+
+/// Operands that are constants let the optimiser at an expression. Loaded ones do not.
+#[test]
+fn constants_change_no_bit_of_a_result() {
+    const NUMBERS: [f32; 8] = [0.0, -0.0, 1.0, -1.0, 1e-30, -1e-30, f32::INFINITY, f32::from_bits(0xFFC0_1234)];
+    type Rule = for<'f> fn(F32<'f>, F32<'f>) -> F32<'f>;
+    let shapes: [Rule; 7] = [
+        |x, _| x,
+        |x, _| x.abs(),
+        |x, _| x.clamp(0.0, 1.0),
+        |x, _| x.max(-0.0).sqrt(),
+        |x, y| x.clamp(-0.0, 1.0) * y.clamp(0.0, 1.0),
+        |x, y| x.clamp(-1.0, 0.0).mul_add(y.clamp(0.0, 1.0), 0.0),
+        |x, y| (x - x.floor()).min(y.abs()),
+    ];
+    let rules: [Rule; 7] = [
+        |x, c| x + c,
+        |x, c| x - c,
+        |x, c| x * c,
+        |x, c| x / c,
+        |x, c| x.min(c),
+        |x, c| x.max(c),
+        |x, c| x.mul_add(x - 1.0, c),
+    ];
+    check(
+        |_, _| 0,
+        |f, id, word| {
+            let table = f.table(NUMBERS.map(f32::to_bits).to_vec());
+            let [x, y] = [id % 8, id / 8].map(|at| table.load::<f32>(at * 4));
+            let mut differences = f.constant(0u32);
+            for (shape, rule) in shapes.iter().flat_map(|shape| rules.iter().map(move |rule| (shape, rule))) {
+                for at in 0..3 {
+                    let loaded = table.load::<f32>(word.eq(0x1234_5678).select(1u32, 0) + 4 * at);
+                    let [a, b] =
+                        [f.constant(NUMBERS[at as usize]), loaded].map(|c| rule(shape(x, y), c).word().to_bits());
+                    differences = differences | (a ^ b);
+                }
+            }
+            differences
+        },
+    );
+}
+
+#[test]
+fn parts_of_a_flat_index_are_right() {
+    let expected = Vec::from_iter((0..COUNT).map(|id| id / 4 % 8 + (id & 0x35) * 100 + (id + 3) / 8 * 10_000));
+    check_routine(&expected, |f, input, output| {
+        // Loaded, so that the loop is not unrolled.
+        let vectors = input.load::<u32>(0).min(COUNT / f.lanes());
+        f.count(0, vectors, 1, |vector| {
+            let id = vector * f.lanes() + f.lane();
+            output.store(id * 4, id / 4 % 8 + (id & 0x35) * 100 + (id + 3) / 8 * 10_000);
         });
     });
 }

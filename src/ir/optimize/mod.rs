@@ -55,7 +55,9 @@ struct Facts {
     frame: Option<u32>,
     /// An integer's greatest value, taken as unsigned.
     max: u64,
+    trailing_zeros: u32,
     range: range::Range,
+    may_be_negative_zero: bool,
 }
 
 /// A list of statements that is being written.
@@ -269,7 +271,14 @@ impl Optimizer<'_> {
     }
 
     fn add(&mut self, ty: Type, op: Op, frame: usize) -> Value {
-        self.facts.push(Facts { frame: Some(frame as u32), max: self.greatest(ty, &op), range: self.bounds(ty, &op) });
+        let range = self.bounds(ty, &op);
+        self.facts.push(Facts {
+            frame: Some(frame as u32),
+            max: self.greatest(ty, &op),
+            trailing_zeros: self.known_zeros(&op),
+            range,
+            may_be_negative_zero: range.holds_zero() && self.may_give_negative_zero(&op),
+        });
         self.defs.push(Def { ty, op, line: self.line });
         Value(self.defs.len() as u32 - 1)
     }

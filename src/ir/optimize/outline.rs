@@ -1,4 +1,4 @@
-//! Turns a shader's scattered accesses to buffers into calls, if it has many.
+//! Turns a shader's scattered accesses to buffers and workgroup memory into calls, if it has many.
 //!
 //! Each is some instructions for every lane, and LLVM's time grows faster than their number. An engine's shader has
 //! dozens: it indexes materials and lights by numbers that could differ between lanes, and seldom do. So a load that is

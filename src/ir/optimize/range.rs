@@ -24,6 +24,10 @@ impl Range {
         if results.iter().any(|result| result.is_nan()) { Range::ANY } else { range }
     }
 
+    pub fn holds_zero(self) -> bool {
+        self.low <= 0.0 && self.high >= 0.0
+    }
+
     fn is_finite(self) -> bool {
         !self.may_be_nan && self.low.is_finite() && self.high.is_finite()
     }
@@ -50,6 +54,35 @@ impl Range {
 impl Optimizer<'_> {
     fn range(&self, value: Value) -> Range {
         self.facts[value.index()].range
+    }
+
+    pub(super) fn may_be_nan(&self, value: Value) -> bool {
+        self.range(value).may_be_nan
+    }
+
+    pub(super) fn may_be_negative_zero(&self, value: Value) -> bool {
+        self.facts[value.index()].may_be_negative_zero
+    }
+
+    /// Bounds cannot tell, since the two zeros are equal.
+    pub(super) fn may_give_negative_zero(&self, op: &Op) -> bool {
+        use Unary::{Canonical, Computed, FAbs, Floor, SignedToFloat, Sqrt, UnsignedToFloat};
+        let may = |value| self.may_be_negative_zero(value);
+        let is_signed = |value| may(value) || self.range(value).low < 0.0;
+        let in_product = |a, b| a != b && (is_signed(a) || is_signed(b));
+        match *op {
+            Op::Const(bits) => float(bits).is_sign_negative(),
+            Op::Unary(FAbs | SignedToFloat | UnsignedToFloat, _) => false,
+            Op::Binary(Binary::FSub, a, b) if *self.op(b) == Op::Unary(Floor, a) => false,
+            Op::Unary(Canonical | Computed | Floor | Sqrt, a) | Op::Binary(Binary::FSub, a, _) => may(a),
+            Op::Binary(Binary::FAdd, a, b) => may(a) && may(b),
+            Op::Binary(Binary::FMul, a, b) => in_product(a, b),
+            // A sum that is only rounded to zero keeps its sign.
+            Op::Fma(a, b, c) => in_product(a, b) || self.range(c).low < 0.0,
+            Op::Binary(Binary::FMax, a, b) => may(b) || (may(a) && self.range(b).low < 0.0),
+            Op::Binary(Binary::FMin, a, b) | Op::Select(_, a, b) => may(a) || may(b),
+            _ => true,
+        }
     }
 
     /// Bounds on the result of `op`.
@@ -120,11 +153,14 @@ impl Optimizer<'_> {
     pub(super) fn decide(&mut self, op: Binary, a: Value, b: Value) -> Option<Value> {
         let (x, y) = (self.range(a), self.range(b));
         let are_numbers = !x.may_be_nan && !y.may_be_nan;
+        // On a tie, both choices give `b`.
+        let ties_alike = are_numbers
+            && !(x.holds_zero() && y.holds_zero() && [a, b].iter().any(|&it| self.may_be_negative_zero(it)));
         let holds = match op {
             Binary::FMin if x.low >= y.high => return Some(b),
             Binary::FMax if x.high <= y.low => return Some(b),
-            Binary::FMin if are_numbers && x.high <= y.low => return Some(a),
-            Binary::FMax if are_numbers && x.low >= y.high => return Some(a),
+            Binary::FMin if ties_alike && x.high <= y.low => return Some(a),
+            Binary::FMax if ties_alike && x.low >= y.high => return Some(a),
             Binary::FNe if a == b && are_numbers => false,
             Binary::FLt if x.low >= y.high => false,
             Binary::FLe if x.low > y.high => false,

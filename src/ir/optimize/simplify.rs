@@ -1,6 +1,6 @@
 //! Algebra on single operations, and the bounds of integers that it rests on.
 //!
-//! Float rules change no result but for the sign of a zero, which WGSL and Vulkan leave open.
+//! Every rule is exact, to the sign of a zero: what is a constant can depend on the number of lanes.
 
 use super::Optimizer;
 use crate::ir::evaluate::{self, float};
@@ -38,10 +38,10 @@ impl Optimizer<'_> {
     /// Gives a value that replaces `op`, or else brings `op` to its usual form.
     pub(super) fn simplify(&mut self, ty: Type, op: &mut Op) -> Option<Value> {
         use Binary::{FAdd, FDiv, FMul, FSub};
-        if matches!(op, Op::Fma(..) | Op::Binary(FAdd | FSub | FMul | FDiv, ..)) {
+        if matches!(op, Op::Fma(..) | Op::Binary(FAdd | FSub | FMul | FDiv, ..) | Op::Unary(Unary::Floor, _)) {
             // Arithmetic does not care which NaN it gets.
             for operand in op.operands_mut() {
-                if let Op::Unary(Unary::Canonical, inner) = self.op(*operand) {
+                if let Op::Unary(Unary::Canonical | Unary::Computed, inner) = self.op(*operand) {
                     *operand = *inner;
                 }
             }
@@ -61,7 +61,7 @@ impl Optimizer<'_> {
             Op::Fma(a, b, c) => match [*a, *b, *c].map(|value| self.bits(value)) {
                 [Some(ONE), ..] => Some(self.binary(FAdd, *b, *c)),
                 [_, Some(ONE), _] => Some(self.binary(FAdd, *a, *c)),
-                [.., Some(0 | NEGATIVE_ZERO)] => Some(self.binary(FMul, *a, *b)),
+                [.., Some(NEGATIVE_ZERO)] => Some(self.binary(FMul, *a, *b)),
                 _ => None,
             },
             Op::Select(condition, a, b) => self.simplify_select(*condition, *a, *b),
@@ -96,7 +96,10 @@ impl Optimizer<'_> {
             | (FloatToBits, Op::Unary(BitsToFloat, x))
             | (BitsToFloat, Op::Unary(FloatToBits, x))
             | (Narrow, Op::Unary(SignExtend | ZeroExtend, x)) => Some(x),
-            (Canonical, Op::Unary(Canonical, _))
+            (Computed, _) if !self.may_be_nan(a) => Some(a),
+            (Computed, Op::Unary(Computed, _) | Op::Fma(..))
+            | (Computed, Op::Binary(Binary::FAdd | Binary::FSub | Binary::FMul | Binary::FDiv, ..))
+            | (Canonical, Op::Unary(Canonical, _))
             | (FAbs, Op::Unary(FAbs, _))
             | (Floor | Ceil | Trunc | RoundEven, Op::Unary(Floor | Ceil | Trunc | RoundEven | SignedToFloat, _)) => {
                 Some(a)
@@ -132,10 +135,9 @@ impl Optimizer<'_> {
         };
         let truth = |this: &mut Self, holds: bool| this.constant(Type::Bool, holds.into());
         Some(match (op, c) {
-            (Add | Or | Xor | Shl | Shr | Sar | UMax | FAdd | FSub, 0)
-            | (Mul | SDiv | UDiv, 1)
-            | (FMul | FDiv, ONE) => a,
-            (FAdd | FSub, NEGATIVE_ZERO) => a,
+            (Add | Or | Xor | Shl | Shr | Sar | UMax, 0) | (Mul | SDiv | UDiv, 1) => a,
+            (FMul | FDiv, ONE) | (FSub, 0) | (FAdd, NEGATIVE_ZERO) => self.computed(a),
+            (FAdd, 0) | (FSub, NEGATIVE_ZERO) if !self.may_be_negative_zero(a) => self.computed(a),
             (Mul | And | UMin, 0) => b,
             (Or, _) if c == ty.ones() => b,
             (Xor, _) if c == ty.ones() => self.define(ty, Op::Unary(Unary::Not, a)),
@@ -147,6 +149,14 @@ impl Optimizer<'_> {
             (ULt, _) if max < c => truth(self, true),
             (ULe, _) if max <= c => truth(self, true),
             (Eq | Ne, _) if max < c => truth(self, op == Ne),
+            (SDiv | SRem, _) if max < sign && c < sign => self.binary(if op == SDiv { UDiv } else { URem }, a, b),
+            // A kernel's row and column in a flat workgroup then keep their shapes.
+            (Shr | And, _) => {
+                let (rest, lanes) = self.split_lanes(a, 3)?;
+                let is_apart = self.max(lanes).checked_shr(self.trailing_zeros(rest)).unwrap_or(0) == 0;
+                let [rest, lanes] = is_apart.then(|| [rest, lanes].map(|part| self.binary(op, part, b)))?;
+                self.binary(Add, rest, lanes)
+            }
             (Sub, _) => self.with_constant(Add, a, c.wrapping_neg()),
             (Mul, _) if c.is_power_of_two() => self.with_constant(Shl, a, c.ilog2().into()),
             (UDiv, _) if c.is_power_of_two() => self.with_constant(Shr, a, c.ilog2().into()),
@@ -165,6 +175,25 @@ impl Optimizer<'_> {
                 self.with_constant(Add, product, term.wrapping_mul(c))
             }
             _ => return None,
+        })
+    }
+
+    /// What arithmetic that changes no number makes of `value`.
+    fn computed(&mut self, value: Value) -> Value {
+        self.define(Type::F32, Op::Unary(Unary::Computed, value))
+    }
+
+    /// Takes a per-lane constant out of a sum that is at most `depth` additions deep.
+    fn split_lanes(&mut self, sum: Value, depth: u32) -> Option<(Value, Value)> {
+        let (Op::Binary(Binary::Add, a, b), Some(depth)) = (self.op(sum).clone(), depth.checked_sub(1)) else {
+            return None;
+        };
+        [(a, b), (b, a)].into_iter().find_map(|(other, term)| {
+            if matches!(self.op(term), Op::Lanes(_)) {
+                return Some((other, term));
+            }
+            let (rest, lanes) = self.split_lanes(term, depth)?;
+            Some((self.binary(Binary::Add, other, rest), lanes))
         })
     }
 
@@ -207,6 +236,24 @@ impl Optimizer<'_> {
     pub(super) fn drop_needless_limit(&self, access: &mut Access) {
         let end = self.max(access.offset) + u64::from(access.bytes());
         access.limit.take_if(|limit| self.bits(*limit).is_some_and(|limit| end <= limit));
+    }
+
+    fn trailing_zeros(&self, value: Value) -> u32 {
+        self.facts[value.index()].trailing_zeros
+    }
+
+    /// How many of the lowest bits of the result of `op` are surely zero.
+    pub(super) fn known_zeros(&self, op: &Op) -> u32 {
+        let Op::Binary(op, a, b) = *op else { return if let Op::Const(bits) = op { bits.trailing_zeros() } else { 0 } };
+        let (x, y) = (self.trailing_zeros(a), self.trailing_zeros(b));
+        match (op, self.bits(b)) {
+            (Binary::Add, _) => x.min(y),
+            (Binary::And, _) => x.max(y),
+            (Binary::Mul, _) => (x + y).min(u64::BITS),
+            (Binary::Shl, Some(count)) => (x + (count & 63) as u32).min(u64::BITS),
+            (Binary::Shr, Some(count)) => x.saturating_sub(count as u32),
+            _ => 0,
+        }
     }
 
     /// A bound on the result of `op`, taken as unsigned.
