@@ -208,6 +208,11 @@ impl<'f> Private<'f> {
         self.memory.store(self.offset(index), value);
     }
 
+    /// Sets a word in every lane, active or not, so that none keeps what an earlier vector left.
+    pub fn initialize(self, index: U32<'f>, value: U32<'f>) {
+        Private { memory: Memory { sharing: Sharing::Spare, ..self.memory }, ..self }.set(index, value);
+    }
+
     /// The lanes' arrays are interleaved, so that an index common to all is one vector access.
     fn offset(self, index: U32<'f>) -> U32<'f> {
         let f = self.memory.builder();

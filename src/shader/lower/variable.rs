@@ -2,7 +2,7 @@
 
 use super::Lowering;
 use super::access::{Pointer, Register, Storage};
-use super::value::{Scalar, Value, conform, constant_bits, data};
+use super::value::{Scalar, Value, conform, constant_bits, data, to_bits};
 use crate::ir::Word;
 use crate::shader::error::{Result, invalid};
 use crate::shader::operations::Operand;
@@ -12,8 +12,6 @@ use crate::shader::{Outputs, limits};
 use rspirv::spirv::{Op, StorageClass};
 use std::cell::Cell;
 
-/// Registers are indexed by selecting among them, which costs nothing once a loop is unrolled and much otherwise.
-const MOST_INDEXED_REGISTERS: u32 = 24;
 const MOST_REGISTERS: u32 = 512;
 
 impl<'a, 'f> Lowering<'a, 'f> {
@@ -55,8 +53,7 @@ impl<'a, 'f> Lowering<'a, 'f> {
             };
             limits::VALUE_SCALARS.check(ty.scalars as usize)?;
             let is_never_copied = variable.op == Op::FunctionParameter && ty.scalars > MOST_ARGUMENT_SCALARS;
-            let indexed = self.program.usage(variable.id).indexed.min(ty.scalars);
-            if (indexed > MOST_INDEXED_REGISTERS || ty.scalars > MOST_REGISTERS) && !is_never_copied {
+            if (self.program.usage(variable.id).widely_indexed || ty.scalars > MOST_REGISTERS) && !is_never_copied {
                 bytes += ty.scalars as usize * 4;
                 limits::PRIVATE_BYTES.check(bytes)?;
                 self.arrays.insert(variable.id, self.f.private(ty.scalars));
@@ -89,7 +86,7 @@ impl<'a, 'f> Lowering<'a, 'f> {
         let pointer = match (initial, array) {
             (Some(Value::Deferred(pointer)), _) if !changes => pointer,
             (None, Some(array)) => {
-                self.f.count(0, ty.scalars, 1, |index| array.set(index, self.f.constant(0)));
+                self.f.count(0, ty.scalars, 1, |index| array.initialize(index, self.f.constant(0)));
                 Pointer::to(ty, Storage::Array(array))
             }
             (initial, _) => {
@@ -103,8 +100,10 @@ impl<'a, 'f> Lowering<'a, 'f> {
                         Pointer::to(ty, Storage::Values(parts))
                     }
                     Some(array) => {
-                        let (pointer, words) = (Pointer::to(ty, Storage::Array(array)), self.resolve(&parts, None)?);
-                        self.store(&pointer, &words).map(|()| pointer)?
+                        for (index, word) in (0..).zip(self.resolve(&parts, None)?) {
+                            array.initialize(self.f.constant(index), to_bits(word));
+                        }
+                        Pointer::to(ty, Storage::Array(array))
                     }
                     None => {
                         let words = self.resolve(&parts, None)?;

@@ -10,14 +10,18 @@ use crate::shader::spirv::{Id, Instruction, Module};
 use rspirv::spirv::{GlslStd450Op, Op, StorageClass};
 use rustc_hash::{FxHashMap, FxHashSet};
 
+/// Registers are indexed by selecting among them, which costs nothing once a loop is unrolled and much otherwise.
+const MOST_CHOICES: u32 = 9;
+const MOST_INDEXED_SCALARS: u32 = 24;
+
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Usage {
     /// One store sets all of it, before every other use.
     stored_once: bool,
     /// It is written in some other way.
     pub changes: bool,
-    /// The scalars of the largest part of it that has an index which is not a constant.
-    pub indexed: u32,
+    /// An index that is not a constant chooses from more of it than suits registers.
+    pub widely_indexed: bool,
     used: bool,
 }
 
@@ -105,8 +109,8 @@ impl Walk<'_> {
             Op::AccessChain | Op::InBoundsAccessChain | Op::CopyObject => {
                 let base = instruction.arg(0)?;
                 if let Some(&root) = self.roots.get(&base) {
-                    let indexed = self.indexed_part(base, instruction.rest(1)).unwrap_or(u32::MAX);
-                    self.note(base, Usage { indexed, ..Usage::default() });
+                    let widely_indexed = self.indexes_widely(base, instruction.rest(1)).unwrap_or(true);
+                    self.note(base, Usage { widely_indexed, ..Usage::default() });
                     self.roots.insert(instruction.id, root);
                     self.types.insert(instruction.id, instruction.ty);
                 }
@@ -131,16 +135,17 @@ impl Walk<'_> {
         Ok(None)
     }
 
-    /// The scalars of what the first index that is not a constant chooses from, or zero.
-    fn indexed_part(&self, pointer: Id, indices: &[Id]) -> Result<u32> {
+    fn indexes_widely(&self, pointer: Id, indices: &[Id]) -> Result<bool> {
         let mut part = &**self.module.ty(self.types[&pointer])?.pointee()?.1;
         for &index in indices {
             if !self.module.is_constant(index) {
-                return Ok(part.scalars);
+                return Ok(
+                    part.scalars > MOST_INDEXED_SCALARS.min(part.child(0)?.0.scalars.saturating_mul(MOST_CHOICES))
+                );
             }
             part = part.child(self.module.number(index)?)?.0;
         }
-        Ok(0)
+        Ok(false)
     }
 
     /// Whether a store to `id` here would be its first, and come before the uses seen so far.
@@ -155,7 +160,7 @@ impl Walk<'_> {
         let Some(root) = self.roots.get(&pointer) else { return };
         let usage = self.usages.entry(*root).or_default();
         usage.changes |= how.changes || (usage.stored_once && !self.set.contains(root));
-        usage.indexed = usage.indexed.max(how.indexed);
+        usage.widely_indexed |= how.widely_indexed;
         // Callees are walked first, but use a global only after the entry point has named it.
         usage.used |= self.globals_can_be_named || self.locals.contains(root);
     }

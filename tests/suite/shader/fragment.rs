@@ -41,6 +41,17 @@ fn drawn(picture: &[f32]) -> u32 {
 }
 
 #[test]
+fn a_lane_that_skips_a_function_has_zeros_in_its_arrays_whatever_ran_before() {
+    let step = "fn step_of(p: vec2f) -> f32 {
+        var rows: array<f32, 32>;
+        rows[u32(p.y)] = 5;
+        return dpdxFine(rows[u32(p.y)]);
+    }";
+    let (steps, _) = draw(step, "let all = step_of(p); if p.x % 2 == 1 { return all + step_of(p); } return 1;");
+    assert_eq!(steps, picture(|x, _| if x % 2 == 1 { 5 } else { 1 }));
+}
+
+#[test]
 fn fine_derivatives_differ_within_a_quad_and_coarse_ones_do_not() {
     let (fine, _) = draw("", "return dpdxFine(p.x * p.y) + 10 * dpdyFine(p.x * p.y) + 100 * fwidth(p.x - p.y);");
     assert_eq!(fine, picture(|x, y| y + 10 * x + 200));
