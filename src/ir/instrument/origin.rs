@@ -83,11 +83,18 @@ impl Tracer<'_> {
             self.defs[value.index()].op = Op::Binary(Binary::Or, shadow, shadow);
             return;
         }
+        // The maths library answers a NaN with a constant one, so that has the origin of what was tested.
+        let is_nan =
+            |value: Value| self.defs[value.index()].constant().is_some_and(|bits| evaluate::float(bits).is_nan());
+        let op = match op {
+            Op::Select(test, a, b) if ty == Type::F32 && is_nan(b) => Op::Select(test, a, test),
+            op => op,
+        };
         let (zero, shadows) = (self.loose(Op::Const(0)), &self.shadows);
         let (mut writer, of) = (Writer { defs: self.defs, stmts }, |value| shadows.get(&value).copied());
         let mut define = |op| writer.define(Type::I32, op);
         let inherited = match op {
-            _ if ty != Type::F32 && ty != Type::I32 => None,
+            _ if ty == Type::I64 => None,
             Op::Load(_) | Op::Part(..) | Op::Atomic(..) | Op::Unary(Unary::FloatToSigned, _) => None,
             Op::Select(condition, a, b) => {
                 of(a).or(of(b)).map(|_| define(Op::Select(condition, of(a).unwrap_or(zero), of(b).unwrap_or(zero))))

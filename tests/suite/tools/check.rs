@@ -29,7 +29,7 @@ fn a_nan_is_traced_to_its_own_file_and_line_past_those_that_do_no_harm() {
             float before = sqrt(at.x - 99.);
             float x = root(at.y - 1.);
             float after = log(at.x - 99.);
-            for (float i = 0.; i < at.x; i++) x = sin(x) + 1.;
+            for (float i = 0.; i < at.x; i++) x = pow(log(sin(x) + 3.), i);
             if (at.x > 10.) discard;
             color = vec4(at.x > 99. ? before + after : x);
         }";
