@@ -55,33 +55,62 @@ pub(super) fn check(tokens: &[Token]) -> Result<(), (Option<Span>, String)> {
             return Err((token.span, format!("operators or branches nest deeper than the limit of {MAX_CHAIN}")));
         }
     }
-    check_structs(tokens)
+    check_trees(tokens)
 }
 
-/// glslang and naga walk a type as a tree, so a few lines of structs that each hold two of the last would take days.
-fn check_structs(tokens: &[Token]) -> Result<(), (Option<Span>, String)> {
+/// glslang and naga walk a type or a constant as a tree, so a few lines that each hold two of the last would take days.
+fn check_trees(tokens: &[Token]) -> Result<(), (Option<Span>, String)> {
+    let declarations = Vec::from_iter((0..tokens.len()).filter_map(|at| declaration(&tokens[at..])));
     let mut sizes: FxHashMap<&str, usize> = FxHashMap::default();
-    for (at, _) in tokens.iter().enumerate().filter(|(_, token)| token.is("struct")) {
-        let Some(name) = tokens.get(at + 1) else { break };
-        let (mut total, mut inner) = (0, 0);
-        for token in tokens[at + 1..].iter().take_while(|token| !token.is("}") && !token.is("struct")) {
-            match &*token.text {
-                "," => total += 1 + inner,
-                ";" => total += 1 + std::mem::take(&mut inner),
-                ":" | "{" => inner = 0,
-                word => inner = inner.max(sizes.get(word).copied().unwrap_or(0)),
+    // WGSL may use a name before it declares it. What still grows after this is a cycle, which the compiler refuses.
+    for _ in 0..MAX_NESTING {
+        let mut grew = false;
+        for declaration in &declarations {
+            let (name, size) = (&declaration[1], members(declaration, &sizes));
+            if size > MAX_MEMBERS {
+                let cause = format!("this and what is in it have more members than the limit of {MAX_MEMBERS}");
+                return Err((name.span, cause));
             }
+            let known = sizes.entry(&name.text).or_default();
+            grew |= size > *known;
+            *known = size.max(*known);
         }
-        // WGSL's last member needs no comma.
-        total += inner;
-        if total > MAX_MEMBERS {
-            let cause = format!("this struct and those in it have more members than the limit of {MAX_MEMBERS}");
-            return Err((name.span, cause));
+        if !grew {
+            break;
         }
-        let size = sizes.entry(&name.text).or_default();
-        *size = total.max(*size);
     }
     Ok(())
+}
+/// The struct, or WGSL's alias or constant, that `tokens` start with.
+fn declaration(tokens: &[Token]) -> Option<&[Token]> {
+    let [keyword, _, next, ..] = tokens else { return None };
+    let end = match (&*keyword.text, &*next.text) {
+        ("struct", "{") => "}",
+        ("alias" | "const", "=" | ":") => ";",
+        _ => return None,
+    };
+    Some(&tokens[..1 + tokens[1..].iter().position(|token| token.is(end) || token.text == keyword.text)?])
+}
+
+fn members(declaration: &[Token], sizes: &FxHashMap<&str, usize>) -> usize {
+    let size = |word: &Token| sizes.get(&*word.text).copied().unwrap_or(0);
+    let body = &declaration[2..];
+    if !declaration[0].is("struct") {
+        let is_whole = |at: &usize| body.get(at + 1).is_none_or(|next| !next.is("[") && !next.is("."));
+        let inner: usize = (0..body.len()).filter(is_whole).map(|at| size(&body[at])).sum();
+        return inner + usize::from(body.iter().any(|token| token.is("array")));
+    }
+    let (mut total, mut inner) = (0, 0);
+    for pair in body.windows(2) {
+        match (&*pair[0].text, &*pair[1].text) {
+            (_, "," | ";") => total += 1 + inner,
+            // A type follows.
+            ("{" | ";" | ":" | "<", _) => inner = size(&pair[1]),
+            _ => {}
+        }
+    }
+    // WGSL's last member needs no comma.
+    total + if body.last().is_some_and(|last| last.is(";") || last.is(",")) { 0 } else { inner }
 }
 
 #[cfg(test)]
@@ -99,5 +128,20 @@ mod tests {
         assert!(!passes(format!("float a = {}0.;", "1. + ".repeat(MAX_CHAIN + 1))));
         assert!(!passes("if (a) {} else ".repeat(MAX_CHAIN + 1)));
         assert!(!passes("(".repeat(MAX_NESTING + 1)));
+    }
+
+    #[test]
+    fn trees_that_double_are_refused_in_any_order_and_through_any_name() {
+        let levels: [fn(u32, u32) -> String; 4] = [
+            |n, m| format!("struct S{n} {{ S{m} a, b; }};"),
+            |n, m| format!("struct S{n} {{ a: S{m}, b: array<S{m}, 1> }}"),
+            |n, m| format!("struct S{n} {{ a: A{m}, b: A{m} }} alias A{m} = S{m};"),
+            |n, m| format!("const c{n} = array(c{m}, c{m});"),
+        ];
+        for level in levels {
+            let tree = |depth: u32| String::from_iter((0..depth).rev().map(|at| level(at + 1, at)));
+            assert!(passes(tree(8)) && !passes(tree(20)), "{}", level(1, 0));
+        }
+        assert!(passes("struct hit { vec3 ray, n; }; struct ray { float hit, t; };".into()));
     }
 }
