@@ -27,6 +27,8 @@ use rustc_hash::FxHashMap;
 use smallvec::{SmallVec, smallvec};
 
 const FAST_CALLING_CONVENTION: u32 = 8;
+/// LLVM's time grows with the square of a block's length, so a branch ends one after this many operations on registers.
+const LONGEST_BLOCK: usize = 1024;
 
 /// Adds `routine` to `module` as the function `symbol`. Gives the bytes of scratch memory that it needs.
 pub fn emit<'c>(context: &'c Context, module: &Module<'c>, target: &Target, routine: &Routine, symbol: &str) -> u32 {
@@ -167,6 +169,9 @@ impl<'u, 'c> Emitter<'u, 'c> {
     /// Says whether control reaches the end.
     fn statements(&mut self, stmts: &'u [Stmt]) -> bool {
         for (at, stmt) in stmts.iter().enumerate() {
+            if (at + 1) % (LONGEST_BLOCK / self.unit.registers()) == 0 {
+                self.watch();
+            }
             match stmt {
                 Stmt::Def(value) => self.define(*value),
                 Stmt::Store { access, values } => self.store(access, values),
