@@ -41,6 +41,8 @@ fn registers(interface: &Interface, stage: Stage) -> u32 {
     match stage {
         Stage::Vertex if interface.size < 400 && !interface.loops => 1,
         Stage::Vertex => 2,
+        // Often the only invocation: the last step of a reduction.
+        Stage::Compute if compute::invocations(interface) == 1 => 1,
         Stage::Compute if !compute::shares_vectors(interface) && compute::invocations(interface) < 64 => {
             (compute::invocations(interface) / 16 + 1).min(2)
         }
