@@ -23,6 +23,9 @@ pub fn clip(draw: &Prepared, vertices: &mut Vertices, primitive: &[u32]) -> Poly
     if primitive.iter().all(|&slot| vertices.is_projected(slot)) {
         return polygon;
     }
+    if primitive.iter().fold(u32::MAX, |planes, &slot| planes & vertices.planes_outside(slot)) != 0 {
+        return Polygon::new();
+    }
     let (layout, unclipped_depth) = (vertices.layout, draw.pipeline.state.primitive.unclipped_depth);
     let mut clipper = Clipper { draw, vertices, provoking: primitive[0] };
     let culling = FIXED_PLANES + layout.clip_distances as usize;

@@ -50,6 +50,11 @@ impl Vertices {
         !self.get(slot)[0].is_nan()
     }
 
+    /// A bit for each plane that the vertex lies outside.
+    pub fn planes_outside(&self, slot: u32) -> u32 {
+        if self.is_projected(slot) { 0 } else { self.get(slot)[1].to_bits() }
+    }
+
     pub fn position(&self, slot: u32) -> [f32; 4] {
         *self.get(slot)[VertexLayout::POSITION..].first_chunk().expect("a vertex has a position")
     }
