@@ -71,10 +71,12 @@ test-install: build-packages
 	scripts/test-install
 
 # The paths on which Rust hands raw pointers to generated code, with the wildest input.
+# valgrind gives some fused multiply-adds the wrong zero, so the digests are checked for a CPU that has none.
+VALGRIND := valgrind --quiet --error-exitcode=1 --suppressions=tests/valgrind.supp
 test-valgrind: test-packages
 	@scripts/install-packages valgrind
-	cargo test --test suite --config "target.'cfg(unix)'.runner = 'valgrind --quiet --error-exitcode=1'" -- \
-		--test-threads 1 jit:: raster::bad_input texture::transfers same_bytes::avx2
+	cargo test --test suite --config "target.'cfg(unix)'.runner = '$(VALGRIND)'" -- \
+		--test-threads 1 jit:: raster::bad_input texture::transfers same_bytes::plain
 
 FUZZ_SECONDS ?= 600
 fuzz: build-packages
