@@ -13,14 +13,15 @@ use clap::Parser;
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::process::ExitCode;
-use workloads::{Gpu, LAVAPIPE, Scene, median_times};
+use workloads::{Gpu, LAVAPIPE, Scene, is_chosen, median_times};
 
 /// The mean difference of a channel, of 255. WebGPU leaves lines and the choice of mip levels open.
 const MOST_DIFFERENCE: f64 = 2.0;
 
 #[derive(Parser)]
 struct Arguments {
-    filters: Vec<String>,
+    /// `is_chosen` reads them.
+    names: Vec<String>,
     #[arg(long, value_name = "DIR")]
     pictures: Option<PathBuf>,
     /// Cargo passes it.
@@ -29,15 +30,12 @@ struct Arguments {
 }
 
 fn main() -> ExitCode {
-    let Arguments { filters, pictures, .. } = Arguments::parse();
+    let Arguments { pictures, .. } = Arguments::parse();
     let nagapipe = Gpu::new(nagapipe::Settings::from_env().unwrap());
     let (mut ratios, mut status) = (BTreeMap::<_, Vec<f64>>::new(), ExitCode::SUCCESS);
     println!("{:32} {:>10} {:>12} {:>12} {:>7}", "", "difference", "nagapipe ms", "lavapipe ms", "ratio");
-    for workload in workloads::all() {
+    for workload in workloads::all().iter().filter(|workload| is_chosen(&workload.path())) {
         let name = workload.path();
-        if !filters.is_empty() && !filters.iter().any(|filter| name.contains(filter)) {
-            continue;
-        }
         let scenes = [&nagapipe, &LAVAPIPE].map(|gpu| workload.build(gpu));
         let [ours, theirs] = scenes.each_ref().map(Scene::picture);
         let sum: f64 = ours.iter().zip(theirs.iter()).map(|(a, b)| f64::from(a.abs_diff(*b))).sum();

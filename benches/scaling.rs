@@ -1,4 +1,6 @@
 //! How the time of a frame changes with the threads that draw it, and with its triangles, draws and pixels.
+//!
+//! `cargo bench --bench scaling -- mesh draws` times only what has one of those names.
 
 #[allow(unused, reason = "nothing here is compared with lavapipe")]
 mod workloads;
@@ -7,13 +9,13 @@ use nagapipe::Settings;
 use nagapipe::observer::{Observer, Purpose};
 use nagapipe::settings::Threads;
 use std::sync::Arc;
-use workloads::{Gpu, Scene, growth, median_times};
+use workloads::{Gpu, Scene, growth, is_chosen, median_times};
 
 fn main() {
     threads();
     println!("\n{:12} {:>8} {:>10} {:>16} {:>7}", "", "count", "ms", "ms at ten times", "factor");
     let gpu = Gpu::new(Settings::from_env().unwrap());
-    for &(name, count, build) in growth::ALL {
+    for &(name, count, build) in growth::ALL.iter().filter(|(name, ..)| is_chosen(name)) {
         let [small, large] =
             median_times(&[count, 10 * count].map(|count| Scene::new(&gpu, &move |scene| build(scene, count))));
         println!("{name:12} {count:8} {small:10.2} {large:16.2} {:7.2}", large / small);
@@ -32,7 +34,9 @@ fn threads() {
         "{:20} {:>9} {:>9} {:>9} {:>9} {:>9} {:>9}",
         "", "1 thread", "2 threads", "speed-up", "serial", "at 16", "at 64"
     );
-    for workload in workloads::all().iter().filter(|workload| workload.family == "frames") {
+    for workload in
+        workloads::all().iter().filter(|workload| workload.family == "frames" && is_chosen(&workload.path()))
+    {
         let scenes = gpus.each_ref().map(|gpu| workload.build(gpu));
         let [one, two] = median_times(&scenes);
         let serial_ms = |_| {

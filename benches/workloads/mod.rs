@@ -42,6 +42,12 @@ impl Workload {
     }
 }
 
+/// Whether `name` contains one of the words before the command line's first option, if there are any.
+pub fn is_chosen(name: &str) -> bool {
+    let mut words = std::env::args().skip(1).take_while(|word| !word.starts_with('-')).peekable();
+    words.peek().is_none() || words.any(|word| name.contains(&word))
+}
+
 pub fn all() -> Vec<Workload> {
     let frames = staples::ALL.iter().chain(frames::ALL).map(|&(name, build)| Workload::new("frames", name, build));
     frames.chain(features::all()).collect()

@@ -1,5 +1,6 @@
 //! The textures, samplers and meshes that workloads are made of.
 
+use super::devices::describe;
 use super::kit::{Geometry, Pass, SIZE, Scene};
 use glam::{Vec3, vec3};
 use nagapipe::wgpu::util::DeviceExt;
@@ -35,23 +36,6 @@ pub fn trilinear(address: wgpu::AddressMode) -> wgpu::SamplerDescriptor<'static>
         min_filter: wgpu::FilterMode::Linear,
         mipmap_filter: wgpu::MipmapFilterMode::Linear,
         ..Default::default()
-    }
-}
-
-fn describe(
-    format: TextureFormat,
-    [width, height, depth_or_array_layers]: [u32; 3],
-) -> wgpu::TextureDescriptor<'static> {
-    wgpu::TextureDescriptor {
-        label: None,
-        size: wgpu::Extent3d { width, height, depth_or_array_layers },
-        mip_level_count: 1,
-        sample_count: 1,
-        dimension: wgpu::TextureDimension::D2,
-        format,
-        usage: TextureUsages::TEXTURE_BINDING | TextureUsages::COPY_DST | TextureUsages::COPY_SRC,
-        view_formats: &[],
-        texture_binding_view_dimension: None,
     }
 }
 

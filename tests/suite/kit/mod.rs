@@ -19,6 +19,24 @@ pub fn settings() -> Settings {
     Settings { cache: Cache::Off, ..Settings::default() }
 }
 
+/// A 2D texture of one level, to sample and to copy.
+pub fn describe(
+    format: TextureFormat,
+    [width, height, depth_or_array_layers]: [u32; 3],
+) -> wgpu::TextureDescriptor<'static> {
+    wgpu::TextureDescriptor {
+        label: None,
+        size: wgpu::Extent3d { width, height, depth_or_array_layers },
+        mip_level_count: 1,
+        sample_count: 1,
+        dimension: wgpu::TextureDimension::D2,
+        format,
+        usage: TextureUsages::TEXTURE_BINDING | TextureUsages::COPY_SRC | TextureUsages::COPY_DST,
+        view_formats: &[],
+        texture_binding_view_dimension: None,
+    }
+}
+
 /// A device that tests share, so that its fixed stages are compiled once.
 pub static NAGAPIPE: LazyLock<Gpu> = LazyLock::new(|| Gpu::new(settings()));
 
@@ -68,18 +86,10 @@ impl Gpu {
 
     /// A texture to draw to, sample and copy from.
     pub fn target(&self, format: TextureFormat, [width, height]: [u32; 2], samples: u32) -> wgpu::TextureView {
-        let texture = self.device.create_texture(&wgpu::TextureDescriptor {
-            label: None,
-            size: wgpu::Extent3d { width, height, depth_or_array_layers: 1 },
-            mip_level_count: 1,
-            sample_count: samples,
-            dimension: wgpu::TextureDimension::D2,
-            format,
-            usage: TextureUsages::RENDER_ATTACHMENT | TextureUsages::TEXTURE_BINDING | TextureUsages::COPY_SRC,
-            view_formats: &[],
-            texture_binding_view_dimension: None,
-        });
-        texture.create_view(&Default::default())
+        let usage = TextureUsages::RENDER_ATTACHMENT | TextureUsages::TEXTURE_BINDING | TextureUsages::COPY_SRC;
+        let descriptor =
+            wgpu::TextureDescriptor { sample_count: samples, usage, ..describe(format, [width, height, 1]) };
+        self.device.create_texture(&descriptor).create_view(&Default::default())
     }
 
     /// Binds `resources` at 0, 1 and so on.

@@ -1,8 +1,8 @@
 //! What is drawn for the digests. No input comes from the C library's maths, which differs between machines.
 
-use crate::kit::{Gpu, Random};
+use crate::kit::{Gpu, Random, describe};
 use crate::raster::mixed;
-use crate::texture::peer::{describe, upload};
+use crate::texture::peer::upload;
 use nagapipe::Settings;
 use nagapipe::cache::Cache;
 use nagapipe::scene::gallery::DEMOS;

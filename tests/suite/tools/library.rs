@@ -1,8 +1,8 @@
 //! `nagapipe::snapshot`.
 
 use super::{Folder, assert_has};
-use crate::kit::NAGAPIPE;
-use crate::texture::peer::{describe, upload};
+use crate::kit::{NAGAPIPE, describe};
+use crate::texture::peer::upload;
 use nagapipe::snapshot::image::{DynamicImage, Rgba, Rgba32FImage, RgbaImage};
 use nagapipe::snapshot::{Snapshots, Tolerance, Update, read_texture};
 use nagapipe::wgpu::{self, TextureFormat, TextureUsages};

@@ -6,8 +6,8 @@ use proptest::prelude::RngExt;
 use proptest::test_runner::TestRng;
 
 use super::super::lab::rng;
-use super::{describe, on_both};
-use crate::kit::Gpu;
+use super::on_both;
+use crate::kit::{Gpu, describe};
 
 const LEVELS: u32 = 3;
 

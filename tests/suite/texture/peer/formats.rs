@@ -5,8 +5,8 @@ use nagapipe::wgpu::{self, BindingResource, TextureFormat, TextureUsages};
 use proptest::prelude::RngExt;
 
 use super::super::lab::{noise, rng};
-use super::{describe, on_both, shade, upload};
-use crate::kit::{Gpu, LAVAPIPE, Pass, Pipeline};
+use super::{on_both, shade, upload};
+use crate::kit::{Gpu, LAVAPIPE, Pass, Pipeline, describe};
 
 /// A whole number of blocks of most sizes.
 const SIDE: u32 = 24;

@@ -4,31 +4,14 @@ mod copies;
 mod formats;
 mod samplers;
 
+use nagapipe::wgpu;
 use nagapipe::wgpu::util::{DeviceExt, TextureDataOrder};
-use nagapipe::wgpu::{self, TextureDimension, TextureFormat, TextureUsages};
 
 use crate::kit::{Gpu, LAVAPIPE, NAGAPIPE, Pass, Pipeline};
 
 /// What nagapipe gives, and what lavapipe does.
 fn on_both<T>(run: impl Fn(&Gpu) -> T) -> (T, T) {
     (run(&NAGAPIPE), run(&LAVAPIPE))
-}
-
-pub fn describe(
-    format: TextureFormat,
-    [width, height, depth_or_array_layers]: [u32; 3],
-) -> wgpu::TextureDescriptor<'static> {
-    wgpu::TextureDescriptor {
-        label: None,
-        size: wgpu::Extent3d { width, height, depth_or_array_layers },
-        mip_level_count: 1,
-        sample_count: 1,
-        dimension: TextureDimension::D2,
-        format,
-        usage: TextureUsages::TEXTURE_BINDING | TextureUsages::COPY_SRC | TextureUsages::COPY_DST,
-        view_formats: &[],
-        texture_binding_view_dimension: None,
-    }
 }
 
 pub fn upload(gpu: &Gpu, descriptor: &wgpu::TextureDescriptor, bytes: &[u8]) -> wgpu::Texture {

@@ -4,7 +4,8 @@ use nagapipe::wgpu::AddressMode::{ClampToBorder, ClampToEdge, MirrorRepeat, Repe
 use nagapipe::wgpu::TextureViewDimension::{Cube, CubeArray, D1, D2, D2Array, D3};
 use nagapipe::wgpu::{self, BindingResource, FilterMode, MipmapFilterMode, SamplerDescriptor, TextureFormat};
 
-use super::{describe, on_both, shade, upload};
+use super::{on_both, shade, upload};
+use crate::kit::describe;
 
 const SIDE: u32 = 32;
 
