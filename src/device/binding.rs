@@ -103,6 +103,10 @@ impl BindGroup {
         &self.layout
     }
 
+    pub fn resources(&self) -> &[Resource] {
+        &self.resources
+    }
+
     /// The resources from an element on, through the bindings that follow.
     pub fn resources_from(&self, binding: u32, element: u32) -> &[Resource] {
         &self.resources[self.position(binding, element)..]

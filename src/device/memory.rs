@@ -107,9 +107,15 @@ impl fmt::Debug for Memory {
 #[derive(Clone, Debug)]
 pub struct BufferSlice {
     memory: Arc<Memory>,
-    offset: usize,
+    /// Not an offset, so that binding the range reads nothing more.
+    start: *mut u8,
     size: usize,
 }
+
+// SAFETY: `start` points into `memory`, which threads may share.
+unsafe impl Send for BufferSlice {}
+// SAFETY: as above.
+unsafe impl Sync for BufferSlice {}
 
 impl BufferSlice {
     /// A buffer with memory of its own.
@@ -121,7 +127,7 @@ impl BufferSlice {
     pub fn slice(&self, offset: u64, size: u64) -> Self {
         let offset = offset.min(self.size as u64) as usize;
         let size = size.min((self.size - offset) as u64) as usize;
-        Self { memory: self.memory.clone(), offset: self.offset + offset, size }
+        Self { memory: self.memory.clone(), start: self.start.wrapping_add(offset), size }
     }
 
     /// Everything from `offset` on.
@@ -138,14 +144,14 @@ impl BufferSlice {
     }
 
     pub fn as_ptr(&self) -> *mut u8 {
-        self.memory.as_ptr().wrapping_add(self.offset)
+        self.start
     }
 
     /// The range moved on by a dynamic offset, and cut at the end of its memory.
     pub fn shifted(&self, by: u32) -> *mut [u8] {
-        let offset = self.offset.saturating_add(by as usize).min(self.memory.len);
-        let size = self.size.min(self.memory.len - offset);
-        std::ptr::slice_from_raw_parts_mut(self.memory.as_ptr().wrapping_add(offset), size)
+        let room = if by == 0 { self.size } else { self.memory.as_ptr().addr() + self.memory.len - self.start.addr() };
+        let by = room.min(by as usize);
+        std::ptr::slice_from_raw_parts_mut(self.start.wrapping_add(by), self.size.min(room - by))
     }
 
     /// The value at `offset`, if all of it is inside the range.
@@ -166,7 +172,7 @@ impl BufferSlice {
 
 impl From<Arc<Memory>> for BufferSlice {
     fn from(memory: Arc<Memory>) -> Self {
-        Self { offset: 0, size: memory.len, memory }
+        Self { start: memory.as_ptr(), size: memory.len, memory }
     }
 }
 
