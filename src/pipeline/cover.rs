@@ -6,9 +6,9 @@
 use super::args::{put, read};
 use super::constants::{DrawConstants, sample_offsets};
 use super::depth_stencil::{Samples, depth_at};
-use super::edges::{Entry, Prepared, WINDOW};
+use super::edges::{Entry, PREPARED, Prepared, WINDOW};
 use super::pack::{List, Progress, QUADS_BEFORE_FLUSH, TileArgs};
-use super::setup::{RECORD_BYTES, Record};
+use super::setup::Record;
 use super::state::DepthStencilState;
 use super::tile::QUAD_ROW_BYTES;
 use crate::ir::{Bool, Builder, F32, I32, I64, Memory, Routine, Sharing, U32, Var};
@@ -17,6 +17,9 @@ use crate::ir::{Bool, Builder, F32, I32, I64, Memory, Routine, Sharing, U32, Var
 const LANES: u32 = 16;
 /// The rows of windows that are tried before any is tested. One loop over all that are touched mispredicts only once.
 const BAND: u32 = 64 / LANES;
+
+/// How many entries ahead of the walk records are fetched. They are first read when they are prepared.
+pub const PREFETCHED_AHEAD: u32 = PREPARED + 16;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Cover {
@@ -37,13 +40,13 @@ fn all_inside<'f>(distances: [I32<'f>; 3]) -> Bool<'f> {
     (distances[0] | distances[1] | distances[2]).ge(0)
 }
 
-/// A record may be in another core's cache. Asking for one at each triangle hides the wait behind the walk.
-fn prefetch_upcoming(index: U32) {
+/// A record may be in another core's cache. Asking for a later one at each triangle hides the wait behind the walk.
+fn prefetch_ahead(index: U32) {
     let args = index.builder().args();
-    let index = index.min(read!(args, TileArgs.upcoming_count) - 1);
-    let entry = read!(args, TileArgs.upcoming).at(index * size_of::<Entry>() as u32);
-    let record = read!(args, TileArgs.records).at(read!(entry, Entry.record));
-    [0, RECORD_BYTES - 1].into_iter().for_each(|byte| record.at(byte).prefetch());
+    let entry = read!(args, TileArgs.entries).at((index + PREFETCHED_AHEAD) * size_of::<Entry>() as u32);
+    let (record, last) =
+        (read!(args, TileArgs.records).at(read!(entry, Entry.record)), read!(args, TileArgs.record_bytes) - 1);
+    (0..4).for_each(|line| record.at(last.min(64 * line)).prefetch());
 }
 
 impl Cover {
@@ -55,7 +58,7 @@ impl Cover {
             let next = f.var(read!(progress, Progress.entries));
             let made = Made { quads: f.var(read!(progress, Progress.quads)), passed: f.var(f.constant(0)) };
             f.repeat(|done| {
-                prefetch_upcoming(next.get());
+                prefetch_ahead(next.get());
                 self.walk(&Prepared::load(next.get(), self.samples), &made);
                 next.set(next.get() + 1);
                 f.exit_if(next.get().eq(count) | made.quads.get().gt(QUADS_BEFORE_FLUSH), done);

@@ -57,9 +57,9 @@ pub struct TileArgs {
     /// What the stage works through. For shading it is padded to whole vectors, and `count` is in lanes.
     pub list: *const u8,
     pub count: u32,
-    /// The entries that will be covered next, at least one.
-    pub upcoming: *const Entry,
-    pub upcoming_count: u32,
+    /// Those that are prepared, followed by at least [`PREFETCHED_AHEAD`](super::cover::PREFETCHED_AHEAD) more.
+    pub entries: *const Entry,
+    pub record_bytes: u32,
     /// The sample that is being shaded, where each is shaded by itself.
     pub sample: u32,
     /// Whether the quads of `list` hide what is behind them.

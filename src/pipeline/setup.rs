@@ -29,6 +29,11 @@ pub struct Record {
 
 pub const RECORD_BYTES: u32 = size_of::<Record>() as u32;
 
+/// The size of a record with its varyings.
+pub fn record_bytes(layout: VertexLayout) -> u32 {
+    RECORD_BYTES + 3 * 4 * layout.varying_words() as u32
+}
+
 /// How far ahead of the records their lines are taken back from the cores that read the last ones.
 const PREFETCHED_BYTES: u32 = 4096;
 

@@ -3,11 +3,13 @@
 use super::Grid;
 use crate::device::{Error, Memory};
 use crate::pipeline::constants::SUBPIXELS;
+use crate::pipeline::cover::PREFETCHED_AHEAD;
 use crate::pipeline::edges::Entry;
 use crate::pipeline::setup::{Bounds, Record};
 use crate::pipeline::tile::TILE;
 use crossbeam_utils::CachePadded;
 use smallvec::SmallVec;
+use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
@@ -45,6 +47,12 @@ impl Arena {
             let fit = |used: usize| Some(used + bytes).filter(|&end| end <= self.region_bytes);
             Some((region * self.region_bytes + self.used[region].fetch_update(Relaxed, Relaxed, fit).ok()?) as u32)
         })
+    }
+
+    /// How much of the budget is spent.
+    pub fn share_used(&self) -> f64 {
+        let used: usize = self.used.iter().map(|used| used.load(Relaxed)).sum();
+        used as f64 / (self.region_bytes * self.used.len()) as f64
     }
 
     /// Counts what the bins have taken from the heap against the budget, and says whether that still holds.
@@ -143,17 +151,36 @@ pub fn touches(record: &Record, origin: [u32; 2]) -> bool {
     })
 }
 
-/// One tile's entries from the jobs below `jobs`, in the order of submission, as runs of one item.
-pub fn runs<'a>(bins: &[&'a Bins], tile: usize, jobs: u32) -> impl Iterator<Item = (usize, &'a [Entry])> {
-    let bins = bins.iter().map(|bins| &bins.0[tile]).filter(|bin| !bin.runs.is_empty());
-    let mut unread: SmallVec<[_; 8]> = bins.map(|bin| (&bin.entries[..], &bin.runs[..])).collect();
-    std::iter::from_fn(move || {
-        let (entries, runs) =
-            unread.iter_mut().min_by_key(|(_, runs)| runs.first().map_or(u32::MAX, |(source, _)| source.job))?;
-        let &(source, start) = runs.split_off_first().filter(|(source, _)| source.job < jobs)?;
-        let end = runs.first().map_or(entries.len(), |&(_, next)| next as usize);
-        Some((source.item as usize, &entries[start as usize..end]))
-    })
+/// One tile's entries from all threads' bins, in the order of submission.
+#[derive(Default)]
+pub struct Merged {
+    /// Padding follows, for looking ahead.
+    pub entries: Vec<Entry>,
+    /// Each item, and which entries are its.
+    pub runs: Vec<(usize, Range<usize>)>,
+}
+
+impl Merged {
+    /// Takes only the jobs below `jobs`.
+    pub fn gather(&mut self, bins: &[&Bins], tile: usize, jobs: u32) {
+        let bins = bins.iter().map(|bins| &bins.0[tile]).filter(|bin| !bin.runs.is_empty());
+        let mut unread: SmallVec<[_; 8]> = bins.map(|bin| (&bin.entries[..], &bin.runs[..])).collect();
+        let earliest = std::iter::from_fn(move || {
+            let (entries, runs) =
+                unread.iter_mut().min_by_key(|(_, runs)| runs.first().map_or(u32::MAX, |(source, _)| source.job))?;
+            let &(source, start) = runs.split_off_first().filter(|(source, _)| source.job < jobs)?;
+            let end = runs.first().map_or(entries.len(), |&(_, next)| next as usize);
+            Some((source.item as usize, &entries[start as usize..end]))
+        });
+        self.entries.clear();
+        self.runs.clear();
+        for (item, entries) in earliest {
+            let start = self.runs.pop_if(|(last, _)| *last == item).map_or(self.entries.len(), |(_, run)| run.start);
+            self.entries.extend_from_slice(entries);
+            self.runs.push((item, start..self.entries.len()));
+        }
+        self.entries.extend(self.entries.last().map(|&last| [last; PREFETCHED_AHEAD as usize]).into_iter().flatten());
+    }
 }
 
 #[cfg(test)]

@@ -1,8 +1,9 @@
 //! Turns a pass's commands into draws that stand alone, so that any thread can take any of them.
 
+use super::prefetch::prefetch;
 use crate::device::{
-    AroundShader, BufferSlice, ClearRect, Compiled, Device, Draw, DrawState, IndexFormat, Query, Rect, RenderCommand,
-    RenderPass, RenderPipeline, Viewport, ZEROS, limits,
+    AroundShader, Bind, BufferSlice, ClearRect, Compiled, Device, Draw, DrawState, IndexFormat, Query, Rect,
+    RenderCommand, RenderPass, RenderPipeline, Set, Viewport, ZEROS, limits,
 };
 use crate::format::{Aspect, Numeric};
 use crate::pipeline::Fixed;
@@ -15,6 +16,8 @@ use crate::pipeline::vertex::Stream;
 
 /// A pass with more draws is flushed in parts.
 const MOST_DRAWS: usize = 1 << 15;
+/// How many commands ahead a bind group is fetched. With a group for each draw, waiting for them is most of the work.
+const LOOK_AHEAD: usize = 24;
 /// A draw with fewer primitives has too few edges to pay for compiling the stages that fill lanes with pixels.
 const LEAST_TO_SPLIT: u64 = 64;
 
@@ -89,6 +92,11 @@ impl<'a> Recorded<'a> {
                 continue;
             }
             self.indirect = None;
+            if let Some(RenderCommand::Set(Set::Bind(Bind::Group { group, .. }))) =
+                self.commands.as_slice().get(LOOK_AHEAD)
+            {
+                group.resources().iter().take(4).for_each(|resource| prefetch(resource));
+            }
             match self.commands.next() {
                 Some(RenderCommand::Set(set)) => self.state.apply(set),
                 Some(_) if self.state.skips => {}

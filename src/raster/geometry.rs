@@ -10,7 +10,7 @@ use super::widen::{self, Widener};
 use crate::device::{Error, Rect, Worker};
 use crate::jit::Scratch;
 use crate::pipeline::MAX_LANES;
-use crate::pipeline::setup::{Bounds, Culled, RECORD_BYTES, Record, SetupArgs, Triangle};
+use crate::pipeline::setup::{Bounds, Culled, Record, SetupArgs, Triangle, record_bytes};
 use crate::pipeline::vertex::VertexArgs;
 use std::ptr::null_mut;
 
@@ -50,10 +50,11 @@ type Fits = bool;
 pub fn run(part: &Part, jobs: &Jobs, thread: usize, bins: &mut Bins, worker: &mut Worker) -> Result<(), Error> {
     let mut geometry =
         Geometry { part, thread, bins, buffers: &mut worker.raster.geometry, scratch: &mut worker.scratch };
-    let mut pieces = Vec::new();
-    while let Some(job) = jobs.take(&mut pieces) {
+    let (mut pieces, mut last) = (Vec::new(), None);
+    while let Some(job) = jobs.take(last, &mut pieces) {
+        last = Some(job);
         for piece in &pieces {
-            let fits = geometry.piece(piece, Source { job: job.0, item: piece.item as u32 });
+            let fits = geometry.piece(piece, Source { job: job.number, item: piece.item as u32 });
             if !matches!(fits, Ok(true)) {
                 jobs.refuse(job);
                 return fits.map(drop);
@@ -125,7 +126,7 @@ impl Geometry<'_> {
         if args.count == 0 {
             return Ok(true);
         }
-        let record_bytes = RECORD_BYTES + 3 * args.varying_bytes;
+        let record_bytes = record_bytes(self.buffers.vertices.layout);
         let Some(first) = arena.take(self.thread, args.count as usize * record_bytes as usize) else {
             return Ok(false);
         };

@@ -1,21 +1,30 @@
-//! Hands out the geometry of a pass in order, as jobs of about equal size: part of a large draw, or many small ones.
+//! Hands out the geometry of a pass in order, as jobs: part of a large draw, or many small ones.
+//!
+//! Neighbours in a mesh mostly lie in the same tiles, so a long job leaves long runs in a few bins, which are quick to
+//! read from another core. Jobs are therefore as long as the work that is left allows, and shrink towards its end.
 
 use super::Part;
 use super::assemble;
+use super::bins::Arena;
 use super::draws::{Item, Prepared};
 use crate::pipeline::setup::RECORD_BYTES;
 use parking_lot::Mutex;
 use std::ops::Range;
 
-/// A larger job shares more vertices, until they no longer fit in the cache.
+/// A larger piece shares more vertices, until they no longer fit in the cache.
 const MOST_PRIMITIVES: u64 = 4096;
 const MOST_BYTES: u64 = 1 << 20;
-/// Bounds what one job can add to the bins, should each primitive cover every tile.
+/// Bounds what one piece can add to the bins, should each primitive cover every tile.
 const MOST_ENTRIES: u64 = 1 << 21;
 /// Less than this is not worth waking a thread for.
 const LEAST_PRIMITIVES: u64 = 256;
 /// What it costs to begin a draw, in primitives.
 const DRAW_COST: u64 = 16;
+
+/// The longest job, in times the shortest.
+const LONGEST: u64 = 32;
+/// Triangles that were all culled say little of those to come.
+const LEAST_SHARE: f64 = 1.0 / 32.0;
 
 /// A place in the draws.
 #[derive(Clone, Copy, Default)]
@@ -37,7 +46,12 @@ pub struct Piece {
 
 pub struct Jobs<'a> {
     items: &'a [Item<'a>],
+    arena: &'a Arena,
+    /// The most primitives of a piece, and the least of a job.
     size: u64,
+    threads: u64,
+    /// The cost of all that is left of the draws.
+    total: u64,
     useful_threads: usize,
     state: Mutex<State>,
 }
@@ -45,13 +59,20 @@ pub struct Jobs<'a> {
 struct State {
     cursor: Cursor,
     next: u32,
+    /// The cost of the jobs that have been handed out, and of those that are done.
+    given: u64,
+    done: u64,
     /// The first job that found no room, and where it began.
     refused: Option<(u32, Cursor)>,
 }
 
-/// A job's number, which orders the bins, and its start.
 #[derive(Clone, Copy)]
-pub struct Job(pub u32, Cursor);
+pub struct Job {
+    /// It orders the bins.
+    pub number: u32,
+    start: Cursor,
+    cost: u64,
+}
 
 pub struct Finished {
     /// Only the jobs below this number count.
@@ -70,32 +91,46 @@ impl<'a> Jobs<'a> {
             Item::Draw(draw) => u64::from(primitives(draw)) * u64::from(draw.draw.instances) + DRAW_COST,
             Item::Clear(_) => DRAW_COST,
         };
+        let begun = match items.get(cursor.item) {
+            Some(Item::Draw(draw)) => u64::from(primitives(draw)) * u64::from(cursor.instance),
+            _ => 0,
+        };
         let total = items[cursor.item..].iter().map(cost).fold(0, u64::saturating_add);
+        let total = total - begun - u64::from(cursor.primitive);
         let most = if part.device.settings.no_shortcuts { 50 } else { MOST_PRIMITIVES };
         let size = (total / (8 * threads))
             .max(LEAST_PRIMITIVES)
             .min(most)
             .min(MOST_ENTRIES.div_ceil(part.grid.count() as u64));
-        let state = Mutex::new(State { cursor, next: 0, refused: None });
-        Jobs { items, size, useful_threads: total.div_ceil(size).min(threads) as usize, state }
+        let state = Mutex::new(State { cursor, next: 0, given: 0, done: 0, refused: None });
+        let useful_threads = total.div_ceil(size).min(threads) as usize;
+        Jobs { items, arena: part.arena, size, threads, total, useful_threads, state }
     }
 
     pub fn useful_threads(&self) -> usize {
         self.useful_threads
     }
 
-    /// Replaces `pieces` by the next job's.
-    pub fn take(&self, pieces: &mut Vec<Piece>) -> Option<Job> {
+    /// Replaces `pieces` by those of the job that a thread does after `last`.
+    pub fn take(&self, last: Option<Job>, pieces: &mut Vec<Piece>) -> Option<Job> {
         let mut state = self.state.lock();
-        let (job, mut cost) = (Job(state.next, state.cursor), 0);
+        state.done += last.map_or(0, |job| job.cost);
+        let (mut job, wanted) = (Job { number: state.next, start: state.cursor, cost: 0 }, self.next_cost(&state));
         pieces.clear();
-        while state.refused.is_none() && cost < self.size && state.cursor.item < self.items.len() {
+        while state.refused.is_none() && job.cost < wanted && state.cursor.item < self.items.len() {
             let piece = self.cut(&mut state.cursor);
-            cost += piece.primitives.len() as u64 * piece.instances.len() as u64 + DRAW_COST;
+            job.cost += piece.primitives.len() as u64 * piece.instances.len() as u64 + DRAW_COST;
             pieces.push(piece);
         }
+        state.given += job.cost;
         state.next += u32::from(!pieces.is_empty());
         (!pieces.is_empty()).then_some(job)
+    }
+
+    /// Half a thread's share of what is left of the part, if the arena goes on filling as it has.
+    fn next_cost(&self, state: &State) -> u64 {
+        let fits = (state.done as f64 / self.arena.share_used().max(LEAST_SHARE)) as u64;
+        (fits.min(self.total).saturating_sub(state.given) / (2 * self.threads)).clamp(self.size, LONGEST * self.size)
     }
 
     fn cut(&self, cursor: &mut Cursor) -> Piece {
@@ -119,7 +154,7 @@ impl<'a> Jobs<'a> {
     }
 
     /// Puts a job, and all after it, off to the next part.
-    pub fn refuse(&self, Job(number, start): Job) {
+    pub fn refuse(&self, Job { number, start, .. }: Job) {
         let refused = &mut self.state.lock().refused;
         if refused.is_none_or(|(first, _)| number < first) {
             *refused = Some((number, start));

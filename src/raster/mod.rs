@@ -171,15 +171,15 @@ pub fn render(device: &Device, pass: &RenderPass) -> Result<(), Error> {
             let is_last = cursor.is_none() && recorded.is_finished();
             let bins: Vec<&Bins> = memory.bins.iter_mut().map(|bins| &*bins.get_mut()).collect();
             device.pool.for_each(grid.count(), |index, worker| {
-                let runs: Vec<_> = bins::runs(&bins, index, finished.jobs).collect();
+                worker.raster.tile.merged.gather(&bins, index, finished.jobs);
                 let stage = attachments::Stage { is_first: !begun[index].load(Relaxed), is_last };
-                if runs.is_empty() && !attachments.need_visit(stage) {
+                if worker.raster.tile.merged.runs.is_empty() && !attachments.need_visit(stage) {
                     return Ok(());
                 }
                 if !is_last {
                     begun[index].store(true, Relaxed);
                 }
-                tile::draw(&part, &attachments, stage, grid.origin(index), &runs, worker)
+                tile::draw(&part, &attachments, stage, grid.origin(index), worker)
             })?;
         }
         if recorded.is_finished() {

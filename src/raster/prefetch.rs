@@ -1,7 +1,7 @@
 //! Asks for memory before it is needed.
 
-pub fn prefetch<T>(value: &T) {
-    let start = std::ptr::from_ref(value).cast::<i8>();
+pub fn prefetch<T>(value: *const T) {
+    let start = value.cast::<i8>();
     for line in (0..size_of::<T>()).step_by(64).map(|offset| start.wrapping_add(offset)) {
         // SAFETY: a prefetch changes nothing, and every x86-64 CPU has it.
         #[cfg(target_arch = "x86_64")]

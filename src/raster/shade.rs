@@ -6,9 +6,11 @@ use super::prefetch::prefetch;
 use crate::device::{AroundShader, Compiled, Error, Memory, limits};
 use crate::jit::Scratch;
 use crate::pipeline::MAX_LANES;
+use crate::pipeline::cover::PREFETCHED_AHEAD;
 use crate::pipeline::edges::{Entry, PREPARED, PREPARED_BYTES};
 use crate::pipeline::interpolate::{BATCH_LANES, ROW_BYTES, Row};
 use crate::pipeline::pack::{LIST_ITEMS, Packing, Progress, QUADS_BEFORE_FLUSH, QUADS_IN_TILE, TileArgs};
+use crate::pipeline::setup::record_bytes;
 use smallvec::SmallVec;
 use std::ops::Range;
 use std::sync::Arc;
@@ -54,24 +56,25 @@ impl<'a> Shader<'a> {
         Ok(Shader { part, args, segments: SmallVec::new(), list: list.cast() })
     }
 
-    /// Adds what a draw's triangles cover to the list, which is shaded whenever it is full. `next` will follow.
+    /// Adds what a draw's triangles cover to the list, which is shaded whenever it is full. They are the first `count` of
+    /// `entries`, and the rest are looked ahead at.
     pub fn cover(
         &mut self,
         draw: &'a Prepared<'a>,
         entries: &[Entry],
-        next: &[Entry],
+        count: usize,
         scratch: &mut Scratch,
     ) -> Result<(), Error> {
         let counts_early = draw.pipeline.plan.shading.as_ref().is_none_or(|shading| !shading.output.late);
-        let chunks = entries.chunks(PREPARED as usize);
+        assert!(entries.len() >= count + PREFETCHED_AHEAD as usize);
+        self.args.record_bytes = record_bytes(draw.pipeline.plan.vertex.layout);
         if let Some(bound) = &draw.fragment {
             prefetch(&self.part.draws.table(bound)[0]);
         }
-        for (entries, upcoming) in chunks.clone().zip(chunks.skip(1).chain([next])) {
-            (self.args.upcoming, self.args.upcoming_count) = (upcoming.as_ptr(), upcoming.len() as u32);
-            let (count, mut done) = (entries.len() as u32, 0);
-            self.args.draw = &draw.constants;
-            self.run(&draw.pipeline.prepare, entries.as_ptr().cast(), count, scratch)?;
+        for first in (0..count).step_by(PREPARED as usize) {
+            let (count, mut done) = (PREPARED.min((count - first) as u32), 0);
+            (self.args.draw, self.args.entries) = (&draw.constants, entries[first..].as_ptr());
+            self.run(&draw.pipeline.prepare, self.args.entries.cast(), count, scratch)?;
             while done < count {
                 let listed = self.segments.last().map_or(0, |segment| segment.quads.end);
                 if listed > QUADS_BEFORE_FLUSH {

@@ -2,12 +2,14 @@
 
 use super::Part;
 use super::attachments::{Attachments, DEPTH, STENCIL, Stage, TILE_MEMORY_BYTES, Tile};
+use super::bins::Merged;
 use super::draws::Item;
 use super::prefetch::prefetch;
 use super::shade::{self, Shader};
 use crate::device::{Error, Memory, Worker};
-use crate::pipeline::edges::Entry;
+use crate::pipeline::cover::PREFETCHED_AHEAD;
 use crate::pipeline::pack::TileArgs;
+use crate::pipeline::setup::Record;
 use std::ptr::{null, null_mut};
 use std::sync::Arc;
 
@@ -15,6 +17,8 @@ use std::sync::Arc;
 pub struct Buffers {
     attachments: Option<Arc<Memory>>,
     lists: shade::Lists,
+    /// What [`draw`] draws.
+    pub merged: Merged,
 }
 
 pub fn draw<'a>(
@@ -22,15 +26,18 @@ pub fn draw<'a>(
     attachments: &Attachments,
     stage: Stage,
     origin: [u32; 2],
-    runs: &[(usize, &[Entry])],
     worker: &mut Worker,
 ) -> Result<(), Error> {
-    let Buffers { attachments: memory, lists } = &mut worker.raster.tile;
+    let Buffers { attachments: memory, lists, merged: Merged { entries, runs } } = &mut worker.raster.tile;
     let memory = match memory {
         Some(memory) => memory,
         None => memory.insert(Memory::sparse(TILE_MEMORY_BYTES)?),
     };
     let mut tile = Tile { origin, memory: memory.as_ptr(), scratch: &mut worker.scratch };
+    let count = runs.last().map_or(0, |(_, run)| run.end);
+    for entry in &entries[..count.min(PREFETCHED_AHEAD as usize)] {
+        prefetch(part.arena.as_ptr().wrapping_add(entry.record as usize).cast::<Record>());
+    }
     attachments.begin(&mut tile, stage)?;
     let args = TileArgs {
         table: null(),
@@ -39,8 +46,8 @@ pub fn draw<'a>(
         origin,
         list: null(),
         count: 0,
-        upcoming: null(),
-        upcoming_count: 0,
+        entries: null(),
+        record_bytes: 0,
         sample: 0,
         opaque: 0,
         progress: null_mut(),
@@ -53,26 +60,24 @@ pub fn draw<'a>(
         stencil: tile.slot(STENCIL),
     };
     let mut shader = Shader::new(part, args, lists)?;
-    for (at, &(item, entries)) in runs.iter().enumerate() {
-        let next = runs.get(at + 1);
+    for (at, (item, run)) in runs.iter().enumerate() {
         // Small draws would otherwise spend most of their time waiting for what another core wrote.
-        if let Some(&(item, entries)) = runs.get(at + 3) {
+        if let Some(&(item, _)) = runs.get(at + 3) {
             prefetch(&part.draws.items[item]);
-            prefetch(&entries[0]);
         }
-        match &part.draws.items[item] {
+        match &part.draws.items[*item] {
             Item::Draw(draw) => {
-                shader.cover(draw, entries, next.map_or(entries, |&(_, entries)| entries), tile.scratch)?;
+                shader.cover(draw, &entries[run.start..], run.len(), tile.scratch)?;
                 // The next draw's early test must see this one's late writes.
                 let tests_late =
                     draw.pipeline.plan.shading.as_ref().is_some_and(|shading| shading.output.test.is_some());
-                if tests_late && next.is_some_and(|&(next, _)| next != item) {
+                if tests_late {
                     shader.flush(tile.scratch)?;
                 }
             }
             Item::Clear(clear) => {
                 shader.flush(tile.scratch)?;
-                attachments.clear(&mut tile, clear, entries[0].bounds.map(|pixel| pixel.map(u32::from)))?;
+                attachments.clear(&mut tile, clear, entries[run.start].bounds.map(|pixel| pixel.map(u32::from)))?;
             }
         }
     }
