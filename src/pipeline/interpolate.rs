@@ -152,7 +152,8 @@ impl Interpolate {
                 sample_position(self.samples, read!(f.args(), TileArgs.sample))
             }
             Sampling::Centroid => fragments.centroid(self.samples),
-            _ => [f.constant(0.0); 2],
+            // Adding this zero changes no bit, so it costs nothing.
+            _ => [f.constant(-0.0); 2],
         }
     }
 }

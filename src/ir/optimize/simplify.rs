@@ -4,7 +4,7 @@
 
 use super::Optimizer;
 use crate::ir::evaluate::{self, float};
-use crate::ir::{Access, Binary, Op, Type, Unary, Unit, Value};
+use crate::ir::{Access, Binary, Op, Type, Unary, Unit, Value, ZERO_BYTE};
 
 const ONE: u64 = 1f32.to_bits() as u64;
 const NEGATIVE_ZERO: u64 = (-0f32).to_bits() as u64;
@@ -283,6 +283,9 @@ impl Optimizer<'_> {
                     Binary::And | Binary::UMin => Some(x.min(y)),
                     Binary::UMax | Binary::SMin | Binary::SMax => Some(x.max(y)),
                     Binary::Or | Binary::Xor => Some(u64::MAX.checked_shr((x | y).leading_zeros()).unwrap_or(0)),
+                    Binary::Bytes(picks) => {
+                        Some(u32::from_le_bytes(picks.map(|pick| if pick == ZERO_BYTE { 0 } else { 0xFF })).into())
+                    }
                     _ => None,
                 }
             }
