@@ -132,9 +132,14 @@ fn mixed_states_draw_like_lavapipe() {
         let random = &mut Random(seed);
         let mut frame = empty_frame(random);
         frame.draws = (0..5).map(|_| defined_draw(random, frame.size)).collect();
-        // Outside a sliver, where a multisampled pixel's centre may lie, interpolation is ill-conditioned.
-        if frame.samples > 1 {
-            frame.draws.iter_mut().for_each(|draw| draw.code.interpolation = "flat");
+        for draw in &mut frame.draws {
+            // Interpolation is ill-conditioned in the thinnest of many slivers, and outside any, where a multisampled
+            // pixel's centre may lie.
+            if frame.samples > 1 || draw.vertices.len() > 40 {
+                draw.code.interpolation = "flat";
+            }
+            // The lavapipe of Mesa 22.3 draws samples outside the scissor.
+            draw.scissor.take_if(|_| frame.samples > 1);
         }
         assert_like_lavapipe(&format!("seed {seed}"), &frame, EXACT);
     }
