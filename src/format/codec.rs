@@ -79,6 +79,8 @@ impl Format {
             Numeric::Sint => return field.signed(texel).word(),
             Numeric::Uscaled => field.unsigned(texel).signed().to_f32(),
             Numeric::Sscaled => field.signed(texel).to_f32(),
+            // A float has no bit to spare for the error of a reciprocal.
+            Numeric::Unorm if field.bits == 24 => field.unsigned(texel).signed().to_f32() / field.unsigned_max() as f32,
             Numeric::Unorm => field.unsigned(texel).signed().to_f32() * (1.0 / field.unsigned_max() as f32),
             Numeric::Snorm => (field.signed(texel).to_f32() * (1.0 / field.signed_max() as f32)).max(-1.0),
             Numeric::Srgb => {
@@ -181,6 +183,9 @@ fn encode_field(field: Field, numeric: Numeric, value: Word) -> U32 {
     let (bits, mask) = match numeric {
         Numeric::Uint => (value.to_bits().min(max), u32::MAX),
         Numeric::Sint => (value.to_bits().signed().clamp(!signed_max, signed_max).unsigned(), max),
+        Numeric::Unorm if field.bits == 24 => {
+            ((float().clamp(0.0, 1.0) * max as f32).round().to_i32_unchecked().unsigned(), u32::MAX)
+        }
         Numeric::Unorm => (float().clamp(0.0, 1.0).mul_add(max as f32, UNSIGNED_ROUNDER).cast(), rounded_mask),
         Numeric::Srgb => ((srgb::encode(float()) + UNSIGNED_ROUNDER).cast(), rounded_mask),
         Numeric::Uscaled => ((float().clamp(0.0, max as f32) + ROUNDER).cast(), max),

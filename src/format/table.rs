@@ -181,9 +181,11 @@ formats! {
     Rgb9e5Ufloat: color(packed(4, &[(0, 9), (9, 9), (18, 9)]), SharedExponent), [123], [Rgb9e5Ufloat], [];
 
     Depth16Unorm: Layout::Depth(array(1, 16), Unorm), [124], [Depth16Unorm], [];
+    Depth24Unorm: Layout::Depth(packed(4, &[(0, 24)]), Unorm), [125], [], [];
     Depth32Float: Layout::Depth(array(1, 32), Float), [126], [Depth32Float, Depth24Plus], [];
     Stencil8: Layout::Stencil, [127], [Stencil8], [];
     Depth16UnormStencil8: Layout::DepthStencil(Format::Depth16Unorm), [128], [], [];
+    Depth24UnormStencil8: Layout::DepthStencil(Format::Depth24Unorm), [129], [], [];
     Depth32FloatStencil8: Layout::DepthStencil(Format::Depth32Float), [130], [Depth32FloatStencil8, Depth24PlusStencil8], [];
 
     Bc1RgbUnorm: blocks(Bc1Opaque, Format::Rgba8Unorm), [131], [], [];

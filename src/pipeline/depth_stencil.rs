@@ -60,7 +60,9 @@ impl DepthStencilState {
         let new =
             self.format.plane(Aspect::Depth).map(|format| format.encode([clamp_depth(depth).word(); 4])[0].signed());
         let new = new.filter(|_| self.depth_compare != Compare::Always || self.depth_write);
-        let old = new.map(|_| depths.load::<i32>(offset));
+        // A copy may have left anything in the spare byte of a 24-bit depth.
+        let used = if self.format.channel(0).0.bits == 24 { 0xFF_FFFF } else { -1 };
+        let old = new.map(|_| depths.load::<i32>(offset) & used);
         let near = new.zip(old).map_or(args.builder().constant(true), |(new, old)| self.depth_compare.test(new, old));
 
         let mut passes = covered & near;

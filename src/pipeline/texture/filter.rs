@@ -1,6 +1,6 @@
 //! The arithmetic of filtering: mixes texels along each axis in turn, and then levels.
 //!
-//! Normalised formats are summed as integers, two texels an instruction, with 14-bit weights that add up to exactly
+//! Normalised formats of up to 16 bits are summed as integers, two texels an instruction, with 14-bit weights that add up to exactly
 //! one. Other formats are interpolated as floats. Either way a constant texture gives its exact value, and a texel
 //! without weight has no effect, whatever it holds.
 
@@ -41,7 +41,8 @@ impl<'f> Mixer<'f> {
         let range = format.normalized_range();
         let clamped = |reference: F32<'f>| range.map_or(reference, |(low, high)| reference.clamp(low, high));
         let comparison = comparison.map(|(compare, reference)| (compare, clamped(reference)));
-        Self { f, format, comparison, integer: linear && range.is_some() && comparison.is_none() }
+        let fits_halves = range.is_some() && format.channel(0).0.bits <= 16;
+        Self { f, format, comparison, integer: linear && fits_halves && comparison.is_none() }
     }
 
     /// Two texels as this filter wants them, from their words in memory.

@@ -32,7 +32,8 @@ const DIMENSIONS: [(ViewDimension, [u32; 3], u32); 7] = [
 ];
 
 /// One of each way that texels are loaded and filtered.
-const FORMATS: [Format; 17] = [
+const FORMATS: [Format; 18] = [
+    Depth24Unorm,
     R8Unorm,
     Rg8Snorm,
     Rgba8Unorm,
@@ -181,12 +182,24 @@ fn samples_follow_the_model_in_every_dimension_and_mode() {
 #[test]
 fn comparisons_come_before_filtering() {
     let mut rng = rng();
-    for case in 0..8 {
-        let format = [Depth16Unorm, Depth32FloatStencil8][case / 4];
+    for case in 0..12 {
+        let format = [Depth16Unorm, Depth24UnormStencil8, Depth32FloatStencil8][case / 4];
         let (state, probes) =
             (SamplerState { compare: Some(Compare::Less), ..any_state(&mut rng) }, probes(&mut rng, 0));
         let case = Case::new(format, 2 + case % 4, 2, state, noise(format, &mut rng));
         case.assert_near(Action::Sample, &probes, TOLERANCE, Model::sample);
+    }
+}
+
+#[test]
+fn only_a_normalised_depth_clamps_the_reference() {
+    for (format, farthest, is_lit) in
+        [(Depth16Unorm, u32::MAX, 1.0), (Depth24Unorm, u32::MAX, 1.0), (Depth32Float, 1f32.to_bits(), 0.0)]
+    {
+        let state = SamplerState { compare: Some(Compare::LessEqual), ..smooth(Repeat) };
+        let beyond = Probe { reference: 1.5, ..at(0.5, 0.5) };
+        let case = Case::new(format, 2, 1, state, farthest.to_le_bytes().into_iter().cycle());
+        case.assert_near(Action::Sample, &[beyond], 0.0, |_, _| Some([is_lit, 0.0, 0.0, 1.0]));
     }
 }
 
