@@ -27,8 +27,10 @@ const MOST_FIXED: usize = 512;
 pub struct Compiled(Arc<OnceLock<Result<Code, Error>>>);
 
 impl Compiled {
+    #[inline]
     pub fn wait(&self) -> Result<&Code, Error> {
-        self.0.wait().as_ref().map_err(Error::clone)
+        // `wait` is a call even when there is nothing to wait for.
+        self.0.get().unwrap_or_else(|| self.0.wait()).as_ref().map_err(Error::clone)
     }
 
     /// # Safety
