@@ -13,6 +13,7 @@ impl Device {
     /// Starts compiling what the list's new pipelines need with the resources that it binds. With that called for all
     /// lists of a submission first, their passes' shaders compile side by side, rather than each when its turn comes.
     pub fn compile_ahead(&self, list: &CommandList) {
+        let _floats = StandardFloats::enter();
         for command in &list.commands {
             match command {
                 Command::Render(pass) if pass.take_news() => raster::compile_only(self, pass),
