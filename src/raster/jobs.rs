@@ -52,7 +52,6 @@ pub struct Jobs<'a> {
     threads: u64,
     /// The cost of all that is left of the draws.
     total: u64,
-    useful_threads: usize,
     state: Mutex<State>,
 }
 
@@ -103,12 +102,11 @@ impl<'a> Jobs<'a> {
             .min(most)
             .min(MOST_ENTRIES.div_ceil(part.grid.count() as u64));
         let state = Mutex::new(State { cursor, next: 0, given: 0, done: 0, refused: None });
-        let useful_threads = total.div_ceil(size).min(threads) as usize;
-        Jobs { items, arena: part.arena, size, threads, total, useful_threads, state }
+        Jobs { items, arena: part.arena, size, threads, total, state }
     }
 
     pub fn useful_threads(&self) -> usize {
-        self.useful_threads
+        self.total.div_ceil(self.size).min(self.threads) as usize
     }
 
     /// Replaces `pieces` by those of the job that a thread does after `last`.

@@ -1,8 +1,8 @@
 //! The arithmetic of filtering: mixes texels along each axis in turn, and then levels.
 //!
-//! Normalised formats of up to 16 bits are summed as integers, two texels an instruction, with 14-bit weights that add up to exactly
-//! one. Other formats are interpolated as floats. Either way a constant texture gives its exact value, and a texel
-//! without weight has no effect, whatever it holds.
+//! Normalised formats of up to 16 bits are summed as integers, two texels an instruction, with 14-bit weights that add
+//! up to exactly one. Other formats are interpolated as floats. Either way a constant texture gives its exact value,
+//! and a texel without weight has no effect, whatever it holds.
 
 use super::axis::Position;
 use super::pair::Pair;

@@ -34,12 +34,12 @@ impl Usage {
 
 /// The usage of every variable and parameter that the functions mention.
 pub fn analyse(module: &Module, functions: &Functions) -> Result<FxHashMap<Id, Usage>> {
+    let globals = module.variables.iter().map(|(&id, &at)| (id, Pointer { root: id, ty: module.instructions[at].ty }));
     let mut walk = Walk {
         module,
         functions,
         usages: FxHashMap::default(),
-        roots: module.variables.keys().map(|&id| (id, id)).collect(),
-        types: module.variables.iter().map(|(&id, &at)| (id, module.instructions[at].ty)).collect(),
+        pointers: globals.collect(),
         locals: FxHashSet::default(),
         set: FxHashSet::default(),
         globals_can_be_named: false,
@@ -51,14 +51,18 @@ pub fn analyse(module: &Module, functions: &Functions) -> Result<FxHashMap<Id, U
     Ok(walk.usages)
 }
 
+#[derive(Clone, Copy)]
+struct Pointer {
+    /// The variable or parameter that it points into.
+    root: Id,
+    ty: Id,
+}
+
 struct Walk<'m> {
     module: &'m Module,
     functions: &'m Functions,
     usages: FxHashMap<Id, Usage>,
-    /// The variable or parameter that each pointer points into.
-    roots: FxHashMap<Id, Id>,
-    /// The type of each of those pointers.
-    types: FxHashMap<Id, Id>,
+    pointers: FxHashMap<Id, Pointer>,
     locals: FxHashSet<Id>,
     /// The variables whose one store has surely run.
     set: FxHashSet<Id>,
@@ -68,8 +72,7 @@ struct Walk<'m> {
 
 impl Walk<'_> {
     fn function(&mut self, function: &Function) -> Result<()> {
-        self.roots.extend(function.parameters.iter().map(|&(id, _)| (id, id)));
-        self.types.extend(function.parameters.iter().copied());
+        self.pointers.extend(function.parameters.iter().map(|&(id, ty)| (id, Pointer { root: id, ty })));
         self.nodes(&function.body)
     }
 
@@ -95,8 +98,7 @@ impl Walk<'_> {
         let changes = Usage { changes: true, ..Usage::default() };
         match instruction.op {
             Op::Variable => {
-                self.roots.insert(instruction.id, instruction.id);
-                self.types.insert(instruction.id, instruction.ty);
+                self.pointers.insert(instruction.id, Pointer { root: instruction.id, ty: instruction.ty });
                 self.locals.insert(instruction.id);
             }
             Op::Store if self.can_be_named(instruction.arg(0)?) => {
@@ -108,11 +110,10 @@ impl Walk<'_> {
             }
             Op::AccessChain | Op::InBoundsAccessChain | Op::CopyObject => {
                 let base = instruction.arg(0)?;
-                if let Some(&root) = self.roots.get(&base) {
-                    let widely_indexed = self.indexes_widely(base, instruction.rest(1)).unwrap_or(true);
+                if let Some(&Pointer { root, ty }) = self.pointers.get(&base) {
+                    let widely_indexed = self.indexes_widely(ty, instruction.rest(1)).unwrap_or(true);
                     self.note(base, Usage { widely_indexed, ..Usage::default() });
-                    self.roots.insert(instruction.id, root);
-                    self.types.insert(instruction.id, instruction.ty);
+                    self.pointers.insert(instruction.id, Pointer { root, ty: instruction.ty });
                 }
             }
             Op::FunctionCall => {
@@ -135,8 +136,8 @@ impl Walk<'_> {
         Ok(None)
     }
 
-    fn indexes_widely(&self, pointer: Id, indices: &[Id]) -> Result<bool> {
-        let mut part = &**self.module.ty(self.types[&pointer])?.pointee()?.1;
+    fn indexes_widely(&self, pointer_type: Id, indices: &[Id]) -> Result<bool> {
+        let mut part = &**self.module.ty(pointer_type)?.pointee()?.1;
         for &index in indices {
             if !self.module.is_constant(index) {
                 return Ok(
@@ -157,7 +158,7 @@ impl Walk<'_> {
     }
 
     fn note(&mut self, pointer: Id, how: Usage) {
-        let Some(root) = self.roots.get(&pointer) else { return };
+        let Some(Pointer { root, .. }) = self.pointers.get(&pointer) else { return };
         let usage = self.usages.entry(*root).or_default();
         usage.changes |= how.changes || (usage.stored_once && !self.set.contains(root));
         usage.widely_indexed |= how.widely_indexed;
