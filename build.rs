@@ -34,7 +34,7 @@ struct Llvm(PathBuf);
 impl Llvm {
     fn find() -> Result<Self, String> {
         let mut chosen =
-            VERSIONS.into_iter().filter(|(major, _)| env::var(format!("CARGO_FEATURE_LLVM_{major}")).is_ok());
+            VERSIONS.into_iter().filter(|(major, _)| env::var(format!("CARGO_FEATURE_CORE_LLVM_{major}")).is_ok());
         let (Some((major, bindings)), None) = (chosen.next(), chosen.next()) else {
             return Err("turn on exactly one of nagapipe's features `llvm-19` and `llvm-22`".into());
         };

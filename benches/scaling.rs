@@ -6,7 +6,7 @@
 mod workloads;
 
 use nagapipe::Settings;
-use nagapipe::observer::{Observer, Purpose};
+use nagapipe::internal::observer::{Observer, Purpose};
 use nagapipe::settings::Threads;
 use std::sync::Arc;
 use workloads::{Gpu, Scene, growth, is_chosen, median_times};
@@ -27,8 +27,8 @@ fn main() {
 fn threads() {
     let observer = Arc::new(Observer::new(Purpose::Measure, None));
     let gpus = [1, 2].map(|count| {
-        let (threads, observer) = (Threads::new(count).unwrap(), Some(observer.clone()));
-        Gpu::new(Settings { threads, observer, ..Settings::from_env().unwrap() })
+        let settings = Settings { threads: Threads::new(count).unwrap(), ..Settings::from_env().unwrap() };
+        Gpu::open(&nagapipe::internal::observed_instance(settings, Some(observer.clone())))
     });
     println!(
         "{:20} {:>9} {:>9} {:>9} {:>9} {:>9} {:>9}",

@@ -4,49 +4,68 @@
 //! let instance = nagapipe::instance(); // everything after this line is plain wgpu
 //! ```
 
+#[cfg(feature = "wgpu")]
 mod backend;
-#[doc(hidden)]
-pub mod cache;
+mod cache;
 mod compute;
-#[doc(hidden)]
-pub mod device;
-#[doc(hidden)]
-pub mod format;
+mod device;
+mod error;
+mod format;
 #[cfg(feature = "command")]
-#[doc(hidden)]
-pub mod glsl;
-#[doc(hidden)]
-pub mod ir;
-#[doc(hidden)]
-pub mod jit;
-#[doc(hidden)]
-pub mod observer;
-#[doc(hidden)]
-pub mod pipeline;
-#[doc(hidden)]
-pub mod probe;
+mod glsl;
+mod ir;
+mod jit;
+mod limits;
+mod pipeline;
+mod probe;
 mod raster;
+mod resource;
+mod runtime;
 #[cfg(feature = "command")]
-#[doc(hidden)]
-pub mod scene;
+mod scene;
 pub mod settings;
-#[doc(hidden)]
-pub mod shader;
+mod shader;
 #[cfg(feature = "snapshot")]
 pub mod snapshot;
+mod transfer;
+mod window;
 
+/// What the Vulkan driver, the command and the tests use. Any release may change it.
+#[doc(hidden)]
+pub mod internal {
+    macro_rules! expose {
+        ($($module:ident),*) => {$(
+            pub mod $module {
+                pub use crate::$module::*;
+            }
+        )*};
+    }
+
+    expose!(cache, device, format, ir, jit, limits, pipeline, probe, shader, window);
+    #[cfg(feature = "command")]
+    expose!(glsl, scene);
+
+    #[cfg(feature = "wgpu")]
+    pub use crate::backend::instance as observed_instance;
+    pub use crate::runtime::observer;
+}
+
+use error::Error;
 pub use settings::Settings;
+#[cfg(feature = "wgpu")]
 pub use wgpu;
 
 /// A wgpu instance whose only adapter is nagapipe, with the settings of the `NAGAPIPE_*` variables.
 ///
 /// # Panics
 /// If a variable has a value that makes no sense. To handle that, pass [`Settings::from_env`] to [`instance_with`].
+#[cfg(feature = "wgpu")]
 pub fn instance() -> wgpu::Instance {
     instance_with(Settings::from_env().unwrap_or_else(|error| panic!("{error}")))
 }
 
 /// A wgpu instance whose only adapter is nagapipe. It reads no variables, and shares nothing with other instances.
+#[cfg(feature = "wgpu")]
 pub fn instance_with(settings: Settings) -> wgpu::Instance {
-    backend::instance(settings)
+    backend::instance(settings, None)
 }

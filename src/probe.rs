@@ -6,7 +6,8 @@ use std::{
     sync::atomic::{AtomicU64, Ordering},
 };
 
-use crate::device::{Texture, Window};
+use crate::resource::Texture;
+use crate::window::Window;
 
 const FOLDER_VARIABLE: &str = "NAGAPIPE_RUN_FOLDER";
 const FRAME_VARIABLE: &str = "NAGAPIPE_RUN_FRAME";

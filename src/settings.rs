@@ -9,12 +9,9 @@ use std::{
     num::NonZeroUsize,
     path::{self, PathBuf},
     str::FromStr,
-    sync::Arc,
     thread,
     time::Duration,
 };
-
-use crate::observer::Observer;
 
 /// Everything that can be chosen about a device.
 #[derive(Clone, Debug, Default)]
@@ -36,8 +33,6 @@ pub struct Settings {
     /// For tests: shades hidden fragments, leaves lanes idle and flushes passes in small parts. The bytes are the same.
     #[doc(hidden)]
     pub no_shortcuts: bool,
-    #[doc(hidden)]
-    pub observer: Option<Arc<Observer>>,
 }
 
 impl Settings {
@@ -90,7 +85,6 @@ impl Overrides {
             timeout: setting(self.timeout, "NAGAPIPE_TIMEOUT")?,
             perf_map: setting(None, "NAGAPIPE_PERF_MAP")?,
             no_shortcuts: false,
-            observer: None,
         })
     }
 }

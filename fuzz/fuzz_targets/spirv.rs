@@ -1,8 +1,8 @@
 //! The lowering of SPIR-V, which arrives unchecked.
 #![no_main]
 
-use nagapipe::pipeline::{compute, resources};
-use nagapipe::shader::{Shader, Stage};
+use nagapipe::internal::pipeline::{compute, resources};
+use nagapipe::internal::shader::{Shader, Stage};
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let words: Vec<u32> = bytes.as_chunks().0.iter().map(|&word| u32::from_le_bytes(word)).collect();

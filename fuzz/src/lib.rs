@@ -1,7 +1,7 @@
 //! What the targets share. A refusal is a right answer to any input; a panic, a hang or a crash is not.
 
-use nagapipe::cache::Cache;
-use nagapipe::scene::{Files, Request, Scene};
+use nagapipe::internal::cache::Cache;
+use nagapipe::internal::scene::{Files, Request, Scene};
 use nagapipe::settings;
 
 /// Loads `bytes` as the only file of a scene.

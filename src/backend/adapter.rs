@@ -4,10 +4,10 @@ use std::sync::Arc;
 
 use wgpu::{Features, hal, rwh, wgt};
 
-use super::{Api, Handle, surface::Surface};
-use crate::Settings;
-use crate::device::{self, Dispatch, MAX_BIND_GROUPS, MAX_PUSH_CONSTANT_BYTES, limits};
+use super::{Api, Handle, Setup, surface::Surface};
+use crate::device::{self, Dispatch, MAX_BIND_GROUPS, MAX_PUSH_CONSTANT_BYTES};
 use crate::format::{Aspect, Format};
+use crate::limits;
 use crate::pipeline::{state::MAX_COLOR_TARGETS, texture::MAX_SIZE};
 
 fn features() -> Features {
@@ -105,11 +105,11 @@ fn capabilities() -> hal::Capabilities {
     }
 }
 
-impl hal::Instance for Handle<Settings> {
+impl hal::Instance for Handle<Setup> {
     type A = Api;
 
     unsafe fn init(_: &hal::InstanceDescriptor) -> Result<Self, hal::InstanceError> {
-        Ok(Self(Settings::default()))
+        Ok(Self(Setup::default()))
     }
 
     unsafe fn create_surface(
@@ -125,7 +125,7 @@ impl hal::Instance for Handle<Settings> {
         let info = wgt::AdapterInfo {
             name: "nagapipe".into(),
             driver: "nagapipe".into(),
-            driver_info: device::Device::describe(&self.0),
+            driver_info: device::Device::describe(&self.0.settings),
             transient_saves_memory: Some(true),
             ..wgt::AdapterInfo::new(wgt::DeviceType::Cpu, <Api as hal::Api>::VARIANT)
         };
@@ -134,7 +134,7 @@ impl hal::Instance for Handle<Settings> {
     }
 }
 
-impl hal::Adapter for Handle<Settings> {
+impl hal::Adapter for Handle<Setup> {
     type A = Api;
 
     unsafe fn open(
@@ -147,7 +147,10 @@ impl hal::Adapter for Handle<Settings> {
             first_instance: features.contains(Features::INDIRECT_FIRST_INSTANCE),
             workgroups: limits.max_compute_workgroups_per_dimension,
         };
-        let device = super::Opened { core: Arc::new(device::Device::new(&self.0)?), granted };
+        let device = super::Opened {
+            core: Arc::new(device::Device::observed(&self.0.settings, self.0.observer.clone())?),
+            granted,
+        };
         Ok(hal::OpenDevice { device: Handle(device.clone()), queue: Handle(device) })
     }
 

@@ -7,6 +7,8 @@ mod adapter;
 mod convert;
 mod device;
 mod encoder;
+mod formats;
+mod from_naga;
 mod pipeline;
 mod queue;
 mod surface;
@@ -15,17 +17,18 @@ use std::{any::Any, borrow::Borrow, cell::Cell, convert::Infallible, sync::Arc};
 
 use wgpu::hal;
 
+use crate::runtime::observer::Observer;
 use crate::{Settings, device as core};
 
 /// A wgpu instance whose only adapter is nagapipe.
-pub fn instance(settings: Settings) -> wgpu::Instance {
+pub fn instance(settings: Settings, observer: Option<Arc<Observer>>) -> wgpu::Instance {
     let mut descriptor = wgpu::InstanceDescriptor::new_without_display_handle();
     // Indirect arguments are checked where they are read, which spares wgpu-core's compute passes.
     descriptor.flags -= wgpu::InstanceFlags::VALIDATION_INDIRECT_CALL;
     // Without this, shaders arrive without their source, and no message could give a line.
     descriptor.flags |= wgpu::InstanceFlags::DEBUG;
     let mut builder = wgpu::wgc::instance::InstanceBuilder::new("nagapipe", descriptor, None);
-    builder.try_add_custom_hal(Api, |_| Ok(Handle(settings)));
+    builder.try_add_custom_hal(Api, |_| Ok(Handle(Setup { settings, observer })));
     wgpu::Instance::from_core(builder.build())
 }
 
@@ -36,8 +39,8 @@ impl hal::Api for Api {
     /// An outside back end has to borrow a name. This one is in `Backends::PRIMARY`, and is passed SPIR-V.
     const VARIANT: wgpu::Backend = wgpu::Backend::Vulkan;
 
-    type Instance = Handle<Settings>;
-    type Adapter = Handle<Settings>;
+    type Instance = Handle<Setup>;
+    type Adapter = Handle<Setup>;
     type Surface = Handle<surface::Surface>;
     type Device = Device;
     type Queue = Device;
@@ -59,6 +62,13 @@ impl hal::Api for Api {
     type PipelineCache = Empty;
     type RayTracingPipeline = Unsupported;
     type AccelerationStructure = Unsupported;
+}
+
+/// What an instance and its adapter open devices with.
+#[derive(Clone, Debug, Default)]
+struct Setup {
+    settings: Settings,
+    observer: Option<Arc<Observer>>,
 }
 
 #[derive(Clone, Debug)]

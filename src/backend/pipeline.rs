@@ -4,7 +4,7 @@ use std::{borrow::Cow, sync::Arc};
 
 use wgpu::{hal, wgt};
 
-use super::{Empty, convert};
+use super::{Empty, convert, from_naga::from_naga};
 use crate::device::{self, DepthBias, Device, Set, ShaderSource};
 use crate::format::Format;
 use crate::pipeline::state::*;
@@ -41,8 +41,7 @@ fn source<'a>(stage: &Stage<'a>, kind: shader::Stage) -> Result<ShaderSource<'a>
     let spirv = match &module.code {
         Code::Naga(naga) => {
             let text = naga.debug_source.as_ref().map(|source| &*source.source_code);
-            let words = shader::from_naga(&naga.module, &naga.info, kind, entry, text);
-            Cow::Owned(words.map_err(|error| device::Error::Compile(error.to_string()))?)
+            Cow::Owned(from_naga(&naga.module, &naga.info, kind, entry, text)?)
         }
         Code::SpirV(words) => Cow::Borrowed(&words[..]),
     };
@@ -59,7 +58,7 @@ fn failure(stages: wgt::ShaderStages) -> impl Fn(device::Error) -> hal::Pipeline
 pub fn compute(device: &Device, stage: &Stage) -> Result<Arc<device::ComputePipeline>, hal::PipelineError> {
     let source = source(stage, shader::Stage::Compute);
     let pipeline = source.and_then(|source| device.compute_pipeline(&source));
-    pipeline.inspect(|pipeline| pipeline.compile_ahead(device)).map_err(failure(wgt::ShaderStages::COMPUTE))
+    pipeline.inspect(|pipeline| pipeline.compile_ahead(device.runtime())).map_err(failure(wgt::ShaderStages::COMPUTE))
 }
 
 /// The commands that bind a pipeline: WebGPU's holds some state that the device takes from commands.

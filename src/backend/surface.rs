@@ -6,7 +6,8 @@ use parking_lot::Mutex;
 use wgpu::{hal, rwh, wgt};
 
 use super::{Api, Device, Fence, Handle, convert, nothing_to_do};
-use crate::device::{Texture, TextureShape, Window};
+use crate::device::{Texture, TextureShape};
+use crate::window::Window;
 
 pub struct Surface {
     /// `None` for a window that cannot be drawn to. Only wgpu-hal's own back ends can make an `InstanceError`, so such

@@ -1,20 +1,26 @@
 //! Spreads the workgroups of dispatches over the threads.
 
-use crate::device::{Bindings, ComputeCommand, Device, Dispatch, Error, Program};
+mod command;
+
+pub use command::{ComputeCommand, ComputePipeline, Dispatch};
+
+use crate::Error;
 use crate::pipeline::MAX_LANES;
 use crate::pipeline::compute::{ComputeArgs, invocations};
+use crate::resource::Bindings;
+use crate::runtime::{Program, Runtime};
 
 /// Enough tasks for each thread that none is left waiting long at the end.
 const TASKS_PER_THREAD: u64 = 32;
 
-pub fn run(device: &Device, commands: &[ComputeCommand]) -> Result<(), Error> {
-    each_dispatch(commands, |program, bindings, size| dispatch(device, program, bindings, size))
+pub(crate) fn run(runtime: &Runtime, commands: &[ComputeCommand]) -> Result<(), Error> {
+    each_dispatch(commands, |program, bindings, size| dispatch(runtime, program, bindings, size))
 }
 
 /// Starts compiling the shaders that are dispatched for the first time.
-pub fn compile_ahead(device: &Device, commands: &[ComputeCommand]) {
+pub(crate) fn compile_ahead(runtime: &Runtime, commands: &[ComputeCommand]) {
     _ = each_dispatch(commands, |program, bindings, _| {
-        program.take_news().then(|| program.bind(device, bindings, &mut Vec::new()));
+        program.take_news().then(|| program.bind(runtime, bindings, &mut Vec::new()));
         Ok(())
     });
 }
@@ -36,17 +42,17 @@ fn each_dispatch(
     Ok(())
 }
 
-fn dispatch(device: &Device, program: &Program, bindings: &Bindings, size: &Dispatch) -> Result<(), Error> {
+fn dispatch(runtime: &Runtime, program: &Program, bindings: &Bindings, size: &Dispatch) -> Result<(), Error> {
     let (first, workgroups) = size.workgroups();
     let [width, height, depth] = workgroups.map(u64::from);
     let total = width * height * depth;
     let mut table = Vec::new();
-    let code = program.bind(device, bindings, &mut table);
+    let code = program.bind(runtime, bindings, &mut table);
 
     // A task is a run of workgroups in the order of x, y and z, long enough to fill the widest vector.
     let least = u64::from(MAX_LANES.div_ceil(invocations(program.interface())));
-    let each = total.div_ceil(device.pool.threads() as u64 * TASKS_PER_THREAD).max(1).next_multiple_of(least);
-    device.pool.for_each(total.div_ceil(each) as usize, |task, worker| {
+    let each = total.div_ceil(runtime.pool.threads() as u64 * TASKS_PER_THREAD).max(1).next_multiple_of(least);
+    runtime.pool.for_each(total.div_ceil(each) as usize, |task, worker| {
         let (mut next, end) = (task as u64 * each, total.min((task as u64 + 1) * each));
         while next < end {
             let place = [next % width, next / width % height, next / (width * height)];

@@ -1,8 +1,7 @@
 //! Runs command lists.
 
-use super::float_mode::StandardFloats;
-use super::pool::STACK_BYTES;
 use super::{Command, CommandList, Device, Error};
+use crate::runtime::{STACK_BYTES, StandardFloats};
 use crate::{compute, raster};
 use std::thread;
 
@@ -16,8 +15,8 @@ impl Device {
         let _floats = StandardFloats::enter();
         for command in &list.commands {
             match command {
-                Command::Render(pass) if pass.take_news() => raster::compile_only(self, pass),
-                Command::Compute(commands) => compute::compile_ahead(self, commands),
+                Command::Render(pass) if pass.take_news() => raster::compile_only(&self.rasterizer, pass),
+                Command::Compute(commands) => compute::compile_ahead(&self.runtime, commands),
                 _ => {}
             }
         }
@@ -39,15 +38,15 @@ impl Device {
     fn execute_here(&self, list: &CommandList) -> Result<(), Error> {
         let _floats = StandardFloats::enter();
         list.commands.iter().try_for_each(|command| match command {
-            Command::Render(pass) if self.compiler.only_inspects() => {
-                raster::compile_only(self, pass);
+            Command::Render(pass) if self.runtime.compiler.only_inspects() => {
+                raster::compile_only(&self.rasterizer, pass);
                 Ok(())
             }
-            _ if self.compiler.only_inspects() => Ok(()),
-            Command::Transfer(transfer) => transfer.run(self),
-            Command::Render(pass) => self.watched(|| raster::render(self, pass)),
-            Command::Capture(capture) => self.watched(|| raster::capture(self, capture)),
-            Command::Compute(commands) => self.watched(|| compute::run(self, commands)),
+            _ if self.runtime.compiler.only_inspects() => Ok(()),
+            Command::Transfer(transfer) => transfer.run(&self.runtime),
+            Command::Render(pass) => self.watched(|| raster::render(&self.rasterizer, pass)),
+            Command::Capture(capture) => self.watched(|| raster::capture(&self.rasterizer, capture)),
+            Command::Compute(commands) => self.watched(|| compute::run(&self.runtime, commands)),
             Command::Query(command) => {
                 command.run();
                 Ok(())
@@ -58,7 +57,7 @@ impl Device {
     /// Runs shaders, partly on the caller's thread, whose stack may be small or nearly used up.
     fn watched(&self, work: impl FnOnce() -> Result<(), Error>) -> Result<(), Error> {
         let with_stack = || stacker::maybe_grow(LEAST_STACK_BYTES, STACK_BYTES, work);
-        self.pool.watchdog.during(with_stack).map_err(no_thread)?
+        self.runtime.pool.watchdog.during(with_stack).map_err(no_thread)?
     }
 }
 

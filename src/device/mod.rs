@@ -1,61 +1,60 @@
-//! Resources, command lists and their execution, in no API's types. The wgpu back end and the Vulkan driver only
-//! translate to this.
+//! A device: it runs command lists, in no API's types. The front doors only translate to the names of this module.
 
-mod binding;
 mod command;
-mod compile;
-mod error;
 mod execute;
-mod exit;
-mod float_mode;
-pub mod limits;
-mod memory;
-mod pass;
-mod pipeline;
-mod pool;
-mod program;
-mod query;
-mod sampler;
-mod texture;
-mod transfer;
-mod view;
-mod watchdog;
-mod window;
 
-pub use binding::*;
+pub use crate::compute::{ComputeCommand, ComputePipeline, Dispatch};
+pub use crate::error::Error;
+pub use crate::raster::*;
+pub use crate::resource::*;
+pub use crate::runtime::{ShaderSource, exit_spares_llvm};
+pub use crate::transfer::{BufferRows, TextureRegion, Transfer};
 pub use command::*;
-pub use error::*;
-pub use exit::exit_spares_llvm;
-pub use memory::*;
-pub use pass::*;
-pub use pipeline::*;
-pub use query::*;
-pub use sampler::*;
-pub use texture::*;
-pub use transfer::*;
-pub use view::*;
-pub use window::*;
 
-pub(crate) use {compile::Compiled, pool::Worker, program::Program, program::ZEROS};
+use std::sync::Arc;
 
-use crate::{Settings, jit, raster};
+use crate::pipeline::state::RenderState;
+use crate::raster::Rasterizer;
+use crate::runtime::{Runtime, observer::Observer};
+use crate::{Settings, jit};
 
-/// Compiles shaders and runs command lists. Its threads start when they are first needed.
+/// Compiles shaders and runs command lists.
 pub struct Device {
-    pub(crate) settings: Settings,
-    pub(crate) compiler: compile::Compiler,
-    pub(crate) pool: pool::Pool,
-    pub(crate) raster: raster::Shared,
+    runtime: Arc<Runtime>,
+    rasterizer: Rasterizer,
 }
 
 impl Device {
     pub fn new(settings: &Settings) -> Result<Self, Error> {
-        Ok(Self {
-            settings: settings.clone(),
-            compiler: compile::Compiler::new(settings)?,
-            pool: pool::Pool::new(settings),
-            raster: raster::Shared::default(),
-        })
+        Self::observed(settings, None)
+    }
+
+    pub fn observed(settings: &Settings, observer: Option<Arc<Observer>>) -> Result<Self, Error> {
+        let runtime = Arc::new(Runtime::new(settings, observer)?);
+        Ok(Self { rasterizer: Rasterizer::new(runtime.clone()), runtime })
+    }
+
+    pub fn runtime(&self) -> &Runtime {
+        &self.runtime
+    }
+
+    /// Says that the program looks set to draw. What nearly every draw needs then compiles while it loads its data.
+    pub fn expect_draws(&self) {
+        self.rasterizer.expect_draws();
+    }
+
+    /// Checks the shaders, and starts compiling all that does not depend on what a draw binds.
+    pub fn render_pipeline(
+        &self,
+        vertex: &ShaderSource,
+        fragment: Option<&ShaderSource>,
+        state: RenderState,
+    ) -> Result<Arc<RenderPipeline>, Error> {
+        self.rasterizer.render_pipeline(vertex, fragment, state)
+    }
+
+    pub fn compute_pipeline(&self, source: &ShaderSource) -> Result<Arc<ComputePipeline>, Error> {
+        ComputePipeline::new(&self.runtime, source)
     }
 
     /// The code generator that these settings choose, as in `LLVM 19.1.7, 256 bits`.
@@ -66,6 +65,6 @@ impl Device {
 
 impl std::fmt::Debug for Device {
     fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
-        f.debug_tuple("Device").field(&self.settings).finish()
+        f.debug_tuple("Device").field(&self.runtime.settings).finish()
     }
 }

@@ -121,25 +121,9 @@ impl Format {
         ROWS.iter().position(matches).map(|at| Format::ALL[at])
     }
 
-    pub fn from_wgpu(format: wgpu::TextureFormat) -> Option<Format> {
-        Self::find(|row| row.texture.contains(&format))
-    }
-
-    pub fn from_wgpu_vertex(format: wgpu::VertexFormat) -> Option<Format> {
-        Self::find(|row| row.vertex.contains(&format))
-    }
-
     /// The format with this `VkFormat` number.
     pub fn from_vulkan(format: i32) -> Option<Format> {
         Self::find(|row| row.vulkan.contains(&format))
-    }
-
-    pub fn to_wgpu(self) -> Option<wgpu::TextureFormat> {
-        self.row().texture.first().copied()
-    }
-
-    pub fn to_wgpu_vertex(self) -> Option<wgpu::VertexFormat> {
-        self.row().vertex.first().copied()
     }
 
     pub fn to_vulkan(self) -> i32 {
@@ -266,17 +250,9 @@ mod tests {
     use super::*;
 
     #[test]
-    fn sizes_agree_with_wgpu() {
+    fn each_format_has_a_number_of_its_own() {
         for &format in Format::ALL {
             assert_eq!(Format::from_vulkan(format.to_vulkan()), Some(format));
-            if let Some(vertex) = format.to_wgpu_vertex() {
-                assert_eq!(vertex.size(), u64::from(format.bytes()), "{format:?}");
-            }
-            if let Some(texture) = format.to_wgpu() {
-                assert_eq!(<[u32; 2]>::from(texture.block_dimensions()), format.block_size(), "{format:?}");
-                assert!(texture.block_copy_size(None).is_none_or(|bytes| bytes == format.bytes()), "{format:?}");
-                assert_eq!(texture.remove_srgb_suffix() != texture, format.numeric() == Numeric::Srgb, "{format:?}");
-            }
         }
     }
 }

@@ -65,7 +65,11 @@ struct Loaded {
 
 impl Jit {
     pub fn new(settings: &Settings) -> Result<Self, Error> {
-        let passes = settings.observer.as_ref().and_then(|observer| observer.passes.clone());
+        Self::with_passes(settings, None)
+    }
+
+    /// Also runs passes of LLVM's optimiser.
+    pub fn with_passes(settings: &Settings, passes: Option<Passes>) -> Result<Self, Error> {
         let compiler = Compiler::new(Target::host(settings.cpu, settings.vector_width)?, passes);
         let (cache, perf_map) = (Cache::new(&settings.cache), settings.perf_map);
         Ok(Jit { compiler, cache, perf_map, loader: OnceLock::new(), live: Mutex::default() })

@@ -1,8 +1,8 @@
 //! Finds the vertices that a piece of a draw needs, once each, and which of them each primitive has.
 
+use super::IndexFormat;
 use super::draws::Prepared;
 use super::jobs::Piece;
-use crate::device::IndexFormat;
 use crate::pipeline::MAX_LANES;
 use crate::pipeline::setup::Triangle;
 use crate::pipeline::state::{PrimitiveState, ProvokingVertex, Topology};

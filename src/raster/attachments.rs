@@ -1,13 +1,16 @@
 //! Brings a tile of each attachment into a worker's cache, and back out.
 
 use super::draws::{Draws, Item};
-use crate::device::{Attachment, ClearRect, Compiled, Device, Error, Load, Plane, Rect, RenderPass};
+use super::{Attachment, ClearRect, Load, Rasterizer, Rect, RenderPass};
+use crate::Error;
 use crate::format::{Aspect, Format};
 use crate::jit::Scratch;
 use crate::pipeline::Fixed;
 use crate::pipeline::depth_stencil::ordered_depth;
 use crate::pipeline::state::{MAX_COLOR_TARGETS, RenderState};
 use crate::pipeline::tile::{ClearArgs, MoveArgs, PIECE, PLANE_BYTES, TILE};
+use crate::resource::Plane;
+use crate::runtime::Compiled;
 use std::sync::OnceLock;
 
 /// After the colour targets, the slots of the other two attachments.
@@ -31,7 +34,7 @@ pub struct Stage {
 }
 
 pub struct Attachments<'a> {
-    device: &'a Device,
+    rasterizer: &'a Rasterizer,
     area: Rect,
     samples: u32,
     layers: Vec<Layer>,
@@ -73,14 +76,14 @@ impl Step {
     }
 }
 
-pub fn compile_ahead(device: &Device, state: &RenderState) {
+pub fn compile_ahead(rasterizer: &Rasterizer, state: &RenderState) {
     for target in state.targets.iter().flatten() {
         let steps =
             [Step::Clear, Step::Store].into_iter().chain((state.multisample.samples > 1).then_some(Step::Resolve));
-        steps.for_each(|step| _ = device.compiler.fixed(step.stage(target.format)));
+        steps.for_each(|step| _ = rasterizer.runtime.compiler.fixed(step.stage(target.format)));
     }
     let depth = state.depth_stencil.and_then(|test| test.format.plane(Aspect::Depth));
-    _ = depth.map(|format| device.compiler.fixed(Step::Clear.stage(format)));
+    _ = depth.map(|format| rasterizer.runtime.compiler.fixed(Step::Clear.stage(format)));
 }
 
 impl Layer {
@@ -118,13 +121,13 @@ impl Tile<'_> {
 }
 
 impl<'a> Attachments<'a> {
-    pub fn new(device: &'a Device, pass: &RenderPass) -> Self {
+    pub fn new(rasterizer: &'a Rasterizer, pass: &RenderPass) -> Self {
         let colors =
             pass.colors.iter().enumerate().map(|(slot, color)| Layer::new(slot, Aspect::Color, color, |bits| bits));
         let depth = Layer::new(DEPTH, Aspect::Depth, &pass.depth, |depth| [ordered_depth(depth).to_bits(); 4]);
         let stencil = Layer::new(STENCIL, Aspect::Stencil, &pass.stencil, |stencil| [stencil.into(); 4]);
         let layers = colors.chain([depth, stencil]).flatten().collect();
-        Attachments { device, area: pass.area, samples: pass.samples, layers }
+        Attachments { rasterizer, area: pass.area, samples: pass.samples, layers }
     }
 
     /// A bit for each colour attachment.
@@ -190,7 +193,8 @@ impl<'a> Attachments<'a> {
     }
 
     fn routine<'l>(&self, layer: &'l Layer, step: Step) -> &'l Compiled {
-        layer.routines[step as usize].get_or_init(|| self.device.compiler.fixed(step.stage(layer.plane.format)))
+        layer.routines[step as usize]
+            .get_or_init(|| self.rasterizer.runtime.compiler.fixed(step.stage(layer.plane.format)))
     }
 
     fn fill(&self, layer: &Layer, tile: &mut Tile, value: [u32; 4], bounds: [[u32; 2]; 2]) -> Result<(), Error> {

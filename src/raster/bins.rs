@@ -1,12 +1,13 @@
 //! Where set-up triangles wait for the tiles: their records in one arena, and a list for each tile from each thread.
 
 use super::Grid;
-use crate::device::{Error, Memory};
+use crate::Error;
 use crate::pipeline::constants::SUBPIXELS;
 use crate::pipeline::cover::PREFETCHED_AHEAD;
 use crate::pipeline::edges::Entry;
 use crate::pipeline::setup::{Bounds, Record};
 use crate::pipeline::tile::TILE;
+use crate::resource::Memory;
 use crossbeam_utils::CachePadded;
 use smallvec::SmallVec;
 use std::ops::Range;

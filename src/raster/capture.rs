@@ -4,18 +4,39 @@ use super::assemble;
 use super::draws::{Draws, Item, Prepared, Recorded};
 use super::geometry::Buffers;
 use super::jobs::Piece;
-use crate::device::{Capture, CaptureTargets, Device, Error, MAX_CAPTURE_BUFFERS, Worker};
+use super::{Rasterizer, RenderPass, Workspace};
+use crate::Error;
 use crate::pipeline::state::ProvokingVertex;
+use crate::resource::{BufferSlice, Query};
+use crate::runtime::Worker;
 
 const PIECE_PRIMITIVES: u32 = 1024;
+pub const MAX_CAPTURE_BUFFERS: usize = 4;
 
-pub fn capture(device: &Device, Capture { draws, targets }: &Capture) -> Result<(), Error> {
+/// Transform feedback: writes what the vertex shader gives for each primitive of some draws, and draws nothing.
+#[derive(Clone, Debug)]
+pub struct Capture {
+    /// Only its commands count.
+    pub draws: RenderPass,
+    pub targets: CaptureTargets,
+}
+
+#[derive(Clone, Debug)]
+pub struct CaptureTargets {
+    pub buffers: [Option<BufferSlice>; MAX_CAPTURE_BUFFERS],
+    /// A `u32` for each buffer: the offset of its next vertex.
+    pub cursors: BufferSlice,
+    /// Counts the primitives that were written, and those that there were.
+    pub query: Option<Query>,
+}
+
+pub fn capture(rasterizer: &Rasterizer, Capture { draws, targets }: &Capture) -> Result<(), Error> {
     let mut recorded = Recorded::new(draws);
     while !recorded.is_finished() {
-        let draws = recorded.next_draws(device, 0);
+        let draws = recorded.next_draws(rasterizer, 0);
         for item in &draws.items {
             if let Item::Draw(draw) = item {
-                device.pool.on_threads(1, |_, worker| capture_draw(&draws, draw, targets, worker))?;
+                rasterizer.runtime.pool.on_threads(1, |_, worker| capture_draw(&draws, draw, targets, worker))?;
             }
         }
     }
@@ -29,8 +50,9 @@ fn capture_draw(draws: &Draws, draw: &Prepared, targets: &CaptureTargets, worker
         for first in (0..count).step_by(PIECE_PRIMITIVES as usize) {
             let primitives = first..count.min(first.saturating_add(PIECE_PRIMITIVES));
             let piece = Piece { item: 0, instances: instance..instance + 1, primitives, strip_start };
-            worker.raster.geometry.shade(draws, draw, &piece, &mut worker.scratch)?;
-            write(draw, &worker.raster.geometry, targets);
+            let geometry = &mut worker.locals.get::<Workspace>().geometry;
+            geometry.shade(draws, draw, &piece, &mut worker.scratch)?;
+            write(draw, geometry, targets);
             strip_start = assemble::last_strip_start(draw, piece.primitives).unwrap_or(strip_start);
         }
     }

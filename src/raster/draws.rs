@@ -1,11 +1,12 @@
 //! Turns a pass's commands into draws that stand alone, so that any thread can take any of them.
 
 use super::prefetch::prefetch;
-use crate::device::{
-    AroundShader, Bind, BufferSlice, ClearRect, Compiled, Device, Draw, DrawState, IndexFormat, Query, Rect,
-    RenderCommand, RenderPass, RenderPipeline, Set, Viewport, ZEROS, limits,
+use super::{
+    AroundShader, ClearRect, Draw, DrawState, IndexFormat, Rasterizer, Rect, RenderCommand, RenderPass, RenderPipeline,
+    Set, Viewport,
 };
 use crate::format::{Aspect, Numeric};
+use crate::limits;
 use crate::pipeline::Fixed;
 use crate::pipeline::constants::{DrawConstants, GUARD_BAND};
 use crate::pipeline::depth_stencil::ordered_depth;
@@ -13,6 +14,8 @@ use crate::pipeline::pack::Packing;
 use crate::pipeline::resources::Slot;
 use crate::pipeline::state::{FrontFace, PolygonMode, PrimitiveState, RenderState, Topology};
 use crate::pipeline::vertex::Stream;
+use crate::resource::{Bind, BufferSlice, Query};
+use crate::runtime::{Compiled, ZEROS};
 
 /// A pass with more draws is flushed in parts.
 const MOST_DRAWS: usize = 1 << 15;
@@ -83,12 +86,12 @@ impl<'a> Recorded<'a> {
     }
 
     /// `targets` has a bit for each of the pass's colour attachments.
-    pub fn next_draws(&mut self, device: &Device, targets: u32) -> Draws<'a> {
+    pub fn next_draws(&mut self, rasterizer: &Rasterizer, targets: u32) -> Draws<'a> {
         let mut draws = Draws::default();
         draws.items.reserve((self.commands.len() / 2).min(MOST_DRAWS));
         while draws.items.len() < MOST_DRAWS {
             if let Some((index, draw)) = self.indirect.as_mut().and_then(Iterator::next) {
-                self.prepare(device, targets, draw, index, &mut draws);
+                self.prepare(rasterizer, targets, draw, index, &mut draws);
                 continue;
             }
             self.indirect = None;
@@ -100,7 +103,7 @@ impl<'a> Recorded<'a> {
             match self.commands.next() {
                 Some(RenderCommand::Set(set)) => self.state.apply(set),
                 Some(_) if self.state.skips => {}
-                Some(RenderCommand::Draw(draw)) => self.prepare(device, targets, *draw, 0, &mut draws),
+                Some(RenderCommand::Draw(draw)) => self.prepare(rasterizer, targets, *draw, 0, &mut draws),
                 Some(RenderCommand::DrawIndirect(indirect)) => {
                     let state = self.state;
                     let runs =
@@ -118,7 +121,7 @@ impl<'a> Recorded<'a> {
         draws
     }
 
-    fn prepare(&self, device: &Device, targets: u32, mut draw: Draw, index: u32, draws: &mut Draws<'a>) {
+    fn prepare(&self, rasterizer: &Rasterizer, targets: u32, mut draw: Draw, index: u32, draws: &mut Draws<'a>) {
         let state = &self.state;
         let Some(pipeline) = state.pipeline else { return };
         let indices = state.index_buffer.filter(|_| draw.indexed);
@@ -129,23 +132,23 @@ impl<'a> Recorded<'a> {
             return;
         }
 
-        let mut bind = |program: &crate::device::Program| {
+        let mut bind = |program: &crate::runtime::Program| {
             let first_slot = draws.slots.len();
-            Bound { code: program.bind(device, &state.bindings, &mut draws.slots), first_slot }
+            Bound { code: program.bind(&rasterizer.runtime, &state.bindings, &mut draws.slots), first_slot }
         };
         let (fragment, vertex) =
             (pipeline.fragment.as_ref().map(|stages| bind(&stages.program)), bind(&pipeline.vertex));
         let stream_slot = |stream: &Stream| vertex_slot(stream, state.vertex_buffers[stream.buffer as usize]);
         draws.slots.extend(pipeline.plan.vertex.streams.iter().map(stream_slot));
 
-        let shading = pipeline.plan.shading.as_ref().filter(|_| !device.settings.no_shortcuts);
+        let shading = pipeline.plan.shading.as_ref().filter(|_| !rasterizer.runtime.settings.no_shortcuts);
         let shading = shading.filter(|shading| shading.replaces == targets);
         let is_large = u64::from(draw.count) * u64::from(draw.instances) >= 3 * LEAST_TO_SPLIT;
         let for_pixels =
             shading.filter(|shading| shading.splits && shading.hideable && is_large).zip(pipeline.fragment.as_ref());
         let for_pixels = for_pixels.map(|(shading, stages)| {
-            draws.split.get_or_insert_with(|| device.compiler.fixed(Fixed::Pack { split: true }));
-            stages.for_pixels.get_or_init(|| device.around_shader(shading, Packing::Pixels))
+            draws.split.get_or_insert_with(|| rasterizer.runtime.compiler.fixed(Fixed::Pack { split: true }));
+            stages.for_pixels.get_or_init(|| rasterizer.around_shader(shading, Packing::Pixels))
         });
         draws.items.push(Item::Draw(Prepared {
             pipeline,

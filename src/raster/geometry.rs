@@ -1,17 +1,19 @@
 //! The first phase of a pass: takes jobs, and turns their primitives into binned triangles.
 
 use super::Part;
+use super::Rect;
 use super::assemble::Assembly;
 use super::bins::{self, Bins, Source};
 use super::draws::{Draws, Item, Prepared};
 use super::jobs::{Jobs, Piece};
 use super::vertices::Vertices;
 use super::widen::{self, Widener};
-use crate::device::{Error, Rect, Worker};
+use crate::Error;
 use crate::jit::Scratch;
 use crate::pipeline::MAX_LANES;
 use crate::pipeline::setup::{Bounds, Culled, Record, SetupArgs, Triangle, record_bytes};
 use crate::pipeline::vertex::VertexArgs;
+use crate::runtime::Worker;
 use std::ptr::null_mut;
 
 #[derive(Default)]
@@ -48,8 +50,13 @@ impl Buffers {
 type Fits = bool;
 
 pub fn run(part: &Part, jobs: &Jobs, thread: usize, bins: &mut Bins, worker: &mut Worker) -> Result<(), Error> {
-    let mut geometry =
-        Geometry { part, thread, bins, buffers: &mut worker.raster.geometry, scratch: &mut worker.scratch };
+    let mut geometry = Geometry {
+        part,
+        thread,
+        bins,
+        buffers: &mut worker.locals.get::<super::Workspace>().geometry,
+        scratch: &mut worker.scratch,
+    };
     let (mut pieces, mut last) = (Vec::new(), None);
     while let Some(job) = jobs.take(last, &mut pieces) {
         last = Some(job);
@@ -116,7 +123,7 @@ impl Geometry<'_> {
         let mut culled = Culled::default();
         let args = SetupArgs { culled: &mut culled, ..self.setup_args(draw) };
         // SAFETY: the list is padded, and its triangles name shaded vertices.
-        unsafe { self.part.device.stages().cull.call(&args, self.scratch) }?;
+        unsafe { self.part.rasterizer.stages().cull.call(&args, self.scratch) }?;
         self.buffers.assembly.primitives.truncate(culled.kept as usize);
         Ok(culled)
     }
@@ -132,7 +139,7 @@ impl Geometry<'_> {
         };
         let args = SetupArgs { records: arena.as_ptr().wrapping_add(first as usize), ..args };
         // SAFETY: as for culling, and the records' bytes are this thread's.
-        unsafe { self.part.device.stages().set_up.call(&args, self.scratch) }?;
+        unsafe { self.part.rasterizer.stages().set_up.call(&args, self.scratch) }?;
 
         let (mut entries, mut record, records) = (0, first, arena.as_ptr());
         for &bounds in &self.buffers.bounds[..args.count as usize] {

@@ -85,7 +85,7 @@ fn primitives(draw: &Prepared) -> u32 {
 
 impl<'a> Jobs<'a> {
     pub fn new(part: &Part<'a>, cursor: Cursor) -> Self {
-        let (items, threads) = (&part.draws.items[..], part.device.pool.threads() as u64);
+        let (items, threads) = (&part.draws.items[..], part.rasterizer.runtime.pool.threads() as u64);
         let cost = |item: &Item| match item {
             Item::Draw(draw) => u64::from(primitives(draw)) * u64::from(draw.draw.instances) + DRAW_COST,
             Item::Clear(_) => DRAW_COST,
@@ -96,7 +96,7 @@ impl<'a> Jobs<'a> {
         };
         let total = items[cursor.item..].iter().map(cost).fold(0, u64::saturating_add);
         let total = total - begun - u64::from(cursor.primitive);
-        let most = if part.device.settings.no_shortcuts { 50 } else { MOST_PRIMITIVES };
+        let most = if part.rasterizer.runtime.settings.no_shortcuts { 50 } else { MOST_PRIMITIVES };
         let size = (total / (8 * threads))
             .max(LEAST_PRIMITIVES)
             .min(most)

@@ -13,18 +13,27 @@ mod clip;
 mod draws;
 mod geometry;
 mod jobs;
+mod pass;
+mod pipeline;
 mod prefetch;
 mod shade;
 mod tile;
 mod vertices;
 mod widen;
 
-pub use capture::capture;
+use crate::runtime::Runtime;
+pub(crate) use capture::capture;
+pub use capture::{Capture, CaptureTargets, MAX_CAPTURE_BUFFERS};
+pub use pass::*;
+use pipeline::AroundShader;
+pub use pipeline::RenderPipeline;
+use std::sync::Arc;
 
-use crate::device::{Compiled, Device, Error, RenderPass};
+use crate::Error;
 use crate::pipeline::Fixed;
 use crate::pipeline::state::RenderState;
 use crate::pipeline::tile::TILE;
+use crate::runtime::Compiled;
 use attachments::Attachments;
 use bins::{Arena, Bins};
 use crossbeam_utils::CachePadded;
@@ -36,7 +45,7 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 /// A thread's buffers.
 #[derive(Default)]
-pub struct Workspace {
+struct Workspace {
     geometry: geometry::Buffers,
     tile: tile::Buffers,
 }
@@ -49,9 +58,9 @@ struct PassMemory {
     bins: Vec<CachePadded<Mutex<Bins>>>,
 }
 
-/// What a device keeps for all its passes.
-#[derive(Default)]
-pub struct Shared {
+/// Makes render pipelines, and keeps what all passes share.
+pub(crate) struct Rasterizer {
+    runtime: Arc<Runtime>,
     expected: Once,
     stages: OnceLock<Stages>,
     /// What finished passes leave for the next.
@@ -70,32 +79,36 @@ impl Stages {
     const ALL: [Fixed; 4] = [Fixed::SetUp, Fixed::Cull, Fixed::Hide, Fixed::Pack { split: false }];
 }
 
-impl Device {
+impl Rasterizer {
+    pub fn new(runtime: Arc<Runtime>) -> Self {
+        Self { runtime, expected: Once::new(), stages: OnceLock::new(), memory: Mutex::default() }
+    }
+
     /// Says that the program looks set to draw. What nearly every draw needs then compiles while it loads its data.
     pub fn expect_draws(&self) {
         let common = [Fixed::Prepare { samples: 1 }, Fixed::Store(4)];
-        self.raster.expected.call_once(|| self.compiler.fixed_ahead(Stages::ALL.into_iter().chain(common)));
+        self.expected.call_once(|| self.runtime.compiler.fixed_ahead(Stages::ALL.into_iter().chain(common)));
     }
 
     fn stages(&self) -> &Stages {
-        self.raster.stages.get_or_init(|| {
-            let [set_up, cull, hide, pack] = Stages::ALL.map(|stage| self.compiler.fixed(stage));
+        self.stages.get_or_init(|| {
+            let [set_up, cull, hide, pack] = Stages::ALL.map(|stage| self.runtime.compiler.fixed(stage));
             Stages { cull, set_up, hide, pack }
         })
     }
 }
 
 /// Starts compiling what a pass with this pipeline is likely to need.
-pub fn compile_ahead(device: &Device, state: &RenderState) {
-    device.stages();
-    attachments::compile_ahead(device, state);
+fn compile_ahead(rasterizer: &Rasterizer, state: &RenderState) {
+    rasterizer.stages();
+    attachments::compile_ahead(rasterizer, state);
 }
 
 /// Asks for the routines that a pass's draws need, and draws nothing.
-pub fn compile_only(device: &Device, pass: &RenderPass) {
-    let (mut recorded, targets) = (Recorded::new(pass), Attachments::new(device, pass).color_targets());
+pub(crate) fn compile_only(rasterizer: &Rasterizer, pass: &RenderPass) {
+    let (mut recorded, targets) = (Recorded::new(pass), Attachments::new(rasterizer, pass).color_targets());
     while !recorded.is_finished() {
-        recorded.next_draws(device, targets);
+        recorded.next_draws(rasterizer, targets);
     }
 }
 
@@ -129,35 +142,35 @@ impl Grid {
 
 /// What both phases see of one part of a pass.
 struct Part<'a> {
-    device: &'a Device,
+    rasterizer: &'a Rasterizer,
     grid: Grid,
     draws: &'a Draws<'a>,
     arena: &'a Arena,
 }
 
-pub fn render(device: &Device, pass: &RenderPass) -> Result<(), Error> {
+pub(crate) fn render(rasterizer: &Rasterizer, pass: &RenderPass) -> Result<(), Error> {
     if pass.area.width == 0 || pass.area.height == 0 {
         return Ok(());
     }
-    let mut memory = device.raster.memory.lock().pop().unwrap_or_default();
-    let (grid, mut attachments) = (Grid::new(pass), Attachments::new(device, pass));
-    memory.bins.resize_with(device.pool.threads(), Default::default);
-    let mut budget = if device.settings.no_shortcuts { 1 << 16 } else { attachments.budget_for_bins() };
-    let mut regions = device.pool.threads();
+    let mut memory = rasterizer.memory.lock().pop().unwrap_or_default();
+    let (grid, mut attachments) = (Grid::new(pass), Attachments::new(rasterizer, pass));
+    memory.bins.resize_with(rasterizer.runtime.pool.threads(), Default::default);
+    let mut budget = if rasterizer.runtime.settings.no_shortcuts { 1 << 16 } else { attachments.budget_for_bins() };
+    let mut regions = rasterizer.runtime.pool.threads();
     // The tiles that an earlier part has stored.
     let begun: Vec<_> = (0..grid.count()).map(|_| AtomicBool::new(false)).collect();
 
     let mut recorded = Recorded::new(pass);
     loop {
-        let draws = recorded.next_draws(device, attachments.color_targets());
+        let draws = recorded.next_draws(rasterizer, attachments.color_targets());
         attachments.note_writes(&draws);
         let mut cursor = Some(Cursor::default());
         while let Some(start) = cursor {
             memory.arena.reset(budget, regions)?;
             memory.bins.iter_mut().for_each(|bins| bins.get_mut().reset(grid.count()));
-            let part = Part { device, grid, draws: &draws, arena: &memory.arena };
+            let part = Part { rasterizer, grid, draws: &draws, arena: &memory.arena };
             let jobs = Jobs::new(&part, start);
-            device.pool.on_threads(jobs.useful_threads(), |thread, worker| {
+            rasterizer.runtime.pool.on_threads(jobs.useful_threads(), |thread, worker| {
                 geometry::run(&part, &jobs, thread, &mut memory.bins[thread].lock(), worker)
             })?;
             let finished = jobs.finish();
@@ -170,10 +183,11 @@ pub fn render(device: &Device, pass: &RenderPass) -> Result<(), Error> {
 
             let is_last = cursor.is_none() && recorded.is_finished();
             let bins: Vec<&Bins> = memory.bins.iter_mut().map(|bins| &*bins.get_mut()).collect();
-            device.pool.for_each(grid.count(), |index, worker| {
-                worker.raster.tile.merged.gather(&bins, index, finished.jobs);
+            rasterizer.runtime.pool.for_each(grid.count(), |index, worker| {
+                let merged = &mut worker.locals.get::<Workspace>().tile.merged;
+                merged.gather(&bins, index, finished.jobs);
                 let stage = attachments::Stage { is_first: !begun[index].load(Relaxed), is_last };
-                if worker.raster.tile.merged.runs.is_empty() && !attachments.need_visit(stage) {
+                if merged.runs.is_empty() && !attachments.need_visit(stage) {
                     return Ok(());
                 }
                 if !is_last {
@@ -183,7 +197,7 @@ pub fn render(device: &Device, pass: &RenderPass) -> Result<(), Error> {
             })?;
         }
         if recorded.is_finished() {
-            device.raster.memory.lock().push(memory);
+            rasterizer.memory.lock().push(memory);
             return Ok(());
         }
     }

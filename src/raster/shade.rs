@@ -1,9 +1,9 @@
 //! Keeps the quads that a tile has yet to shade, and takes those that will show through the fragment stages.
 
+use super::AroundShader;
 use super::Part;
 use super::draws::Prepared;
 use super::prefetch::prefetch;
-use crate::device::{AroundShader, Compiled, Error, Memory, limits};
 use crate::jit::Scratch;
 use crate::pipeline::MAX_LANES;
 use crate::pipeline::cover::PREFETCHED_AHEAD;
@@ -11,6 +11,9 @@ use crate::pipeline::edges::{Entry, PREPARED, PREPARED_BYTES};
 use crate::pipeline::interpolate::{BATCH_LANES, ROW_BYTES, Row};
 use crate::pipeline::pack::{LIST_ITEMS, Packing, Progress, QUADS_BEFORE_FLUSH, QUADS_IN_TILE, TileArgs};
 use crate::pipeline::setup::record_bytes;
+use crate::resource::Memory;
+use crate::runtime::Compiled;
+use crate::{Error, limits};
 use smallvec::SmallVec;
 use std::ops::Range;
 use std::sync::Arc;
@@ -115,7 +118,7 @@ impl<'a> Shader<'a> {
             let first = self.list.wrapping_add(quads.start as usize);
             let are_small = quads.len() as u32 <= triangles * MOST_QUADS_TO_SPLIT;
             let split = self.part.draws.split.as_ref().filter(|_| are_small && draw.for_pixels.is_some());
-            if let Some(pack) = split.or(has_gaps.then_some(&self.part.device.stages().pack)) {
+            if let Some(pack) = split.or(has_gaps.then_some(&self.part.rasterizer.stages().pack)) {
                 self.args.progress = &mut progress;
                 self.run(pack, first, quads.len() as u32, scratch)?;
             }
@@ -138,7 +141,7 @@ impl<'a> Shader<'a> {
             if draw.pipeline.plan.shading.as_ref().is_some_and(|shading| shading.hideable) {
                 (self.args.opaque, self.args.progress) = (draw.is_opaque.into(), &mut progress);
                 let first = self.list.wrapping_add(quads.start as usize);
-                self.run(&self.part.device.stages().hide, first, quads.len() as u32, scratch)?;
+                self.run(&self.part.rasterizer.stages().hide, first, quads.len() as u32, scratch)?;
                 self.segments[at].has_gaps = progress.quads < quads.len() as u32;
             }
         }

@@ -6,10 +6,12 @@ use super::bins::Merged;
 use super::draws::Item;
 use super::prefetch::prefetch;
 use super::shade::{self, Shader};
-use crate::device::{Error, Memory, Worker};
+use crate::Error;
 use crate::pipeline::cover::PREFETCHED_AHEAD;
 use crate::pipeline::pack::TileArgs;
 use crate::pipeline::setup::Record;
+use crate::resource::Memory;
+use crate::runtime::Worker;
 use std::ptr::{null, null_mut};
 use std::sync::Arc;
 
@@ -28,7 +30,8 @@ pub fn draw<'a>(
     origin: [u32; 2],
     worker: &mut Worker,
 ) -> Result<(), Error> {
-    let Buffers { attachments: memory, lists, merged: Merged { entries, runs } } = &mut worker.raster.tile;
+    let Buffers { attachments: memory, lists, merged: Merged { entries, runs } } =
+        &mut worker.locals.get::<super::Workspace>().tile;
     let memory = match memory {
         Some(memory) => memory,
         None => memory.insert(Memory::sparse(TILE_MEMORY_BYTES)?),

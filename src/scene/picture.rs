@@ -9,7 +9,7 @@ use wgpu::{TextureFormat, TextureViewDimension as Dimension};
 
 use super::files::extension;
 use super::{Error, Files};
-use crate::device::limits::TEXTURE_SLICES;
+use crate::limits::TEXTURE_SLICES;
 use crate::snapshot::file;
 
 #[derive(Debug)]

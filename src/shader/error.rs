@@ -4,8 +4,6 @@ use super::Stage;
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum Error {
-    #[error("the shader cannot be written as SPIR-V: {0}")]
-    Naga(String),
     #[error("the SPIR-V is not valid: {0}")]
     Invalid(String),
     #[error("the shader has no {stage:?} entry point named `{name}`")]

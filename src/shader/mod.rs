@@ -10,7 +10,6 @@
 mod environment;
 mod error;
 mod faults;
-mod from_naga;
 mod image;
 mod interface;
 mod limits;
@@ -24,7 +23,6 @@ mod trial;
 pub use environment::{Binding, Environment, Outputs, Place};
 pub use error::Error;
 pub use faults::{Fault, FaultKind, FaultLog, Invocation};
-pub use from_naga::from_naga;
 pub use image::{Dimension, ImageAction, ImageOp, ImageType, Lod, Lookup, Texel};
 pub use interface::{
     BuiltIn, Capture, Interface, Interpolation, Resource, ResourceKind, Sampling, ScalarType, Stage, Varying,

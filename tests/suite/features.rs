@@ -39,7 +39,7 @@ fn the_adapter_is_a_compliant_cpu_named_nagapipe() {
 #[test]
 fn every_format_can_do_what_webgpu_guarantees() {
     let adapter = adapter();
-    for format in nagapipe::format::Format::ALL.iter().filter_map(|format| format.to_wgpu()) {
+    for format in nagapipe::internal::format::Format::ALL.iter().filter_map(|format| format.to_wgpu()) {
         let (actual, promised) =
             (adapter.get_texture_format_features(format), format.guaranteed_format_features(adapter.features()));
         assert!(actual.allowed_usages.contains(promised.allowed_usages), "{format:?}: {actual:?} {promised:?}");

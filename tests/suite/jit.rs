@@ -1,8 +1,8 @@
 //! Routines written in the IR give what plain Rust gives, at every width, lane count and CPU level.
 
 use nagapipe::Settings;
-use nagapipe::ir::{Atomic, Builder, F32, Memory, Sharing, Type, U32, Unit, ZERO_BYTE};
-use nagapipe::jit::{Error, Jit, Scratch};
+use nagapipe::internal::ir::{Atomic, Builder, F32, Memory, Sharing, Type, U32, Unit, ZERO_BYTE};
+use nagapipe::internal::jit::{Error, Jit, Scratch};
 use nagapipe::settings::{Cache, Cpu, VectorWidth};
 
 const COUNT: u32 = 64;

@@ -3,10 +3,10 @@
 use std::ops::Range;
 
 use ash::vk;
-use nagapipe::device::{IndexFormat, Rect, Viewport};
-use nagapipe::format::{Aspect, Format};
-use nagapipe::pipeline::state::*;
-use nagapipe::pipeline::texture::{AddressMode, Filter, Swizzle, ViewDimension};
+use nagapipe::internal::device::{IndexFormat, Rect, Viewport};
+use nagapipe::internal::format::{Aspect, Format};
+use nagapipe::internal::pipeline::state::*;
+use nagapipe::internal::pipeline::texture::{AddressMode, Filter, Swizzle, ViewDimension};
 
 use crate::ffi::Result;
 

@@ -3,7 +3,7 @@
 use std::{ffi::c_void, iter, sync::Arc};
 
 use ash::vk::{self, DescriptorType as Kind};
-use nagapipe::device::{BindGroup, BindGroupLayout, LayoutEntry, Resource, TextureView};
+use nagapipe::internal::device::{BindGroup, BindGroupLayout, LayoutEntry, Resource, TextureView};
 use rustc_hash::FxHashMap;
 
 use crate::ffi::{self, Result};

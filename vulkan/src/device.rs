@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use ash::vk;
-use nagapipe::{device, probe::Probe};
+use nagapipe::internal::{device, probe::Probe};
 
 use crate::ffi::{Allocator, Result, failure};
 use crate::instance::PhysicalDevice;

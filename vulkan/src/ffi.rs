@@ -13,7 +13,7 @@ use std::{
 };
 
 use ash::vk;
-use nagapipe::device;
+use nagapipe::internal::device;
 
 /// `Err` holds any status but `SUCCESS`, including those that are not failures.
 pub type Result<T = ()> = std::result::Result<T, vk::Result>;

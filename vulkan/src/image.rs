@@ -3,8 +3,8 @@
 use std::{iter, sync::Arc};
 
 use ash::vk;
-use nagapipe::device::{self, BufferSlice, SamplerState, Texture, TextureShape, TextureView, ViewRange};
-use nagapipe::pipeline::texture::{Filter, Swizzle};
+use nagapipe::internal::device::{self, BufferSlice, SamplerState, Texture, TextureShape, TextureView, ViewRange};
+use nagapipe::internal::pipeline::texture::{Filter, Swizzle};
 
 use crate::convert;
 use crate::ffi::{self, Result, failure};

@@ -1,4 +1,4 @@
-//! nagapipe as a Vulkan 1.1 driver. It translates to `nagapipe::device`, and holds no rendering logic.
+//! nagapipe as a Vulkan 1.1 driver. It translates to `nagapipe::internal::device`, and holds no rendering logic.
 //!
 //! `commands` is the table of entry points. All that is unsafe about being called from C is in `ffi` and `object`.
 
@@ -43,6 +43,6 @@ extern "system" fn vk_icdGetInstanceProcAddr(_: vk::Instance, name: *const c_cha
 #[unsafe(no_mangle)]
 extern "C" fn __wrap___cxa_atexit(_destructor: *const c_void, _object: *mut c_void, _library: *mut c_void) -> c_int {
     // Said here, as the driver loads, since a shared LLVM keeps its destructors.
-    nagapipe::device::exit_spares_llvm();
+    nagapipe::internal::device::exit_spares_llvm();
     0
 }

@@ -3,7 +3,7 @@
 use std::{ffi::c_void, sync::Arc};
 
 use ash::vk;
-use nagapipe::device::{self, BufferSlice, TextureView};
+use nagapipe::internal::device::{self, BufferSlice, TextureView};
 
 use crate::convert;
 use crate::ffi::{self, Result, failure, fill_chain};

@@ -3,7 +3,7 @@
 use std::{ffi::c_void, sync::Arc};
 
 use ash::vk;
-use nagapipe::device::{QuerySet, ResultLayout};
+use nagapipe::internal::device::{QuerySet, ResultLayout};
 
 use crate::convert::span;
 use crate::device::Device;

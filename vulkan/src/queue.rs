@@ -9,7 +9,7 @@ use std::{
 };
 
 use ash::vk;
-use nagapipe::device::{CommandList, Device};
+use nagapipe::internal::device::{CommandList, Device};
 
 use crate::ffi::{self, Result, failure};
 use crate::object::Handle;

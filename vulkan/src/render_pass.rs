@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use ash::vk;
-use nagapipe::device::TextureView;
-use nagapipe::format::{Aspect, Format};
+use nagapipe::internal::device::TextureView;
+use nagapipe::internal::format::{Aspect, Format};
 
 use crate::convert;
 use crate::ffi::{self, Allocator, Result};

@@ -8,9 +8,9 @@ use std::sync::Arc;
 
 use anyhow::ensure;
 use nagapipe::Settings;
-use nagapipe::jit::{self, Architecture, Compiler, Form, Target};
-use nagapipe::observer::{Observer, Purpose, Record};
-use nagapipe::scene::{BLIT_LABEL, Files, Gpu, Player};
+use nagapipe::internal::jit::{self, Architecture, Compiler, Form, Target};
+use nagapipe::internal::observer::{Observer, Purpose, Record};
+use nagapipe::internal::scene::{BLIT_LABEL, Files, Gpu, Player};
 use nagapipe::settings::Cpu;
 
 use crate::options::{Passes, SceneFiles, SceneOptions};
@@ -130,7 +130,8 @@ fn routines(arguments: &Arguments, settings: Settings) -> anyhow::Result<Vec<Rec
     let request = arguments.files.required()?;
     let (options, observer) = (&arguments.options, Arc::new(Observer::new(Purpose::Inspect, None)));
     let scene = options.load(&request, &mut Files::default(), &settings)?;
-    let instance = nagapipe::instance_with(Settings { cpu: Cpu::Native, observer: Some(observer.clone()), ..settings });
+    let instance =
+        nagapipe::internal::observed_instance(Settings { cpu: Cpu::Native, ..settings }, Some(observer.clone()));
     Player::new(&Gpu::open(&instance)?, scene, options.canvas())?.draw(&options.moment(0))?;
     Ok(observer.take_records()?)
 }

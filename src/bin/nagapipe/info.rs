@@ -6,7 +6,7 @@ use std::{
 };
 
 use anyhow::Result;
-use nagapipe::{Settings, device::Device, jit::Target};
+use nagapipe::{Settings, internal::device::Device, internal::jit::Target};
 
 use crate::driver;
 

@@ -2,7 +2,7 @@
 
 use std::alloc::{GlobalAlloc, Layout, System};
 
-use nagapipe::device::Error;
+use nagapipe::internal::device::Error;
 
 use crate::report;
 

@@ -10,7 +10,7 @@ use std::{
 };
 
 use anyhow::{Context, Result, bail, ensure};
-use nagapipe::{Settings, probe::Probe};
+use nagapipe::{Settings, internal::probe::Probe};
 use signal_hook::{
     consts::*,
     iterator::{SignalsInfo, exfiltrator::WithRawSiginfo},
@@ -68,7 +68,7 @@ pub fn run(arguments: Arguments, settings: &Settings) -> Result<ExitCode> {
     // SAFETY: the name is a C string, and loading the loader runs nothing of a driver's.
     let has_loader = !unsafe { libc::dlopen(c"libvulkan.so.1".as_ptr(), libc::RTLD_LAZY) }.is_null();
     ensure!(has_loader, "the Vulkan loader, libvulkan.so.1, is missing; on Debian and Ubuntu, install libvulkan1");
-    nagapipe::jit::Target::host(settings.cpu, settings.vector_width)?;
+    nagapipe::internal::jit::Target::host(settings.cpu, settings.vector_width)?;
     if let Some(path) = &arguments.screenshot {
         save::check_output(path, &["png"])?;
     }

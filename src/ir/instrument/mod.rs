@@ -1,4 +1,4 @@
-//! Rewrites optimised routines so that they measure themselves, for an [`Observer`](crate::observer::Observer).
+//! Rewrites optimised routines so that they measure themselves, for a device's observer.
 
 mod activity;
 mod origin;

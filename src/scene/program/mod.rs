@@ -11,8 +11,8 @@ pub use self::link::link;
 pub use self::spirv::SpirV;
 pub use self::wgsl::Wgsl;
 use super::dialect::{self, Attribute, Language};
-use crate::device::limits::{RESOURCES_PER_STAGE, VARYINGS};
 use crate::glsl::Error;
+use crate::limits::{RESOURCES_PER_STAGE, VARYINGS};
 
 const NO_COLOR: &str = "the colour must be an output of floats at location 0";
 

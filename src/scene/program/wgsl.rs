@@ -10,8 +10,8 @@ use super::block::{MAX_BLOCK_BYTES, Number};
 use super::link::{NOT_AN_OUTPUT, unbindable};
 use super::vertex::{self, Setting};
 use super::{Block, Code, Effects, Field, NO_COLOR, Program, Resource, ResourceKind, Shader, Varying};
-use crate::device::MAX_BIND_GROUPS;
 use crate::glsl::{self, Error, Source};
+use crate::resource::MAX_BIND_GROUPS;
 use crate::scene::Origin;
 use crate::scene::dialect::{Attribute, Language};
 

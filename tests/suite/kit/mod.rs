@@ -52,7 +52,11 @@ pub static LAVAPIPE: LazyLock<Gpu> = LazyLock::new(|| {
 
 impl Gpu {
     pub fn new(settings: Settings) -> Self {
-        Self::on(&pollster::block_on(nagapipe::instance_with(settings).request_adapter(&Default::default())).unwrap())
+        Self::open(&nagapipe::instance_with(settings))
+    }
+
+    pub fn open(instance: &wgpu::Instance) -> Self {
+        Self::on(&pollster::block_on(instance.request_adapter(&Default::default())).unwrap())
     }
 
     /// With every feature and limit that the adapter has.

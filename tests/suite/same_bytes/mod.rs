@@ -6,7 +6,7 @@ mod scenes;
 
 use crate::kit::settings;
 use nagapipe::Settings;
-use nagapipe::jit::Target;
+use nagapipe::internal::jit::Target;
 use nagapipe::settings::{Cache, Cpu, Registers, Threads, VectorWidth};
 
 const DIGESTS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/digests.txt");

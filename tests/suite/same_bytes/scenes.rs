@@ -4,9 +4,9 @@ use crate::kit::{Gpu, Random, describe};
 use crate::raster::mixed;
 use crate::texture::peer::upload;
 use nagapipe::Settings;
-use nagapipe::cache::Cache;
-use nagapipe::scene::gallery::DEMOS;
-use nagapipe::scene::{self, Canvas, Files, Moment, Player, Scene};
+use nagapipe::internal::cache::Cache;
+use nagapipe::internal::scene::gallery::DEMOS;
+use nagapipe::internal::scene::{self, Canvas, Files, Moment, Player, Scene};
 use nagapipe::wgpu::{self, BindingResource, TextureFormat};
 use std::sync::Arc;
 

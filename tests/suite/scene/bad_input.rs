@@ -1,7 +1,7 @@
 //! A mistake is named where the user made it, ends with status 2, and writes nothing.
 
-use nagapipe::cache::Cache;
-use nagapipe::scene::{Files, Request, Scene};
+use nagapipe::internal::cache::Cache;
+use nagapipe::internal::scene::{Files, Request, Scene};
 use proptest::prelude::*;
 use serde_json::json;
 

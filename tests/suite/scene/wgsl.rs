@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use nagapipe::scene::gallery::DEMOS;
+use nagapipe::internal::scene::gallery::DEMOS;
 use rayon::prelude::*;
 
 use super::{BLUE, RED, WHITE};

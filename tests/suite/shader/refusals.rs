@@ -3,7 +3,7 @@
 use super::spirv::{TANGLED, VARIED_FRAGMENT, compute_shader};
 use super::{glslang, optimized, run};
 use crate::kit::{NAGAPIPE, Random};
-use nagapipe::shader::{Shader, Stage};
+use nagapipe::internal::shader::{Shader, Stage};
 
 fn refusal(words: &[u32]) -> String {
     Shader::new(words, "main", Stage::Compute, &[]).unwrap_err().to_string()

@@ -2,7 +2,7 @@
 
 use super::{GROUP, glslang, optimized};
 use crate::kit::{Gpu, LAVAPIPE, NAGAPIPE};
-use nagapipe::shader::{BuiltIn, Interpolation, ResourceKind, Sampling, Shader, Stage};
+use nagapipe::internal::shader::{BuiltIn, Interpolation, ResourceKind, Sampling, Shader, Stage};
 use nagapipe::wgpu;
 
 pub fn compute_shader(declarations: &str, body: &str) -> Vec<u32> {

@@ -1,7 +1,7 @@
 //! The conversions between texels and channels.
 
-use nagapipe::format::{Format, Layout, Numeric};
-use nagapipe::ir::{U32, Word};
+use nagapipe::internal::format::{Format, Layout, Numeric};
+use nagapipe::internal::ir::{U32, Word};
 use proptest::prelude::RngExt;
 
 use super::lab::{map, rng};

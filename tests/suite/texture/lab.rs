@@ -2,15 +2,15 @@
 
 use std::sync::{Arc, LazyLock};
 
-use nagapipe::device::{
+use nagapipe::internal::device::{
     BufferRows, BufferSlice, Command, CommandList, Device, Sampler, Texture, TextureRegion, TextureShape, TextureView,
     Transfer,
 };
-use nagapipe::format::Format;
-use nagapipe::ir::{Builder, Sharing, U32, Word};
-use nagapipe::jit::{Jit, Scratch};
-use nagapipe::pipeline::texture::operate;
-use nagapipe::shader::{ImageAction, ImageType, ScalarType, Texel};
+use nagapipe::internal::format::Format;
+use nagapipe::internal::ir::{Builder, Sharing, U32, Word};
+use nagapipe::internal::jit::{Jit, Scratch};
+use nagapipe::internal::pipeline::texture::operate;
+use nagapipe::internal::shader::{ImageAction, ImageType, ScalarType, Texel};
 use proptest::prelude::RngExt;
 use proptest::test_runner::{RngAlgorithm, TestRng};
 
@@ -135,7 +135,7 @@ pub fn download(source: TextureRegion) -> Vec<u8> {
 /// Random texels without end. Floats are from 0 to 1.
 pub fn noise(format: Format, rng: &mut TestRng) -> impl Iterator<Item = u8> {
     let bits = format.channel(0).0.bits;
-    let float = format.decoded().is_none() && format.numeric() == nagapipe::format::Numeric::Float;
+    let float = format.decoded().is_none() && format.numeric() == nagapipe::internal::format::Numeric::Float;
     std::iter::repeat_with(move || match (float, bits) {
         (true, 32) => rng.random::<f32>().to_bits(),
         (true, 16) => [0, 16].iter().map(|at| u32::from(half::f16::from_f32(rng.random()).to_bits()) << at).sum(),

@@ -2,10 +2,10 @@
 
 use std::collections::HashMap;
 
-use nagapipe::device::{SamplerState, TextureView};
-use nagapipe::pipeline::state::Compare;
-use nagapipe::pipeline::texture::{AddressMode, Filter};
-use nagapipe::shader::Dimension;
+use nagapipe::internal::device::{SamplerState, TextureView};
+use nagapipe::internal::pipeline::state::Compare;
+use nagapipe::internal::pipeline::texture::{AddressMode, Filter};
+use nagapipe::internal::shader::Dimension;
 
 use super::lab::Bound;
 

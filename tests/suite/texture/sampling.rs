@@ -2,16 +2,16 @@
 
 use std::sync::Arc;
 
-use nagapipe::device::{Sampler, SamplerState, TextureShape, TextureView, ViewRange};
-use nagapipe::format::Format::{self, *};
-use nagapipe::ir::{Atomic, U32};
-use nagapipe::jit::Jit;
-use nagapipe::pipeline::state::Compare;
-use nagapipe::pipeline::texture::AddressMode::{self, *};
-use nagapipe::pipeline::texture::Filter::{Linear, Nearest};
-use nagapipe::pipeline::texture::{Swizzle, ViewDimension};
+use nagapipe::internal::device::{Sampler, SamplerState, TextureShape, TextureView, ViewRange};
+use nagapipe::internal::format::Format::{self, *};
+use nagapipe::internal::ir::{Atomic, U32};
+use nagapipe::internal::jit::Jit;
+use nagapipe::internal::pipeline::state::Compare;
+use nagapipe::internal::pipeline::texture::AddressMode::{self, *};
+use nagapipe::internal::pipeline::texture::Filter::{Linear, Nearest};
+use nagapipe::internal::pipeline::texture::{Swizzle, ViewDimension};
+use nagapipe::internal::shader::{Binding, ImageAction, Lod, Lookup};
 use nagapipe::settings::{Cpu, Settings, VectorWidth};
-use nagapipe::shader::{Binding, ImageAction, Lod, Lookup};
 use proptest::prelude::RngExt;
 use proptest::test_runner::TestRng;
 

@@ -1,8 +1,10 @@
 //! Copies, clears, blits and resolves.
 
-use nagapipe::device::{BufferRows, Error, Texture, TextureRegion, TextureShape, TextureView, Transfer, ViewRange};
-use nagapipe::format::{Aspect, Format};
-use nagapipe::pipeline::texture::{Filter, ViewDimension};
+use nagapipe::internal::device::{
+    BufferRows, Error, Texture, TextureRegion, TextureShape, TextureView, Transfer, ViewRange,
+};
+use nagapipe::internal::format::{Aspect, Format};
+use nagapipe::internal::pipeline::texture::{Filter, ViewDimension};
 
 use super::lab::{Bound, buffer, contents, download, filled, level, noise, rng, run, upload};
 

@@ -80,7 +80,7 @@ fn every_frame_that_is_asked_for_is_checked() {
 
 #[test]
 fn every_demo_passes() {
-    for demo in nagapipe::scene::gallery::DEMOS {
+    for demo in nagapipe::internal::scene::gallery::DEMOS {
         Folder::with(&[]).run(&format!("render --demo {} --size 160x90 --frames 2 --check", demo.name), 0);
     }
 }

@@ -44,7 +44,7 @@ fn a_forked_child_may_exit_while_its_parent_compiles() {
         return;
     }
     // The library, linked into this program, has a guard of its own.
-    let library = nagapipe::device::Device::new(&nagapipe::Settings::from_env().unwrap()).unwrap();
+    let library = nagapipe::internal::device::Device::new(&nagapipe::Settings::from_env().unwrap()).unwrap();
     library.expect_draws();
     Gpu::new(&loader()).image(1);
     let mut status = -1;

@@ -1,9 +1,10 @@
 //! What each format can be used for, read from nagapipe's table of formats.
 
 use ash::vk::{self, FormatFeatureFlags as Can, ImageUsageFlags as Usage};
-use nagapipe::device::{TextureShape, limits};
-use nagapipe::format::{Aspect, Format};
-use nagapipe::pipeline::texture::MAX_SIZE;
+use nagapipe::internal::device::TextureShape;
+use nagapipe::internal::format::{Aspect, Format};
+use nagapipe::internal::limits;
+use nagapipe::internal::pipeline::texture::MAX_SIZE;
 
 use super::properties::SAMPLE_COUNTS;
 use crate::ffi::{self, Result, fill_chain};

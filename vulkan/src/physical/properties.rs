@@ -3,9 +3,10 @@
 use std::ffi::CString;
 
 use ash::vk::{self, SubgroupFeatureFlags as Subgroup};
-use nagapipe::device::{self, Dispatch, MAX_BIND_GROUPS, MAX_PUSH_CONSTANT_BYTES, Memory, limits};
-use nagapipe::pipeline::state::{MAX_COLOR_TARGETS, MAX_VERTEX_BUFFERS};
-use nagapipe::pipeline::texture::MAX_SIZE;
+use nagapipe::internal::device::{self, Dispatch, MAX_BIND_GROUPS, MAX_PUSH_CONSTANT_BYTES, Memory};
+use nagapipe::internal::limits;
+use nagapipe::internal::pipeline::state::{MAX_COLOR_TARGETS, MAX_VERTEX_BUFFERS};
+use nagapipe::internal::pipeline::texture::MAX_SIZE;
 
 use crate::ffi::{self, fill_chain};
 use crate::instance::{API_VERSION, PhysicalDevice};

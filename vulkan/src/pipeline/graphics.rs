@@ -1,9 +1,9 @@
 //! Graphics pipelines. Vulkan lets a pointer dangle where its state does not apply, so each is read only where it does.
 
 use ash::vk::{self, DynamicState as Dynamic};
-use nagapipe::device::{self, DepthBias, Set};
-use nagapipe::format::{Format, Numeric};
-use nagapipe::pipeline::state::*;
+use nagapipe::internal::device::{self, DepthBias, Set};
+use nagapipe::internal::format::{Format, Numeric};
+use nagapipe::internal::pipeline::state::*;
 
 use super::{Description, Pipeline, refusal, source};
 use crate::convert;

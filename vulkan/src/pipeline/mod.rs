@@ -5,7 +5,7 @@ mod graphics;
 use std::{borrow::Cow, ffi::c_void, iter, sync::Arc};
 
 use ash::vk;
-use nagapipe::device::{self, ComputePipeline, ShaderSource};
+use nagapipe::internal::device::{self, ComputePipeline, ShaderSource};
 
 pub use graphics::Graphics;
 

@@ -3,9 +3,9 @@
 use std::{mem::ManuallyDrop, num::NonZeroU32, ptr::NonNull};
 
 use ash::vk;
-use nagapipe::device::{Window, x11_connection};
-use nagapipe::pipeline::texture::MAX_SIZE;
-use nagapipe::wgpu::rwh::{self, RawDisplayHandle, RawWindowHandle};
+use nagapipe::internal::pipeline::texture::MAX_SIZE;
+use nagapipe::internal::window::{Window, x11_connection};
+use raw_window_handle::{self as rwh, RawDisplayHandle, RawWindowHandle};
 use x11rb::protocol::xproto::{ConnectionExt, GetGeometryReply};
 use x11rb::{connection::SequenceNumber, cookie::Cookie, xcb_ffi::XCBConnection};
 

@@ -3,9 +3,11 @@
 use std::{iter, sync::Arc};
 
 use ash::vk;
-use nagapipe::device::{Texture, TextureShape, Window};
-use nagapipe::{probe::Probe, wgpu::rwh::RawDisplayHandle};
+use nagapipe::internal::device::{Texture, TextureShape};
+use nagapipe::internal::probe::Probe;
+use nagapipe::internal::window::Window;
 use parking_lot::Mutex;
+use raw_window_handle::RawDisplayHandle;
 
 use super::surface::{Gauge, LOST, Surface};
 use crate::convert;

@@ -1,6 +1,6 @@
 //! Draws and dispatches.
 
-use nagapipe::device::{BufferSlice, Command, ComputeCommand, Dispatch, Draw, IndirectDraws, RenderCommand};
+use nagapipe::internal::device::{BufferSlice, Command, ComputeCommand, Dispatch, Draw, IndirectDraws, RenderCommand};
 
 use super::{Recorder, pass::Item};
 use crate::memory::Buffer;

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use ash::vk;
-use nagapipe::device::{
+use nagapipe::internal::device::{
     BufferSlice, CaptureTargets, Command, CommandList, MAX_CAPTURE_BUFFERS, Query, RenderCommand, Transfer,
 };
 

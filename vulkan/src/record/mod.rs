@@ -13,7 +13,7 @@ pub mod transfer;
 use std::{mem, sync::Arc};
 
 use ash::vk;
-use nagapipe::device::{Command, CommandList, Set};
+use nagapipe::internal::device::{Command, CommandList, Set};
 use rustc_hash::FxHashMap;
 
 use crate::ffi::{self, Result};

@@ -4,7 +4,7 @@
 use std::{mem, ops::Range, sync::Arc};
 
 use ash::vk;
-use nagapipe::device::{
+use nagapipe::internal::device::{
     Attachment, Capture, CaptureTargets, ClearColor, ClearRect, Command, Load, Query, QueryCommand, QuerySet, Rect,
     RenderCommand, RenderPass, Set, Target, TextureView,
 };

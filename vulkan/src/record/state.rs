@@ -3,8 +3,8 @@
 use std::{ffi::c_void, iter, mem, ptr, sync::Arc};
 
 use ash::vk;
-use nagapipe::device::{Bind, BufferSlice, ComputeCommand, ComputePipeline, Condition, DepthBias, Set};
-use nagapipe::pipeline::state::Faces;
+use nagapipe::internal::device::{Bind, BufferSlice, ComputeCommand, ComputePipeline, Condition, DepthBias, Set};
+use nagapipe::internal::pipeline::state::Faces;
 
 use super::Recorder;
 use crate::convert;

@@ -1,7 +1,7 @@
 //! Barriers, events and queries. Commands run in order, so a barrier matters only inside a subpass.
 
 use ash::vk;
-use nagapipe::device::{Command, Query, QueryCommand, Set};
+use nagapipe::internal::device::{Command, Query, QueryCommand, Set};
 
 use super::{Recorder, pass::Item};
 use crate::convert::span;

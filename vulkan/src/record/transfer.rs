@@ -3,8 +3,8 @@
 use std::{ffi::c_void, iter};
 
 use ash::vk;
-use nagapipe::device::{BufferRows, Command, TextureRegion, Transfer};
-use nagapipe::format::Aspect;
+use nagapipe::internal::device::{BufferRows, Command, TextureRegion, Transfer};
+use nagapipe::internal::format::Aspect;
 
 use super::Recorder;
 use crate::convert;

@@ -6,9 +6,9 @@ use std::time::{Duration, Instant};
 use anyhow::Context;
 use indicatif::ProgressBar;
 use nagapipe::Settings;
-use nagapipe::jit::{self, Target};
-use nagapipe::observer::{Observer, Purpose, Record};
-use nagapipe::scene::{Gpu, Moment, Player, Scene};
+use nagapipe::internal::jit::{self, Target};
+use nagapipe::internal::observer::{Observer, Purpose, Record};
+use nagapipe::internal::scene::{Gpu, Moment, Player, Scene};
 
 use crate::compile::is_of_scene;
 use crate::options::SceneOptions;
@@ -43,7 +43,7 @@ pub struct Measurement {
 pub struct Trial<'a> {
     pub sweep: Vec<Settings>,
     pub peer: Option<Gpu>,
-    pub passes: Option<nagapipe::jit::Passes>,
+    pub passes: Option<nagapipe::internal::jit::Passes>,
     pub options: &'a SceneOptions,
     pub warmup: u32,
     pub runs: u32,
@@ -109,8 +109,8 @@ impl Trial<'_> {
 
     fn open(&self, settings: &Settings, purpose: Purpose) -> anyhow::Result<(Gpu, Arc<Observer>)> {
         let observer = Arc::new(Observer::new(purpose, self.passes.clone()));
-        let settings = Settings { observer: Some(observer.clone()), ..settings.clone() };
-        Ok((Gpu::open(&nagapipe::instance_with(settings))?, observer))
+        let instance = nagapipe::internal::observed_instance(settings.clone(), Some(observer.clone()));
+        Ok((Gpu::open(&instance)?, observer))
     }
 
     /// Draws the frame that compiles.

@@ -9,9 +9,9 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use nagapipe::Settings;
-use nagapipe::jit::Target;
-use nagapipe::scene::Files;
-use nagapipe::scene::gallery::DEMOS;
+use nagapipe::internal::jit::Target;
+use nagapipe::internal::scene::Files;
+use nagapipe::internal::scene::gallery::DEMOS;
 use nagapipe::settings::{Registers, Threads, VectorWidth};
 
 use self::measure::Trial;

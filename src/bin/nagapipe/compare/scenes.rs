@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::ensure;
 use image::DynamicImage;
-use nagapipe::scene::{Files, Role};
+use nagapipe::internal::scene::{Files, Role};
 use nagapipe::snapshot::{Snapshots, Tolerance, Update};
 use rspirv::dr::Operand;
 use rspirv::spirv::ExecutionModel;

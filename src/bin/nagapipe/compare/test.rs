@@ -5,7 +5,7 @@ use std::process::ExitCode;
 
 use image::DynamicImage;
 use nagapipe::Settings;
-use nagapipe::scene::{Files, Gpu, Player, Request, Unknown};
+use nagapipe::internal::scene::{Files, Gpu, Player, Request, Unknown};
 use nagapipe::snapshot::{Outcome, Snapshots, Update};
 
 use super::{Case, Options, Results, Status, scenes};

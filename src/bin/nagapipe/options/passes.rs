@@ -5,8 +5,8 @@ use std::fs::File;
 use std::os::fd::AsFd;
 use std::sync::OnceLock;
 
-use nagapipe::ir::Builder;
-use nagapipe::jit::{self, Architecture, Compiler, Form, Target};
+use nagapipe::internal::ir::Builder;
+use nagapipe::internal::jit::{self, Architecture, Compiler, Form, Target};
 
 use crate::report;
 

@@ -7,9 +7,9 @@ use std::sync::Arc;
 use anyhow::{Context, ensure};
 use clap::builder::{PossibleValue, PossibleValuesParser};
 use nagapipe::Settings;
-use nagapipe::cache::Cache;
-use nagapipe::scene::gallery::DEMOS;
-use nagapipe::scene::{Canvas, Files, Moment, Mouse, Orbit, Request, Scene};
+use nagapipe::internal::cache::Cache;
+use nagapipe::internal::scene::gallery::DEMOS;
+use nagapipe::internal::scene::{Canvas, Files, Moment, Mouse, Orbit, Request, Scene};
 
 use super::values;
 use crate::report;

@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::path::PathBuf;
 use std::str::FromStr;
 
-use nagapipe::scene::{MAX_SIDE, Orbit};
+use nagapipe::internal::scene::{MAX_SIDE, Orbit};
 
 type Parsed<T> = Result<T, String>;
 

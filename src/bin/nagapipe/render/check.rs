@@ -4,9 +4,9 @@ use std::collections::BTreeMap;
 use std::process::ExitCode;
 use std::sync::Arc;
 
-use nagapipe::observer::{Observer, Purpose};
-use nagapipe::scene::Origin;
-use nagapipe::shader::{Fault, FaultKind, Invocation};
+use nagapipe::internal::observer::{Observer, Purpose};
+use nagapipe::internal::scene::Origin;
+use nagapipe::internal::shader::{Fault, FaultKind, Invocation};
 
 use crate::report;
 

@@ -13,7 +13,7 @@ use std::sync::mpsc;
 
 use anyhow::ensure;
 use nagapipe::Settings;
-use nagapipe::scene::{Canvas, Files, Gpu, Player, Request};
+use nagapipe::internal::scene::{Canvas, Files, Gpu, Player, Request};
 
 use self::check::Check;
 use self::output::{Output, Sink};
@@ -64,8 +64,8 @@ pub fn run(arguments: &Arguments, settings: Settings) -> anyhow::Result<ExitCode
     let sink = output.open(canvas.size, options.rate())?;
     let (mut check, origin) = (arguments.check.then(Check::new), scene.origin);
     let drawn = scene.frames_to_draw(if arguments.check { asked } else { frames.clone() });
-    let settings = Settings { observer: check.as_ref().map(|check| check.observer.clone()), ..settings };
-    let player = Player::new(&Gpu::open(&nagapipe::instance_with(settings))?, scene, canvas)?;
+    let observer = check.as_ref().map(|check| check.observer.clone());
+    let player = Player::new(&Gpu::open(&nagapipe::internal::observed_instance(settings, observer))?, scene, canvas)?;
     record(player, &options, drawn, frames.clone(), sink, check.as_mut())?;
     let mut findings = check.iter().flat_map(|check| check.lines(origin));
     if output.is_standard_output() {

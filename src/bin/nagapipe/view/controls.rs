@@ -1,6 +1,6 @@
 //! Turns the mouse and the keys into what a shader sees, moves of the camera, and the viewer's own actions.
 
-use nagapipe::scene::{Moment, Origin, Player};
+use nagapipe::internal::scene::{Moment, Origin, Player};
 use winit::dpi::PhysicalPosition;
 use winit::event::{MouseButton, MouseScrollDelta, WindowEvent};
 use winit::keyboard::PhysicalKey;

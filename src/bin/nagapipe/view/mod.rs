@@ -16,7 +16,7 @@ use std::sync::mpsc::{self, Sender};
 
 use anyhow::{Context, anyhow};
 use nagapipe::Settings;
-use nagapipe::scene::gallery::DEMOS;
+use nagapipe::internal::scene::gallery::DEMOS;
 use winit::application::ApplicationHandler;
 use winit::dpi::{LogicalSize, PhysicalSize, Size};
 use winit::event::WindowEvent;

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use nagapipe::scene::{Gpu, Player};
+use nagapipe::internal::scene::{Gpu, Player};
 use nagapipe::{Settings, wgpu};
 use winit::window::Window;
 
@@ -44,8 +44,8 @@ impl Screen {
                 usage: wgpu::TextureUsages::RENDER_ATTACHMENT,
                 format: FORMAT,
                 color_space: Default::default(),
-                width: self.size[0].min(nagapipe::scene::MAX_SIDE),
-                height: self.size[1].min(nagapipe::scene::MAX_SIDE),
+                width: self.size[0].min(nagapipe::internal::scene::MAX_SIDE),
+                height: self.size[1].min(nagapipe::internal::scene::MAX_SIDE),
                 present_mode: Default::default(),
                 desired_maximum_frame_latency: 1,
                 alpha_mode: Default::default(),

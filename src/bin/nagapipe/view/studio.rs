@@ -7,7 +7,7 @@ use std::time::{Duration, Instant, SystemTime};
 
 use chrono::{Datelike, Local, Timelike};
 use nagapipe::Settings;
-use nagapipe::scene::{Canvas, Files, MAX_SIDE, Moment, Player, Request, Scene};
+use nagapipe::internal::scene::{Canvas, Files, MAX_SIDE, Moment, Player, Request, Scene};
 use winit::event::WindowEvent;
 use winit::window::{Fullscreen, Window};
 

@@ -34,7 +34,7 @@ fn compare(programs: Range<u64>) {
     let mut gpus = Vec::new();
     for (cpu, vector_width) in [(Cpu::V1, VectorWidth::Bits128), (Cpu::V3, VectorWidth::Bits256)]
         .into_iter()
-        .filter(|&(cpu, width)| nagapipe::jit::Target::host(cpu, width).is_ok())
+        .filter(|&(cpu, width)| nagapipe::internal::jit::Target::host(cpu, width).is_ok())
         .chain(VectorWidth::ALL.iter().map(|&width| (Cpu::Native, width)))
     {
         for &registers in &Registers::ALL[1..] {

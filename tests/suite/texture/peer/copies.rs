@@ -1,6 +1,6 @@
 //! Random runs of copies between buffers and textures.
 
-use nagapipe::format::Format;
+use nagapipe::internal::format::Format;
 use nagapipe::wgpu::{self, TextureDimension};
 use proptest::prelude::RngExt;
 use proptest::test_runner::TestRng;

@@ -1,6 +1,6 @@
 //! Each format of the table as a texture, a storage texture, a target and a vertex attribute.
 
-use nagapipe::format::{ChannelType, Codec, Format, Layout, Numeric};
+use nagapipe::internal::format::{ChannelType, Codec, Format, Layout, Numeric};
 use nagapipe::wgpu::{self, BindingResource, TextureFormat, TextureUsages};
 use proptest::prelude::RngExt;
 

@@ -1,5 +1,6 @@
 //! The threads that draw. The caller is one of them, so a small job wakes nobody.
 
+use std::any::Any;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
@@ -9,23 +10,37 @@ use parking_lot::Mutex;
 use rayon::{ThreadPool, ThreadPoolBuilder};
 use smallvec::SmallVec;
 
-use super::Error;
 use super::float_mode::StandardFloats;
+use super::observer::Observer;
 use super::watchdog::Watchdog;
+use crate::Error;
+use crate::Settings;
 use crate::jit::Scratch;
-use crate::observer::Observer;
-use crate::{Settings, raster};
 
 /// How long the caller waits for the others without sleeping. Being woken costs more than most last tasks.
 const SPIN: Duration = Duration::from_micros(200);
 /// Generated code keeps what does not fit in registers on the stack.
-pub(super) const STACK_BYTES: usize = 16 << 20;
+pub const STACK_BYTES: usize = 16 << 20;
 
 /// What a thread keeps from job to job, so that it stays allocated and in the cache.
 #[derive(Default)]
 pub struct Worker {
     pub scratch: Scratch,
-    pub raster: raster::Workspace,
+    pub locals: Locals,
+}
+
+/// A thread's buffers, one value of each type, for the layers above.
+#[derive(Default)]
+pub struct Locals(Vec<Box<dyn Any + Send>>);
+
+impl Locals {
+    pub fn get<T: Any + Send + Default>(&mut self) -> &mut T {
+        let at = self.0.iter().position(|value| value.is::<T>()).unwrap_or_else(|| {
+            self.0.push(Box::<T>::default());
+            self.0.len() - 1
+        });
+        self.0[at].downcast_mut().expect("it has this type")
+    }
 }
 
 pub struct Pool {
@@ -45,16 +60,10 @@ pub fn start_threads(name: &'static str, count: usize, stack_bytes: usize) -> Re
 }
 
 impl Pool {
-    pub fn new(settings: &Settings) -> Self {
+    pub fn new(settings: &Settings, observer: Option<Arc<Observer>>) -> Self {
         let threads = settings.threads.get();
         let idle = (0..threads).map(|_| Mutex::default()).collect();
-        Pool {
-            threads,
-            helpers: OnceLock::new(),
-            idle,
-            watchdog: Watchdog::new(settings.timeout.0),
-            observer: settings.observer.clone(),
-        }
+        Pool { threads, helpers: OnceLock::new(), idle, watchdog: Watchdog::new(settings.timeout.0), observer }
     }
 
     pub fn threads(&self) -> usize {

@@ -4,10 +4,12 @@ use std::sync::Arc;
 
 use super::copy::Blocks;
 use super::{TextureRegion, spread};
-use crate::device::{Device, Error, Sampler, SamplerState, TextureView, ViewRange};
+use crate::Error;
 use crate::pipeline::Fixed;
 use crate::pipeline::texture::convert::{Conversion, RowArgs, Source};
 use crate::pipeline::texture::{Filter, ViewDimension};
+use crate::resource::{Sampler, SamplerState, TextureView, ViewRange};
+use crate::runtime::Runtime;
 
 /// What a conversion reads.
 pub(super) enum Input<'a> {
@@ -26,7 +28,7 @@ fn view_of(region: &TextureRegion) -> Arc<TextureView> {
     )
 }
 
-pub(super) fn convert(device: &Device, input: Input, target: &TextureRegion) -> Result<(), Error> {
+pub(super) fn convert(runtime: &Runtime, input: Input, target: &TextureRegion) -> Result<(), Error> {
     let Some(blocks) = Blocks::of(target) else { return Ok(()) };
     if blocks.format().decoded().is_some() {
         return Err(Error::Unsupported(format!("cannot write texels of {:?}", blocks.format())));
@@ -44,7 +46,7 @@ pub(super) fn convert(device: &Device, input: Input, target: &TextureRegion) -> 
         Input::Filtered { .. } => Source::Filtered(view.key(), sampler.key()),
         Input::Samples(_) => Source::Samples(view.key(), view.samples()),
     };
-    let routine = device.compiler.fixed(Fixed::Convert(Conversion { source, target: blocks.format() }));
+    let routine = runtime.compiler.fixed(Fixed::Convert(Conversion { source, target: blocks.format() }));
 
     let step =
         |axis: usize| region.size[axis] as f32 / target.size[axis] as f32 * if mirrored[axis] { -1.0 } else { 1.0 };
@@ -54,7 +56,7 @@ pub(super) fn convert(device: &Device, input: Input, target: &TextureRegion) -> 
     };
     let (rows, [bytes, height, slices]) = (blocks.rows(), blocks.extent());
     let samples = target.texture.shape().samples as usize;
-    spread(device, height * slices, bytes * 4, |at, worker| {
+    spread(runtime, height * slices, bytes * 4, |at, worker| {
         let (y, slice) = (at % height, at / height);
         let Some(target) = rows.row(y, slice, bytes) else { return Ok(()) };
         let (image, sampler) = (view.descriptor(), sampler.descriptor());

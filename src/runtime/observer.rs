@@ -3,7 +3,7 @@
 //! An observer only changes what is compiled: what it counts, the generated code counts. So a device without one has
 //! nothing to test while it draws. A device with one leaves the disk cache alone.
 
-use crate::device::Error;
+use crate::Error;
 use crate::ir::Routine;
 use crate::jit::{Code, Jit, Passes};
 use crate::shader::{Fault, FaultLog};

@@ -7,7 +7,7 @@ use std::{alloc, fmt, ptr::NonNull, sync::Arc};
 
 use memmap2::{MmapOptions, MmapRaw};
 
-use super::Error;
+use crate::Error;
 
 /// One zeroed allocation, aligned to [`Memory::ALIGNMENT`] and followed by [`Memory::PADDING`] more bytes.
 pub struct Memory {

@@ -1,8 +1,10 @@
 //! Copies of rows between buffers and textures, and the refresh of a compressed texture's decoded copy.
 
 use super::{BufferRows, TextureRegion, spread};
-use crate::device::{BufferSlice, Device, Error, LevelLayout};
+use crate::Error;
 use crate::format::Format;
+use crate::resource::{BufferSlice, LevelLayout};
+use crate::runtime::Runtime;
 
 /// The blocks of a region that lie inside its level.
 pub(super) struct Blocks<'a> {
@@ -41,24 +43,24 @@ impl<'a> Blocks<'a> {
         [width * self.layout.format.bytes() as usize, height, slices * self.region.texture.shape().samples as usize]
     }
 
-    pub fn upload(&self, device: &Device, source: &BufferRows) -> Result<(), Error> {
-        copy_rows(device, source, &self.rows(), self.extent())?;
-        self.decode(device)
+    pub fn upload(&self, runtime: &Runtime, source: &BufferRows) -> Result<(), Error> {
+        copy_rows(runtime, source, &self.rows(), self.extent())?;
+        self.decode(runtime)
     }
 
-    pub fn download(&self, device: &Device, target: &BufferRows) -> Result<(), Error> {
-        copy_rows(device, &self.rows(), target, self.extent())
+    pub fn download(&self, runtime: &Runtime, target: &BufferRows) -> Result<(), Error> {
+        copy_rows(runtime, &self.rows(), target, self.extent())
     }
 
-    pub fn copy_to(&self, device: &Device, target: &TextureRegion) -> Result<(), Error> {
+    pub fn copy_to(&self, runtime: &Runtime, target: &TextureRegion) -> Result<(), Error> {
         let rest = TextureRegion { size: [u32::MAX; 3], ..target.clone() };
         let Some(mut target) = Blocks::of(&rest) else { return Ok(()) };
         target.count = [0, 1, 2].map(|axis| target.count[axis].min(self.count[axis]));
-        target.upload(device, &self.rows())
+        target.upload(runtime, &self.rows())
     }
 
     /// Brings the decoded copy of these blocks up to date, if there is one.
-    fn decode(&self, device: &Device) -> Result<(), Error> {
+    fn decode(&self, runtime: &Runtime) -> Result<(), Error> {
         let (region, format) = (self.region, self.layout.format);
         let Some(plain) = format.decoded() else { return Ok(()) };
         let layout = region.texture.shape().sampled_layout(region.aspect, region.level);
@@ -69,7 +71,7 @@ impl<'a> Blocks<'a> {
         let texel_row_bytes = ((layout.size[0] - left * block_width) * plain.bytes()) as usize;
         let texel_rows = (layout.size[1] - top * block_height) as usize;
         // Decoding a byte takes far longer than copying one.
-        spread(device, rows * slices, row_bytes * 64, |at, _| {
+        spread(runtime, rows * slices, row_bytes * 64, |at, _| {
             let (row, slice) = (at % rows, at / rows);
             let Some(source) = blocks.row(row, slice, row_bytes) else { return Ok(()) };
             let (mut decoded, mut previous) = ([0; _], &[][..]);
@@ -108,12 +110,12 @@ impl BufferRows {
 }
 
 fn copy_rows(
-    device: &Device,
+    runtime: &Runtime,
     source: &BufferRows,
     target: &BufferRows,
     [bytes, rows, slices]: [usize; 3],
 ) -> Result<(), Error> {
-    spread(device, rows * slices, bytes, |at, _| {
+    spread(runtime, rows * slices, bytes, |at, _| {
         let (row, slice) = (at % rows, at / rows);
         if let (Some(source), Some(target)) = (source.row(row, slice, bytes), target.row(row, slice, bytes)) {
             // SAFETY: both rows are inside live memory.
@@ -124,32 +126,32 @@ fn copy_rows(
 }
 
 /// Calls `work` with the offset and length of each piece of a run of bytes.
-fn in_pieces(device: &Device, bytes: usize, work: impl Fn(usize, usize) + Sync) -> Result<(), Error> {
+fn in_pieces(runtime: &Runtime, bytes: usize, work: impl Fn(usize, usize) + Sync) -> Result<(), Error> {
     const PIECE: usize = 64 << 10;
-    spread(device, bytes.div_ceil(PIECE), PIECE, |piece, _| {
+    spread(runtime, bytes.div_ceil(PIECE), PIECE, |piece, _| {
         work(piece * PIECE, PIECE.min(bytes - piece * PIECE));
         Ok(())
     })
 }
 
-pub(super) fn copy_buffer(device: &Device, source: &BufferSlice, target: &BufferSlice) -> Result<(), Error> {
-    in_pieces(device, source.size().min(target.size()), |offset, bytes| {
+pub(super) fn copy_buffer(runtime: &Runtime, source: &BufferSlice, target: &BufferSlice) -> Result<(), Error> {
+    in_pieces(runtime, source.size().min(target.size()), |offset, bytes| {
         // SAFETY: the piece is inside both buffers.
         unsafe { target.as_ptr().add(offset).copy_from(source.as_ptr().add(offset), bytes) }
     })
 }
 
-pub(super) fn update_buffer(device: &Device, target: &BufferSlice, data: &[u8]) -> Result<(), Error> {
-    in_pieces(device, data.len().min(target.size()), |offset, bytes| {
+pub(super) fn update_buffer(runtime: &Runtime, target: &BufferSlice, data: &[u8]) -> Result<(), Error> {
+    in_pieces(runtime, data.len().min(target.size()), |offset, bytes| {
         // SAFETY: the piece is inside the buffer and the data.
         unsafe { target.as_ptr().add(offset).copy_from(data[offset..].as_ptr(), bytes) }
     })
 }
 
-pub(super) fn fill_buffer(device: &Device, target: &BufferSlice, value: u32) -> Result<(), Error> {
+pub(super) fn fill_buffer(runtime: &Runtime, target: &BufferSlice, value: u32) -> Result<(), Error> {
     const RUN: usize = 4096;
     let pattern = [value; RUN / 4];
-    in_pieces(device, target.size(), |offset, bytes| {
+    in_pieces(runtime, target.size(), |offset, bytes| {
         for done in (0..bytes).step_by(RUN) {
             // SAFETY: the run is inside the piece, and no longer than the pattern.
             unsafe { target.as_ptr().add(offset + done).copy_from(pattern.as_ptr().cast(), RUN.min(bytes - done)) }

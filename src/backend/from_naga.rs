@@ -1,6 +1,7 @@
 //! Writes one entry point of a naga module as SPIR-V.
 
-use super::{Error, Stage};
+use crate::Error;
+use crate::shader::Stage;
 use naga::back::spv::{
     self,
     Capability::{self, *},
@@ -67,5 +68,5 @@ pub fn from_naga(
         Stage::Compute => naga::ShaderStage::Compute,
     };
     let pipeline = spv::PipelineOptions { shader_stage, entry_point: entry.to_owned() };
-    spv::write_vec(module, info, &options, Some(&pipeline)).map_err(|error| Error::Naga(error.to_string()))
+    spv::write_vec(module, info, &options, Some(&pipeline)).map_err(|error| Error::Compile(error.to_string()))
 }

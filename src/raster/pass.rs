@@ -1,9 +1,11 @@
 //! A recorded render pass: its attachments, its commands, and the state that those commands build up.
 
+use crate::resource::Condition;
 use std::sync::Arc;
 
-use super::{Bind, Bindings, BufferSlice, Query, RenderPipeline, TextureView};
+use super::RenderPipeline;
 use crate::pipeline::state::{Faces, MAX_COLOR_TARGETS, MAX_VERTEX_BUFFERS, Step, VertexAttribute};
+use crate::resource::{Bind, Bindings, BufferSlice, Query, TextureView};
 
 #[derive(Clone, Debug, Default)]
 pub struct RenderPass {
@@ -21,7 +23,7 @@ pub struct RenderPass {
 
 impl RenderPass {
     /// Whether this is the first time that this is asked of one of its pipelines.
-    pub(super) fn take_news(&self) -> bool {
+    pub(crate) fn take_news(&self) -> bool {
         self.commands.iter().fold(false, |any, command| match command {
             RenderCommand::Set(Set::Pipeline(pipeline)) => any | pipeline.vertex.take_news(),
             _ => any,
@@ -85,19 +87,6 @@ pub enum Set {
     Condition(Option<Condition>),
 }
 
-/// That a `u32` is not zero when the command runs or, inverted, that it is.
-#[derive(Clone, Debug)]
-pub struct Condition {
-    pub value: BufferSlice,
-    pub inverted: bool,
-}
-
-impl Condition {
-    pub fn holds(&self) -> bool {
-        (self.value.read(0) != Some(0u32)) != self.inverted
-    }
-}
-
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Draw {
     pub indexed: bool,
@@ -122,7 +111,7 @@ pub struct IndirectDraws {
     pub checks: Option<IndirectChecks>,
 }
 
-/// wgpu's: a draw whose vertices, indices or instances reach past their buffers is skipped.
+/// WebGPU's: a draw whose vertices, indices or instances reach past their buffers is skipped.
 #[derive(Clone, Copy, Debug)]
 pub struct IndirectChecks {
     /// Without this, so is one that does not start at instance 0.

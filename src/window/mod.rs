@@ -2,13 +2,13 @@
 
 use std::num::NonZeroU32;
 
-use softbuffer::SoftBufferError;
-use wgpu::rwh::{
+use raw_window_handle::{
     DisplayHandle, HandleError, HasDisplayHandle, HasWindowHandle, RawDisplayHandle, RawWindowHandle, WindowHandle,
 };
+use softbuffer::SoftBufferError;
 
-use super::Texture;
 use crate::format::{Aspect, Format};
+use crate::resource::Texture;
 
 pub struct Window {
     surface: softbuffer::Surface<Handles, Handles>,

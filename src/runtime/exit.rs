@@ -10,7 +10,7 @@ use std::sync::{OnceLock, Weak};
 
 use parking_lot::RwLock;
 
-use super::Error;
+use crate::Error;
 use crate::jit::Code;
 
 type Job = Weak<OnceLock<Result<Code, Error>>>;

@@ -6,7 +6,8 @@
 
 use std::sync::Arc;
 
-use super::{BufferSlice, Error, Memory};
+use super::{BufferSlice, Memory};
+use crate::Error;
 use crate::format::{Aspect, Format};
 use crate::pipeline::texture::{MAX_LEVELS, MAX_SIZE};
 
@@ -76,7 +77,7 @@ impl TextureShape {
     }
 
     /// The layout of a level as shaders see it, which for a compressed format is the decoded copy.
-    pub(super) fn sampled_layout(&self, aspect: Aspect, level: u32) -> LevelLayout {
+    pub(crate) fn sampled_layout(&self, aspect: Aspect, level: u32) -> LevelLayout {
         self.format.decoded().map_or_else(|| self.layout(aspect, level), |plane| self.plane_layout(plane, level))
     }
 
@@ -151,7 +152,7 @@ impl Texture {
         &self.memory
     }
 
-    pub(super) fn address(&self, offset: u64) -> *mut u8 {
+    pub(crate) fn address(&self, offset: u64) -> *mut u8 {
         self.memory.as_ptr().wrapping_add(offset as usize)
     }
 }

@@ -10,11 +10,12 @@ use rayon::ThreadPool;
 use rustc_hash::FxHashMap;
 
 use super::float_mode::StandardFloats;
-use super::{Error, ShaderSource, exit, pool};
+use super::observer::{Observer, Purpose};
+use super::{ShaderSource, exit, pool};
+use crate::Error;
 use crate::Settings;
 use crate::ir::Routine;
 use crate::jit::{Code, Jit, Scratch};
-use crate::observer::{Observer, Purpose};
 use crate::pipeline::Fixed;
 use crate::shader::{STACK_BYTES, Shader, Stage};
 
@@ -85,10 +86,10 @@ fn contained<T>(work: impl FnOnce() -> Result<T, Error>) -> Result<T, Error> {
 }
 
 impl Compiler {
-    pub fn new(settings: &Settings) -> Result<Self, Error> {
+    pub fn new(settings: &Settings, observer: Option<Arc<Observer>>) -> Result<Self, Error> {
         Ok(Self {
-            jit: Arc::new(Jit::new(settings)?),
-            observer: settings.observer.clone(),
+            jit: Arc::new(Jit::with_passes(settings, observer.as_ref().and_then(|observer| observer.passes.clone()))?),
+            observer,
             register_lanes: settings.vector_width.bits() / 32,
             thread_count: settings.threads.get().min(MOST_THREADS),
             threads: OnceLock::new(),

@@ -5,9 +5,11 @@ mod copy;
 
 use std::sync::Arc;
 
-use super::{BufferSlice, Device, Error, Texture, Worker};
+use crate::Error;
 use crate::format::Aspect;
 use crate::pipeline::texture::Filter;
+use crate::resource::{BufferSlice, Texture};
+use crate::runtime::{Runtime, Worker};
 use convert::{Input, convert};
 use copy::Blocks;
 
@@ -62,7 +64,7 @@ pub enum Transfer {
 /// Calls `job` with each number below `count`: on this thread alone, unless there is enough work to pay for waking
 /// others. One job costs about as much as copying `bytes`.
 fn spread(
-    device: &Device,
+    runtime: &Runtime,
     count: usize,
     bytes: usize,
     job: impl Fn(usize, &mut Worker) -> Result<(), Error> + Sync,
@@ -70,31 +72,31 @@ fn spread(
     const BATCH_BYTES: usize = 256 << 10;
     let batch = BATCH_BYTES.div_ceil(bytes);
     let batch = if count <= 2 * batch { 2 * batch } else { batch };
-    device.pool.for_each(count.div_ceil(batch), |at, worker| {
+    runtime.pool.for_each(count.div_ceil(batch), |at, worker| {
         (at * batch..count.min((at + 1) * batch)).try_for_each(|at| job(at, worker))
     })
 }
 
 impl Transfer {
-    pub(super) fn run(&self, device: &Device) -> Result<(), Error> {
+    pub(crate) fn run(&self, runtime: &Runtime) -> Result<(), Error> {
         match self {
-            Self::CopyBuffer { source, target } => copy::copy_buffer(device, source, target),
-            Self::FillBuffer { target, value } => copy::fill_buffer(device, target, *value),
-            Self::UpdateBuffer { target, data } => copy::update_buffer(device, target, data),
+            Self::CopyBuffer { source, target } => copy::copy_buffer(runtime, source, target),
+            Self::FillBuffer { target, value } => copy::fill_buffer(runtime, target, *value),
+            Self::UpdateBuffer { target, data } => copy::update_buffer(runtime, target, data),
             Self::BufferToTexture { source, target } => {
-                Blocks::of(target).map_or(Ok(()), |to| to.upload(device, source))
+                Blocks::of(target).map_or(Ok(()), |to| to.upload(runtime, source))
             }
             Self::TextureToBuffer { source, target } => {
-                Blocks::of(source).map_or(Ok(()), |from| from.download(device, target))
+                Blocks::of(source).map_or(Ok(()), |from| from.download(runtime, target))
             }
             Self::CopyTexture { source, target } => {
-                Blocks::of(source).map_or(Ok(()), |from| from.copy_to(device, target))
+                Blocks::of(source).map_or(Ok(()), |from| from.copy_to(runtime, target))
             }
-            Self::Clear { target, value } => convert(device, Input::Constant(*value), target),
+            Self::Clear { target, value } => convert(runtime, Input::Constant(*value), target),
             &Self::Blit { ref source, ref target, mirrored, filter } => {
-                convert(device, Input::Filtered { region: source, mirrored, filter }, target)
+                convert(runtime, Input::Filtered { region: source, mirrored, filter }, target)
             }
-            Self::Resolve { source, target } => convert(device, Input::Samples(source), target),
+            Self::Resolve { source, target } => convert(runtime, Input::Samples(source), target),
         }
     }
 }

@@ -1,16 +1,19 @@
 //! A shader in its stage: the variants of its code, and the table of resources that it runs with.
 
+use std::borrow::Cow;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use super::compile::Routines;
-use super::{Bindings, Compiled, Device, Error, ShaderSource};
+use super::{Compiled, Runtime};
+use crate::Error;
 use crate::ir::Routine;
 use crate::jit::{self, Scratch};
 use crate::pipeline::compute;
 use crate::pipeline::resources::{Slot, Variant, shapes_code};
 use crate::pipeline::texture::{ImageDescriptor, ImageKey};
+use crate::resource::Bindings;
 use crate::shader::{self, Interface, ResourceKind, Shader, Stage};
 
 const MOST_VARIANTS: usize = 64;
@@ -19,6 +22,17 @@ const MOST_VARIANTS: usize = 64;
 pub static ZEROS: [u8; 8192] = [0; _];
 
 type Lowering = dyn Fn(&Shader, &Variant, u32) -> Result<Routine, shader::Error> + Send + Sync;
+
+/// One entry point of a SPIR-V module.
+#[derive(Clone, Debug)]
+pub struct ShaderSource<'a> {
+    /// What messages call the shader.
+    pub name: &'a str,
+    pub spirv: Cow<'a, [u32]>,
+    pub entry: &'a str,
+    /// The ids and bits of specialisation constants.
+    pub constants: Vec<(u32, u64)>,
+}
 
 pub struct Program {
     pub name: String,
@@ -55,7 +69,7 @@ fn registers(interface: &Interface, stage: Stage) -> u32 {
 
 impl Program {
     pub fn new(
-        device: &Device,
+        runtime: &Runtime,
         source: &ShaderSource,
         stage: Stage,
         shader: Shader,
@@ -64,21 +78,21 @@ impl Program {
         let interface = shader.interface();
         Program {
             name: source.name.into(),
-            lanes: device.settings.vector_width.bits() / 32
-                * device.settings.registers.count().unwrap_or(registers(interface, stage)),
+            lanes: runtime.settings.vector_width.bits() / 32
+                * runtime.settings.registers.count().unwrap_or(registers(interface, stage)),
             shader: Arc::new(shader),
             lowering: Arc::new(lowering),
             variants: Routines::new(MOST_VARIANTS),
             only: OnceLock::new(),
-            timeout: device.settings.timeout.0.unwrap_or_default(),
+            timeout: runtime.settings.timeout.0.unwrap_or_default(),
             is_new: AtomicBool::new(true),
         }
     }
 
     /// Starts compiling, unless the code depends on what is bound.
-    pub fn compile_ahead(&self, device: &Device) {
+    pub fn compile_ahead(&self, runtime: &Runtime) {
         if !self.interface().resources.iter().any(shapes_code) {
-            self.variant(device, &Variant::new());
+            self.variant(runtime, &Variant::new());
         }
     }
 
@@ -91,11 +105,11 @@ impl Program {
         self.shader.interface()
     }
 
-    fn variant(&self, device: &Device, variant: &Variant) -> Compiled {
+    fn variant(&self, runtime: &Runtime, variant: &Variant) -> Compiled {
         let start = || {
             let (shader, lowering, variant, lanes) =
                 (self.shader.clone(), self.lowering.clone(), variant.clone(), self.lanes);
-            device.compiler.start(Some(&self.name), move || {
+            runtime.compiler.start(Some(&self.name), move || {
                 lowering(&shader, &variant, lanes).map_err(|error| Error::Compile(error.to_string()))
             })
         };
@@ -103,7 +117,7 @@ impl Program {
     }
 
     /// Appends the shader's slots to `table`, and gives the code for what they hold.
-    pub fn bind(&self, device: &Device, bindings: &Bindings, table: &mut Vec<Slot>) -> Compiled {
+    pub fn bind(&self, runtime: &Runtime, bindings: &Bindings, table: &mut Vec<Slot>) -> Compiled {
         static NO_IMAGE: ImageDescriptor = ImageDescriptor::NULL;
         let mut variant = Variant::new();
         for resource in &self.interface().resources {
@@ -129,7 +143,7 @@ impl Program {
                     }
                 } else {
                     let buffer = bindings.buffer(resource.set, resource.binding, element);
-                    let size = buffer.map_or(0, |bytes| bytes.len().min(super::limits::BUFFER_BINDING_BYTES as usize));
+                    let size = buffer.map_or(0, |bytes| bytes.len().min(crate::limits::BUFFER_BINDING_BYTES as usize));
                     Slot {
                         address: buffer.map_or(ZEROS.as_ptr() as u64, |bytes| bytes.cast::<u8>() as u64),
                         extra: size as u64,
@@ -137,7 +151,7 @@ impl Program {
                 });
             }
         }
-        self.variant(device, &variant)
+        self.variant(runtime, &variant)
     }
 
     /// Runs one of this program's variants.

@@ -1,0 +1,63 @@
+//! A compute pass's pipelines and commands.
+
+use std::{fmt, sync::Arc};
+
+use crate::Error;
+use crate::pipeline::compute;
+use crate::resource::{Bind, BufferSlice, Condition};
+use crate::runtime::{Program, Runtime, ShaderSource};
+use crate::shader::Stage;
+
+pub struct ComputePipeline {
+    pub(super) program: Program,
+}
+
+impl ComputePipeline {
+    /// Checks the shader. It is compiled from [`Self::compile_ahead`] on, or when it is first submitted: some programs
+    /// give every device pipelines that they never use.
+    pub fn new(runtime: &Runtime, source: &ShaderSource) -> Result<Arc<Self>, Error> {
+        let shader = runtime.compiler.parse(source, Stage::Compute)?;
+        Ok(Arc::new(Self { program: Program::new(runtime, source, Stage::Compute, shader, compute::routine) }))
+    }
+
+    pub fn compile_ahead(&self, runtime: &Runtime) {
+        self.program.compile_ahead(runtime);
+    }
+}
+
+impl fmt::Debug for ComputePipeline {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.debug_tuple("ComputePipeline").field(&self.program.name).finish()
+    }
+}
+
+#[derive(Clone, Debug)]
+pub enum ComputeCommand {
+    SetPipeline(Arc<ComputePipeline>),
+    Bind(Bind),
+    Dispatch(Dispatch),
+    /// Skips the rest of the pass unless this holds.
+    Require(Condition),
+}
+
+#[derive(Clone, Debug)]
+pub enum Dispatch {
+    Direct { first: [u32; 3], count: [u32; 3] },
+    Indirect { arguments: BufferSlice, most: u32 },
+}
+
+impl Dispatch {
+    /// The most workgroups along one axis.
+    pub const MAX_COUNT: u32 = 65535;
+
+    /// The first workgroup and the number along each axis. Arguments that cannot be read, or pass `most`, run none.
+    pub fn workgroups(&self) -> ([u32; 3], [u32; 3]) {
+        match self {
+            Self::Direct { first, count } => (*first, *count),
+            Self::Indirect { arguments, most } => {
+                let count = arguments.read::<[u32; 3]>(0).filter(|count| count.iter().all(|n| n <= most));
+                ([0; 3], count.unwrap_or_default())
+            }
+        }
+    }
+}

@@ -1,0 +1,37 @@
+//! What passes, dispatches and transfers run on: the threads that work, and the compiler that feeds them code.
+
+mod compile;
+mod exit;
+mod float_mode;
+pub mod observer;
+mod pool;
+mod program;
+mod watchdog;
+
+pub use compile::Compiled;
+pub use exit::exit_spares_llvm;
+pub use float_mode::StandardFloats;
+pub use pool::{STACK_BYTES, Worker};
+pub use program::{Program, ShaderSource, ZEROS};
+
+use std::sync::Arc;
+
+use crate::{Error, Settings};
+use observer::Observer;
+
+/// Its threads start when they are first needed.
+pub struct Runtime {
+    pub(crate) settings: Settings,
+    pub(crate) compiler: compile::Compiler,
+    pub(crate) pool: pool::Pool,
+}
+
+impl Runtime {
+    pub(crate) fn new(settings: &Settings, observer: Option<Arc<Observer>>) -> Result<Self, Error> {
+        Ok(Self {
+            settings: settings.clone(),
+            compiler: compile::Compiler::new(settings, observer.clone())?,
+            pool: pool::Pool::new(settings, observer),
+        })
+    }
+}
