@@ -17,6 +17,12 @@ pub enum Error {
     Timeout { shader: String, limit: Duration },
 }
 
+impl Error {
+    pub(crate) fn no_thread(cause: std::io::Error) -> Self {
+        Self::Unsupported(format!("cannot start a thread: {cause}"))
+    }
+}
+
 impl From<jit::Error> for Error {
     fn from(error: jit::Error) -> Self {
         match error {

@@ -12,3 +12,5 @@ pub const VARYINGS: u32 = 32;
 pub const WORKGROUP_SIZE: [u32; 3] = [1024, 1024, 64];
 pub const WORKGROUP_INVOCATIONS: u32 = 1024;
 pub const WORKGROUP_BYTES: u32 = 32 << 10;
+/// Of compiled code that no pipeline or pass holds, and that is kept for its next use.
+pub const IDLE_CODE_BYTES: usize = 256 << 20;

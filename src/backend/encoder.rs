@@ -10,10 +10,12 @@ use super::{
 };
 use crate::device::{
     Attachment, Bind, BufferRows, Command, CommandList, ComputeCommand, Dispatch, Draw, IndirectChecks, IndirectDraws,
-    Load, QueryCommand, Rect, RenderCommand, RenderPass, ResultLayout, Set, Target, TextureRegion, Transfer, Viewport,
+    Load, QueryCommand, Rect, RenderCommand, RenderPass, ResultLayout, Set, Stages, Target, TextureRegion, Transfer,
+    Viewport,
 };
 use crate::format::Aspect;
 use crate::pipeline::state::Faces;
+use crate::shader::Stage;
 
 /// What the program has asked of its device. Indirect arguments that go past it do nothing.
 #[derive(Clone, Copy, Debug)]
@@ -223,7 +225,11 @@ impl hal::CommandEncoder for Handle<Encoder> {
     }
 
     unsafe fn set_immediates(&mut self, _: &Empty, offset: u32, words: &[u32]) {
-        self.0.bind(Bind::PushConstants { first_word: offset / 4, words: words.into() });
+        let stages = match self.0.pass {
+            Some(Command::Render(_)) => Stages::of(Stage::Vertex).with(Stages::of(Stage::Fragment)),
+            _ => Stages::COMPUTE,
+        };
+        self.0.bind(Bind::PushConstants { stages, first_word: offset / 4, words: words.into() });
     }
 
     unsafe fn begin_query(&mut self, set: &QuerySet, index: u32) {

@@ -9,7 +9,7 @@ use crate::runtime::{Program, Runtime, ShaderSource};
 use crate::shader::Stage;
 
 pub struct ComputePipeline {
-    pub(super) program: Program,
+    pub(super) program: Program<compute::ComputeArgs>,
 }
 
 impl ComputePipeline {
@@ -17,7 +17,9 @@ impl ComputePipeline {
     /// give every device pipelines that they never use.
     pub fn new(runtime: &Runtime, source: &ShaderSource) -> Result<Arc<Self>, Error> {
         let shader = runtime.compiler.parse(source, Stage::Compute)?;
-        Ok(Arc::new(Self { program: Program::new(runtime, source, Stage::Compute, shader, compute::routine) }))
+        Ok(Arc::new(Self {
+            program: Program::new(runtime, source.name, Stage::Compute, shader.into(), compute::routine),
+        }))
     }
 
     pub fn compile_ahead(&self, runtime: &Runtime) {

@@ -7,6 +7,7 @@ pub use command::{ComputeCommand, ComputePipeline, Dispatch};
 use crate::Error;
 use crate::pipeline::MAX_LANES;
 use crate::pipeline::compute::{ComputeArgs, invocations};
+use crate::pipeline::resources::Slot;
 use crate::resource::Bindings;
 use crate::runtime::{Program, Runtime};
 
@@ -20,14 +21,14 @@ pub(crate) fn run(runtime: &Runtime, commands: &[ComputeCommand]) -> Result<(), 
 /// Starts compiling the shaders that are dispatched for the first time.
 pub(crate) fn compile_ahead(runtime: &Runtime, commands: &[ComputeCommand]) {
     _ = each_dispatch(commands, |program, bindings, _| {
-        program.take_news().then(|| program.bind(runtime, bindings, &mut Vec::new()));
+        program.is_first_use().then(|| program.bind(runtime, bindings, &mut Vec::new()));
         Ok(())
     });
 }
 
 fn each_dispatch(
     commands: &[ComputeCommand],
-    visit: impl Fn(&Program, &Bindings, &Dispatch) -> Result<(), Error>,
+    visit: impl Fn(&Program<ComputeArgs>, &Bindings, &Dispatch) -> Result<(), Error>,
 ) -> Result<(), Error> {
     let (mut bindings, mut pipeline) = (Bindings::default(), None);
     for command in commands {
@@ -42,12 +43,19 @@ fn each_dispatch(
     Ok(())
 }
 
-fn dispatch(runtime: &Runtime, program: &Program, bindings: &Bindings, size: &Dispatch) -> Result<(), Error> {
+fn dispatch(
+    runtime: &Runtime,
+    program: &Program<ComputeArgs>,
+    bindings: &Bindings,
+    size: &Dispatch,
+) -> Result<(), Error> {
     let (first, workgroups) = size.workgroups();
     let [width, height, depth] = workgroups.map(u64::from);
     let total = width * height * depth;
     let mut table = Vec::new();
     let code = program.bind(runtime, bindings, &mut table);
+    // Loads may read a little past the last slot.
+    table.push(Slot::default());
 
     // A task is a run of workgroups in the order of x, y and z, long enough to fill the widest vector.
     let least = u64::from(MAX_LANES.div_ceil(invocations(program.interface())));

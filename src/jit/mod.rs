@@ -59,6 +59,7 @@ pub struct Code(Arc<Loaded>);
 struct Loaded {
     entry: unsafe extern "C" fn(args: *const u8, scratch: *mut u8),
     scratch_bytes: usize,
+    object_bytes: usize,
     symbol: CString,
     loader: Arc<Loader>,
 }
@@ -133,11 +134,22 @@ impl Jit {
         }
         // SAFETY: the emitter gives every routine this signature.
         let entry = unsafe { std::mem::transmute::<usize, unsafe extern "C" fn(*const u8, *mut u8)>(address) };
-        Ok(Code(Arc::new(Loaded { entry, scratch_bytes: scratch_bytes as usize, symbol, loader })))
+        Ok(Code(Arc::new(Loaded {
+            entry,
+            scratch_bytes: scratch_bytes as usize,
+            object_bytes: object.len(),
+            symbol,
+            loader,
+        })))
     }
 }
 
 impl Code {
+    /// About how much memory it takes.
+    pub fn bytes(&self) -> usize {
+        self.0.object_bytes
+    }
+
     /// Runs the routine. It fails if the scratch memory cannot grow to fit it, or if the watch stopped it.
     ///
     /// # Safety

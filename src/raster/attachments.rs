@@ -5,10 +5,10 @@ use super::{Attachment, ClearRect, Load, Rasterizer, Rect, RenderPass};
 use crate::Error;
 use crate::format::{Aspect, Format};
 use crate::jit::Scratch;
-use crate::pipeline::Fixed;
 use crate::pipeline::depth_stencil::ordered_depth;
 use crate::pipeline::state::{MAX_COLOR_TARGETS, RenderState};
 use crate::pipeline::tile::{ClearArgs, MoveArgs, PIECE, PLANE_BYTES, TILE};
+use crate::pipeline::{ClearStage, MoveStage};
 use crate::resource::Plane;
 use crate::runtime::Compiled;
 use std::sync::OnceLock;
@@ -50,7 +50,9 @@ struct Layer {
     /// Whether the tiles may differ from memory.
     is_written: bool,
     /// One for each [`Step`].
-    routines: [OnceLock<Compiled>; 5],
+    routines: [OnceLock<Compiled<MoveArgs>>; 3],
+    /// For a whole tile, and for a part.
+    clears: [OnceLock<Compiled<ClearArgs>>; 2],
 }
 
 // SAFETY: the planes' addresses are only handed to generated code, and each tile is one thread's.
@@ -58,32 +60,29 @@ unsafe impl Sync for Layer {}
 
 #[derive(Clone, Copy, PartialEq)]
 enum Step {
-    Clear,
-    ClearPart,
     Load,
     Store,
     Resolve,
 }
 
 impl Step {
-    fn stage(self, format: Format) -> Fixed {
+    fn stage(self, format: Format) -> MoveStage {
         match self {
-            Self::Clear | Self::ClearPart => Fixed::Clear { format, bounded: self == Self::ClearPart },
-            Self::Load => Fixed::Load(format.bytes()),
-            Self::Store => Fixed::Store(format.bytes()),
-            Self::Resolve => Fixed::Resolve(format),
+            Self::Load => MoveStage::Load(format.bytes()),
+            Self::Store => MoveStage::Store(format.bytes()),
+            Self::Resolve => MoveStage::Resolve(format),
         }
     }
 }
 
 pub fn compile_ahead(rasterizer: &Rasterizer, state: &RenderState) {
     for target in state.targets.iter().flatten() {
-        let steps =
-            [Step::Clear, Step::Store].into_iter().chain((state.multisample.samples > 1).then_some(Step::Resolve));
+        rasterizer.runtime.compiler.fixed(ClearStage { format: target.format, bounded: false });
+        let steps = [Step::Store].into_iter().chain((state.multisample.samples > 1).then_some(Step::Resolve));
         steps.for_each(|step| _ = rasterizer.runtime.compiler.fixed(step.stage(target.format)));
     }
     let depth = state.depth_stencil.and_then(|test| test.format.plane(Aspect::Depth));
-    _ = depth.map(|format| rasterizer.runtime.compiler.fixed(Step::Clear.stage(format)));
+    _ = depth.map(|format| rasterizer.runtime.compiler.fixed(ClearStage { format, bounded: false }));
 }
 
 impl Layer {
@@ -103,6 +102,7 @@ impl Layer {
             resolve: resolve.as_ref().and_then(|target| target.view.plane(aspect, target.layer)),
             is_written: clear.is_some(),
             routines: Default::default(),
+            clears: Default::default(),
         })
     }
 }
@@ -192,17 +192,18 @@ impl<'a> Attachments<'a> {
         Ok(())
     }
 
-    fn routine<'l>(&self, layer: &'l Layer, step: Step) -> &'l Compiled {
+    fn routine<'l>(&self, layer: &'l Layer, step: Step) -> &'l Compiled<MoveArgs> {
         layer.routines[step as usize]
             .get_or_init(|| self.rasterizer.runtime.compiler.fixed(step.stage(layer.plane.format)))
     }
 
     fn fill(&self, layer: &Layer, tile: &mut Tile, value: [u32; 4], bounds: [[u32; 2]; 2]) -> Result<(), Error> {
         let args = ClearArgs { planes: tile.slot(layer.slot), samples: self.samples, value, bounds };
+        let stage = ClearStage { format: layer.plane.format, bounded: bounds != WHOLE };
+        let routine =
+            layer.clears[usize::from(stage.bounded)].get_or_init(|| self.rasterizer.runtime.compiler.fixed(stage));
         // SAFETY: the slot has room for the samples.
-        unsafe {
-            self.routine(layer, if bounds == WHOLE { Step::Clear } else { Step::ClearPart }).call(&args, tile.scratch)
-        }
+        unsafe { routine.call(&args, tile.scratch) }
     }
 
     /// Loads or stores one sample of the part of the tile that lies in the pass's area.

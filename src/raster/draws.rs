@@ -7,15 +7,16 @@ use super::{
 };
 use crate::format::{Aspect, Numeric};
 use crate::limits;
-use crate::pipeline::Fixed;
+use crate::pipeline::TileStage;
 use crate::pipeline::constants::{DrawConstants, GUARD_BAND};
 use crate::pipeline::depth_stencil::ordered_depth;
-use crate::pipeline::pack::Packing;
+use crate::pipeline::pack::{Packing, TileArgs};
 use crate::pipeline::resources::Slot;
 use crate::pipeline::state::{FrontFace, PolygonMode, PrimitiveState, RenderState, Topology};
 use crate::pipeline::vertex::Stream;
+use crate::pipeline::vertex::VertexArgs;
 use crate::resource::{Bind, BufferSlice, Query};
-use crate::runtime::{Compiled, ZEROS};
+use crate::runtime::{Compiled, Program, ZEROS};
 
 /// A pass with more draws is flushed in parts.
 const MOST_DRAWS: usize = 1 << 15;
@@ -30,7 +31,7 @@ pub struct Draws<'a> {
     pub items: Vec<Item<'a>>,
     slots: Vec<Slot>,
     /// The stage that fills lanes with pixels, if a draw uses it.
-    pub split: Option<Compiled>,
+    pub split: Option<Compiled<TileArgs>>,
 }
 
 #[expect(clippy::large_enum_variant, reason = "nearly all are draws")]
@@ -47,8 +48,8 @@ pub struct Prepared<'a> {
     pub indices: Option<(&'a BufferSlice, IndexFormat)>,
     pub constants: DrawConstants,
     pub line_width: f32,
-    pub vertex: Bound,
-    pub fragment: Option<Bound>,
+    pub vertex: Bound<VertexArgs>,
+    pub fragment: Option<Bound<TileArgs>>,
     pub for_pixels: Option<&'a AroundShader>,
     /// Whether it overwrites all colours of the samples that pass.
     pub is_opaque: bool,
@@ -56,13 +57,18 @@ pub struct Prepared<'a> {
 }
 
 /// A shader's code and the start of its table.
-pub struct Bound {
-    pub code: Compiled,
+pub struct Bound<Args> {
+    pub code: Compiled<Args>,
     first_slot: usize,
 }
 
 impl Draws<'_> {
-    pub fn table(&self, bound: &Bound) -> &[Slot] {
+    fn bind<Args>(&mut self, rasterizer: &Rasterizer, program: &Program<Args>, state: &DrawState) -> Bound<Args> {
+        let first_slot = self.slots.len();
+        Bound { code: program.bind(&rasterizer.runtime, &state.bindings, &mut self.slots), first_slot }
+    }
+
+    pub fn table<Args>(&self, bound: &Bound<Args>) -> &[Slot] {
         &self.slots[bound.first_slot..]
     }
 }
@@ -132,12 +138,8 @@ impl<'a> Recorded<'a> {
             return;
         }
 
-        let mut bind = |program: &crate::runtime::Program| {
-            let first_slot = draws.slots.len();
-            Bound { code: program.bind(&rasterizer.runtime, &state.bindings, &mut draws.slots), first_slot }
-        };
-        let (fragment, vertex) =
-            (pipeline.fragment.as_ref().map(|stages| bind(&stages.program)), bind(&pipeline.vertex));
+        let fragment = pipeline.fragment.as_ref().map(|stages| draws.bind(rasterizer, &stages.program, state));
+        let vertex = draws.bind(rasterizer, &pipeline.vertex, state);
         let stream_slot = |stream: &Stream| vertex_slot(stream, state.vertex_buffers[stream.buffer as usize]);
         draws.slots.extend(pipeline.plan.vertex.streams.iter().map(stream_slot));
 
@@ -147,7 +149,7 @@ impl<'a> Recorded<'a> {
         let for_pixels =
             shading.filter(|shading| shading.splits && shading.hideable && is_large).zip(pipeline.fragment.as_ref());
         let for_pixels = for_pixels.map(|(shading, stages)| {
-            draws.split.get_or_insert_with(|| rasterizer.runtime.compiler.fixed(Fixed::Pack { split: true }));
+            draws.split.get_or_insert_with(|| rasterizer.runtime.compiler.fixed(TileStage::Pack { split: true }));
             stages.for_pixels.get_or_init(|| rasterizer.around_shader(shading, Packing::Pixels))
         });
         draws.items.push(Item::Draw(Prepared {

@@ -30,9 +30,9 @@ pub use pipeline::RenderPipeline;
 use std::sync::Arc;
 
 use crate::Error;
-use crate::pipeline::Fixed;
 use crate::pipeline::state::RenderState;
 use crate::pipeline::tile::TILE;
+use crate::pipeline::{MoveStage, SetupStage, TileStage, pack::TileArgs, setup::SetupArgs};
 use crate::runtime::Compiled;
 use attachments::Attachments;
 use bins::{Arena, Bins};
@@ -69,14 +69,15 @@ pub(crate) struct Rasterizer {
 
 /// The fixed stages that every draw uses.
 struct Stages {
-    cull: Compiled,
-    set_up: Compiled,
-    hide: Compiled,
-    pack: Compiled,
+    cull: Compiled<SetupArgs>,
+    set_up: Compiled<SetupArgs>,
+    hide: Compiled<TileArgs>,
+    pack: Compiled<TileArgs>,
 }
 
 impl Stages {
-    const ALL: [Fixed; 4] = [Fixed::SetUp, Fixed::Cull, Fixed::Hide, Fixed::Pack { split: false }];
+    const SETUP: [SetupStage; 2] = [SetupStage::SetUp, SetupStage::Cull];
+    const TILE: [TileStage; 2] = [TileStage::Hide, TileStage::Pack { split: false }];
 }
 
 impl Rasterizer {
@@ -86,13 +87,19 @@ impl Rasterizer {
 
     /// Says that the program looks set to draw. What nearly every draw needs then compiles while it loads its data.
     pub fn expect_draws(&self) {
-        let common = [Fixed::Prepare { samples: 1 }, Fixed::Store(4)];
-        self.expected.call_once(|| self.runtime.compiler.fixed_ahead(Stages::ALL.into_iter().chain(common)));
+        let compiler = &self.runtime.compiler;
+        self.expected.call_once(|| {
+            Stages::SETUP.into_iter().for_each(|stage| compiler.fixed_ahead(stage));
+            Stages::TILE.into_iter().for_each(|stage| compiler.fixed_ahead(stage));
+            compiler.fixed_ahead(TileStage::Prepare { samples: 1 });
+            compiler.fixed_ahead(MoveStage::Store(4));
+        });
     }
 
     fn stages(&self) -> &Stages {
         self.stages.get_or_init(|| {
-            let [set_up, cull, hide, pack] = Stages::ALL.map(|stage| self.runtime.compiler.fixed(stage));
+            let [set_up, cull] = Stages::SETUP.map(|stage| self.runtime.compiler.fixed(stage));
+            let [hide, pack] = Stages::TILE.map(|stage| self.runtime.compiler.fixed(stage));
             Stages { cull, set_up, hide, pack }
         })
     }

@@ -23,9 +23,9 @@ pub struct RenderPass {
 
 impl RenderPass {
     /// Whether this is the first time that this is asked of one of its pipelines.
-    pub(crate) fn take_news(&self) -> bool {
+    pub(crate) fn has_new_pipelines(&self) -> bool {
         self.commands.iter().fold(false, |any, command| match command {
-            RenderCommand::Set(Set::Pipeline(pipeline)) => any | pipeline.vertex.take_news(),
+            RenderCommand::Set(Set::Pipeline(pipeline)) => any | pipeline.vertex.is_first_use(),
             _ => any,
         })
     }

@@ -6,24 +6,25 @@ use std::sync::{Arc, OnceLock};
 
 use super::Rasterizer;
 use crate::Error;
-use crate::pipeline::Fixed;
-use crate::pipeline::pack::Packing;
+use crate::pipeline::TileStage;
+use crate::pipeline::pack::{Packing, TileArgs};
 use crate::pipeline::plan::{Plan, Shading};
 use crate::pipeline::state::RenderState;
+use crate::pipeline::vertex::VertexArgs;
 use crate::runtime::{Compiled, Program};
 use crate::shader::{Shader, Stage};
 
 pub struct RenderPipeline {
     pub(crate) state: RenderState,
     pub(crate) plan: Plan,
-    pub(crate) vertex: Program,
-    pub(crate) prepare: Compiled,
-    pub(crate) cover: Compiled,
+    pub(crate) vertex: Program<VertexArgs>,
+    pub(crate) prepare: Compiled<TileArgs>,
+    pub(crate) cover: Compiled<TileArgs>,
     pub(crate) fragment: Option<FragmentStages>,
 }
 
 pub(crate) struct FragmentStages {
-    pub program: Program,
+    pub program: Program<TileArgs>,
     /// The most that any of the stages has.
     pub lanes: u32,
     pub for_quads: AroundShader,
@@ -33,8 +34,8 @@ pub(crate) struct FragmentStages {
 
 /// The fixed stages before and after a fragment shader.
 pub(crate) struct AroundShader {
-    pub interpolate: Compiled,
-    pub output: Compiled,
+    pub interpolate: Compiled<TileArgs>,
+    pub output: Compiled<TileArgs>,
 }
 
 impl Rasterizer {
@@ -53,10 +54,13 @@ impl Rasterizer {
         // The longest jobs start first.
         let fragment = fragment.zip(fragment_shader).zip(plan.shading.as_ref()).map(|((source, shader), shading)| {
             let stage = shading.fragment.clone();
-            let program =
-                Program::new(&self.runtime, source, Stage::Fragment, shader, move |shader, variant, lanes| {
-                    stage.routine(shader, variant, lanes)
-                });
+            let program = Program::new(
+                &self.runtime,
+                source.name,
+                Stage::Fragment,
+                shader.into(),
+                move |shader, variant, lanes| stage.routine(shader, variant, lanes),
+            );
             program.compile_ahead(&self.runtime);
             FragmentStages {
                 lanes: program.lanes.max(self.runtime.settings.vector_width.bits() / 32 * shading.output.registers()),
@@ -66,21 +70,24 @@ impl Rasterizer {
             }
         });
         let stage = plan.vertex.clone();
-        let vertex =
-            Program::new(&self.runtime, vertex, Stage::Vertex, vertex_shader, move |shader, variant, lanes| {
-                stage.routine(shader, variant, lanes)
-            });
+        let vertex = Program::new(
+            &self.runtime,
+            vertex.name,
+            Stage::Vertex,
+            vertex_shader.into(),
+            move |shader, variant, lanes| stage.routine(shader, variant, lanes),
+        );
         vertex.compile_ahead(&self.runtime);
-        let cover = self.runtime.compiler.fixed(Fixed::Cover(plan.cover));
-        let prepare = self.runtime.compiler.fixed(Fixed::Prepare { samples: plan.cover.samples });
+        let cover = self.runtime.compiler.fixed(TileStage::Cover(plan.cover));
+        let prepare = self.runtime.compiler.fixed(TileStage::Prepare { samples: plan.cover.samples });
         crate::raster::compile_ahead(self, &state);
         Ok(Arc::new(RenderPipeline { state, plan, vertex, prepare, cover, fragment }))
     }
 
     pub(crate) fn around_shader(&self, shading: &Shading, packing: Packing) -> AroundShader {
         AroundShader {
-            interpolate: self.runtime.compiler.fixed(Fixed::Interpolate(shading.interpolate.clone(), packing)),
-            output: self.runtime.compiler.fixed(Fixed::Output(shading.output.clone(), packing)),
+            interpolate: self.runtime.compiler.fixed(TileStage::Interpolate(shading.interpolate.clone(), packing)),
+            output: self.runtime.compiler.fixed(TileStage::Output(shading.output.clone(), packing)),
         }
     }
 }

@@ -148,7 +148,13 @@ impl<'a> Shader<'a> {
         Ok(())
     }
 
-    fn run(&mut self, stage: &Compiled, list: *const u32, count: u32, scratch: &mut Scratch) -> Result<(), Error> {
+    fn run(
+        &mut self,
+        stage: &Compiled<TileArgs>,
+        list: *const u32,
+        count: u32,
+        scratch: &mut Scratch,
+    ) -> Result<(), Error> {
         (self.args.list, self.args.count) = (list.cast(), count);
         // SAFETY: lists name records in the arena and places in the tile, and have room for one more triangle's quads.
         unsafe { stage.call(&self.args, scratch) }

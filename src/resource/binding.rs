@@ -8,6 +8,7 @@ use std::sync::Arc;
 use smallvec::SmallVec;
 
 use super::{BufferSlice, Sampler, TextureView};
+use crate::shader::Stage;
 
 pub const MAX_BIND_GROUPS: usize = 8;
 pub const MAX_PUSH_CONSTANT_BYTES: usize = 256;
@@ -123,23 +124,58 @@ impl BindGroup {
     }
 }
 
+/// A set of shader stages. Its bits are in the order of Vulkan's: vertex, the two of tessellation, geometry, fragment
+/// and compute.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Stages(u8);
+
+impl Stages {
+    const COUNT: usize = 6;
+    pub const NONE: Self = Self(0);
+    pub const COMPUTE: Self = Self::of(Stage::Compute);
+
+    pub const fn of(stage: Stage) -> Self {
+        Self(1 << Self::position(stage))
+    }
+
+    pub const fn from_bits(bits: u32) -> Self {
+        Self((bits % (1 << Self::COUNT)) as u8)
+    }
+
+    pub const fn with(self, other: Self) -> Self {
+        Self(self.0 | other.0)
+    }
+
+    pub const fn without(self, other: Self) -> Self {
+        Self(self.0 & !other.0)
+    }
+
+    const fn position(stage: Stage) -> usize {
+        match stage {
+            Stage::Vertex => 0,
+            Stage::Fragment => 4,
+            Stage::Compute => 5,
+        }
+    }
+}
+
 /// A change to the [`Bindings`].
 #[derive(Clone, Debug)]
 pub enum Bind {
     Group { set: u32, group: Arc<BindGroup>, dynamic_offsets: SmallVec<[u32; 4]> },
-    PushConstants { first_word: u32, words: SmallVec<[u32; 4]> },
+    PushConstants { stages: Stages, first_word: u32, words: SmallVec<[u32; 4]> },
 }
 
 /// What the [`Bind`] commands of a pass have set so far.
 #[derive(Clone, Copy, Debug)]
 pub struct Bindings<'a> {
     groups: [Option<(&'a BindGroup, &'a [u32])>; MAX_BIND_GROUPS],
-    pub push_constants: [u32; MAX_PUSH_CONSTANT_BYTES / 4],
+    push_constants: [[u32; MAX_PUSH_CONSTANT_BYTES / 4]; Stages::COUNT],
 }
 
 impl Default for Bindings<'_> {
     fn default() -> Self {
-        Self { groups: [None; _], push_constants: [0; _] }
+        Self { groups: [None; _], push_constants: [[0; _]; _] }
     }
 }
 
@@ -147,10 +183,16 @@ impl<'a> Bindings<'a> {
     pub fn apply(&mut self, bind: &'a Bind) {
         match bind {
             Bind::Group { set, group, dynamic_offsets } => self.groups[*set as usize] = Some((group, dynamic_offsets)),
-            Bind::PushConstants { first_word, words } => {
-                self.push_constants[*first_word as usize..][..words.len()].copy_from_slice(words)
+            Bind::PushConstants { stages, first_word, words } => {
+                for position in (0..Stages::COUNT).filter(|position| stages.0 >> position & 1 == 1) {
+                    self.push_constants[position][*first_word as usize..][..words.len()].copy_from_slice(words);
+                }
             }
         }
+    }
+
+    pub fn push_constants(&self, stage: Stage) -> &[u32] {
+        &self.push_constants[Stages::position(stage)]
     }
 
     pub fn resource(&self, set: u32, binding: u32, element: u32) -> &'a Resource {

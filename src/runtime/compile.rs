@@ -1,88 +1,79 @@
 //! Compiles routines in the background, on threads whose stacks hold the deepest shader that is accepted.
 
+use std::any::{Any, TypeId};
 use std::collections::VecDeque;
-use std::hash::Hash;
 use std::panic::{self, AssertUnwindSafe};
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, Weak};
+use std::thread;
 
 use parking_lot::Mutex;
-use rayon::ThreadPool;
 use rustc_hash::FxHashMap;
 
+use super::code_cache::{CodeCache, Routines};
+use super::compiled::{Compiled, Promise};
 use super::float_mode::StandardFloats;
 use super::observer::{Observer, Purpose};
-use super::{ShaderSource, exit, pool};
-use crate::Error;
-use crate::Settings;
+use super::{ShaderSource, exit};
 use crate::ir::Routine;
-use crate::jit::{Code, Jit, Scratch};
-use crate::pipeline::Fixed;
+use crate::jit::{Code, Jit};
+use crate::pipeline::FixedStage;
 use crate::shader::{STACK_BYTES, Shader, Stage};
+use crate::{Error, Settings, limits};
 
 /// More threads than this would find little to do, and each has a heap of its own.
 const MOST_THREADS: usize = 8;
-const MOST_FIXED: usize = 512;
-
-/// A routine that is, or soon will be, machine code.
-#[derive(Clone)]
-pub struct Compiled(Arc<OnceLock<Result<Code, Error>>>);
-
-impl Compiled {
-    #[inline]
-    pub fn wait(&self) -> Result<&Code, Error> {
-        // `wait` is a call even when there is nothing to wait for.
-        self.0.get().unwrap_or_else(|| self.0.wait()).as_ref().map_err(Error::clone)
-    }
-
-    /// # Safety
-    ///
-    /// As for [`Code::call`].
-    #[inline]
-    pub unsafe fn call<A>(&self, args: &A, scratch: &mut Scratch) -> Result<(), Error> {
-        // SAFETY: the caller's promise.
-        Ok(unsafe { self.wait()?.call(args, scratch) }?)
-    }
-}
-
-/// Routines by their keys. When it is full, it forgets those that nothing else holds.
-pub struct Routines<K> {
-    known: Mutex<FxHashMap<K, Compiled>>,
-    most: usize,
-}
-
-impl<K: Hash + Eq + Clone> Routines<K> {
-    pub fn new(most: usize) -> Self {
-        Self { known: Mutex::default(), most }
-    }
-
-    pub fn get(&self, key: &K, compile: impl FnOnce() -> Compiled) -> Compiled {
-        let mut known = self.known.lock();
-        if let Some(compiled) = known.get(key) {
-            return compiled.clone();
-        }
-        if known.len() % self.most == self.most - 1 {
-            known.retain(|_, compiled| Arc::strong_count(&compiled.0) > 1);
-        }
-        known.entry(key.clone()).insert_entry(compile()).get().clone()
-    }
-}
 
 pub struct Compiler {
     jit: Arc<Jit>,
     observer: Option<Arc<Observer>>,
     register_lanes: u32,
-    thread_count: usize,
-    threads: OnceLock<Result<ThreadPool, Error>>,
-    /// Shaders go to the front: they take longest, and a long job that starts last leaves the other threads idle.
-    queue: Arc<Mutex<VecDeque<Job>>>,
-    fixed: Routines<Fixed>,
+    most_threads: usize,
+    backlog: Arc<Mutex<Backlog>>,
+    pub(super) cache: CodeCache,
+    /// The [`Routines`] of each type of [`FixedStage`].
+    fixed: Mutex<FxHashMap<TypeId, Arc<dyn Any + Send + Sync>>>,
 }
 
-type Job = Box<dyn FnOnce() + Send>;
+#[derive(Default)]
+struct Backlog {
+    jobs: VecDeque<Job>,
+    /// Each ends when it finds no job, which gives its stack back.
+    threads: usize,
+}
+
+struct Job {
+    /// What nothing holds any more is not compiled.
+    promise: Weak<Promise>,
+    compile: Box<dyn FnOnce() -> Result<Code, Error> + Send>,
+}
+
+#[derive(Clone, Copy)]
+pub(super) enum Kind<'a> {
+    /// A shader, by its name. Those go first: a long job that starts last leaves the other threads idle.
+    Shader(&'a str),
+    Fixed,
+    /// A stage that is not needed yet. Those take one thread, so that the program keeps the others.
+    Foreseen,
+}
 
 /// A bug in a lowering fails one pipeline, not the host program.
 fn contained<T>(work: impl FnOnce() -> Result<T, Error>) -> Result<T, Error> {
     panic::catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|_| Err(Error::Compile("internal error".into())))
+}
+
+fn work_off(backlog: &Mutex<Backlog>) {
+    let _floats = StandardFloats::enter();
+    let next = || {
+        let mut backlog = backlog.lock();
+        let job = backlog.jobs.pop_front();
+        backlog.threads -= usize::from(job.is_none());
+        job
+    };
+    while let Some(job) = next() {
+        if let Some(promise) = job.promise.upgrade() {
+            _ = promise.set(exit::hold_off(|| contained(job.compile)));
+        }
+    }
 }
 
 impl Compiler {
@@ -91,16 +82,11 @@ impl Compiler {
             jit: Arc::new(Jit::with_passes(settings, observer.as_ref().and_then(|observer| observer.passes.clone()))?),
             observer,
             register_lanes: settings.vector_width.bits() / 32,
-            thread_count: settings.threads.get().min(MOST_THREADS),
-            threads: OnceLock::new(),
-            queue: Arc::default(),
-            fixed: Routines::new(MOST_FIXED),
+            most_threads: settings.threads.get().min(MOST_THREADS),
+            backlog: Arc::default(),
+            cache: CodeCache::new(limits::IDLE_CODE_BYTES),
+            fixed: Mutex::default(),
         })
-    }
-
-    fn threads(&self) -> Result<&ThreadPool, Error> {
-        let start = || pool::start_threads("nagapipe-jit", self.thread_count, STACK_BYTES);
-        self.threads.get_or_init(start).as_ref().map_err(Error::clone)
     }
 
     pub fn parse(&self, source: &ShaderSource, stage: Stage) -> Result<Shader, Error> {
@@ -119,61 +105,65 @@ impl Compiler {
         self.observer.as_ref().is_some_and(|observer| observer.purpose == Purpose::Inspect)
     }
 
-    /// `shader` names the shader that the routine runs, if any.
-    pub fn start(
-        &self,
-        shader: Option<&str>,
-        build: impl FnOnce() -> Result<Routine, Error> + Send + 'static,
-    ) -> Compiled {
-        let compiled = self.enqueue(shader, build);
-        self.add_thread();
-        if self.only_inspects() {
-            compiled.0.wait();
+    pub fn fixed<S: FixedStage>(&self, stage: S) -> Compiled<S::Args> {
+        Compiled::new(self.find_or_start(&stage, Kind::Fixed))
+    }
+
+    /// Compiles a stage that will be needed later.
+    pub fn fixed_ahead(&self, stage: impl FixedStage) {
+        if self.observer.is_none() {
+            self.find_or_start(&stage, Kind::Foreseen);
         }
-        compiled
     }
 
-    /// Sets one more thread to work on the queue.
-    fn add_thread(&self) {
-        let queue = self.queue.clone();
-        let work = move || std::iter::from_fn(|| queue.lock().pop_front()).for_each(|job| job());
-        _ = self.threads().map(|threads| threads.spawn(work));
+    fn find_or_start<S: FixedStage>(&self, stage: &S, kind: Kind) -> Arc<Promise> {
+        let table = self.fixed.lock().entry(TypeId::of::<S>()).or_insert_with(|| self.cache.table::<S>()).clone();
+        let table: &Routines<S> = table.downcast_ref().expect("the table is listed under its type");
+        self.cache.get(table, stage, || {
+            let stage = stage.clone();
+            let lanes = self.register_lanes;
+            self.start(kind, move || Ok(stage.routine(lanes)))
+        })
     }
 
-    fn enqueue(
+    pub(super) fn start(
         &self,
-        shader: Option<&str>,
+        kind: Kind,
         build: impl FnOnce() -> Result<Routine, Error> + Send + 'static,
-    ) -> Compiled {
-        let compiled = Compiled(Arc::default());
-        let (job, jit) = (Arc::downgrade(&compiled.0), self.jit.clone());
+    ) -> Arc<Promise> {
+        let shader = if let Kind::Shader(name) = kind { Some(name) } else { None };
         let observed = self.observer.clone().map(|observer| (observer, shader.map(String::from)));
-        let compile = move || match observed {
+        let jit = self.jit.clone();
+        let compile = Box::new(move || match observed {
             Some((observer, shader)) => observer.compile(&jit, shader, build),
             None => Ok(jit.compile(&build()?)?),
-        };
-        exit::finish_before_this_thread_ends(job.clone());
-        // What nothing holds any more is not compiled.
-        let job = Box::new(move || _ = job.upgrade().map(|job| job.set(exit::hold_off(|| contained(compile)))));
-        match (self.threads(), shader) {
-            (Ok(_), Some(_)) => self.queue.lock().push_front(job),
-            (Ok(_), None) => self.queue.lock().push_back(job),
-            (Err(error), _) => _ = compiled.0.set(Err(error)),
+        });
+        let promise = Arc::default();
+        exit::finish_before_this_thread_ends(Arc::downgrade(&promise));
+        if let Err(error) = self.enqueue(kind, Job { promise: Arc::downgrade(&promise), compile }) {
+            _ = promise.set(Err(error));
         }
-        compiled
+        if self.only_inspects() {
+            promise.wait();
+        }
+        promise
     }
 
-    pub fn fixed(&self, stage: Fixed) -> Compiled {
-        let lanes = self.register_lanes;
-        self.fixed.get(&stage.clone(), || self.start(None, move || Ok(stage.routine(lanes))))
-    }
-
-    /// Compiles stages that will be needed later, on one thread, so that the program keeps the others.
-    pub fn fixed_ahead(&self, stages: impl IntoIterator<Item = Fixed>) {
-        let lanes = self.register_lanes;
-        for stage in stages.into_iter().filter(|_| self.observer.is_none()) {
-            self.fixed.get(&stage.clone(), || self.enqueue(None, move || Ok(stage.routine(lanes))));
+    fn enqueue(&self, kind: Kind, job: Job) -> Result<(), Error> {
+        let mut backlog = self.backlog.lock();
+        if backlog.threads < if matches!(kind, Kind::Foreseen) { 1 } else { self.most_threads } {
+            let shared = self.backlog.clone();
+            let builder = thread::Builder::new().name("nagapipe-jit".into()).stack_size(STACK_BYTES);
+            match builder.spawn(move || work_off(&shared)) {
+                Ok(_) => backlog.threads += 1,
+                Err(error) if backlog.threads == 0 => return Err(Error::no_thread(error)),
+                Err(_) => {}
+            }
         }
-        self.add_thread();
+        match kind {
+            Kind::Shader(_) => backlog.jobs.push_front(job),
+            Kind::Fixed | Kind::Foreseen => backlog.jobs.push_back(job),
+        }
+        Ok(())
     }
 }

@@ -1,17 +1,21 @@
 //! What passes, dispatches and transfers run on: the threads that work, and the compiler that feeds them code.
 
+mod code_cache;
 mod compile;
+mod compiled;
 mod exit;
 mod float_mode;
+mod helpers;
 pub mod observer;
 mod pool;
 mod program;
 mod watchdog;
 
-pub use compile::Compiled;
+pub use compiled::Compiled;
 pub use exit::exit_spares_llvm;
 pub use float_mode::StandardFloats;
-pub use pool::{STACK_BYTES, Worker};
+pub use helpers::STACK_BYTES;
+pub use pool::Worker;
 pub use program::{Program, ShaderSource, ZEROS};
 
 use std::sync::Arc;

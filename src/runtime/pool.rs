@@ -1,32 +1,26 @@
-//! The threads that draw. The caller is one of them, so a small job wakes nobody.
+//! Spreads work over the threads that draw. The caller is one of them, so a small job wakes nobody.
 
 use std::any::Any;
-use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, OnceLock};
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use crossbeam_utils::CachePadded;
 use parking_lot::Mutex;
-use rayon::{ThreadPool, ThreadPoolBuilder};
 use smallvec::SmallVec;
 
-use super::float_mode::StandardFloats;
+use super::helpers::{Helpers, Meanwhile, thread_index};
 use super::observer::Observer;
-use super::watchdog::Watchdog;
-use crate::Error;
-use crate::Settings;
+use super::watchdog::{ThreadClock, Watchdog};
 use crate::jit::Scratch;
-
-/// How long the caller waits for the others without sleeping. Being woken costs more than most last tasks.
-const SPIN: Duration = Duration::from_micros(200);
-/// Generated code keeps what does not fit in registers on the stack.
-pub const STACK_BYTES: usize = 16 << 20;
+use crate::{Error, Settings};
 
 /// What a thread keeps from job to job, so that it stays allocated and in the cache.
 #[derive(Default)]
 pub struct Worker {
     pub scratch: Scratch,
     pub locals: Locals,
+    clock: ThreadClock,
 }
 
 /// A thread's buffers, one value of each type, for the layers above.
@@ -45,18 +39,11 @@ impl Locals {
 
 pub struct Pool {
     threads: usize,
-    helpers: OnceLock<Result<ThreadPool, Error>>,
-    /// By the index of the thread that used them last; the caller's first.
+    helpers: OnceLock<Helpers>,
+    /// By the index of the thread that used them last.
     idle: Vec<Mutex<Vec<Worker>>>,
     pub watchdog: Watchdog,
     observer: Option<Arc<Observer>>,
-}
-
-/// A pool of named threads with the standard floating-point mode.
-pub fn start_threads(name: &'static str, count: usize, stack_bytes: usize) -> Result<ThreadPool, Error> {
-    let builder = ThreadPoolBuilder::new().num_threads(count).stack_size(stack_bytes).thread_name(|_| name.into());
-    let pool = builder.start_handler(|_| std::mem::forget(StandardFloats::enter())).build();
-    pool.map_err(|error| Error::Unsupported(format!("cannot start threads: {error}")))
 }
 
 impl Pool {
@@ -70,35 +57,15 @@ impl Pool {
         self.threads
     }
 
-    /// Calls `job` once on each of up to `most` threads, with the number of the thread that it is on.
+    /// Calls `job` on up to `most` threads, each with a number of its own below [`Self::threads`]. The caller's is 0.
+    ///
+    /// Once a call has returned, no more begin. So each must go on until no work is left to take.
     pub fn on_threads(
         &self,
         most: usize,
         job: impl Fn(usize, &mut Worker) -> Result<(), Error> + Sync,
     ) -> Result<(), Error> {
-        let count = most.min(self.threads);
-        if count <= 1 {
-            return self.with_worker(0, |worker| job(0, worker));
-        }
-        let helpers = self.helpers.get_or_init(|| start_threads("nagapipe", self.threads - 1, STACK_BYTES));
-        let (failure, unfinished) = (OnceLock::new(), AtomicUsize::new(count));
-        let run = |thread| {
-            _ = self.with_worker(thread, |worker| job(thread, worker)).map_err(|error| failure.set(error));
-            unfinished.fetch_sub(1, Ordering::Relaxed);
-        };
-        let observed = self.observer.as_ref().map(|observer| (observer, Instant::now()));
-        helpers.as_ref().map_err(Error::clone)?.in_place_scope(|scope| {
-            for _ in 1..count {
-                scope.spawn(move |_| run(1 + rayon::current_thread_index().unwrap_or(0)));
-            }
-            run(0);
-            let start = Instant::now();
-            while unfinished.load(Ordering::Relaxed) > 0 && start.elapsed() < SPIN {
-                std::thread::yield_now();
-            }
-        });
-        observed.inspect(|(observer, start)| observer.add_parallel_time(start.elapsed()));
-        failure.into_inner().map_or(Ok(()), Err)
+        self.spread(most, Meanwhile::Wait, &|thread| self.with_worker(|worker| job(thread, worker)))
     }
 
     /// Calls `task` with each number below `count`, on all threads, until one fails.
@@ -110,31 +77,79 @@ impl Pool {
         count: usize,
         task: impl Fn(usize, &mut Worker) -> Result<(), Error> + Sync,
     ) -> Result<(), Error> {
-        let (threads, failed) = (self.threads.min(count), AtomicBool::new(false));
-        let share =
-            |thread: usize| CachePadded::new(Mutex::new(count * thread / threads..count * (thread + 1) / threads));
-        let shares: SmallVec<[_; 8]> = (0..threads).map(share).collect();
+        let threads = self.threads.min(count);
+        let share = |thread: usize| count * thread / threads..count * (thread + 1) / threads;
+        let shares: SmallVec<[_; 8]> = (0..threads).map(share).map(Mutex::new).map(CachePadded::new).collect();
+        // Set by the first thread that fails or finds every share empty.
+        let over = AtomicBool::new(false);
         self.on_threads(threads, |thread, worker| {
-            for turn in 0..threads {
+            let result = (0..threads).take_while(|_| !over.load(Relaxed)).try_for_each(|turn| {
                 let share = &shares[(thread + turn) % threads];
                 let next = || if turn == 0 { share.lock().next() } else { share.lock().next_back() };
-                for at in std::iter::from_fn(next).take_while(|_| !failed.load(Ordering::Relaxed)) {
-                    task(at, worker).inspect_err(|_| failed.store(true, Ordering::Relaxed))?;
+                while !over.load(Relaxed)
+                    && let Some(at) = next()
+                {
+                    task(at, worker)?;
                 }
-            }
-            Ok(())
+                Ok(())
+            });
+            over.store(true, Relaxed);
+            result
         })
     }
 
-    fn with_worker<R>(&self, thread: usize, job: impl FnOnce(&mut Worker) -> R) -> R {
-        let idle = self.idle[thread].lock().pop();
-        let mut worker = idle.unwrap_or_else(|| {
+    fn spread(
+        &self,
+        most: usize,
+        meanwhile: Meanwhile,
+        job: &(dyn Fn(usize) -> Result<(), Error> + Sync),
+    ) -> Result<(), Error> {
+        let count = most.min(self.threads);
+        if count <= 1 {
+            return job(0);
+        }
+        let observed = self.observer.as_ref().map(|observer| (observer, Instant::now()));
+        let failure = OnceLock::new();
+        let helpers = self.helpers.get_or_init(|| Helpers::new(self.threads - 1));
+        helpers.run(count - 1, meanwhile, &|thread| _ = job(thread).map_err(|error| failure.set(error)));
+        observed.inspect(|(observer, start)| observer.add_parallel_time(start.elapsed()));
+        failure.into_inner().map_or(Ok(()), Err)
+    }
+
+    fn with_worker<R>(&self, job: impl FnOnce(&mut Worker) -> R) -> R {
+        let idle = &self.idle[thread_index()];
+        let worker = idle.lock().pop();
+        let mut worker = worker.unwrap_or_else(|| {
             let worker = Worker::default();
-            self.watchdog.add(worker.scratch.watch());
+            self.watchdog.add(worker.scratch.watch(), worker.clock.clone());
             worker
         });
+        worker.clock.follow_this_thread();
         let result = job(&mut worker);
-        self.idle[thread].lock().push(worker);
+        idle.lock().push(worker);
         result
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_task_runs_once_on_any_number_of_threads() {
+        for threads in ["1", "2", "7", "256"] {
+            let pool = Pool::new(&Settings { threads: threads.parse().unwrap(), ..Settings::default() }, None);
+            for count in [0, 1, 5, 300, 5000].repeat(5) {
+                let done = Mutex::new(Vec::new());
+                let task = |at, _: &mut Worker| {
+                    done.lock().push(at);
+                    std::thread::yield_now();
+                    Ok(())
+                };
+                pool.for_each(count, task).unwrap();
+                done.lock().sort_unstable();
+                assert!(done.into_inner().into_iter().eq(0..count));
+            }
+        }
     }
 }

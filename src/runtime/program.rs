@@ -5,7 +5,8 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
-use super::compile::Routines;
+use super::code_cache::Routines;
+use super::compile::Kind;
 use super::{Compiled, Runtime};
 use crate::Error;
 use crate::ir::Routine;
@@ -15,8 +16,6 @@ use crate::pipeline::resources::{Slot, Variant, shapes_code};
 use crate::pipeline::texture::{ImageDescriptor, ImageKey};
 use crate::resource::Bindings;
 use crate::shader::{self, Interface, ResourceKind, Shader, Stage};
-
-const MOST_VARIANTS: usize = 64;
 
 /// What a missing buffer reads: more than the largest offset of a vertex attribute.
 pub static ZEROS: [u8; 8192] = [0; _];
@@ -34,14 +33,16 @@ pub struct ShaderSource<'a> {
     pub constants: Vec<(u32, u64)>,
 }
 
-pub struct Program {
+/// `Args` are what the stage's routines take.
+pub struct Program<Args> {
     pub name: String,
     pub lanes: u32,
+    stage: Stage,
     shader: Arc<Shader>,
     lowering: Arc<Lowering>,
-    variants: Routines<Variant>,
+    variants: Arc<Routines<Variant>>,
     /// The code of a shader that has no images, and so no other variant.
-    only: OnceLock<Compiled>,
+    only: OnceLock<Compiled<Args>>,
     timeout: Duration,
     is_new: AtomicBool,
 }
@@ -67,22 +68,24 @@ fn registers(interface: &Interface, stage: Stage) -> u32 {
     }
 }
 
-impl Program {
+impl<Args> Program<Args> {
+    /// `lowering` builds a routine that takes `Args`, for a variant and a number of lanes.
     pub fn new(
         runtime: &Runtime,
-        source: &ShaderSource,
+        name: &str,
         stage: Stage,
-        shader: Shader,
+        shader: Arc<Shader>,
         lowering: impl Fn(&Shader, &Variant, u32) -> Result<Routine, shader::Error> + Send + Sync + 'static,
     ) -> Self {
         let interface = shader.interface();
         Program {
-            name: source.name.into(),
+            name: name.into(),
             lanes: runtime.settings.vector_width.bits() / 32
                 * runtime.settings.registers.count().unwrap_or(registers(interface, stage)),
-            shader: Arc::new(shader),
+            stage,
+            shader,
             lowering: Arc::new(lowering),
-            variants: Routines::new(MOST_VARIANTS),
+            variants: runtime.compiler.cache.table(),
             only: OnceLock::new(),
             timeout: runtime.settings.timeout.0.unwrap_or_default(),
             is_new: AtomicBool::new(true),
@@ -97,7 +100,7 @@ impl Program {
     }
 
     /// True the first time.
-    pub fn take_news(&self) -> bool {
+    pub fn is_first_use(&self) -> bool {
         self.is_new.load(Relaxed) && self.is_new.swap(false, Relaxed)
     }
 
@@ -105,26 +108,32 @@ impl Program {
         self.shader.interface()
     }
 
-    fn variant(&self, runtime: &Runtime, variant: &Variant) -> Compiled {
+    fn variant(&self, runtime: &Runtime, variant: &Variant) -> Compiled<Args> {
         let start = || {
-            let (shader, lowering, variant, lanes) =
-                (self.shader.clone(), self.lowering.clone(), variant.clone(), self.lanes);
-            runtime.compiler.start(Some(&self.name), move || {
+            let shader = self.shader.clone();
+            let lowering = self.lowering.clone();
+            let variant = variant.clone();
+            let lanes = self.lanes;
+            runtime.compiler.start(Kind::Shader(&self.name), move || {
                 lowering(&shader, &variant, lanes).map_err(|error| Error::Compile(error.to_string()))
             })
         };
-        if variant.is_empty() { self.only.get_or_init(start).clone() } else { self.variants.get(variant, start) }
+        if variant.is_empty() {
+            self.only.get_or_init(|| Compiled::new(start())).clone()
+        } else {
+            Compiled::new(runtime.compiler.cache.get(&self.variants, variant, start))
+        }
     }
 
     /// Appends the shader's slots to `table`, and gives the code for what they hold.
-    pub fn bind(&self, runtime: &Runtime, bindings: &Bindings, table: &mut Vec<Slot>) -> Compiled {
+    pub fn bind(&self, runtime: &Runtime, bindings: &Bindings, table: &mut Vec<Slot>) -> Compiled<Args> {
         static NO_IMAGE: ImageDescriptor = ImageDescriptor::NULL;
         let mut variant = Variant::new();
         for resource in &self.interface().resources {
             if resource.kind == ResourceKind::PushConstants {
                 table.extend(
                     bindings
-                        .push_constants
+                        .push_constants(self.stage)
                         .chunks(4)
                         .map(|words| bytemuck::pod_read_unaligned::<Slot>(bytemuck::cast_slice(words))),
                 );
@@ -158,9 +167,9 @@ impl Program {
     ///
     /// # Safety
     ///
-    /// As for [`jit::Code::call`].
+    /// As for [`Compiled::call`].
     #[inline]
-    pub unsafe fn call<A>(&self, variant: &Compiled, args: &A, scratch: &mut Scratch) -> Result<(), Error> {
+    pub unsafe fn call(&self, variant: &Compiled<Args>, args: &Args, scratch: &mut Scratch) -> Result<(), Error> {
         // SAFETY: the caller's promise.
         unsafe { variant.wait()?.call(args, scratch) }.map_err(|error| match error {
             jit::Error::Stopped => Error::Timeout { shader: self.name.clone(), limit: self.timeout },

@@ -2,6 +2,7 @@
 
 use std::panic::{self, AssertUnwindSafe};
 use std::sync::Arc;
+use std::sync::atomic::{AtomicI32, Ordering::Relaxed};
 use std::thread::{self, JoinHandle};
 use std::time::Duration;
 
@@ -9,8 +10,33 @@ use parking_lot::{Condvar, Mutex};
 
 use crate::jit::Watch;
 
-/// The timeout is counted in this many looks rather than read off a clock, so a suspended process loses no time.
+/// How often the watchdog looks within one timeout.
 const LOOKS: u32 = 8;
+
+/// The CPU time of the thread that has a worker. It stands still while the thread waits for a core or is suspended.
+#[derive(Clone, Default)]
+pub struct ThreadClock(Arc<AtomicI32>);
+
+impl ThreadClock {
+    pub fn follow_this_thread(&self) {
+        // Where a thread has no clock that others can read, the whole process's stands in.
+        let mut id = libc::CLOCK_PROCESS_CPUTIME_ID;
+        #[cfg(target_os = "linux")]
+        // SAFETY: the thread is alive, and `id` can be written.
+        unsafe {
+            libc::pthread_getcpuclockid(libc::pthread_self(), &mut id)
+        };
+        self.0.store(id as _, Relaxed);
+    }
+
+    /// Nothing once the thread has ended.
+    fn now(&self) -> Option<Duration> {
+        let mut time = libc::timespec::default();
+        // SAFETY: `time` can be written, and a stale id is only an error.
+        let status = unsafe { libc::clock_gettime(self.0.load(Relaxed) as _, &mut time) };
+        (status == 0).then(|| Duration::new(time.tv_sec as u64, time.tv_nsec as u32))
+    }
+}
 
 pub struct Watchdog {
     limit: Option<Duration>,
@@ -35,8 +61,9 @@ struct State {
 
 struct Watched {
     watch: Watch,
-    beat: Option<u32>,
-    looks: u32,
+    clock: ThreadClock,
+    /// The beat of the invocations that were running at the last look, and when they were first seen.
+    seen: Option<(u32, Duration)>,
 }
 
 impl Watchdog {
@@ -44,8 +71,8 @@ impl Watchdog {
         Self { limit, shared: Arc::default() }
     }
 
-    pub fn add(&self, watch: Watch) {
-        self.shared.state.lock().watched.push(Watched { watch, beat: None, looks: 0 });
+    pub fn add(&self, watch: Watch, clock: ThreadClock) {
+        self.shared.state.lock().watched.push(Watched { watch, clock, seen: None });
     }
 
     /// Keeps watch while `work` runs.
@@ -77,18 +104,21 @@ impl Shared {
                 state.asleep = false;
             }
             self.changed.wait_while_for(&mut state, |state| !state.closed, limit / LOOKS);
-            state.watched.iter_mut().for_each(Watched::look);
+            state.watched.iter_mut().for_each(|watched| watched.look(limit));
         }
     }
 }
 
 impl Watched {
-    fn look(&mut self) {
-        let beat = self.watch.beat();
-        self.looks = if beat.is_some() && beat == self.beat { self.looks + 1 } else { 0 };
-        self.beat = beat;
-        if self.looks >= LOOKS {
-            self.watch.stop();
+    fn look(&mut self, limit: Duration) {
+        let running = self.watch.beat().and_then(|beat| Some((beat, self.clock.now()?)));
+        match (self.seen, running) {
+            (Some((seen, since)), Some((beat, now))) if seen == beat => {
+                if now.saturating_sub(since) >= limit {
+                    self.watch.stop();
+                }
+            }
+            _ => self.seen = running,
         }
     }
 }

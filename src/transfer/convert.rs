@@ -5,7 +5,6 @@ use std::sync::Arc;
 use super::copy::Blocks;
 use super::{TextureRegion, spread};
 use crate::Error;
-use crate::pipeline::Fixed;
 use crate::pipeline::texture::convert::{Conversion, RowArgs, Source};
 use crate::pipeline::texture::{Filter, ViewDimension};
 use crate::resource::{Sampler, SamplerState, TextureView, ViewRange};
@@ -46,7 +45,7 @@ pub(super) fn convert(runtime: &Runtime, input: Input, target: &TextureRegion) -
         Input::Filtered { .. } => Source::Filtered(view.key(), sampler.key()),
         Input::Samples(_) => Source::Samples(view.key(), view.samples()),
     };
-    let routine = runtime.compiler.fixed(Fixed::Convert(Conversion { source, target: blocks.format() }));
+    let routine = runtime.compiler.fixed(Conversion { source, target: blocks.format() });
 
     let step =
         |axis: usize| region.size[axis] as f32 / target.size[axis] as f32 * if mirrored[axis] { -1.0 } else { 1.0 };

@@ -159,8 +159,8 @@ table! {
         PFN_vkCmdExecuteCommands => record::execute,
 
         PFN_vkCmdBindPipeline => state::pipeline,
-        PFN_vkCmdBindDescriptorSets => state::descriptor_sets,
-        PFN_vkCmdPushConstants => state::push_constants,
+        PFN_vkCmdBindDescriptorSets => record::bindings::descriptor_sets,
+        PFN_vkCmdPushConstants => record::bindings::push_constants,
         PFN_vkCmdBindVertexBuffers => state::vertex_buffers,
         PFN_vkCmdBindIndexBuffer => state::index_buffer,
         PFN_vkCmdSetViewport => state::viewport,

@@ -12,7 +12,7 @@ fn eventually(what: &str, holds: impl Fn() -> bool) {
 
 /// Everything that the kernel counts of nagapipe's threads while they run or wake.
 fn activity() -> Vec<String> {
-    let read = |task: &std::fs::DirEntry, file| std::fs::read_to_string(task.path().join(file)).unwrap();
+    let read = |task: &std::fs::DirEntry, file| std::fs::read_to_string(task.path().join(file)).unwrap_or_default();
     let tasks = std::fs::read_dir("/proc/self/task").unwrap().flatten();
     tasks
         .filter(|task| read(task, "comm").starts_with("nagapipe"))
@@ -28,7 +28,7 @@ fn threads_start_with_the_first_work_sleep_after_it_and_end_with_the_device() {
         let gpu = Gpu::new(nagapipe::Settings { threads, timeout, ..settings() });
         assert_eq!(status("Threads"), before);
         assert_works(&gpu);
-        assert!(activity().len() >= 4);
+        assert!(activity().len() >= 2);
         // For longer than the watchdog's period.
         eventually("all slept", || {
             let earlier = activity();

@@ -3,6 +3,7 @@
 //! Vulkan's state lasts for a whole command buffer and the device's for one pass, so the recorder remembers it and sets
 //! it again at the start of each. The commands of a subpass are held as [`Item`]s until it ends.
 
+pub mod bindings;
 pub mod draw;
 pub mod feedback;
 pub mod pass;

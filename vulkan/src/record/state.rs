@@ -1,12 +1,13 @@
 //! The commands that set state, and the memory of what they have set.
 
-use std::{ffi::c_void, iter, mem, ptr, sync::Arc};
+use std::{iter, mem, ptr, sync::Arc};
 
 use ash::vk;
 use nagapipe::internal::device::{Bind, BufferSlice, ComputeCommand, ComputePipeline, Condition, DepthBias, Set};
 use nagapipe::internal::pipeline::state::Faces;
 
 use super::Recorder;
+use super::bindings::{Bindings, Point};
 use crate::convert;
 use crate::ffi;
 use crate::memory::Buffer;
@@ -17,9 +18,8 @@ use crate::pipeline::{Graphics, Pipeline};
 pub struct State {
     /// The last command for each piece of graphics state, as of the last time that no subpass was open.
     graphics: Vec<Set>,
-    push_constants: Vec<u32>,
+    pub bindings: Bindings,
     compute_pipeline: Option<Arc<ComputePipeline>>,
-    compute_groups: Vec<Bind>,
     condition: Option<Condition>,
     /// The rest is always up to date. Vulkan sets these two in parts, and the device whole.
     depth_bias: DepthBias,
@@ -29,13 +29,9 @@ pub struct State {
     pub intact: bool,
 }
 
-fn same_group(old: &Bind, new: &Bind) -> bool {
-    matches!((old, new), (Bind::Group { set: old, .. }, Bind::Group { set: new, .. }) if old == new)
-}
-
 fn same_state(old: &Set, new: &Set) -> bool {
     match (old, new) {
-        (Set::Bind(old), Set::Bind(new)) => same_group(old, new),
+        (Set::Bind(Bind::Group { set: old, .. }), Set::Bind(Bind::Group { set: new, .. })) => old == new,
         (Set::VertexBuffer(old, _), Set::VertexBuffer(new, _)) => old == new,
         _ => mem::discriminant(old) == mem::discriminant(new),
     }
@@ -51,7 +47,7 @@ fn replace<T>(list: &mut Vec<T>, new: T, same: impl Fn(&T, &T) -> bool) {
 impl State {
     pub fn remember(&mut self, set: Set) {
         match set {
-            Set::Bind(Bind::PushConstants { first_word, words }) => self.push(first_word, &words),
+            Set::Bind(bind) => self.bindings.remember(Point::Graphics, &bind),
             _ => replace(&mut self.graphics, set, same_state),
         }
     }
@@ -61,21 +57,11 @@ impl State {
         let mut last = Vec::new();
         for set in sets {
             match set {
-                Set::Bind(Bind::PushConstants { first_word, words }) => self.push(*first_word, words),
+                Set::Bind(bind @ Bind::PushConstants { .. }) => self.bindings.remember(Point::Graphics, bind),
                 _ => replace(&mut last, set, |old, new| same_state(old, new)),
             }
         }
         last.into_iter().for_each(|set| self.remember(set.clone()));
-    }
-
-    fn push(&mut self, first_word: u32, words: &[u32]) {
-        let range = first_word as usize..first_word as usize + words.len();
-        self.push_constants.resize(self.push_constants.len().max(range.end), 0);
-        self.push_constants[range].copy_from_slice(words);
-    }
-
-    fn push_constants(&self) -> Bind {
-        Bind::PushConstants { first_word: 0, words: self.push_constants[..].into() }
     }
 
     fn applied_bias(&self) -> Set {
@@ -85,11 +71,11 @@ impl State {
 
     /// The commands that bring a new render pass to this state.
     pub fn for_render(&self) -> impl Iterator<Item = Set> {
-        self.graphics.iter().cloned().chain([Set::Bind(self.push_constants())])
+        self.graphics.iter().cloned().chain(self.bindings.commands(Point::Graphics).map(Set::Bind))
     }
 
     pub fn for_compute(&self) -> impl Iterator<Item = ComputeCommand> {
-        let binds = self.compute_groups.iter().cloned().chain([self.push_constants()]).map(ComputeCommand::Bind);
+        let binds = self.bindings.commands(Point::Compute).map(ComputeCommand::Bind);
         let condition = self.condition.clone().map(ComputeCommand::Require);
         condition.into_iter().chain(self.compute_pipeline.clone().map(ComputeCommand::SetPipeline)).chain(binds)
     }
@@ -126,41 +112,6 @@ pub fn pipeline(recorder: &mut Recorder, _: vk::PipelineBindPoint, pipeline: &Pi
             recorder.set(recorder.state.applied_bias());
         }
     }
-}
-
-#[expect(clippy::too_many_arguments, reason = "Vulkan's signature")]
-pub fn descriptor_sets(
-    recorder: &mut Recorder,
-    point: vk::PipelineBindPoint,
-    _: vk::PipelineLayout,
-    first: u32,
-    count: u32,
-    sets: *const vk::DescriptorSet,
-    offset_count: u32,
-    offsets: *const u32,
-) {
-    let mut offsets = ffi::slice(offsets, offset_count).iter().copied();
-    for (set, handle) in iter::zip(first.., ffi::slice(sets, count)) {
-        let Some(group) = handle.try_get().map(|set| set.group.clone()) else { continue };
-        let dynamic_offsets = offsets.by_ref().take(group.layout().dynamic_offsets()).collect();
-        let bind = Bind::Group { set, group, dynamic_offsets };
-        match point {
-            vk::PipelineBindPoint::COMPUTE => replace(&mut recorder.state.compute_groups, bind, same_group),
-            _ => recorder.set(Set::Bind(bind)),
-        }
-    }
-}
-
-pub fn push_constants(
-    recorder: &mut Recorder,
-    _: vk::PipelineLayout,
-    _: vk::ShaderStageFlags,
-    offset: u32,
-    size: u32,
-    data: *const c_void,
-) {
-    let words = (0..size as usize / 4).map(|word| ffi::read(data, 4 * word)).collect();
-    recorder.set(Set::Bind(Bind::PushConstants { first_word: offset / 4, words }));
 }
 
 pub fn vertex_buffers(
