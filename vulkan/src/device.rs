@@ -1,20 +1,22 @@
 //! A logical device: a nagapipe device, and the one queue that feeds it.
 
-use std::sync::Arc;
+use std::{ffi::CStr, sync::Arc};
 
 use ash::vk;
 use nagapipe::internal::{device, probe::Probe};
 
-use crate::ffi::{Allocator, Result, failure};
-use crate::instance::PhysicalDevice;
+use crate::ffi::{self, Allocator, Result, failure};
 use crate::object::{Handle, Object, Owned};
-use crate::physical::features;
+use crate::physical::{PhysicalDevice, extensions, features};
 use crate::queue::Queue;
 use crate::sync::Monitor;
 
 pub struct Device {
     pub core: Arc<device::Device>,
     pub monitor: Arc<Monitor>,
+    /// The lower of the device's Vulkan version and the program's.
+    pub version: u32,
+    pub extensions: Vec<&'static CStr>,
     queue: Owned<vk::Queue>,
 }
 
@@ -25,11 +27,14 @@ impl Device {
 }
 
 pub fn create(physical: &PhysicalDevice, info: &vk::DeviceCreateInfo, _: Allocator, out: &mut vk::Device) -> Result {
+    let wanted = ffi::slice(info.pp_enabled_extension_names, info.enabled_extension_count);
+    let extensions = extensions::enable(&physical.extensions(), wanted)?;
     features::check(info)?;
     let core = device::Device::new(&physical.settings).map_err(failure(vk::Result::ERROR_INITIALIZATION_FAILED))?;
     let (core, monitor) = (Arc::new(core), Arc::new(Monitor::default()));
     let queue = Owned(Queue::start(core.clone(), monitor.clone())?.into_handle());
-    *out = Device { core, monitor, queue }.into_handle();
+    let version = physical.version.min(physical.program_version);
+    *out = Device { core, monitor, version, extensions, queue }.into_handle();
     if let Some(probe) = Probe::from_env() {
         probe.mark_opened();
     }

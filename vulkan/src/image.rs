@@ -188,3 +188,7 @@ fn border(info: &vk::SamplerCreateInfo) -> [u32; 4] {
         _ => [0; 4],
     }
 }
+
+pub fn no_conversion(_: vk::Device, _: &vk::SamplerYcbcrConversionCreateInfo, _: ffi::Allocator, _: *mut vk::SamplerYcbcrConversion) -> Result {
+    Err(vk::Result::ERROR_FEATURE_NOT_PRESENT)
+}

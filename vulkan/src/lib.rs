@@ -17,6 +17,7 @@ mod present;
 mod query;
 mod queue;
 mod record;
+mod registry;
 mod render_pass;
 mod sync;
 
@@ -34,8 +35,8 @@ extern "system" fn vk_icdNegotiateLoaderICDInterfaceVersion(version: &mut u32) -
 }
 
 #[unsafe(no_mangle)]
-extern "system" fn vk_icdGetInstanceProcAddr(_: vk::Instance, name: *const c_char) -> vk::PFN_vkVoidFunction {
-    commands::find(&ffi::text(name))
+extern "system" fn vk_icdGetInstanceProcAddr(instance: vk::Instance, name: *const c_char) -> vk::PFN_vkVoidFunction {
+    commands::for_instance(instance, name)
 }
 
 /// The linker sends LLVM's static destructors here, so that they never run: a program may call `exit` with work on the

@@ -106,7 +106,7 @@ macro_rules! objects {
 
 objects! {
     Instance => instance::Instance,
-    PhysicalDevice => instance::PhysicalDevice,
+    PhysicalDevice => crate::physical::PhysicalDevice,
     Device => device::Device,
     Queue => queue::Queue,
     Fence => sync::Fence,

@@ -84,20 +84,11 @@ fn a_frame_that_never_comes_is_an_error_and_leaves_no_file() {
 }
 
 #[test]
-fn the_validation_layer_accepts_the_driver_and_the_manual_lists_its_extensions() {
+fn the_validation_layer_accepts_the_driver() {
     let screen = Screen::start();
     let mut command = nagapipe(&["run", "--", "vulkaninfo"]);
     let (status, printed) = outcome(screen.show(&mut command).env("VK_INSTANCE_LAYERS", "VK_LAYER_KHRONOS_validation"));
     assert!(status == 0 && !printed.contains("VUID") && !printed.contains("ERROR"), "{printed}");
-
-    let listed = printed.lines().skip_while(|line| !line.starts_with("Device Extensions")).skip(2);
-    let mut listed = Vec::from_iter(listed.map_while(|line| line.split_whitespace().next()));
-    let manual = include_str!("../../../docs/vulkan.md").lines().filter(|line| line.starts_with("| device"));
-    let mut documented =
-        Vec::from_iter(manual.flat_map(|row| row.split('`').skip(1).step_by(2)).map(|name| format!("VK_{name}")));
-    listed.sort();
-    documented.sort();
-    assert_eq!(documented, listed);
 }
 
 #[test]

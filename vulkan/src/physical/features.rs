@@ -1,159 +1,291 @@
-//! The device's extensions and features.
+//! The device's features. A row names every field of its structure, which the compiler checks.
+//!
+//! The structure of a Vulkan version has its own fields, and those of the structures that follow its `=>`.
 
-use std::ffi::{c_char, c_void};
+use std::ffi::c_void;
 
-use ash::{ext, khr, vk};
+use crate::ffi::{self, Result};
+use crate::registry as vk;
 
-use crate::ffi::{self, Result, fill_chain};
-use crate::instance::{Extensions, extensions};
-
-const EXTENSIONS: Extensions = extensions![
-    khr::bind_memory2,
-    khr::create_renderpass2,
-    khr::dedicated_allocation,
-    khr::depth_stencil_resolve,
-    khr::descriptor_update_template,
-    khr::device_group,
-    khr::draw_indirect_count,
-    khr::dynamic_rendering,
-    khr::get_memory_requirements2,
-    khr::image_format_list,
-    khr::imageless_framebuffer,
-    khr::maintenance1,
-    khr::maintenance2,
-    khr::maintenance3,
-    khr::maintenance5,
-    khr::multiview,
-    khr::relaxed_block_layout,
-    khr::sampler_mirror_clamp_to_edge,
-    khr::shader_draw_parameters,
-    khr::storage_buffer_storage_class,
-    khr::swapchain,
-    khr::swapchain_mutable_format,
-    khr::timeline_semaphore,
-    khr::uniform_buffer_standard_layout,
-    ext::attachment_feedback_loop_layout,
-    ext::conditional_rendering,
-    ext::custom_border_color,
-    ext::depth_clip_enable,
-    ext::host_query_reset,
-    ext::line_rasterization,
-    ext::provoking_vertex,
-    ext::robustness2,
-    ext::scalar_block_layout,
-    ext::subgroup_size_control,
-    ext::transform_feedback,
-    ext::vertex_attribute_divisor,
-];
-
-pub fn enumerate_extensions(
-    _: vk::PhysicalDevice,
-    layer: *const c_char,
-    count: &mut u32,
-    out: *mut vk::ExtensionProperties,
-) -> Result {
-    EXTENSIONS.enumerate(layer, count, out)
+/// A structure of features.
+trait Features {
+    fn offer(&mut self);
+    /// The name of a feature that is asked for here, and that the device lacks.
+    fn missing(&self) -> Option<&'static str>;
 }
 
-macro_rules! core_features {
-    ($($name:ident,)+) => {
-        pub fn core(_: vk::PhysicalDevice, out: &mut vk::PhysicalDeviceFeatures) {
-            *out = vk::PhysicalDeviceFeatures { $($name: vk::TRUE,)+ ..Default::default() };
-        }
+macro_rules! structure {
+    ($ty:ty, $name:ident [$($header:ident)*] $({ $($field:ident: $offered:literal),* $(,)? })+) => {
+        impl Features for $ty {
+            fn offer(&mut self) {
+                *self = vk::$name { $($header: self.$header,)* $($($field: $offered.into(),)*)+ };
+            }
 
-        fn has_core(wanted: &vk::PhysicalDeviceFeatures) -> bool {
-            let others = vk::PhysicalDeviceFeatures { $($name: vk::FALSE,)+ ..*wanted };
-            ffi::read::<[u32; size_of::<vk::PhysicalDeviceFeatures>() / 4]>(&others, 0) == [vk::FALSE; _]
+            fn missing(&self) -> Option<&'static str> {
+                let fields = [$($((stringify!($field), self.$field != vk::FALSE, $offered),)*)+];
+                fields.into_iter().find(|(_, wanted, offered)| *wanted && !offered).map(|(name, ..)| name)
+            }
         }
     };
 }
 
-core_features! {
-    alpha_to_one,
-    depth_bias_clamp,
-    depth_clamp,
-    draw_indirect_first_instance,
-    dual_src_blend,
-    fill_mode_non_solid,
-    fragment_stores_and_atomics,
-    full_draw_index_uint32,
-    image_cube_array,
-    independent_blend,
-    large_points,
-    logic_op,
-    multi_draw_indirect,
-    occlusion_query_precise,
-    robust_buffer_access,
-    sample_rate_shading,
-    sampler_anisotropy,
-    shader_clip_distance,
-    shader_cull_distance,
-    shader_image_gather_extended,
-    shader_sampled_image_array_dynamic_indexing,
-    shader_storage_buffer_array_dynamic_indexing,
-    shader_storage_image_array_dynamic_indexing,
-    shader_storage_image_extended_formats,
-    shader_storage_image_read_without_format,
-    shader_storage_image_write_without_format,
-    shader_uniform_buffer_array_dynamic_indexing,
-    texture_compression_astc_ldr,
-    texture_compression_bc,
-    texture_compression_etc2,
-    vertex_pipeline_stores_and_atomics,
-    wide_lines,
-}
+macro_rules! features {
+    (PhysicalDeviceFeatures $core:tt $($name:ident $own:tt $(=> { $($part:ident $fields:tt)+ })?)+) => {
+        structure!(vk::PhysicalDeviceFeatures, PhysicalDeviceFeatures [] $core);
+        $(
+            structure!(vk::$name<'_>, $name [s_type p_next _marker] $own $($($fields)+)?);
+            $($(structure!(vk::$part<'_>, $part [s_type p_next _marker] $fields);)+)?
+        )+
 
-/// Each row is a structure, with the features that it has and those that it lacks.
-macro_rules! chained_features {
-    ($($name:ident [$($has:ident),*] [$($lacks:ident),*])+) => {
-        pub fn all(device: vk::PhysicalDevice, out: &mut vk::PhysicalDeviceFeatures2) {
-            core(device, &mut out.features);
-            fill_chain!(out.p_next; $($name { $($has: vk::TRUE),* })+);
+        fn offer_chained(next: *mut c_void) {
+            $(
+                ffi::chained_mut::<vk::$name>(next).map(Features::offer);
+                $($(ffi::chained_mut::<vk::$part>(next).map(Features::offer);)+)?
+            )+
         }
 
-        fn has_chained(next: *const c_void) -> bool {
-            ![$($(ffi::chained::<vk::$name>(next).is_some_and(|wanted| wanted.$lacks != vk::FALSE),)*)+].contains(&true)
+        fn missing_chained(next: *const c_void) -> Option<&'static str> {
+            None$(
+                .or(ffi::chained::<vk::$name>(next).and_then(Features::missing))
+                $($(.or(ffi::chained::<vk::$part>(next).and_then(Features::missing)))+)?
+            )+
         }
     };
 }
 
-chained_features! {
-    PhysicalDevice16BitStorageFeatures []
-        [storage_buffer16_bit_access, uniform_and_storage_buffer16_bit_access, storage_push_constant16,
-            storage_input_output16]
-    PhysicalDeviceAttachmentFeedbackLoopLayoutFeaturesEXT [attachment_feedback_loop_layout] []
-    PhysicalDeviceConditionalRenderingFeaturesEXT [conditional_rendering] [inherited_conditional_rendering]
-    PhysicalDeviceCustomBorderColorFeaturesEXT [custom_border_colors, custom_border_color_without_format] []
-    PhysicalDeviceDepthClipEnableFeaturesEXT [depth_clip_enable] []
-    PhysicalDeviceDynamicRenderingFeatures [dynamic_rendering] []
-    PhysicalDeviceHostQueryResetFeatures [host_query_reset] []
-    PhysicalDeviceImagelessFramebufferFeatures [imageless_framebuffer] []
-    PhysicalDeviceLineRasterizationFeaturesKHR [bresenham_lines]
-        [rectangular_lines, smooth_lines, stippled_rectangular_lines, stippled_bresenham_lines, stippled_smooth_lines]
-    PhysicalDeviceMaintenance5FeaturesKHR [maintenance5] []
-    PhysicalDeviceMultiviewFeatures [multiview] [multiview_geometry_shader, multiview_tessellation_shader]
-    PhysicalDeviceProtectedMemoryFeatures [] [protected_memory]
-    PhysicalDeviceProvokingVertexFeaturesEXT [provoking_vertex_last, transform_feedback_preserves_provoking_vertex] []
-    PhysicalDeviceRobustness2FeaturesEXT [null_descriptor] [robust_buffer_access2, robust_image_access2]
-    PhysicalDeviceSamplerYcbcrConversionFeatures [] [sampler_ycbcr_conversion]
-    PhysicalDeviceScalarBlockLayoutFeatures [scalar_block_layout] []
-    PhysicalDeviceShaderDrawParametersFeatures [shader_draw_parameters] []
-    PhysicalDeviceSubgroupSizeControlFeatures [subgroup_size_control, compute_full_subgroups] []
-    PhysicalDeviceTimelineSemaphoreFeatures [timeline_semaphore] []
-    PhysicalDeviceTransformFeedbackFeaturesEXT [transform_feedback] [geometry_streams]
-    PhysicalDeviceUniformBufferStandardLayoutFeatures [uniform_buffer_standard_layout] []
-    PhysicalDeviceVariablePointersFeatures [] [variable_pointers_storage_buffer, variable_pointers]
-    PhysicalDeviceVertexAttributeDivisorFeaturesKHR
-        [vertex_attribute_instance_rate_divisor, vertex_attribute_instance_rate_zero_divisor] []
+pub fn core(_: vk::PhysicalDevice, out: &mut vk::PhysicalDeviceFeatures) {
+    out.offer();
+}
+
+pub fn all(_: vk::PhysicalDevice, out: &mut vk::PhysicalDeviceFeatures2) {
+    out.features.offer();
+    offer_chained(out.p_next);
 }
 
 /// Refuses a device that asks for more than there is.
 pub fn check(info: &vk::DeviceCreateInfo) -> Result {
-    EXTENSIONS.check(ffi::slice(info.pp_enabled_extension_names, info.enabled_extension_count))?;
     let chained = ffi::chained::<vk::PhysicalDeviceFeatures2>(info.p_next).map(|all| &all.features);
-    if ffi::optional(info.p_enabled_features).or(chained).is_none_or(has_core) && has_chained(info.p_next) {
-        return Ok(());
-    }
-    log::error!("the program needs a feature that nagapipe does not have");
+    let core = ffi::optional(info.p_enabled_features).or(chained);
+    let Some(missing) = core.and_then(Features::missing).or(missing_chained(info.p_next)) else { return Ok(()) };
+    log::error!("the program needs the feature `{missing}`, which nagapipe does not have");
     Err(vk::Result::ERROR_FEATURE_NOT_PRESENT)
+}
+
+features! {
+    PhysicalDeviceFeatures {
+        robust_buffer_access: true,
+        full_draw_index_uint32: true,
+        image_cube_array: true,
+        independent_blend: true,
+        geometry_shader: false,
+        tessellation_shader: false,
+        sample_rate_shading: true,
+        dual_src_blend: true,
+        logic_op: true,
+        multi_draw_indirect: true,
+        draw_indirect_first_instance: true,
+        depth_clamp: true,
+        depth_bias_clamp: true,
+        fill_mode_non_solid: true,
+        depth_bounds: false,
+        wide_lines: true,
+        large_points: true,
+        alpha_to_one: true,
+        multi_viewport: false,
+        sampler_anisotropy: true,
+        texture_compression_etc2: true,
+        texture_compression_astc_ldr: true,
+        texture_compression_bc: true,
+        occlusion_query_precise: true,
+        pipeline_statistics_query: false,
+        vertex_pipeline_stores_and_atomics: true,
+        fragment_stores_and_atomics: true,
+        shader_tessellation_and_geometry_point_size: false,
+        shader_image_gather_extended: true,
+        shader_storage_image_extended_formats: true,
+        shader_storage_image_multisample: false,
+        shader_storage_image_read_without_format: true,
+        shader_storage_image_write_without_format: true,
+        shader_uniform_buffer_array_dynamic_indexing: true,
+        shader_sampled_image_array_dynamic_indexing: true,
+        shader_storage_buffer_array_dynamic_indexing: true,
+        shader_storage_image_array_dynamic_indexing: true,
+        shader_clip_distance: true,
+        shader_cull_distance: true,
+        shader_float64: false,
+        shader_int64: false,
+        shader_int16: false,
+        shader_resource_residency: false,
+        shader_resource_min_lod: false,
+        sparse_binding: false,
+        sparse_residency_buffer: false,
+        sparse_residency_image2_d: false,
+        sparse_residency_image3_d: false,
+        sparse_residency2_samples: false,
+        sparse_residency4_samples: false,
+        sparse_residency8_samples: false,
+        sparse_residency16_samples: false,
+        sparse_residency_aliased: false,
+        variable_multisample_rate: false,
+        inherited_queries: false,
+    }
+
+    PhysicalDeviceVulkan11Features {} => {
+        PhysicalDevice16BitStorageFeatures {
+            storage_buffer16_bit_access: false,
+            uniform_and_storage_buffer16_bit_access: false,
+            storage_push_constant16: false,
+            storage_input_output16: false,
+        }
+        PhysicalDeviceMultiviewFeatures {
+            multiview: true,
+            multiview_geometry_shader: false,
+            multiview_tessellation_shader: false,
+        }
+        PhysicalDeviceProtectedMemoryFeatures { protected_memory: false }
+        PhysicalDeviceSamplerYcbcrConversionFeatures { sampler_ycbcr_conversion: false }
+        PhysicalDeviceShaderDrawParametersFeatures { shader_draw_parameters: true }
+        PhysicalDeviceVariablePointersFeatures {
+            variable_pointers_storage_buffer: false,
+            variable_pointers: false,
+        }
+    }
+
+    PhysicalDeviceVulkan12Features {
+        sampler_mirror_clamp_to_edge: true,
+        draw_indirect_count: true,
+        descriptor_indexing: false,
+        sampler_filter_minmax: false,
+        shader_output_viewport_index: false,
+        shader_output_layer: false,
+        subgroup_broadcast_dynamic_id: false,
+    } => {
+        PhysicalDevice8BitStorageFeatures {
+            storage_buffer8_bit_access: false,
+            uniform_and_storage_buffer8_bit_access: false,
+            storage_push_constant8: false,
+        }
+        PhysicalDeviceBufferDeviceAddressFeatures {
+            buffer_device_address: false,
+            buffer_device_address_capture_replay: false,
+            buffer_device_address_multi_device: false,
+        }
+        PhysicalDeviceDescriptorIndexingFeatures {
+            shader_input_attachment_array_dynamic_indexing: false,
+            shader_uniform_texel_buffer_array_dynamic_indexing: false,
+            shader_storage_texel_buffer_array_dynamic_indexing: false,
+            shader_uniform_buffer_array_non_uniform_indexing: false,
+            shader_sampled_image_array_non_uniform_indexing: false,
+            shader_storage_buffer_array_non_uniform_indexing: false,
+            shader_storage_image_array_non_uniform_indexing: false,
+            shader_input_attachment_array_non_uniform_indexing: false,
+            shader_uniform_texel_buffer_array_non_uniform_indexing: false,
+            shader_storage_texel_buffer_array_non_uniform_indexing: false,
+            descriptor_binding_uniform_buffer_update_after_bind: false,
+            descriptor_binding_sampled_image_update_after_bind: false,
+            descriptor_binding_storage_image_update_after_bind: false,
+            descriptor_binding_storage_buffer_update_after_bind: false,
+            descriptor_binding_uniform_texel_buffer_update_after_bind: false,
+            descriptor_binding_storage_texel_buffer_update_after_bind: false,
+            descriptor_binding_update_unused_while_pending: false,
+            descriptor_binding_partially_bound: false,
+            descriptor_binding_variable_descriptor_count: false,
+            runtime_descriptor_array: false,
+        }
+        PhysicalDeviceHostQueryResetFeatures { host_query_reset: true }
+        PhysicalDeviceImagelessFramebufferFeatures { imageless_framebuffer: true }
+        PhysicalDeviceScalarBlockLayoutFeatures { scalar_block_layout: true }
+        PhysicalDeviceSeparateDepthStencilLayoutsFeatures { separate_depth_stencil_layouts: false }
+        PhysicalDeviceShaderAtomicInt64Features {
+            shader_buffer_int64_atomics: false,
+            shader_shared_int64_atomics: false,
+        }
+        PhysicalDeviceShaderFloat16Int8Features {
+            shader_float16: false,
+            shader_int8: false,
+        }
+        PhysicalDeviceShaderSubgroupExtendedTypesFeatures { shader_subgroup_extended_types: false }
+        PhysicalDeviceTimelineSemaphoreFeatures { timeline_semaphore: true }
+        PhysicalDeviceUniformBufferStandardLayoutFeatures { uniform_buffer_standard_layout: true }
+        PhysicalDeviceVulkanMemoryModelFeatures {
+            vulkan_memory_model: false,
+            vulkan_memory_model_device_scope: false,
+            vulkan_memory_model_availability_visibility_chains: false,
+        }
+    }
+
+    PhysicalDeviceVulkan13Features {} => {
+        PhysicalDeviceDynamicRenderingFeatures { dynamic_rendering: true }
+        PhysicalDeviceImageRobustnessFeatures { robust_image_access: false }
+        PhysicalDeviceInlineUniformBlockFeatures {
+            inline_uniform_block: false,
+            descriptor_binding_inline_uniform_block_update_after_bind: false,
+        }
+        PhysicalDeviceMaintenance4Features { maintenance4: false }
+        PhysicalDevicePipelineCreationCacheControlFeatures { pipeline_creation_cache_control: false }
+        PhysicalDevicePrivateDataFeatures { private_data: false }
+        PhysicalDeviceShaderDemoteToHelperInvocationFeatures { shader_demote_to_helper_invocation: false }
+        PhysicalDeviceShaderIntegerDotProductFeatures { shader_integer_dot_product: false }
+        PhysicalDeviceShaderTerminateInvocationFeatures { shader_terminate_invocation: false }
+        PhysicalDeviceSubgroupSizeControlFeatures {
+            subgroup_size_control: true,
+            compute_full_subgroups: true,
+        }
+        PhysicalDeviceSynchronization2Features { synchronization2: false }
+        PhysicalDeviceTextureCompressionASTCHDRFeatures { texture_compression_astc_hdr: false }
+        PhysicalDeviceZeroInitializeWorkgroupMemoryFeatures { shader_zero_initialize_workgroup_memory: false }
+    }
+
+    PhysicalDeviceVulkan14Features { push_descriptor: false } => {
+        PhysicalDeviceDynamicRenderingLocalReadFeaturesKHR { dynamic_rendering_local_read: false }
+        PhysicalDeviceGlobalPriorityQueryFeaturesKHR { global_priority_query: false }
+        PhysicalDeviceHostImageCopyFeaturesEXT { host_image_copy: false }
+        PhysicalDeviceIndexTypeUint8FeaturesKHR { index_type_uint8: false }
+        PhysicalDeviceLineRasterizationFeaturesKHR {
+            rectangular_lines: false,
+            bresenham_lines: true,
+            smooth_lines: false,
+            stippled_rectangular_lines: false,
+            stippled_bresenham_lines: false,
+            stippled_smooth_lines: false,
+        }
+        PhysicalDeviceMaintenance5FeaturesKHR { maintenance5: true }
+        PhysicalDeviceMaintenance6FeaturesKHR { maintenance6: false }
+        PhysicalDevicePipelineProtectedAccessFeaturesEXT { pipeline_protected_access: false }
+        PhysicalDevicePipelineRobustnessFeaturesEXT { pipeline_robustness: false }
+        PhysicalDeviceShaderExpectAssumeFeaturesKHR { shader_expect_assume: false }
+        PhysicalDeviceShaderFloatControls2FeaturesKHR { shader_float_controls2: false }
+        PhysicalDeviceShaderSubgroupRotateFeaturesKHR {
+            shader_subgroup_rotate: false,
+            shader_subgroup_rotate_clustered: false,
+        }
+        PhysicalDeviceVertexAttributeDivisorFeaturesKHR {
+            vertex_attribute_instance_rate_divisor: true,
+            vertex_attribute_instance_rate_zero_divisor: true,
+        }
+    }
+
+    PhysicalDeviceAttachmentFeedbackLoopLayoutFeaturesEXT { attachment_feedback_loop_layout: true }
+    PhysicalDeviceConditionalRenderingFeaturesEXT {
+        conditional_rendering: true,
+        inherited_conditional_rendering: false,
+    }
+    PhysicalDeviceCustomBorderColorFeaturesEXT {
+        custom_border_colors: true,
+        custom_border_color_without_format: true,
+    }
+    PhysicalDeviceDepthClipEnableFeaturesEXT { depth_clip_enable: true }
+    PhysicalDeviceProvokingVertexFeaturesEXT {
+        provoking_vertex_last: true,
+        transform_feedback_preserves_provoking_vertex: true,
+    }
+    PhysicalDeviceRobustness2FeaturesEXT {
+        robust_buffer_access2: false,
+        robust_image_access2: false,
+        null_descriptor: true,
+    }
+    PhysicalDeviceTransformFeedbackFeaturesEXT {
+        transform_feedback: true,
+        geometry_streams: false,
+    }
 }

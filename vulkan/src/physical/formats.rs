@@ -128,3 +128,8 @@ pub fn sparse(
 pub fn no_sparse<Parent, Subject, Answer>(_: Parent, _: Subject, count: &mut u32, _: *mut Answer) {
     *count = 0;
 }
+
+pub fn bind_sparse(_: vk::Queue, _: u32, _: *const vk::BindSparseInfo, _: vk::Fence) -> Result {
+    log::error!("the program binds sparse memory, which nagapipe does not have");
+    Err(vk::Result::ERROR_FEATURE_NOT_PRESENT)
+}

@@ -1,5 +1,32 @@
-//! What the driver tells a program that it can do.
+//! What the driver tells a program that it can do. `extensions`, `features` and `properties` are each one table.
 
+pub mod extensions;
 pub mod features;
 pub mod formats;
+pub mod hardware;
+pub mod limits;
 pub mod properties;
+
+use nagapipe::Settings;
+
+use crate::registry as vk;
+
+pub const API_VERSION: u32 = vk::make_api_version(0, 1, 1, vk::HEADER_VERSION);
+
+pub struct PhysicalDevice {
+    pub settings: Settings,
+    /// The version that this program is told of.
+    pub version: u32,
+    /// The version that the program was written for.
+    pub program_version: u32,
+}
+
+impl PhysicalDevice {
+    pub fn new(settings: Settings, program: &vk::ApplicationInfo) -> Self {
+        // From 1.2 on a device must give the version of the conformance tests that it has passed. nagapipe claims
+        // none, and wgpu hides a device that says so. It finds all that later versions add by the extensions' names.
+        let is_wgpu = !program.p_engine_name.is_null() && crate::ffi::text(program.p_engine_name) == "wgpu-hal";
+        let version = if is_wgpu { vk::make_api_version(0, 1, 1, vk::HEADER_VERSION) } else { API_VERSION };
+        Self { settings, version, program_version: program.api_version.max(vk::API_VERSION_1_0) }
+    }
+}

@@ -1,0 +1,79 @@
+//! The commands of the instance and its physical device.
+
+use ash::vk;
+
+use crate::instance;
+use crate::physical::{extensions, features, formats, hardware, properties};
+use crate::present::surface;
+
+table! {
+    V1_0 [] {
+        PFN_vkGetInstanceProcAddr => super::for_instance,
+        PFN_vkEnumerateInstanceExtensionProperties => extensions::of_instance,
+        PFN_vkCreateInstance => instance::create,
+        PFN_vkDestroyInstance => instance::destroy,
+        PFN_vkEnumeratePhysicalDevices => instance::physical_devices,
+        PFN_vkEnumerateDeviceExtensionProperties => extensions::of_device,
+        PFN_vkGetPhysicalDeviceFeatures => features::core,
+        PFN_vkGetPhysicalDeviceProperties => properties::core,
+        PFN_vkGetPhysicalDeviceMemoryProperties => hardware::memory,
+        PFN_vkGetPhysicalDeviceQueueFamilyProperties => hardware::queue_families,
+        PFN_vkGetPhysicalDeviceFormatProperties => formats::format,
+        PFN_vkGetPhysicalDeviceImageFormatProperties => formats::image,
+        PFN_vkGetPhysicalDeviceSparseImageFormatProperties => formats::sparse,
+        PFN_vkCreateDevice => device::create,
+    }
+    V1_1 [] {
+        PFN_vkEnumerateInstanceVersion => instance::version,
+    }
+    V1_1 [khr::device_group_creation] {
+        PFN_vkEnumeratePhysicalDeviceGroups => instance::groups,
+    }
+    V1_1 [khr::external_fence_capabilities] {
+        PFN_vkGetPhysicalDeviceExternalFenceProperties => hardware::external_fence,
+    }
+    V1_1 [khr::external_memory_capabilities] {
+        PFN_vkGetPhysicalDeviceExternalBufferProperties => hardware::external_buffer,
+    }
+    V1_1 [khr::external_semaphore_capabilities] {
+        PFN_vkGetPhysicalDeviceExternalSemaphoreProperties => hardware::external_semaphore,
+    }
+    V1_1 [khr::get_physical_device_properties2] {
+        PFN_vkGetPhysicalDeviceFeatures2 => features::all,
+        PFN_vkGetPhysicalDeviceProperties2 => properties::all,
+        PFN_vkGetPhysicalDeviceMemoryProperties2 => hardware::memory2,
+        PFN_vkGetPhysicalDeviceQueueFamilyProperties2 => hardware::queue_families2,
+        PFN_vkGetPhysicalDeviceFormatProperties2 => formats::format2,
+        PFN_vkGetPhysicalDeviceImageFormatProperties2 => formats::image2,
+        PFN_vkGetPhysicalDeviceSparseImageFormatProperties2 => formats::no_sparse::<vk::PhysicalDevice, *const _, _>,
+    }
+    [ext::headless_surface] {
+        PFN_vkCreateHeadlessSurfaceEXT => surface::create(surface::headless),
+    }
+    [khr::get_surface_capabilities2] {
+        PFN_vkGetPhysicalDeviceSurfaceCapabilities2KHR => surface::capabilities2,
+        PFN_vkGetPhysicalDeviceSurfaceFormats2KHR => surface::formats2,
+    }
+    [khr::surface] {
+        PFN_vkDestroySurfaceKHR => surface::destroy,
+        PFN_vkGetPhysicalDeviceSurfaceSupportKHR => surface::supported,
+        PFN_vkGetPhysicalDeviceSurfaceCapabilitiesKHR => surface::capabilities,
+        PFN_vkGetPhysicalDeviceSurfaceFormatsKHR => surface::formats,
+        PFN_vkGetPhysicalDeviceSurfacePresentModesKHR => surface::modes,
+    }
+    [khr::swapchain] {
+        PFN_vkGetPhysicalDevicePresentRectanglesKHR => surface::rectangles,
+    }
+    [khr::wayland_surface] {
+        PFN_vkCreateWaylandSurfaceKHR => surface::create(surface::wayland),
+        PFN_vkGetPhysicalDeviceWaylandPresentationSupportKHR => surface::wayland_supported,
+    }
+    [khr::xcb_surface] {
+        PFN_vkCreateXcbSurfaceKHR => surface::create(surface::xcb),
+        PFN_vkGetPhysicalDeviceXcbPresentationSupportKHR => surface::x11_supported::<*mut _, vk::xcb_visualid_t>,
+    }
+    [khr::xlib_surface] {
+        PFN_vkCreateXlibSurfaceKHR => surface::create(surface::xlib),
+        PFN_vkGetPhysicalDeviceXlibPresentationSupportKHR => surface::x11_supported::<*mut _, vk::VisualID>,
+    }
+}

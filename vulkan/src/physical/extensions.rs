@@ -1,0 +1,121 @@
+//! The extensions of the instance and of the device. Those that a Vulkan version includes are listed too, since
+//! programs enable them by name without asking.
+
+use std::ffi::{CStr, c_char};
+
+use ash::{ext, khr, vk};
+
+use super::PhysicalDevice;
+use crate::ffi::{self, Result};
+
+#[derive(Clone, Copy)]
+pub struct Extension {
+    pub name: &'static CStr,
+    revision: u32,
+}
+
+macro_rules! extensions {
+    ($($vendor:ident::$name:ident,)+) => {
+        &[$(Extension { name: $vendor::$name::NAME, revision: $vendor::$name::SPEC_VERSION }),+]
+    };
+}
+
+pub const INSTANCE: &[Extension] = extensions![
+    khr::device_group_creation,
+    khr::external_fence_capabilities,
+    khr::external_memory_capabilities,
+    khr::external_semaphore_capabilities,
+    khr::get_physical_device_properties2,
+    khr::get_surface_capabilities2,
+    khr::surface,
+    khr::wayland_surface,
+    khr::xcb_surface,
+    khr::xlib_surface,
+    ext::headless_surface,
+];
+
+const DEVICE: &[Extension] = extensions![
+    khr::bind_memory2,
+    khr::create_renderpass2,
+    khr::dedicated_allocation,
+    khr::depth_stencil_resolve,
+    khr::descriptor_update_template,
+    khr::device_group,
+    khr::draw_indirect_count,
+    khr::driver_properties,
+    khr::dynamic_rendering,
+    khr::external_fence,
+    khr::external_memory,
+    khr::external_semaphore,
+    khr::get_memory_requirements2,
+    khr::image_format_list,
+    khr::imageless_framebuffer,
+    khr::maintenance1,
+    khr::maintenance2,
+    khr::maintenance3,
+    khr::maintenance5,
+    khr::multiview,
+    khr::relaxed_block_layout,
+    khr::sampler_mirror_clamp_to_edge,
+    khr::shader_draw_parameters,
+    khr::storage_buffer_storage_class,
+    khr::swapchain,
+    khr::swapchain_mutable_format,
+    khr::timeline_semaphore,
+    khr::uniform_buffer_standard_layout,
+    ext::attachment_feedback_loop_layout,
+    ext::conditional_rendering,
+    ext::custom_border_color,
+    ext::depth_clip_enable,
+    ext::host_query_reset,
+    ext::line_rasterization,
+    ext::provoking_vertex,
+    ext::robustness2,
+    ext::scalar_block_layout,
+    ext::subgroup_size_control,
+    ext::transform_feedback,
+    ext::vertex_attribute_divisor,
+];
+
+impl PhysicalDevice {
+    pub fn extensions(&self) -> Vec<Extension> {
+        // It would give the conformance version that a lower Vulkan version is there to keep back.
+        let hidden = |extension: &Extension| self.version < vk::API_VERSION_1_2 && extension.name == khr::driver_properties::NAME;
+        DEVICE.iter().copied().filter(|extension| !hidden(extension)).collect()
+    }
+}
+
+fn enumerate(offered: &[Extension], layer: *const c_char, count: &mut u32, out: *mut vk::ExtensionProperties) -> Result {
+    if !layer.is_null() {
+        return Err(vk::Result::ERROR_LAYER_NOT_PRESENT);
+    }
+    ffi::enumerate_with(offered, count, out, |out, &Extension { name, revision }| {
+        *out = vk::ExtensionProperties::default().spec_version(revision).extension_name(name).unwrap_or_default();
+    })
+}
+
+pub fn of_instance(layer: *const c_char, count: &mut u32, out: *mut vk::ExtensionProperties) -> Result {
+    enumerate(INSTANCE, layer, count, out)
+}
+
+pub fn of_device(
+    physical: &PhysicalDevice,
+    layer: *const c_char,
+    count: &mut u32,
+    out: *mut vk::ExtensionProperties,
+) -> Result {
+    enumerate(&physical.extensions(), layer, count, out)
+}
+
+/// The names of the extensions that a program wants, if all are offered.
+pub fn enable(offered: &[Extension], wanted: &[*const c_char]) -> Result<Vec<&'static CStr>> {
+    let find = |wanted: &*const c_char| {
+        let wanted = ffi::text(*wanted);
+        let mut names = offered.iter().map(|extension| extension.name);
+        names.find(|name| name.to_bytes() == wanted.as_bytes()).ok_or_else(|| {
+            log::error!("the program needs {wanted}, which nagapipe does not have");
+            vk::Result::ERROR_EXTENSION_NOT_PRESENT
+        })
+    };
+    wanted.iter().map(find).collect()
+}
