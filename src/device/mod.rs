@@ -8,7 +8,7 @@ pub use crate::error::Error;
 pub use crate::raster::*;
 pub use crate::resource::*;
 pub use crate::runtime::{ShaderSource, exit_spares_llvm};
-pub use crate::transfer::{BufferRows, TextureRegion, Transfer};
+pub use crate::transfer::{BufferRows, HostRows, TextureRegion, Transfer};
 pub use command::*;
 
 use std::sync::Arc;

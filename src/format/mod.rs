@@ -181,6 +181,12 @@ impl Format {
         self.fields().channels.iter().flatten().count()
     }
 
+    pub fn has_alpha(self) -> bool {
+        let opaque =
+            matches!(self.layout(), Layout::Compressed(Codec::Bc1Opaque | Codec::Bc6h { .. } | Codec::Etc2, _));
+        self.channels() == 4 && !opaque
+    }
+
     pub fn channel_type(self) -> ChannelType {
         match self.numeric() {
             Numeric::Uint => ChannelType::Uint,

@@ -167,6 +167,12 @@ formats! {
     Rg11b10Ufloat: color(packed(4, &[(0, 11), (11, 11), (22, 10)]), Float), [122];
     Rgb9e5Ufloat: color(packed(4, &[(0, 9), (9, 9), (18, 9)]), SharedExponent), [123];
 
+    // The planes of video, whose bits are at the top of 16.
+    R10x6Unorm: color(packed(2, &[(6, 10)]), Unorm), [1_000_156_007];
+    Rg10x6Unorm: color(packed(4, &[(6, 10), (22, 10)]), Unorm), [1_000_156_008];
+    R12x4Unorm: color(packed(2, &[(4, 12)]), Unorm), [1_000_156_017];
+    Rg12x4Unorm: color(packed(4, &[(4, 12), (20, 12)]), Unorm), [1_000_156_018];
+
     Depth16Unorm: Layout::Depth(array(1, 16), Unorm), [124];
     Depth24Unorm: Layout::Depth(packed(4, &[(0, 24)]), Unorm), [125];
     Depth32Float: Layout::Depth(array(1, 32), Float), [126];

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use crate::pipeline::state::Compare;
-use crate::pipeline::texture::{AddressMode, Filter, SamplerDescriptor, SamplerKey};
+use crate::pipeline::texture::{AddressMode, Filter, Reduction, SamplerDescriptor, SamplerKey};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct SamplerState {
@@ -17,6 +17,10 @@ pub struct SamplerState {
     /// The most samples along the longer axis of a pixel's footprint; 1 turns anisotropy off.
     pub max_anisotropy: u32,
     pub compare: Option<Compare>,
+    /// A comparison is always averaged.
+    pub reduction: Reduction,
+    /// Whether a cube is filtered across the edges of its faces. If not, each face has the address modes.
+    pub seamless: bool,
     /// The bits of four floats, or of four integers for integer formats.
     pub border: [u32; 4],
     /// Whether coordinates count texels.
@@ -35,6 +39,8 @@ impl Default for SamplerState {
             max_lod: 32.0,
             max_anisotropy: 1,
             compare: None,
+            reduction: Reduction::WeightedAverage,
+            seamless: true,
             border: [0; 4],
             unnormalized: false,
         }
@@ -51,16 +57,18 @@ impl Sampler {
     pub const MAX_ANISOTROPY: u32 = 16;
 
     pub fn new(state: &SamplerState) -> Arc<Self> {
-        let &SamplerState { address, magnify, minify, mipmap, compare, unnormalized, border, lod_bias, .. } = state;
+        let &SamplerState { address, magnify, minify, mipmap, compare, seamless, unnormalized, .. } = state;
+        let reduction = if compare.is_some() { Reduction::WeightedAverage } else { state.reduction };
         let anisotropic = state.max_anisotropy > 1 && minify == Filter::Linear;
         let descriptor = SamplerDescriptor {
-            border,
-            lod_bias,
+            border: state.border,
+            lod_bias: state.lod_bias,
             min_lod: state.min_lod,
             max_lod: state.max_lod,
             max_anisotropy: state.max_anisotropy.clamp(1, Self::MAX_ANISOTROPY) as f32,
         };
-        let key = SamplerKey { address, magnify, minify, mipmap, compare, anisotropic, unnormalized };
+        let key =
+            SamplerKey { address, magnify, minify, mipmap, compare, reduction, seamless, anisotropic, unnormalized };
         Arc::new(Self { key, descriptor })
     }
 

@@ -4,7 +4,9 @@ use std::{ops::Range, sync::Arc};
 
 use super::{BufferSlice, Texture, TextureShape};
 use crate::format::{Aspect, Format};
-use crate::pipeline::texture::{ImageDescriptor, ImageKey, LevelDescriptor, Swizzle, ViewDimension};
+use crate::pipeline::texture::{
+    ImageDescriptor, ImageKey, LevelDescriptor, Swizzle, ViewDimension, YcbcrConversion, YcbcrKey,
+};
 
 /// Which part of a texture to view. Ranges are cut to what the texture has, and hold at least one item.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -44,6 +46,8 @@ pub struct TextureView {
     source: Source,
     key: ImageKey,
     descriptor: ImageDescriptor,
+    /// Of a Y'CbCr image. The descriptor has its address.
+    next_plane: Option<Arc<Self>>,
 }
 
 #[derive(Debug)]
@@ -60,6 +64,36 @@ fn cut(range: &Range<u32>, count: u32) -> Range<u32> {
 
 impl TextureView {
     pub fn new(texture: &Arc<Texture>, range: &ViewRange) -> Arc<Self> {
+        Arc::new(Self::of_texture(texture, range))
+    }
+
+    /// A view of a video frame: a plane of luma, and one or two of chroma, all in the first one's memory. The swizzle
+    /// applies before the conversion.
+    pub fn ycbcr(planes: &[&Arc<Texture>], range: &ViewRange, mut conversion: YcbcrConversion) -> Arc<Self> {
+        let chained = planes.iter().rev().fold(None, |next: Option<Self>, texture| {
+            let view =
+                Self::of_texture(texture, &ViewRange { format: texture.shape().format, levels: 0..1, ..range.clone() });
+            let next_plane = next.map(Arc::new);
+            let descriptor =
+                view.descriptor.followed_by(next_plane.as_ref().map_or(std::ptr::null(), |next| next.descriptor()));
+            Some(Self { descriptor, next_plane, ..view })
+        });
+        let (Some(mut luma), [_, chroma, ..]) = (chained, planes) else { return Self::null() };
+        let chroma_format = chroma.shape().format;
+        if (planes.len() - 1) * chroma_format.channels() != 2
+            || planes[1..].iter().any(|it| it.shape() != chroma.shape())
+        {
+            return Self::null();
+        }
+        // Chroma that is not subsampled lies on its luma.
+        conversion.cosited =
+            [0, 1].map(|axis| conversion.cosited[axis] && chroma.shape().size[axis] < luma.size()[axis]);
+        let wide_chroma = luma.next_plane.as_ref().is_some_and(|chroma| chroma.key.wide);
+        luma.key.ycbcr = Some(YcbcrKey { conversion, chroma_format, wide_chroma });
+        Arc::new(luma)
+    }
+
+    fn of_texture(texture: &Arc<Texture>, range: &ViewRange) -> Self {
         let shape = texture.shape();
         let aspects = shape.format.aspects();
         let aspect = if aspects.contains(&range.aspect) { range.aspect } else { aspects[0] };
@@ -90,9 +124,12 @@ impl TextureView {
             .collect();
         let descriptor =
             ImageDescriptor::new(texture.address(0), &descriptors, shape.samples, stored.sample_pitch as u32);
-        let key = ImageKey::new(format.decoded().unwrap_or(format), range.dimension, range.swizzle, &descriptor);
+        // A decoded copy may have an alpha that its format lacks, which a border must not fill.
+        let swizzle =
+            range.swizzle.map(|from| if from == Swizzle::Alpha && !format.has_alpha() { Swizzle::One } else { from });
+        let key = ImageKey::new(format.decoded().unwrap_or(format), range.dimension, swizzle, &descriptor);
         let range = ViewRange { format, aspect, levels, layers, ..*range };
-        Arc::new(Self { source: Source::Texture(texture.clone(), range), key, descriptor })
+        Self { source: Source::Texture(texture.clone(), range), key, descriptor, next_plane: None }
     }
 
     /// A view of a buffer as one row of texels.
@@ -108,12 +145,17 @@ impl TextureView {
             0,
         );
         let key = ImageKey::new(format, ViewDimension::Buffer, Swizzle::IDENTITY, &descriptor);
-        Arc::new(Self { source: Source::Buffer(buffer), key, descriptor })
+        Arc::new(Self { source: Source::Buffer(buffer), key, descriptor, next_plane: None })
     }
 
     /// A view of nothing, which reads as zero and ignores writes.
     pub fn null() -> Arc<Self> {
-        Arc::new(Self { source: Source::Null, key: ImageKey::NULL, descriptor: ImageDescriptor::NULL })
+        Arc::new(Self {
+            source: Source::Null,
+            key: ImageKey::NULL,
+            descriptor: ImageDescriptor::NULL,
+            next_plane: None,
+        })
     }
 
     /// What code that uses this view is specialised on.

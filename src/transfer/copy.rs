@@ -1,6 +1,8 @@
 //! Copies of rows between buffers and textures, and the refresh of a compressed texture's decoded copy.
 
-use super::{BufferRows, TextureRegion, spread};
+use std::marker::PhantomData;
+
+use super::{BufferRows, HostRows, TextureRegion, spread};
 use crate::Error;
 use crate::format::Format;
 use crate::resource::{BufferSlice, LevelLayout};
@@ -33,7 +35,7 @@ impl<'a> Blocks<'a> {
     }
 
     /// The rows of each sample of each slice.
-    pub fn rows(&self) -> BufferRows {
+    pub fn rows(&self) -> Rows<'a> {
         rows_at(self.region, &self.layout, self.origin)
     }
 
@@ -43,38 +45,41 @@ impl<'a> Blocks<'a> {
         [width * self.layout.format.bytes() as usize, height, slices * self.region.texture.shape().samples as usize]
     }
 
-    pub fn upload(&self, runtime: &Runtime, source: &BufferRows) -> Result<(), Error> {
-        copy_rows(runtime, source, &self.rows(), self.extent())?;
-        self.decode(runtime)
+    pub fn upload(&self, helpers: Helpers, source: Rows) -> Result<(), Error> {
+        copy_rows(helpers, source, self.rows(), self.extent())?;
+        self.decode(helpers)
     }
 
-    pub fn download(&self, runtime: &Runtime, target: &BufferRows) -> Result<(), Error> {
-        copy_rows(runtime, &self.rows(), target, self.extent())
+    pub fn download(&self, helpers: Helpers, target: Rows) -> Result<(), Error> {
+        copy_rows(helpers, self.rows(), target, self.extent())
     }
 
-    pub fn copy_to(&self, runtime: &Runtime, target: &TextureRegion) -> Result<(), Error> {
+    pub fn copy_to(&self, helpers: Helpers, target: &TextureRegion) -> Result<(), Error> {
         let rest = TextureRegion { size: [u32::MAX; 3], ..target.clone() };
         let Some(mut target) = Blocks::of(&rest) else { return Ok(()) };
         target.count = [0, 1, 2].map(|axis| target.count[axis].min(self.count[axis]));
-        target.upload(runtime, &self.rows())
+        target.upload(helpers, self.rows())
     }
 
     /// Brings the decoded copy of these blocks up to date, if there is one.
-    fn decode(&self, runtime: &Runtime) -> Result<(), Error> {
-        let (region, format) = (self.region, self.layout.format);
+    fn decode(&self, helpers: Helpers) -> Result<(), Error> {
+        let region = self.region;
+        let format = self.layout.format;
         let Some(plain) = format.decoded() else { return Ok(()) };
         let layout = region.texture.shape().sampled_layout(region.aspect, region.level);
-        let ([block_width, block_height], [left, top, front]) = (format.block_size(), self.origin);
-        let (blocks, texels) = (self.rows(), rows_at(region, &layout, [left * block_width, top * block_height, front]));
+        let [block_width, block_height] = format.block_size();
+        let [left, top, front] = self.origin;
+        let blocks = self.rows();
+        let texels = rows_at(region, &layout, [left * block_width, top * block_height, front]);
         let [row_bytes, rows, slices] = self.extent();
         let block_pitch = (block_width * plain.bytes()) as usize;
         let texel_row_bytes = ((layout.size[0] - left * block_width) * plain.bytes()) as usize;
         let texel_rows = (layout.size[1] - top * block_height) as usize;
         // Decoding a byte takes far longer than copying one.
-        spread(runtime, rows * slices, row_bytes * 64, |at, _| {
-            let (row, slice) = (at % rows, at / rows);
-            let Some(source) = blocks.row(row, slice, row_bytes) else { return Ok(()) };
-            let (mut decoded, mut previous) = ([0; _], &[][..]);
+        for_each_row(helpers, [row_bytes * 64, rows, slices], |row, slice| {
+            let Some(source) = blocks.row(row, slice, row_bytes) else { return };
+            let mut decoded = [0; _];
+            let mut previous = &[][..];
             // SAFETY: the row is inside the texture's memory, and nothing writes its blocks during a transfer.
             let source = unsafe { std::slice::from_raw_parts(source, row_bytes) };
             for (block, x) in source.chunks(format.bytes() as usize).zip((0..).step_by(block_pitch)) {
@@ -91,37 +96,80 @@ impl<'a> Blocks<'a> {
                     }
                 }
             }
-            Ok(())
         })
     }
 }
 
-fn rows_at(region: &TextureRegion, layout: &LevelLayout, origin: [u32; 3]) -> BufferRows {
-    let buffer = region.texture.memory().tail(layout.offset_of(origin));
-    BufferRows { buffer, row_pitch: layout.row_pitch, slice_pitch: layout.sample_pitch }
+fn rows_at<'a>(region: &'a TextureRegion, layout: &LevelLayout, origin: [u32; 3]) -> Rows<'a> {
+    Rows::new(&region.texture.memory().tail(layout.offset_of(origin)), layout.row_pitch, layout.sample_pitch)
 }
 
-impl BufferRows {
-    /// The start of a row, if its first `bytes` are inside the buffer.
-    pub(super) fn row(&self, row: usize, slice: usize, bytes: usize) -> Option<*mut u8> {
-        let start = row as u128 * u128::from(self.row_pitch) + slice as u128 * u128::from(self.slice_pitch);
-        (start + bytes as u128 <= self.buffer.size() as u128).then(|| self.buffer.as_ptr().wrapping_add(start as usize))
+/// Rows in memory that lives for `'a`.
+#[derive(Clone, Copy)]
+pub(super) struct Rows<'a> {
+    place: HostRows,
+    /// How many bytes there are from the start.
+    size: usize,
+    memory: PhantomData<&'a ()>,
+}
+
+// SAFETY: it only gives out pointers, to memory that threads may share.
+unsafe impl Sync for Rows<'_> {}
+
+impl<'a> From<&'a BufferRows> for Rows<'a> {
+    fn from(rows: &'a BufferRows) -> Self {
+        Self::new(&rows.buffer, rows.row_pitch, rows.slice_pitch)
     }
 }
 
-fn copy_rows(
-    runtime: &Runtime,
-    source: &BufferRows,
-    target: &BufferRows,
+impl Rows<'_> {
+    fn new(buffer: &BufferSlice, row_pitch: u64, slice_pitch: u64) -> Self {
+        Self {
+            place: HostRows { start: buffer.as_ptr(), row_pitch, slice_pitch },
+            size: buffer.size(),
+            memory: PhantomData,
+        }
+    }
+
+    /// # Safety
+    /// Every row that is asked for must be there.
+    pub unsafe fn unchecked(place: HostRows) -> Self {
+        Self { place, size: usize::MAX, memory: PhantomData }
+    }
+
+    /// The start of a row, if its first `bytes` are inside the memory.
+    pub fn row(&self, row: usize, slice: usize, bytes: usize) -> Option<*mut u8> {
+        let HostRows { start, row_pitch, slice_pitch } = self.place;
+        let offset = row as u128 * u128::from(row_pitch) + slice as u128 * u128::from(slice_pitch);
+        (offset + bytes as u128 <= self.size as u128).then(|| start.wrapping_add(offset as usize))
+    }
+}
+
+/// The runtime whose threads may help. Without one, the calling thread works alone.
+type Helpers<'a> = Option<&'a Runtime>;
+
+/// Calls `job` with each row and slice. One job costs about as much as copying `bytes`.
+fn for_each_row(
+    helpers: Helpers,
     [bytes, rows, slices]: [usize; 3],
+    job: impl Fn(usize, usize) + Sync,
 ) -> Result<(), Error> {
-    spread(runtime, rows * slices, bytes, |at, _| {
-        let (row, slice) = (at % rows, at / rows);
+    let job = |at| {
+        job(at % rows, at / rows);
+        Ok(())
+    };
+    match helpers {
+        Some(runtime) => spread(runtime, rows * slices, bytes, |at, _| job(at)),
+        None => (0..rows * slices).try_for_each(job),
+    }
+}
+
+fn copy_rows(helpers: Helpers, source: Rows, target: Rows, extent @ [bytes, ..]: [usize; 3]) -> Result<(), Error> {
+    for_each_row(helpers, extent, |row, slice| {
         if let (Some(source), Some(target)) = (source.row(row, slice, bytes), target.row(row, slice, bytes)) {
             // SAFETY: both rows are inside live memory.
             unsafe { target.copy_from(source, bytes) }
         }
-        Ok(())
     })
 }
 

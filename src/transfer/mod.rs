@@ -2,6 +2,7 @@
 
 mod convert;
 mod copy;
+mod host;
 
 use std::sync::Arc;
 
@@ -12,6 +13,7 @@ use crate::resource::{BufferSlice, Texture};
 use crate::runtime::{Runtime, Worker};
 use convert::{Input, convert};
 use copy::Blocks;
+pub use host::HostRows;
 
 /// Whatever lies outside a buffer or texture is left out, so no transfer touches other memory.
 #[derive(Clone, Debug)]
@@ -84,13 +86,13 @@ impl Transfer {
             Self::FillBuffer { target, value } => copy::fill_buffer(runtime, target, *value),
             Self::UpdateBuffer { target, data } => copy::update_buffer(runtime, target, data),
             Self::BufferToTexture { source, target } => {
-                Blocks::of(target).map_or(Ok(()), |to| to.upload(runtime, source))
+                Blocks::of(target).map_or(Ok(()), |to| to.upload(Some(runtime), source.into()))
             }
             Self::TextureToBuffer { source, target } => {
-                Blocks::of(source).map_or(Ok(()), |from| from.download(runtime, target))
+                Blocks::of(source).map_or(Ok(()), |from| from.download(Some(runtime), target.into()))
             }
             Self::CopyTexture { source, target } => {
-                Blocks::of(source).map_or(Ok(()), |from| from.copy_to(runtime, target))
+                Blocks::of(source).map_or(Ok(()), |from| from.copy_to(Some(runtime), target))
             }
             Self::Clear { target, value } => convert(runtime, Input::Constant(*value), target),
             &Self::Blit { ref source, ref target, mirrored, filter } => {

@@ -6,7 +6,7 @@ use ash::vk;
 use nagapipe::internal::device::{IndexFormat, Rect, Viewport};
 use nagapipe::internal::format::{Aspect, Format};
 use nagapipe::internal::pipeline::state::*;
-use nagapipe::internal::pipeline::texture::{AddressMode, Filter, Swizzle, ViewDimension};
+use nagapipe::internal::pipeline::texture::{AddressMode, ColorModel, Filter, Reduction, Swizzle, ViewDimension};
 
 use crate::ffi::Result;
 
@@ -128,6 +128,22 @@ tables! {
         CLAMP_TO_BORDER => AddressMode::ClampToBorder,
         MIRROR_CLAMP_TO_EDGE => AddressMode::MirrorClampToEdge,
     }
+    mipmap_mode: SamplerMipmapMode -> Filter {
+        NEAREST => Filter::Nearest,
+        LINEAR => Filter::Linear,
+    }
+    reduction: SamplerReductionMode -> Reduction {
+        WEIGHTED_AVERAGE => Reduction::WeightedAverage,
+        MIN => Reduction::Min,
+        MAX => Reduction::Max,
+    }
+    color_model: SamplerYcbcrModelConversion -> ColorModel {
+        RGB_IDENTITY => ColorModel::Rgb,
+        YCBCR_IDENTITY => ColorModel::Ycbcr,
+        YCBCR_601 => ColorModel::Bt601,
+        YCBCR_709 => ColorModel::Bt709,
+        YCBCR_2020 => ColorModel::Bt2020,
+    }
     filter: Filter -> Filter {
         NEAREST => Filter::Nearest,
         LINEAR => Filter::Linear,
@@ -143,8 +159,9 @@ pub fn format(format: vk::Format) -> Result<Format> {
 
 pub fn aspects(mask: vk::ImageAspectFlags) -> impl Iterator<Item = Aspect> {
     use vk::ImageAspectFlags as Flag;
-    let table = [(Flag::COLOR, Aspect::Color), (Flag::DEPTH, Aspect::Depth), (Flag::STENCIL, Aspect::Stencil)];
-    table.into_iter().filter_map(move |(flag, aspect)| mask.contains(flag).then_some(aspect))
+    let color = Flag::COLOR | Flag::PLANE_0 | Flag::PLANE_1 | Flag::PLANE_2;
+    let table = [(color, Aspect::Color), (Flag::DEPTH, Aspect::Depth), (Flag::STENCIL, Aspect::Stencil)];
+    table.into_iter().filter_map(move |(flag, aspect)| mask.intersects(flag).then_some(aspect))
 }
 
 /// `count` may be one of Vulkan's `REMAINING` constants.

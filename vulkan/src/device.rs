@@ -6,7 +6,8 @@ use ash::vk;
 use nagapipe::internal::{device, probe::Probe};
 
 use crate::ffi::{self, Allocator, Result, failure};
-use crate::object::{Handle, Object, Owned};
+use crate::memory::{self, Buffer};
+use crate::object::{Create, Handle, Object, Owned};
 use crate::physical::{PhysicalDevice, extensions, features};
 use crate::queue::Queue;
 use crate::sync::Monitor;
@@ -55,4 +56,15 @@ pub fn queue2(device: &Device, _: &vk::DeviceQueueInfo2, out: &mut vk::Queue) {
 
 pub fn wait_idle(device: &Device) -> Result {
     device.queue().wait_idle()
+}
+
+pub fn planned_buffer_requirements(
+    device: vk::Device,
+    info: &vk::DeviceBufferMemoryRequirements,
+    out: &mut vk::MemoryRequirements2,
+) {
+    match Buffer::new(ffi::required(info.p_create_info)) {
+        Ok(buffer) => memory::requirements2(device, &buffer, out),
+        Err(_) => out.memory_requirements = Default::default(),
+    }
 }

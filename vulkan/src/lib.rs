@@ -14,6 +14,7 @@ mod object;
 mod physical;
 mod pipeline;
 mod present;
+mod private_data;
 mod query;
 mod queue;
 mod record;

@@ -3,22 +3,33 @@
 use ash::vk;
 
 use crate::ffi::{self, Allocator, Argument, Result};
+use crate::private_data;
 use crate::{descriptor, device, image, instance, memory, pipeline, present, query, queue, record, render_pass, sync};
 
 #[repr(C)]
 struct Boxed<T> {
     /// The loader checks this word of a dispatchable object, and then keeps its own table there.
     loader: usize,
+    private_data: private_data::Values,
     object: T,
 }
 
 const LOADER_MAGIC: usize = 0x01CD_C0DE;
 
+/// Of an object of any type.
+pub fn private_data<'a>(handle: u64) -> &'a private_data::Values {
+    &ffi::required(handle as *const Boxed<()>).private_data
+}
+
 pub trait Object: Sized {
     type Handle: Handle<Object = Self>;
 
     fn into_handle(self) -> Self::Handle {
-        vk::Handle::from_raw(Box::into_raw(Box::new(Boxed { loader: LOADER_MAGIC, object: self })) as u64)
+        vk::Handle::from_raw(Box::into_raw(Box::new(Boxed {
+            loader: LOADER_MAGIC,
+            private_data: Default::default(),
+            object: self,
+        })) as u64)
     }
 }
 
@@ -118,6 +129,8 @@ objects! {
     Image => image::Image,
     ImageView => image::ImageView,
     Sampler => image::Sampler,
+    SamplerYcbcrConversion => image::YcbcrConversion,
+    PrivateDataSlot => private_data::Slot,
     QueryPool => query::QueryPool,
     DescriptorSetLayout => descriptor::SetLayout,
     DescriptorPool => descriptor::Pool,

@@ -1,6 +1,7 @@
 //! From a coordinate to the texels along one axis of a level, in each address mode.
 
 use super::AddressMode::{self, ClampToBorder, ClampToEdge, MirrorClampToEdge, MirrorRepeat, Repeat};
+use super::packed::PackedXy;
 use crate::ir::{Bool, Bundle, F32, I32, U32, Word, ZERO_BYTE};
 
 /// A place between two texels or levels, rounded to a 256th as on GPUs. The rounding is what makes a one-to-one copy
@@ -16,6 +17,11 @@ impl<'f> Position<'f> {
 
     pub fn whole(self) -> U32<'f> {
         self.0.cast::<u32>().bytes(0, [1, 2, ZERO_BYTE, ZERO_BYTE])
+    }
+
+    /// The whole parts of two positions.
+    fn wholes([x, y]: [Self; 2]) -> PackedXy<'f> {
+        PackedXy(x.0.cast::<u32>().bytes(y.0.cast::<u32>(), [1, 2, 5, 6]))
     }
 
     pub fn fraction(self) -> F32<'f> {
@@ -65,46 +71,45 @@ pub struct Axis<'f> {
 pub struct Tap<'f> {
     pub index: U32<'f>,
     /// Where the border stands in for the texel.
-    pub outside: Option<Bool<'f>>,
+    pub border: Option<Bool<'f>>,
 }
 
-/// The two texels that a filter takes along each of two axes, whose indices share a word so that one instruction
-/// serves both.
+/// The columns and rows of the four texels that a filter takes.
 #[derive(Clone, Copy)]
-pub struct Spans<'f> {
-    pub first: U32<'f>,
+pub struct Corners<'f> {
+    pub first: PackedXy<'f>,
     /// Nothing if these are the next texels wherever they have weight. A texture ends with a spare row, so those can
     /// be loaded without a test.
-    pub second: Option<U32<'f>>,
+    pub second: Option<PackedXy<'f>>,
     /// For each axis and texel, where the border stands in for it.
-    pub outside: [[Option<Bool<'f>>; 2]; 2],
+    pub borders: [[Option<Bool<'f>>; 2]; 2],
 }
 
-impl<'f> Spans<'f> {
-    /// The texels of a linear filter, and positions whose fractions weigh the second ones. `extent` holds both sizes.
-    /// With `wrapped`, the second texels are always given, and the positions count from texel -1.
-    pub fn linear(axes: [Axis<'f>; 2], extent: U32<'f>, wrapped: bool) -> (Self, [Position<'f>; 2]) {
-        const ONES: u32 = 0x1_0001;
+impl<'f> Corners<'f> {
+    /// The texels of a linear filter, and positions whose fractions weigh the second ones. With `wrapped`, the second
+    /// texels are always given, and the positions count from texel -1.
+    pub fn linear(axes: [Axis<'f>; 2], extent: PackedXy<'f>, wrapped: bool) -> (Self, [Position<'f>; 2]) {
         let wrapped = wrapped || axes.iter().any(Axis::wraps);
         let positions = axes.map(|axis| axis.linear(u8::from(wrapped).into()));
-        let whole = positions[0].0.cast::<u32>().bytes(positions[1].0.cast::<u32>(), [1, 2, 5, 6]);
-        let outside = [0, 1].map(|at| {
-            let (index, axis) = (positions[at].whole(), &axes[at]);
-            [index - 1, index].map(|index| (axis.mode == ClampToBorder).then(|| index.ge(axis.size)))
+        let whole = Position::wholes(positions);
+        let borders = [0, 1].map(|at| {
+            let index = positions[at].whole();
+            [index - 1, index].map(|index| (axes[at].mode == ClampToBorder).then(|| index.ge(axes[at].size)))
         });
         if !wrapped {
-            return (Self { first: whole, second: None, outside }, positions);
+            return (Self { first: whole, second: None, borders }, positions);
         }
         // An index below zero is a large number, so each `min` wraps one end.
-        let (first, second) = (whole.sub16(ONES).min16(extent.sub16(ONES)), whole.min16(whole.sub16(extent)));
-        (Self { first, second: Some(second), outside }, positions)
+        let first = whole.minus_one().min(extent.minus_one());
+        let second = whole.min(whole.minus(extent));
+        (Self { first, second: Some(second), borders }, positions)
     }
 
     /// The same texels, in their order before mirroring and whatever their weights.
     pub fn gathered(axes: [Axis<'f>; 2]) -> Self {
         let [x, y] = axes.map(|axis| axis.gathered());
-        let [first, second] = [0, 1].map(|at| x[at].index | y[at].index << 16);
-        Self { first, second: Some(second), outside: [x, y].map(|taps| taps.map(|tap| tap.outside)) }
+        let [first, second] = [0, 1].map(|at| PackedXy::new(x[at].index, y[at].index));
+        Self { first, second: Some(second), borders: [x, y].map(|taps| taps.map(|tap| tap.border)) }
     }
 }
 
@@ -143,8 +148,8 @@ impl<'f> Axis<'f> {
     pub fn nearest(&self) -> Tap<'f> {
         let texels = self.texels(0.0);
         let index = if self.mode == Repeat { texels } else { texels.max(0.0) }.min(self.extent() - 1.0);
-        let outside = (self.mode == ClampToBorder).then(|| !(texels.ge(0.0) & texels.lt(self.extent())));
-        Tap { index: index.to_i32_unchecked().unsigned(), outside }
+        let border = (self.mode == ClampToBorder).then(|| !(texels.ge(0.0) & texels.lt(self.extent())));
+        Tap { index: index.to_i32_unchecked().unsigned(), border }
     }
 
     /// The position of the coordinate, counted from the centre of texel `-before`, which is 1 if the axis wraps.
@@ -154,7 +159,7 @@ impl<'f> Axis<'f> {
         if let Some(snapped) = self.snapped {
             let nearest = self.nearest();
             let index = nearest.index.signed().to_f32();
-            let index = nearest.outside.map_or(index, |outside| outside.select(-1.0, index));
+            let index = nearest.border.map_or(index, |border| border.select(-1.0, index));
             position = snapped.select(index + origin, position);
         }
         Position(match self.mode {

@@ -48,11 +48,13 @@ pub struct ImageDescriptor {
     pub(super) level_count: u32,
     pub(super) samples: u32,
     pub(super) sample_pitch: u32,
+    /// In a Y'CbCr image.
+    pub(super) next_plane: *const ImageDescriptor,
     /// The last level fills the rest.
     pub(super) levels: [LevelDescriptor; MAX_LEVELS + 1],
 }
 
-// SAFETY: a descriptor is never changed, and only generated code follows its address.
+// SAFETY: a descriptor is never changed, and only generated code follows its addresses.
 unsafe impl Send for ImageDescriptor {}
 // SAFETY: as above.
 unsafe impl Sync for ImageDescriptor {}
@@ -63,6 +65,7 @@ impl ImageDescriptor {
         level_count: 0,
         samples: 0,
         sample_pitch: 0,
+        next_plane: std::ptr::null(),
         levels: [LevelDescriptor::NULL; _],
     };
 
@@ -70,7 +73,11 @@ impl ImageDescriptor {
         let level_count = levels.len() as u32;
         let stepped = |level: LevelDescriptor| if levels[0].is_wide() { level.with_steps_in_texels() } else { level };
         let levels = std::array::from_fn(|level| stepped(levels[level.min(levels.len() - 1)]));
-        Self { address, level_count, samples, sample_pitch, levels }
+        Self { address, level_count, samples, sample_pitch, next_plane: std::ptr::null(), levels }
+    }
+
+    pub fn followed_by(self, next_plane: *const Self) -> Self {
+        Self { next_plane, ..self }
     }
 
     /// The size of the first level.

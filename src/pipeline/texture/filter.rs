@@ -4,6 +4,7 @@
 //! up to exactly one. Other formats are interpolated as floats. Either way a constant texture gives its exact value,
 //! and a texel without weight has no effect, whatever it holds.
 
+use super::Reduction;
 use super::axis::Position;
 use super::pair::Pair;
 use crate::format::{Format, Numeric, srgb};
@@ -32,17 +33,25 @@ pub struct Mixer<'f> {
     f: &'f Builder,
     format: Format,
     comparison: Option<(Compare, F32<'f>)>,
+    reduction: Reduction,
     integer: bool,
 }
 
 impl<'f> Mixer<'f> {
     /// `linear` is whether values come from [`Self::pair`], not [`Self::texel`].
-    pub fn new(f: &'f Builder, format: Format, comparison: Option<(Compare, F32<'f>)>, linear: bool) -> Self {
+    pub fn new(
+        f: &'f Builder,
+        format: Format,
+        comparison: Option<(Compare, F32<'f>)>,
+        reduction: Reduction,
+        linear: bool,
+    ) -> Self {
         let range = format.normalized_range();
         let clamped = |reference: F32<'f>| range.map_or(reference, |(low, high)| reference.clamp(low, high));
         let comparison = comparison.map(|(compare, reference)| (compare, clamped(reference)));
         let fits_halves = range.is_some() && format.channel(0).0.bits <= 16;
-        Self { f, format, comparison, integer: linear && fits_halves && comparison.is_none() }
+        let integer = linear && fits_halves && comparison.is_none() && reduction == Reduction::WeightedAverage;
+        Self { f, format, comparison, reduction, integer }
     }
 
     /// Two texels as this filter wants them, from their words in memory.
@@ -110,7 +119,8 @@ impl<'f> Mixer<'f> {
         let f = self.f;
         let upper = share.mul_high16(position.fraction16());
         let zero = if self.integer { f.constant(0u32).word() } else { f.constant(0.0).word() };
-        let (sum, more) = (f.var(vec![zero; self.count()]), f.var(position.has_fraction().in_any_lane()));
+        let sum = f.var(vec![zero; self.count()]);
+        let more = f.var(position.has_fraction().in_any_lane());
         let turn = f.var((first, (share - upper, f.constant(1.0))));
         f.repeat(|done| {
             let (input, (share, fraction)) = turn.get();
@@ -127,12 +137,21 @@ impl<'f> Mixer<'f> {
             if self.integer {
                 return (a.typed::<u32>() + b.typed::<u32>()).word();
             }
-            let (a, b) = (a.typed::<f32>(), b.typed::<f32>());
-            let mixed = (b - a).mul_add(fraction, a);
+            let [a, b] = [a, b].map(|value| value.typed::<f32>());
+            let mixed = self.reduce(a, b, fraction);
             // Without weight, an infinity or a NaN must not spread. Comparisons give neither.
             if self.comparison.is_some() { mixed } else { fraction.gt(0.0).select(mixed, a) }.word()
         };
         first.iter().zip(second).map(add).collect()
+    }
+
+    /// Two values, of which the second has some weight, and the first the rest.
+    pub fn reduce(&self, first: F32<'f>, second: F32<'f>, weight: F32<'f>) -> F32<'f> {
+        match self.reduction {
+            Reduction::WeightedAverage => (second - first).mul_add(weight, first),
+            Reduction::Min => weight.lt(1.0).select(first.min(second), second),
+            Reduction::Max => weight.lt(1.0).select(first.max(second), second),
+        }
     }
 
     /// One channel of both texels as signed 16-bit numbers, on the scale of [`Self::scale`].

@@ -2,9 +2,10 @@
 
 use std::mem::offset_of;
 
+use super::packed::PackedXy;
 use super::{ImageDescriptor, ImageKey, LevelDescriptor, MAX_LEVELS, Swizzle};
 use crate::format::Format;
-use crate::ir::{Builder, I64, Memory, Sharing, U32, Unit, Word, ZERO_BYTE};
+use crate::ir::{Builder, I64, Memory, Sharing, U32, Unit, Word};
 use crate::shader::{Dimension, ImageType};
 
 #[derive(Clone, Copy)]
@@ -20,8 +21,8 @@ pub struct Image<'f> {
 #[derive(Clone, Copy)]
 pub struct Level<'f> {
     pub size: [U32<'f>; 3],
-    pub extent: U32<'f>,
-    steps: U32<'f>,
+    pub extent: PackedXy<'f>,
+    steps: PackedXy<'f>,
     pub offset: U32<'f>,
     pub row_pitch: U32<'f>,
     pub slice_pitch: U32<'f>,
@@ -34,6 +35,15 @@ impl<'f> Image<'f> {
         let fits = ty.dimension == key.dimension || flat(ty.dimension) && flat(key.dimension);
         let format = key.format.filter(|_| fits)?;
         Some(Self { f: descriptor.builder(), ty, key, format, descriptor: descriptor.memory(Sharing::Constant) })
+    }
+
+    pub fn with_key(self, key: ImageKey) -> Self {
+        Self { key, ..self }
+    }
+
+    /// The address of a descriptor.
+    pub fn next_plane(&self) -> I64<'f> {
+        self.descriptor.pointer(offset_of!(ImageDescriptor, next_plane))
     }
 
     pub fn level_count(&self) -> U32<'f> {
@@ -67,20 +77,21 @@ impl<'f> Image<'f> {
                 words[offset_of!(LevelDescriptor, $name) / 4]
             };
         }
-        let [width, height] = halves(field!(extent));
+        let extent = PackedXy(field!(extent));
+        let width = if self.key.dimension == Dimension::Buffer { field!(width) } else { extent.x() };
         Level {
-            size: [if self.key.dimension == Dimension::Buffer { field!(width) } else { width }, height, field!(slices)],
-            extent: field!(extent),
-            steps: field!(steps),
+            size: [width, extent.y(), field!(slices)],
+            extent,
+            steps: PackedXy(field!(steps)),
             offset: field!(offset),
             row_pitch: field!(row_pitch),
             slice_pitch: field!(slice_pitch),
         }
     }
 
-    /// From the start of a slice to the texel whose column and row are the halves of `place`.
-    pub fn offset_of(&self, level: &Level<'f>, place: U32<'f>) -> U32<'f> {
-        place.dot16(level.steps).unsigned() * if self.key.wide { self.format.bytes() } else { 1 }
+    /// From the start of a slice to a texel.
+    pub fn offset_of(&self, level: &Level<'f>, texel: PackedXy<'f>) -> U32<'f> {
+        texel.dot(level.steps) * if self.key.wide { self.format.bytes() } else { 1 }
     }
 
     pub fn texels(&self) -> Memory<'f> {
@@ -101,10 +112,6 @@ impl<'f> Image<'f> {
             channel => channels[channel as usize],
         })
     }
-}
-
-pub fn halves(word: U32) -> [U32; 2] {
-    [0, 2].map(|byte| word.bytes(0, [byte, byte + 1, ZERO_BYTE, ZERO_BYTE]))
 }
 
 /// Stores a texel, and nothing past it.

@@ -1,6 +1,6 @@
 //! What texture code is specialised on. Keys hold modes alone, so that few variants serve many textures.
 
-use super::ImageDescriptor;
+use super::{ImageDescriptor, YcbcrKey};
 use crate::format::Format;
 use crate::pipeline::state::Compare;
 use crate::shader::Dimension;
@@ -51,6 +51,14 @@ pub enum Filter {
     Linear,
 }
 
+/// What a filter makes of the texels that have weight.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Reduction {
+    WeightedAverage,
+    Min,
+    Max,
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum AddressMode {
     Repeat,
@@ -72,6 +80,8 @@ pub struct ImageKey {
     pub wide: bool,
     /// Whether it has mip levels that would not all stay in a core's cache.
     pub large: bool,
+    /// If it is the luma plane of a video frame.
+    pub ycbcr: Option<YcbcrKey>,
 }
 
 impl ImageKey {
@@ -82,6 +92,7 @@ impl ImageKey {
         mipmapped: false,
         wide: false,
         large: false,
+        ycbcr: None,
     };
 
     pub fn new(format: Format, dimension: ViewDimension, swizzle: [Swizzle; 4], image: &ImageDescriptor) -> Self {
@@ -92,7 +103,15 @@ impl ImageKey {
         };
         let mipmapped = image.level_count > 1;
         let large = mipmapped && image.levels[0].slice_pitch >= 512 << 10;
-        Self { format: Some(format), dimension, swizzle, mipmapped, large, wide: image.levels[0].is_wide() }
+        Self {
+            format: Some(format),
+            dimension,
+            swizzle,
+            mipmapped,
+            large,
+            wide: image.levels[0].is_wide(),
+            ycbcr: None,
+        }
     }
 }
 
@@ -103,6 +122,8 @@ pub struct SamplerKey {
     pub minify: Filter,
     pub mipmap: Filter,
     pub compare: Option<Compare>,
+    pub reduction: Reduction,
+    pub seamless: bool,
     pub anisotropic: bool,
     pub unnormalized: bool,
 }

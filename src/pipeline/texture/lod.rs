@@ -1,21 +1,21 @@
-//! The footprint of a pixel on a texture, and the level of detail that fits it.
+//! How far a pixel reaches on a texture, and the level of detail that fits it.
 //!
 //! Implicit derivatives are taken once for each quad, so the level and all that is loaded for it are too.
 
 use crate::ir::F32;
 
 /// How the coordinates change from a pixel to the next one along x and along y.
-pub struct Footprint<'f> {
+pub struct Derivatives<'f> {
     steps: [Vec<F32<'f>>; 2],
     /// The squares of those steps' lengths, in texels.
     squares: [F32<'f>; 2],
 }
 
-/// A line of samples that covers a long footprint.
+/// A line of samples that covers a pixel that is long on the texture.
 pub struct Line<'f> {
     /// How many samples; at least one.
     pub count: F32<'f>,
-    /// From one end of the footprint to the other.
+    /// From one end of the pixel to the other.
     pub extent: Vec<F32<'f>>,
 }
 
@@ -25,7 +25,7 @@ fn square<'f>(step: &[F32<'f>], size: &[F32<'f>]) -> F32<'f> {
     texels.fold(first * first, |sum, texels| texels.mul_add(texels, sum))
 }
 
-impl<'f> Footprint<'f> {
+impl<'f> Derivatives<'f> {
     /// From each lane's `step` away from its quad's first lane. The second lane measures the step along x while the
     /// third measures the one along y.
     pub fn across_quad(step: &[F32<'f>], size: &[F32<'f>]) -> Self {

@@ -1,26 +1,29 @@
 //! Generates the code for a shader's image operations, specialised on the image's format and the sampler's modes.
 //!
-//! A sample goes through `lod` (which levels), `cube` (which face), `axis` (which texels along each axis), `cell`
-//! (their loads) and `filter` (their weights). Every coordinate, NaN included, ends at an address inside the texture,
-//! so no load needs a mask. A branch that skips work which no lane needs gives the same bits as doing it.
+//! A sample goes through `lod` (which levels), `cube` (which face), `axis` (which texels along each axis),
+//! `footprint` (their loads) and `filter` (their weights). Every coordinate, NaN included, ends at an address inside
+//! the texture, so no load needs a mask. A branch that skips work which no lane needs gives the same bits as doing it.
 
 mod axis;
-mod cell;
 pub mod convert;
 mod cube;
 mod descriptor;
 mod direct;
 mod filter;
+mod footprint;
 mod image;
 mod key;
 mod lod;
+mod packed;
 mod pair;
 mod sample;
 mod shared;
+mod ycbcr;
 
 pub use descriptor::{ImageDescriptor, LevelDescriptor, MAX_LEVELS, MAX_SIZE, SamplerDescriptor};
-pub use key::{AddressMode, Filter, ImageKey, SamplerKey, Swizzle, ViewDimension};
+pub use key::{AddressMode, Filter, ImageKey, Reduction, SamplerKey, Swizzle, ViewDimension};
 pub use shared::Samplers;
+pub use ycbcr::{ColorModel, YcbcrConversion, YcbcrKey};
 
 use crate::ir::{I64, Word};
 use crate::shader::{ImageAction, ImageType};
@@ -41,7 +44,10 @@ pub fn operate<'f>(
     let result = Image::new(ty, key, descriptor).and_then(|image| {
         let sampling = |lookup| Sampling::new(image, sampler?, lookup);
         Some(match *action {
-            ImageAction::Sample { lookup, lod, min_lod } => sampling(lookup)?.sample(lod, min_lod),
+            ImageAction::Sample { lookup, lod, min_lod } => match key.ycbcr {
+                Some(ycbcr) => ycbcr.sample(image, sampler?, lookup)?,
+                None => sampling(lookup)?.sample(lod, min_lod),
+            },
             ImageAction::Gather { lookup, channel } => sampling(lookup)?.gather(channel),
             ImageAction::QueryLod(lookup) => {
                 let [level, lod] = sampling(lookup)?.query_lod();

@@ -6,7 +6,7 @@ use super::axis::Position;
 use super::cube::Face;
 use super::filter::{Mixer, Share, Values};
 use super::image::Image;
-use super::lod::{Footprint, Line};
+use super::lod::{Derivatives, Line};
 use super::{Filter, SamplerDescriptor, SamplerKey};
 use crate::format::ChannelType;
 use crate::ir::{Bool, Bundle, F32, I64, Memory, Sharing, U32, Word};
@@ -40,7 +40,7 @@ impl<'f> Sampling<'f> {
             descriptor: descriptor.memory(Sharing::Constant),
             lookup,
             face: (image.ty.dimension == Dimension::Cube).then(|| Face::new(lookup.coordinates)),
-            mixer: Mixer::new(image.f, image.format, comparison, linear),
+            mixer: Mixer::new(image.f, image.format, comparison, key.reduction, linear),
             snapped: None,
         })
     }
@@ -70,19 +70,19 @@ impl<'f> Sampling<'f> {
         let size = self.image.first_level().size.map(|size| size.signed().to_f32());
         let size = if self.face.is_some() { &[size[0]; 3] } else { &size[..self.image.ty.dimension.coordinates()] };
         let project = |step| self.face.map_or(step, |face| face.project(step));
-        let (footprint, bias) = match lod {
+        let (derivatives, bias) = match lod {
             Lod::Explicit(lod) => return (lod + bias, None),
             Lod::Implicit { bias: more } => {
                 let place = self.face.map_or(self.lookup.coordinates, |face| face.on_plane_of_quad());
                 let step = place.map(|coordinate| coordinate - coordinate.quad([0; 4]));
-                (Footprint::across_quad(&step, size), more.map_or(bias, |more| more + bias))
+                (Derivatives::across_quad(&step, size), more.map_or(bias, |more| more + bias))
             }
-            Lod::Gradients(steps) => (Footprint::from_steps(steps.map(|step| project(step).to_vec()), size), bias),
+            Lod::Gradients(steps) => (Derivatives::from_steps(steps.map(|step| project(step).to_vec()), size), bias),
         };
         if !self.key.anisotropic {
-            return (footprint.lod() + bias, None);
+            return (derivatives.lod() + bias, None);
         }
-        let (lod, line) = footprint.anisotropic(self.descriptor.field(offset_of!(SamplerDescriptor, max_anisotropy)));
+        let (lod, line) = derivatives.anisotropic(self.descriptor.field(offset_of!(SamplerDescriptor, max_anisotropy)));
         (lod + bias, Some(line))
     }
 
@@ -103,17 +103,19 @@ impl<'f> Sampling<'f> {
     /// The mean of a line of samples. It is kept as a running mean, which leaves a constant exact.
     fn filter_along(&self, line: &Line<'f>, level: Position<'f>) -> Values<'f> {
         let f = self.image.f;
-        let (taken, mean) = (f.var(f.constant(0.0)), f.var([f.constant(0.0); 4]));
+        let taken = f.var(f.constant(0.0));
+        let mean = f.var([f.constant(0.0); 4]);
         let count = f.repeat(|done| {
             let along = (taken.get() + 0.5).mul_add(1.0 / line.count, -0.5);
             let mut moved = *self;
             for (coordinate, &extent) in moved.lookup.coordinates.iter_mut().zip(&line.extent) {
                 *coordinate = line.count.gt(1.0).select(extent.mul_add(along, *coordinate), *coordinate);
             }
-            let (values, mut next) = (moved.filter(level), mean.get());
+            let values = moved.filter(level);
+            let mut next = mean.get();
             taken.set(taken.get() + 1.0);
             for (mean, value) in next.iter_mut().zip(&values) {
-                let updated = (value.typed::<f32>() - *mean).mul_add(1.0 / taken.get(), *mean);
+                let updated = self.mixer.reduce(*mean, value.typed(), 1.0 / taken.get());
                 *mean = taken.get().le(line.count).select(updated, *mean);
             }
             mean.set(next);
@@ -125,9 +127,9 @@ impl<'f> Sampling<'f> {
 
     fn filter(&self, level: Position<'f>) -> Values<'f> {
         self.mixer.finish(if self.key.magnify == Filter::Linear || self.key.minify == Filter::Linear {
-            self.in_levels(level, |level| self.cell(level), |cell, share| self.linear(&cell, share))
+            self.in_levels(level, |level| self.footprint(level), |footprint, share| self.linear(&footprint, share))
         } else {
-            self.in_levels(level, |level| self.nearest(level), |spot, _| self.mixer.texel(&self.load(spot)))
+            self.in_levels(level, |level| self.nearest(level), |address, _| self.mixer.texel(&self.load(address)))
         })
     }
 

@@ -61,10 +61,12 @@ impl Options {
         else {
             return Ok(Self::default());
         };
-        let (mask, mut ids) = (ImageOperands::from_bits_truncate(mask), ids.iter().copied());
+        let mask =
+            ImageOperands::from_bits(mask).ok_or_else(|| unsupported(format!("the image operands {mask:#x}")))?;
+        let mut ids = ids.iter().copied();
         let mut next =
             |flags| mask.intersects(flags).then(|| ids.next().ok_or_else(|| instruction.mismatch())).transpose();
-        Ok(Self {
+        let options = Self {
             bias: next(ImageOperands::BIAS)?,
             lod: next(ImageOperands::LOD)?,
             gradients: next(ImageOperands::GRAD)?.zip(next(ImageOperands::GRAD)?).map(Into::into),
@@ -72,7 +74,11 @@ impl Options {
             four_offsets: next(ImageOperands::CONST_OFFSETS)?,
             sample: next(ImageOperands::SAMPLE)?,
             min_lod: next(ImageOperands::MIN_LOD)?,
-        })
+        };
+        // The other operands change nothing: memory is coherent, and a format says whether its integers have a sign.
+        next(ImageOperands::MAKE_TEXEL_AVAILABLE)?;
+        next(ImageOperands::MAKE_TEXEL_VISIBLE)?;
+        Ok(Self { four_offsets: options.four_offsets.or(next(ImageOperands::OFFSETS)?), ..options })
     }
 }
 

@@ -67,7 +67,7 @@ fn a_screenshot_has_the_same_bytes_at_any_settings() {
         let mut command = nagapipe(&["run", "--vector-width", width, "--threads", threads]);
         command.args(["--screenshot", "cube.png", "--frame", frame, "--", "vkcube"]).current_dir(&folder);
         let (status, printed) = outcome(screen.show(&mut command));
-        assert!(status == 0 && printed.contains("nagapipe (LLVM") && printed.contains(width), "{printed}");
+        assert!(status == 0 && printed.contains("GPU 0: nagapipe,"), "{printed}");
         image::open(folder.path().join("cube.png")).unwrap().into_rgb8()
     };
     let picture = shoot("2", "256", "1");
@@ -128,7 +128,7 @@ fn the_driver_is_found_in_a_prefix_and_missed_without_one() {
         .env("VK_ICD_FILENAMES", manifest.trim())
         .env_remove("VK_DRIVER_FILES")
         .env_remove("DISPLAY");
-    assert!(outcome(&mut summary).1.contains("= nagapipe (LLVM"));
+    assert!(outcome(&mut summary).1.contains("= nagapipe\n"));
 }
 
 /// Starts the calling test again under `nagapipe run`, and gives what it printed. `None` in that second process.

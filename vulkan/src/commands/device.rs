@@ -2,10 +2,11 @@
 
 use ash::vk;
 
+use crate::image::host_copy;
 use crate::object::{create, destroy};
 use crate::physical::formats;
 use crate::present::{surface, swapchain};
-use crate::{descriptor, device, image, memory, pipeline, query, queue, record, render_pass, sync};
+use crate::{descriptor, device, image, memory, pipeline, private_data, query, queue, record, render_pass, sync};
 
 table! {
     V1_0 [] {
@@ -114,8 +115,8 @@ table! {
         PFN_vkGetDescriptorSetLayoutSupport => descriptor::layout_support,
     }
     V1_1 [khr::sampler_ycbcr_conversion] {
-        PFN_vkDestroySamplerYcbcrConversion,
-        PFN_vkCreateSamplerYcbcrConversion => image::no_conversion,
+        PFN_vkDestroySamplerYcbcrConversion => destroy::<vk::SamplerYcbcrConversion>,
+        PFN_vkCreateSamplerYcbcrConversion => create::<image::YcbcrConversion>,
     }
     V1_2 [ext::host_query_reset] {
         PFN_vkResetQueryPool => query::reset,
@@ -130,7 +131,6 @@ table! {
     }
     V1_4 [khr::maintenance5] {
         PFN_vkGetRenderingAreaGranularityKHR => render_pass::granularity::<&vk::RenderingAreaInfoKHR>,
-        PFN_vkGetImageSubresourceLayout2KHR => image::layout2,
         PFN_vkGetDeviceImageSubresourceLayoutKHR => image::planned_layout,
     }
     [khr::swapchain] {
@@ -142,5 +142,25 @@ table! {
         PFN_vkAcquireNextImageKHR => swapchain::acquire,
         PFN_vkAcquireNextImage2KHR => swapchain::acquire2,
         PFN_vkQueuePresentKHR => swapchain::present,
+    }
+    V1_3 [khr::maintenance4] {
+        PFN_vkGetDeviceBufferMemoryRequirements => device::planned_buffer_requirements,
+        PFN_vkGetDeviceImageMemoryRequirements => image::planned_requirements,
+        PFN_vkGetDeviceImageSparseMemoryRequirements => formats::no_sparse::<vk::Device, *const _, _>,
+    }
+    V1_3 [ext::private_data] {
+        PFN_vkCreatePrivateDataSlot => create::<private_data::Slot>,
+        PFN_vkDestroyPrivateDataSlot => destroy::<vk::PrivateDataSlot>,
+        PFN_vkSetPrivateData => private_data::set,
+        PFN_vkGetPrivateData => private_data::get,
+    }
+    V1_4 [ext::host_image_copy] {
+        PFN_vkCopyMemoryToImageEXT => host_copy::from_memory,
+        PFN_vkCopyImageToMemoryEXT => host_copy::to_memory,
+        PFN_vkCopyImageToImageEXT => host_copy::to_image,
+        PFN_vkTransitionImageLayoutEXT,
+    }
+    V1_4 [khr::maintenance5, ext::host_image_copy] {
+        PFN_vkGetImageSubresourceLayout2KHR => image::layout2,
     }
 }

@@ -2,9 +2,9 @@
 
 use ash::vk;
 
-use crate::instance;
 use crate::physical::{extensions, features, formats, hardware, properties};
 use crate::present::surface;
+use crate::{device, instance};
 
 table! {
     V1_0 [] {
@@ -75,5 +75,8 @@ table! {
     [khr::xlib_surface] {
         PFN_vkCreateXlibSurfaceKHR => surface::create(surface::xlib),
         PFN_vkGetPhysicalDeviceXlibPresentationSupportKHR => surface::x11_supported::<*mut _, vk::VisualID>,
+    }
+    V1_3 [ext::tooling_info] {
+        PFN_vkGetPhysicalDeviceToolProperties => hardware::tools,
     }
 }

@@ -68,11 +68,19 @@ table! {
     V1_1 [] {
         PFN_vkCmdBindVertexBuffers2 => state::vertex_buffers2,
     }
+    V1_3 [khr::copy_commands2] {
+        PFN_vkCmdCopyBuffer2 => transfer::copy_buffer2,
+        PFN_vkCmdCopyBufferToImage2 => transfer::buffer_to_image2,
+        PFN_vkCmdCopyImageToBuffer2 => transfer::image_to_buffer2,
+        PFN_vkCmdCopyImage2 => transfer::copy_image2,
+        PFN_vkCmdResolveImage2 => transfer::resolve_image2,
+        PFN_vkCmdBlitImage2 => transfer::blit_image2,
+    }
     V1_3 [khr::dynamic_rendering] {
         PFN_vkCmdBeginRendering => pass::begin_rendering,
         PFN_vkCmdEndRendering => pass::end,
     }
-    V1_4 [ext::line_rasterization] {
+    V1_4 [khr::line_rasterization, ext::line_rasterization] {
         PFN_vkCmdSetLineStippleKHR,
     }
     V1_4 [khr::maintenance5] {

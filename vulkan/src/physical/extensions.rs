@@ -36,6 +36,7 @@ pub const INSTANCE: &[Extension] = extensions![
 
 const DEVICE: &[Extension] = extensions![
     khr::bind_memory2,
+    khr::copy_commands2,
     khr::create_renderpass2,
     khr::dedicated_allocation,
     khr::depth_stencil_resolve,
@@ -47,45 +48,75 @@ const DEVICE: &[Extension] = extensions![
     khr::external_fence,
     khr::external_memory,
     khr::external_semaphore,
+    khr::format_feature_flags2,
     khr::get_memory_requirements2,
+    khr::global_priority,
     khr::image_format_list,
     khr::imageless_framebuffer,
+    khr::line_rasterization,
     khr::maintenance1,
     khr::maintenance2,
     khr::maintenance3,
+    khr::maintenance4,
     khr::maintenance5,
     khr::multiview,
     khr::relaxed_block_layout,
     khr::sampler_mirror_clamp_to_edge,
+    khr::sampler_ycbcr_conversion,
+    khr::separate_depth_stencil_layouts,
     khr::shader_draw_parameters,
     khr::storage_buffer_storage_class,
     khr::swapchain,
     khr::swapchain_mutable_format,
     khr::timeline_semaphore,
     khr::uniform_buffer_standard_layout,
+    khr::vertex_attribute_divisor,
+    ext::_4444_formats,
     ext::attachment_feedback_loop_layout,
+    ext::border_color_swizzle,
     ext::conditional_rendering,
     ext::custom_border_color,
     ext::depth_clip_enable,
+    ext::global_priority,
+    ext::global_priority_query,
+    ext::host_image_copy,
     ext::host_query_reset,
+    ext::image_2d_view_of_3d,
+    ext::image_robustness,
     ext::line_rasterization,
+    ext::non_seamless_cube_map,
+    ext::pipeline_robustness,
+    ext::private_data,
     ext::provoking_vertex,
     ext::robustness2,
+    ext::sampler_filter_minmax,
     ext::scalar_block_layout,
+    ext::separate_stencil_usage,
     ext::subgroup_size_control,
+    ext::texel_buffer_alignment,
+    ext::tooling_info,
     ext::transform_feedback,
     ext::vertex_attribute_divisor,
+    ext::ycbcr_2plane_444_formats,
+    ext::ycbcr_image_arrays,
 ];
 
 impl PhysicalDevice {
     pub fn extensions(&self) -> Vec<Extension> {
         // It would give the conformance version that a lower Vulkan version is there to keep back.
-        let hidden = |extension: &Extension| self.version < vk::API_VERSION_1_2 && extension.name == khr::driver_properties::NAME;
+        let hidden = |extension: &Extension| {
+            self.version < vk::API_VERSION_1_2 && extension.name == khr::driver_properties::NAME
+        };
         DEVICE.iter().copied().filter(|extension| !hidden(extension)).collect()
     }
 }
 
-fn enumerate(offered: &[Extension], layer: *const c_char, count: &mut u32, out: *mut vk::ExtensionProperties) -> Result {
+fn enumerate(
+    offered: &[Extension],
+    layer: *const c_char,
+    count: &mut u32,
+    out: *mut vk::ExtensionProperties,
+) -> Result {
     if !layer.is_null() {
         return Err(vk::Result::ERROR_LAYER_NOT_PRESENT);
     }

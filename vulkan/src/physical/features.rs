@@ -103,7 +103,7 @@ features! {
         shader_tessellation_and_geometry_point_size: false,
         shader_image_gather_extended: true,
         shader_storage_image_extended_formats: true,
-        shader_storage_image_multisample: false,
+        shader_storage_image_multisample: true,
         shader_storage_image_read_without_format: true,
         shader_storage_image_write_without_format: true,
         shader_uniform_buffer_array_dynamic_indexing: true,
@@ -116,7 +116,7 @@ features! {
         shader_int64: false,
         shader_int16: false,
         shader_resource_residency: false,
-        shader_resource_min_lod: false,
+        shader_resource_min_lod: true,
         sparse_binding: false,
         sparse_residency_buffer: false,
         sparse_residency_image2_d: false,
@@ -143,7 +143,7 @@ features! {
             multiview_tessellation_shader: false,
         }
         PhysicalDeviceProtectedMemoryFeatures { protected_memory: false }
-        PhysicalDeviceSamplerYcbcrConversionFeatures { sampler_ycbcr_conversion: false }
+        PhysicalDeviceSamplerYcbcrConversionFeatures { sampler_ycbcr_conversion: true }
         PhysicalDeviceShaderDrawParametersFeatures { shader_draw_parameters: true }
         PhysicalDeviceVariablePointersFeatures {
             variable_pointers_storage_buffer: false,
@@ -155,7 +155,7 @@ features! {
         sampler_mirror_clamp_to_edge: true,
         draw_indirect_count: true,
         descriptor_indexing: false,
-        sampler_filter_minmax: false,
+        sampler_filter_minmax: true,
         shader_output_viewport_index: false,
         shader_output_layer: false,
         subgroup_broadcast_dynamic_id: false,
@@ -195,7 +195,7 @@ features! {
         PhysicalDeviceHostQueryResetFeatures { host_query_reset: true }
         PhysicalDeviceImagelessFramebufferFeatures { imageless_framebuffer: true }
         PhysicalDeviceScalarBlockLayoutFeatures { scalar_block_layout: true }
-        PhysicalDeviceSeparateDepthStencilLayoutsFeatures { separate_depth_stencil_layouts: false }
+        PhysicalDeviceSeparateDepthStencilLayoutsFeatures { separate_depth_stencil_layouts: true }
         PhysicalDeviceShaderAtomicInt64Features {
             shader_buffer_int64_atomics: false,
             shader_shared_int64_atomics: false,
@@ -216,14 +216,14 @@ features! {
 
     PhysicalDeviceVulkan13Features {} => {
         PhysicalDeviceDynamicRenderingFeatures { dynamic_rendering: true }
-        PhysicalDeviceImageRobustnessFeatures { robust_image_access: false }
+        PhysicalDeviceImageRobustnessFeatures { robust_image_access: true }
         PhysicalDeviceInlineUniformBlockFeatures {
             inline_uniform_block: false,
             descriptor_binding_inline_uniform_block_update_after_bind: false,
         }
-        PhysicalDeviceMaintenance4Features { maintenance4: false }
+        PhysicalDeviceMaintenance4Features { maintenance4: true }
         PhysicalDevicePipelineCreationCacheControlFeatures { pipeline_creation_cache_control: false }
-        PhysicalDevicePrivateDataFeatures { private_data: false }
+        PhysicalDevicePrivateDataFeatures { private_data: true }
         PhysicalDeviceShaderDemoteToHelperInvocationFeatures { shader_demote_to_helper_invocation: false }
         PhysicalDeviceShaderIntegerDotProductFeatures { shader_integer_dot_product: false }
         PhysicalDeviceShaderTerminateInvocationFeatures { shader_terminate_invocation: false }
@@ -238,8 +238,8 @@ features! {
 
     PhysicalDeviceVulkan14Features { push_descriptor: false } => {
         PhysicalDeviceDynamicRenderingLocalReadFeaturesKHR { dynamic_rendering_local_read: false }
-        PhysicalDeviceGlobalPriorityQueryFeaturesKHR { global_priority_query: false }
-        PhysicalDeviceHostImageCopyFeaturesEXT { host_image_copy: false }
+        PhysicalDeviceGlobalPriorityQueryFeaturesKHR { global_priority_query: true }
+        PhysicalDeviceHostImageCopyFeaturesEXT { host_image_copy: true }
         PhysicalDeviceIndexTypeUint8FeaturesKHR { index_type_uint8: false }
         PhysicalDeviceLineRasterizationFeaturesKHR {
             rectangular_lines: false,
@@ -252,7 +252,7 @@ features! {
         PhysicalDeviceMaintenance5FeaturesKHR { maintenance5: true }
         PhysicalDeviceMaintenance6FeaturesKHR { maintenance6: false }
         PhysicalDevicePipelineProtectedAccessFeaturesEXT { pipeline_protected_access: false }
-        PhysicalDevicePipelineRobustnessFeaturesEXT { pipeline_robustness: false }
+        PhysicalDevicePipelineRobustnessFeaturesEXT { pipeline_robustness: true }
         PhysicalDeviceShaderExpectAssumeFeaturesKHR { shader_expect_assume: false }
         PhysicalDeviceShaderFloatControls2FeaturesKHR { shader_float_controls2: false }
         PhysicalDeviceShaderSubgroupRotateFeaturesKHR {
@@ -280,12 +280,19 @@ features! {
         transform_feedback_preserves_provoking_vertex: true,
     }
     PhysicalDeviceRobustness2FeaturesEXT {
-        robust_buffer_access2: false,
-        robust_image_access2: false,
+        robust_buffer_access2: true,
+        robust_image_access2: true,
         null_descriptor: true,
     }
     PhysicalDeviceTransformFeedbackFeaturesEXT {
         transform_feedback: true,
         geometry_streams: false,
     }
+    PhysicalDevice4444FormatsFeaturesEXT { format_a4r4g4b4: true, format_a4b4g4r4: true }
+    PhysicalDeviceBorderColorSwizzleFeaturesEXT { border_color_swizzle: true, border_color_swizzle_from_image: true }
+    PhysicalDeviceImage2DViewOf3DFeaturesEXT { image2_d_view_of3_d: true, sampler2_d_view_of3_d: true }
+    PhysicalDeviceNonSeamlessCubeMapFeaturesEXT { non_seamless_cube_map: true }
+    PhysicalDeviceTexelBufferAlignmentFeaturesEXT { texel_buffer_alignment: true }
+    PhysicalDeviceYcbcr2Plane444FormatsFeaturesEXT { ycbcr2plane444_formats: true }
+    PhysicalDeviceYcbcrImageArraysFeaturesEXT { ycbcr_image_arrays: true }
 }

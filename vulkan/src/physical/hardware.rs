@@ -33,7 +33,20 @@ pub fn queue_families(_: vk::PhysicalDevice, count: &mut u32, out: *mut vk::Queu
 }
 
 pub fn queue_families2(_: vk::PhysicalDevice, count: &mut u32, out: *mut vk::QueueFamilyProperties2) {
-    let _ = ffi::enumerate_with(&[QUEUE_FAMILY], count, out, |out, family| out.queue_family_properties = *family);
+    let _ = ffi::enumerate_with(&[QUEUE_FAMILY], count, out, |out, family| {
+        out.queue_family_properties = *family;
+        // With one queue, all priorities are the same.
+        use vk::QueueGlobalPriorityKHR as Priority;
+        let offered = [Priority::LOW, Priority::MEDIUM, Priority::HIGH, Priority::REALTIME];
+        if let Some(found) = ffi::chained_mut::<vk::QueueFamilyGlobalPriorityPropertiesKHR>(out.p_next) {
+            *found = found.priorities(&offered);
+        }
+    });
+}
+
+/// The driver is no tool, such as a debugger. Layers add themselves.
+pub fn tools(_: vk::PhysicalDevice, count: &mut u32, out: *mut vk::PhysicalDeviceToolProperties) -> ffi::Result {
+    ffi::enumerate(&[], count, out)
 }
 
 // No handle can be shared with another process or API.

@@ -9,6 +9,7 @@ use nagapipe::internal::{device, limits};
 
 use super::PhysicalDevice;
 use crate::ffi;
+use crate::image::host_copy::LAYOUTS;
 use crate::registry::{self as vk, SubgroupFeatureFlags as Subgroup};
 
 const NAME: &str = "nagapipe";
@@ -44,7 +45,24 @@ pub fn core(physical: &PhysicalDevice, out: &mut vk::PhysicalDeviceProperties) {
 
 pub fn all(physical: &PhysicalDevice, out: &mut vk::PhysicalDeviceProperties2) {
     core(physical, &mut out.properties);
-    fill_chained(out.p_next);
+    // These have lists in the program's memory, which it asks for as it does in an enumeration.
+    macro_rules! with_layouts {
+        ($name:ident, $fill:expr) => {
+            let asked = ffi::chained::<vk::$name>(out.p_next).copied();
+            $fill;
+            if let Some((found, mut asked)) = ffi::chained_mut::<vk::$name>(out.p_next).zip(asked) {
+                let _ = ffi::enumerate(LAYOUTS, &mut asked.copy_src_layout_count, asked.p_copy_src_layouts);
+                let _ = ffi::enumerate(LAYOUTS, &mut asked.copy_dst_layout_count, asked.p_copy_dst_layouts);
+                found.copy_src_layout_count = asked.copy_src_layout_count;
+                found.copy_dst_layout_count = asked.copy_dst_layout_count;
+                found.p_copy_src_layouts = asked.p_copy_src_layouts;
+                found.p_copy_dst_layouts = asked.p_copy_dst_layouts;
+            }
+        };
+    }
+    with_layouts!(PhysicalDeviceVulkan14Properties, {
+        with_layouts!(PhysicalDeviceHostImageCopyPropertiesEXT, fill_chained(out.p_next));
+    });
 }
 
 macro_rules! fill {
@@ -100,7 +118,10 @@ properties! {
         // Khronos has given nagapipe no driver's number, and no conformance version.
         PhysicalDeviceDriverProperties { driver_name: padded(NAME), driver_info: padded(env!("CARGO_PKG_VERSION")) }
         PhysicalDeviceFloatControlsProperties {}
-        PhysicalDeviceSamplerFilterMinmaxProperties {}
+        PhysicalDeviceSamplerFilterMinmaxProperties {
+            filter_minmax_single_component_formats: vk::TRUE,
+            filter_minmax_image_component_mapping: vk::TRUE,
+        }
         PhysicalDeviceTimelineSemaphoreProperties { max_timeline_semaphore_value_difference: u64::MAX }
     }
 
@@ -114,10 +135,16 @@ properties! {
             max_compute_workgroup_subgroups: limits::WORKGROUP_INVOCATIONS / SUBGROUP_SIZE,
             required_subgroup_size_stages: vk::ShaderStageFlags::COMPUTE,
         }
-        PhysicalDeviceTexelBufferAlignmentProperties {}
+        PhysicalDeviceTexelBufferAlignmentProperties {
+            storage_texel_buffer_offset_alignment_bytes: 16,
+            storage_texel_buffer_offset_single_texel_alignment: vk::TRUE,
+            uniform_texel_buffer_offset_alignment_bytes: 16,
+            uniform_texel_buffer_offset_single_texel_alignment: vk::TRUE,
+        }
     }
 
     PhysicalDeviceVulkan14Properties {} => {
+        PhysicalDeviceHostImageCopyPropertiesEXT { optimal_tiling_layout_uuid: UUID, identical_memory_type_requirements: vk::TRUE }
         PhysicalDeviceLineRasterizationPropertiesKHR { line_sub_pixel_precision_bits: 8 }
         PhysicalDeviceMaintenance5PropertiesKHR {
             depth_stencil_swizzle_one_support: vk::TRUE,
@@ -125,7 +152,16 @@ properties! {
             non_strict_single_pixel_wide_lines_use_parallelogram: vk::TRUE,
             non_strict_wide_lines_use_parallelogram: vk::TRUE,
         }
-        PhysicalDeviceMaintenance6PropertiesKHR {}
+        PhysicalDeviceMaintenance6PropertiesKHR {
+            block_texel_view_compatible_multiple_layers: vk::TRUE,
+            max_combined_image_sampler_descriptor_count: 1,
+        }
+        PhysicalDevicePipelineRobustnessPropertiesEXT {
+            default_robustness_storage_buffers: vk::PipelineRobustnessBufferBehaviorEXT::ROBUST_BUFFER_ACCESS_2,
+            default_robustness_uniform_buffers: vk::PipelineRobustnessBufferBehaviorEXT::ROBUST_BUFFER_ACCESS_2,
+            default_robustness_vertex_inputs: vk::PipelineRobustnessBufferBehaviorEXT::ROBUST_BUFFER_ACCESS_2,
+            default_robustness_images: vk::PipelineRobustnessImageBehaviorEXT::ROBUST_IMAGE_ACCESS_2,
+        }
         PhysicalDevicePushDescriptorPropertiesKHR {}
         PhysicalDeviceVertexAttributeDivisorPropertiesKHR {
             max_vertex_attrib_divisor: u32::MAX,

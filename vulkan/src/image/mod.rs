@@ -1,0 +1,192 @@
+//! Images. An image has one layout, whatever its tiling and whatever barriers say.
+
+pub mod host_copy;
+pub mod planes;
+pub mod region;
+mod sampler;
+mod view;
+
+use std::sync::Arc;
+
+use ash::vk;
+use nagapipe::internal::device::{BufferSlice, Memory, Texture, TextureShape};
+
+pub use sampler::Sampler;
+pub use view::{ImageView, YcbcrConversion};
+
+use crate::convert;
+use crate::ffi::{self, Result, failure, fill_chain};
+use crate::memory::{self, Bound};
+use crate::object::{Create, Handle};
+use crate::physical::formats;
+use planes::Planes;
+
+/// Compressed formats that can view each other's blocks, and decode them differently.
+const TWINS: [[vk::Format; 2]; 5] = [
+    [vk::Format::BC4_UNORM_BLOCK, vk::Format::BC4_SNORM_BLOCK],
+    [vk::Format::BC5_UNORM_BLOCK, vk::Format::BC5_SNORM_BLOCK],
+    [vk::Format::BC6H_UFLOAT_BLOCK, vk::Format::BC6H_SFLOAT_BLOCK],
+    [vk::Format::EAC_R11_UNORM_BLOCK, vk::Format::EAC_R11_SNORM_BLOCK],
+    [vk::Format::EAC_R11G11_UNORM_BLOCK, vk::Format::EAC_R11G11_SNORM_BLOCK],
+];
+
+/// One of the textures that follow each other in an image's memory.
+struct Part {
+    shape: TextureShape,
+    offset: u64,
+    texture: Option<Arc<Texture>>,
+}
+
+impl Part {
+    fn texture(&self) -> &Arc<Texture> {
+        self.texture.as_ref().expect("an image is bound before it is used")
+    }
+}
+
+pub struct Image {
+    /// Most images have one. A video format has one for each plane. A texture is decoded one way, so a mutable image
+    /// of one of [`TWINS`] has a copy of itself in the other.
+    parts: Vec<Part>,
+    planar: bool,
+    /// Whether it is 3D, so that its slices are depths and not layers.
+    volume: bool,
+    usage: vk::ImageUsageFlags,
+}
+
+impl Image {
+    pub fn flat(texture: Arc<Texture>) -> Self {
+        let parts = vec![Part { shape: *texture.shape(), offset: 0, texture: Some(texture) }];
+        Self { parts, planar: false, volume: false, usage: vk::ImageUsageFlags::INPUT_ATTACHMENT }
+    }
+
+    pub fn texture(&self) -> &Arc<Texture> {
+        self.parts[0].texture()
+    }
+
+    /// The parts that hold these aspects. They are alike, so any can be read, and all must be written.
+    fn parts(&self, aspects: vk::ImageAspectFlags) -> &[Part] {
+        match aspects {
+            _ if !self.planar => &self.parts,
+            vk::ImageAspectFlags::PLANE_1 => &self.parts[1..2],
+            vk::ImageAspectFlags::PLANE_2 => &self.parts[2..],
+            _ => &self.parts[..1],
+        }
+    }
+
+    fn layout(&self, wanted: &vk::ImageSubresource) -> vk::SubresourceLayout {
+        let aspect = convert::aspects(wanted.aspect_mask).next().expect("a subresource has an aspect");
+        let part = &self.parts(wanted.aspect_mask)[0];
+        let level = part.shape.layout(aspect, wanted.mip_level);
+        vk::SubresourceLayout {
+            offset: part.offset + level.offset_of([0, 0, wanted.array_layer]),
+            size: if self.volume { level.bytes() } else { level.slice_pitch },
+            row_pitch: level.row_pitch,
+            array_pitch: level.slice_pitch,
+            depth_pitch: level.slice_pitch,
+        }
+    }
+}
+
+fn shapes(info: &vk::ImageCreateInfo) -> Result<Vec<TextureShape>> {
+    let shape = |format, [across, down]: [u32; 2]| {
+        Ok(TextureShape {
+            format: convert::format(format)?,
+            size: [info.extent.width.div_ceil(across), info.extent.height.div_ceil(down), info.extent.depth],
+            layers: info.array_layers,
+            levels: info.mip_levels,
+            samples: info.samples.as_raw(),
+        })
+    };
+    if let Some(planes) = Planes::of(info.format) {
+        return planes.iter().map(|(format, subsampling)| shape(format, subsampling)).collect();
+    }
+    let mutable = info.flags.contains(vk::ImageCreateFlags::MUTABLE_FORMAT);
+    let twins = TWINS.into_iter().filter(|pair| mutable && pair.contains(&info.format));
+    let twin = twins.flatten().find(|format| *format != info.format);
+    [info.format].into_iter().chain(twin).map(|format| shape(format, [1, 1])).collect()
+}
+
+impl Create for Image {
+    type Info<'a> = vk::ImageCreateInfo<'a>;
+
+    fn new(info: &vk::ImageCreateInfo) -> Result<Self> {
+        let usage = info.usage | formats::stencil_usage(info.p_next);
+        formats::check_image(&info.usage(usage))?;
+        let mut parts = Vec::new();
+        let mut offset = 0;
+        for shape in shapes(info)? {
+            if shape.bytes() > TextureShape::MAX_BYTES {
+                return Err(vk::Result::ERROR_OUT_OF_DEVICE_MEMORY);
+            }
+            parts.push(Part { shape, offset, texture: None });
+            offset += shape.bytes().next_multiple_of(Memory::ALIGNMENT as u64);
+        }
+        let planar = Planes::of(info.format).is_some();
+        Ok(Self { parts, planar, volume: info.image_type == vk::ImageType::TYPE_3D, usage })
+    }
+
+    fn foretells_draws(info: &vk::ImageCreateInfo) -> bool {
+        !info.usage.contains(vk::ImageUsageFlags::STORAGE)
+    }
+}
+
+impl Bound for Image {
+    fn bytes(&self) -> u64 {
+        self.parts.last().map_or(0, |part| part.offset + part.shape.bytes())
+    }
+
+    fn bind(&mut self, memory: BufferSlice) -> Result {
+        let memory = memory.slice(0, self.bytes());
+        for part in &mut self.parts {
+            let texture = Texture::bind(part.shape, memory.tail(part.offset));
+            part.texture = Some(texture.map_err(failure(vk::Result::ERROR_UNKNOWN))?);
+        }
+        Ok(())
+    }
+}
+
+pub fn requirements2(device: vk::Device, info: &vk::ImageMemoryRequirementsInfo2, out: &mut vk::MemoryRequirements2) {
+    memory::requirements2(device, info.image.get(), out);
+}
+
+pub fn planned_requirements(
+    device: vk::Device,
+    info: &vk::DeviceImageMemoryRequirements,
+    out: &mut vk::MemoryRequirements2,
+) {
+    match Image::new(ffi::required(info.p_create_info)) {
+        Ok(image) => memory::requirements2(device, &image, out),
+        Err(_) => out.memory_requirements = Default::default(),
+    }
+}
+
+pub fn bind_images(_: vk::Device, count: u32, infos: *const vk::BindImageMemoryInfo) -> Result {
+    let bind = |info: &vk::BindImageMemoryInfo| {
+        let shared = ffi::chained::<vk::BindImageMemorySwapchainInfoKHR>(info.p_next)
+            .and_then(|alias| Some(alias.swapchain.try_get()?.texture(alias.image_index).memory().clone()));
+        let result = info.image.get_mut().bind(shared.unwrap_or_else(|| info.memory.get().0.tail(info.memory_offset)));
+        let status = ffi::chained::<vk::BindMemoryStatusKHR>(info.p_next);
+        status.inspect(|status| ffi::slice_mut(status.p_result, 1).fill(result.err().unwrap_or_default()));
+        result
+    };
+    ffi::slice(infos, count).iter().map(bind).reduce(Result::and).unwrap_or(Ok(()))
+}
+
+pub fn layout(_: vk::Device, image: &Image, part: &vk::ImageSubresource, out: &mut vk::SubresourceLayout) {
+    *out = image.layout(part);
+}
+
+pub fn layout2(_: vk::Device, image: &Image, part: &vk::ImageSubresource2KHR, out: &mut vk::SubresourceLayout2KHR) {
+    out.subresource_layout = image.layout(&part.image_subresource);
+    fill_chain!(out.p_next; SubresourceHostMemcpySizeEXT { size: out.subresource_layout.size });
+}
+
+pub fn planned_layout(
+    device: vk::Device,
+    info: &vk::DeviceImageSubresourceInfoKHR,
+    out: &mut vk::SubresourceLayout2KHR,
+) {
+    if let Ok(image) = Image::new(ffi::required(info.p_create_info)) {
+        layout2(device, &image, ffi::required(info.p_subresource), out);
+    }
+}
