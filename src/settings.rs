@@ -43,16 +43,12 @@ impl Settings {
 
     /// The variables that give a program these settings, whichever folder it works in.
     pub fn to_env(&self) -> [(&'static str, OsString); 7] {
-        let cache = match &self.cache {
-            Cache::Folder(folder) => path::absolute(folder).unwrap_or_else(|_| folder.clone()).into(),
-            Cache::Off => self.cache.to_string().into(),
-        };
         [
             ("NAGAPIPE_VECTOR_WIDTH", self.vector_width.to_string().into()),
             ("NAGAPIPE_REGISTERS", self.registers.to_string().into()),
             ("NAGAPIPE_THREADS", self.threads.to_string().into()),
             ("NAGAPIPE_CPU", self.cpu.to_string().into()),
-            ("NAGAPIPE_CACHE", cache),
+            ("NAGAPIPE_CACHE", self.cache.to_env()),
             ("NAGAPIPE_TIMEOUT", self.timeout.to_string().into()),
             ("NAGAPIPE_PERF_MAP", self.perf_map.to_string().into()),
         ]
@@ -63,29 +59,52 @@ impl Settings {
 #[derive(Clone, Debug, Default)]
 #[doc(hidden)]
 pub struct Overrides {
-    pub vector_width: Option<VectorWidth>,
+    pub vector_width: Option<WidthChoice>,
     pub registers: Option<Registers>,
     pub threads: Option<Threads>,
     pub cpu: Option<Cpu>,
     pub cache: Option<PathBuf>,
     pub timeout: Option<Timeout>,
+    pub perf_map: Option<PerfMap>,
 }
 
 impl Overrides {
     /// A variable that is overridden is not read, so it may hold anything.
     pub fn over_env(self) -> Result<Settings, VariableError> {
-        // A folder's name need not be text.
-        let cache = self.cache.or_else(|| env::var_os("NAGAPIPE_CACHE").map(PathBuf::from));
+        let cpu = setting(self.cpu, "NAGAPIPE_CPU")?;
         Ok(Settings {
-            vector_width: setting(self.vector_width, "NAGAPIPE_VECTOR_WIDTH")?,
+            vector_width: setting(self.vector_width, "NAGAPIPE_VECTOR_WIDTH")?.on(cpu),
             registers: setting(self.registers, "NAGAPIPE_REGISTERS")?,
             threads: setting(self.threads, "NAGAPIPE_THREADS")?,
-            cpu: setting(self.cpu, "NAGAPIPE_CPU")?,
-            cache: cache.map_or_else(Cache::default, Cache::from),
+            cpu,
+            cache: self.chosen_cache().unwrap_or_default(),
             timeout: setting(self.timeout, "NAGAPIPE_TIMEOUT")?,
-            perf_map: setting(None, "NAGAPIPE_PERF_MAP")?,
+            perf_map: setting(self.perf_map, "NAGAPIPE_PERF_MAP")?,
             no_shortcuts: false,
         })
+    }
+
+    /// The variables that give a program these overrides, whichever folder it works in. All else is left for the
+    /// machine that runs it to decide.
+    pub fn to_env(&self) -> Vec<(&'static str, OsString)> {
+        fn text(value: Option<impl ToString>) -> Option<OsString> {
+            value.map(|value| value.to_string().into())
+        }
+        let variables = [
+            ("NAGAPIPE_VECTOR_WIDTH", text(self.vector_width)),
+            ("NAGAPIPE_REGISTERS", text(self.registers)),
+            ("NAGAPIPE_THREADS", text(self.threads)),
+            ("NAGAPIPE_CPU", text(self.cpu)),
+            ("NAGAPIPE_CACHE", self.chosen_cache().as_ref().map(Cache::to_env)),
+            ("NAGAPIPE_TIMEOUT", text(self.timeout)),
+            ("NAGAPIPE_PERF_MAP", text(self.perf_map)),
+        ];
+        variables.into_iter().filter_map(|(name, value)| Some((name, value?))).collect()
+    }
+
+    fn chosen_cache(&self) -> Option<Cache> {
+        // A folder's name need not be text.
+        self.cache.clone().or_else(|| env::var_os("NAGAPIPE_CACHE").map(PathBuf::from)).map(Cache::from)
     }
 }
 
@@ -162,6 +181,11 @@ choice! {
 }
 
 choice! {
+    /// A [`VectorWidth`] as its flag or variable gives it, which may leave it to the CPU.
+    WidthChoice { Bits128 = "128", #[default] Bits256 = "256", Bits512 = "512", Native = "native", }
+}
+
+choice! {
     /// How many registers hold one value of a shader. More hide latency, until they spill.
     Registers { #[default] Auto = "auto", One = "1", Two = "2", Four = "4", }
 }
@@ -180,6 +204,30 @@ impl VectorWidth {
     /// The width in bits.
     pub fn bits(self) -> u32 {
         128 << self as u32
+    }
+}
+
+impl WidthChoice {
+    /// The width, where code is generated for this instruction set.
+    pub fn on(self, cpu: Cpu) -> VectorWidth {
+        match (self, cpu.level()) {
+            (Self::Bits512, _) | (Self::Native, Cpu::V4) => VectorWidth::Bits512,
+            (Self::Bits256, _) | (Self::Native, Cpu::V3) => VectorWidth::Bits256,
+            (Self::Bits128 | Self::Native, _) => VectorWidth::Bits128,
+        }
+    }
+}
+
+impl Cpu {
+    /// Replaces `Native` with the x86-64 level whose vectors this machine has, if they are wider than 128 bits.
+    fn level(self) -> Self {
+        #[cfg(target_arch = "x86_64")]
+        match self {
+            Self::Native if is_x86_feature_detected!("avx512vl") => return Self::V4,
+            Self::Native if is_x86_feature_detected!("avx2") => return Self::V3,
+            _ => {}
+        }
+        self
     }
 }
 
@@ -241,6 +289,15 @@ pub enum Cache {
     Off,
     /// A folder, made when it is first needed.
     Folder(PathBuf),
+}
+
+impl Cache {
+    fn to_env(&self) -> OsString {
+        match self {
+            Self::Folder(folder) => path::absolute(folder).unwrap_or_else(|_| folder.clone()).into(),
+            Self::Off => self.to_string().into(),
+        }
+    }
 }
 
 impl Default for Cache {
@@ -316,6 +373,15 @@ mod tests {
     fn widths_are_named_by_their_bits() {
         for width in VectorWidth::ALL {
             assert_eq!(width.bits().to_string().parse(), Ok(*width));
+        }
+    }
+
+    #[test]
+    fn the_native_width_is_the_widest_that_code_is_generated_for() {
+        for &cpu in Cpu::ALL {
+            if let Ok(widest) = crate::jit::Target::host(cpu, VectorWidth::Bits512) {
+                assert_eq!(WidthChoice::Native.on(cpu).bits(), widest.register_bits, "{cpu}");
+            }
         }
     }
 

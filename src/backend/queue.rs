@@ -48,7 +48,7 @@ impl hal::Queue for Device {
         texture: Texture,
         _: &[wgt::Rect<u32>],
     ) -> Result<(), hal::SurfaceError> {
-        surface.0.present(&texture.0)
+        surface.0.present(&self.0.core, &texture.0)
     }
 
     unsafe fn wait_for_idle(&self) -> Result<(), hal::DeviceError> {

@@ -1,4 +1,4 @@
-//! A window as a wgpu surface. Presenting copies the picture, so one texture is the whole swap chain.
+//! A window as a wgpu surface.
 
 use std::{sync::Arc, time::Duration};
 
@@ -6,14 +6,14 @@ use parking_lot::Mutex;
 use wgpu::{hal, rwh, wgt};
 
 use super::{Api, Device, Fence, Handle, convert, nothing_to_do};
-use crate::device::{Texture, TextureShape};
-use crate::window::Window;
+use crate::device::{self, Texture};
+use crate::window::{self, Configuration, Swapchain, Window};
 
 pub struct Surface {
+    swapchain: Mutex<Option<Swapchain>>,
     /// `None` for a window that cannot be drawn to. Only wgpu-hal's own back ends can make an `InstanceError`, so such
     /// a surface exists, and no adapter supports it.
-    window: Option<Mutex<Window>>,
-    texture: Mutex<Option<Arc<Texture>>>,
+    window: Option<Window>,
 }
 
 impl Surface {
@@ -22,30 +22,45 @@ impl Surface {
     pub unsafe fn new(display: rwh::RawDisplayHandle, window: rwh::RawWindowHandle) -> Self {
         // SAFETY: passed on to the caller.
         let window = unsafe { Window::new(display, window) };
-        let window = window.inspect_err(|error| log::error!("cannot draw to the window: {error}"));
-        Self { window: window.ok().map(Mutex::new), texture: Mutex::default() }
+        Self { window: window.inspect_err(|error| log::error!("{error}")).ok(), swapchain: Mutex::default() }
     }
 
     pub fn capabilities(&self) -> Option<hal::SurfaceCapabilities> {
-        use wgt::{PresentMode::*, TextureUses as Uses};
-        let formats = (Window::FORMATS.iter().filter_map(|format| format.to_wgpu()))
+        use wgt::{CompositeAlphaMode::*, PresentMode::*, TextureUses as Uses};
+        let formats = (window::FORMATS.iter().filter_map(|format| format.to_wgpu()))
             .map(|format| wgt::SurfaceFormatCapabilities { format, color_spaces: wgt::SurfaceColorSpaces::SRGB });
-        self.window.as_ref().map(|_| hal::SurfaceCapabilities {
+        self.window.as_ref().map(|window| hal::SurfaceCapabilities {
             formats: formats.collect(),
             maximum_frame_latency: 1..=3,
             current_extent: None,
             usage: Uses::COLOR_TARGET | Uses::COPY_SRC | Uses::COPY_DST | Uses::RESOURCE | Uses::STORAGE_WRITE_ONLY,
             present_modes: vec![Fifo, FifoRelaxed, Immediate, Mailbox],
-            composite_alpha_modes: vec![wgt::CompositeAlphaMode::Opaque],
+            composite_alpha_modes: if window.has_alpha() { vec![Opaque, PreMultiplied] } else { vec![Opaque] },
         })
     }
 
-    pub fn present(&self, texture: &Texture) -> Result<(), hal::SurfaceError> {
-        let window = self.window.as_ref().ok_or(hal::SurfaceError::Lost)?;
-        window.lock().present(texture).map_err(|error| {
-            log::error!("cannot present: {error}");
-            hal::SurfaceError::Lost
-        })
+    /// Shows an acquired texture, to which all drawing is over.
+    pub fn present(&self, device: &device::Device, texture: &Arc<Texture>) -> Result<(), hal::SurfaceError> {
+        let swapchain = self.swapchain.lock();
+        let swapchain = swapchain.as_ref().ok_or(hal::SurfaceError::Outdated)?;
+        let index =
+            swapchain.textures().position(|own| Arc::ptr_eq(own, texture)).ok_or(hal::SurfaceError::Outdated)?;
+        if let Some(conversion) = swapchain.conversion(index) {
+            device.execute(conversion).map_err(hal::DeviceError::from)?;
+        }
+        Ok(swapchain.show(index)?)
+    }
+}
+
+impl From<window::Error> for hal::SurfaceError {
+    fn from(error: window::Error) -> Self {
+        match error {
+            window::Error::Device(error) => hal::DeviceError::from(error).into(),
+            window::Error::Lost(_) | window::Error::Sharing(_) => {
+                log::error!("{error}");
+                Self::Lost
+            }
+        }
     }
 }
 
@@ -53,22 +68,34 @@ impl hal::Surface for Handle<Surface> {
     type A = Api;
 
     unsafe fn configure(&self, _: &Device, config: &hal::SurfaceConfiguration) -> Result<(), hal::SurfaceError> {
-        let shape = TextureShape::flat(convert::format(config.format), config.extent.width, config.extent.height);
-        *self.0.texture.lock() = Some(Texture::allocate(shape).map_err(hal::DeviceError::from)?);
+        let configuration = Configuration {
+            format: convert::format(config.format),
+            size: [config.extent.width, config.extent.height],
+            images: 1,
+            translucent: config.composite_alpha_mode == wgt::CompositeAlphaMode::PreMultiplied,
+            paced: matches!(config.present_mode, wgt::PresentMode::Fifo | wgt::PresentMode::FifoRelaxed),
+        };
+        let window = self.0.window.as_ref().ok_or(hal::SurfaceError::Lost)?;
+        *self.0.swapchain.lock() = Some(Swapchain::new(window, &configuration)?);
         Ok(())
     }
 
     unsafe fn unconfigure(&self, _: &Device) {
-        *self.0.texture.lock() = None;
+        *self.0.swapchain.lock() = None;
     }
 
     unsafe fn acquire_texture(
         &self,
-        _: Option<Duration>,
+        timeout: Option<Duration>,
         _: &Fence,
     ) -> Result<hal::AcquiredSurfaceTexture<Api>, hal::SurfaceError> {
-        let texture = self.0.texture.lock().clone().ok_or(hal::SurfaceError::Outdated)?;
-        Ok(hal::AcquiredSurfaceTexture { texture: Handle(texture), suboptimal: false })
+        let swapchain = self.0.swapchain.lock();
+        let swapchain = swapchain.as_ref().ok_or(hal::SurfaceError::Outdated)?;
+        // wgpu holds one texture at a time, and has handed the last one back.
+        let acquired = swapchain.acquire(|_| true, timeout.unwrap_or(Duration::MAX))?;
+        let acquired = acquired.ok_or(hal::SurfaceError::Timeout)?;
+        let texture = Handle(swapchain.texture(acquired.index).clone());
+        Ok(hal::AcquiredSurfaceTexture { texture, suboptimal: acquired.resized })
     }
 
     nothing_to_do! {

@@ -3,7 +3,7 @@
 //! Memory is shared, with no lock, by the workers and by a program that maps it: as on any GPU, whoever submits work
 //! orders the accesses. So it is reached through raw pointers, and a range always lies inside its memory.
 
-use std::{alloc, fmt, ptr::NonNull, sync::Arc};
+use std::{alloc, fmt, fs::File, ptr::NonNull, sync::Arc};
 
 use memmap2::{MmapOptions, MmapRaw};
 
@@ -43,7 +43,15 @@ impl Memory {
         Self::allocate(len, |size| Self::from_pages(size, false))
     }
 
-    fn allocate(len: usize, from: fn(usize) -> Option<(NonNull<u8>, Backing)>) -> Result<Arc<Self>, Error> {
+    /// Memory that other processes can map too. It sizes the file, which must be empty.
+    pub fn in_file(file: &File, len: usize) -> Result<Arc<Self>, Error> {
+        Self::allocate(len, |size| {
+            let pages = file.set_len(size as u64).and_then(|()| MmapRaw::map_raw(file)).ok()?;
+            Some((NonNull::new(pages.as_mut_ptr())?, Backing::Pages(pages)))
+        })
+    }
+
+    fn allocate(len: usize, from: impl FnOnce(usize) -> Option<(NonNull<u8>, Backing)>) -> Result<Arc<Self>, Error> {
         let allocation = from(len.saturating_add(Self::PADDING));
         let (start, backing) = allocation.ok_or(Error::OutOfMemory { bytes: len })?;
         Ok(Arc::new(Self { start, len, backing }))

@@ -3,7 +3,7 @@
 use std::{ffi::CStr, sync::Arc};
 
 use ash::vk;
-use nagapipe::internal::{device, probe::Probe};
+use nagapipe::internal::{device, probe::Event};
 
 use crate::ffi::{self, Allocator, Result, failure};
 use crate::memory::{self, Buffer};
@@ -36,9 +36,7 @@ pub fn create(physical: &PhysicalDevice, info: &vk::DeviceCreateInfo, _: Allocat
     let queue = Owned(Queue::start(core.clone(), monitor.clone())?.into_handle());
     let version = physical.version.min(physical.program_version);
     *out = Device { core, monitor, version, extensions, queue }.into_handle();
-    if let Some(probe) = Probe::from_env() {
-        probe.mark_opened();
-    }
+    Event::Opened.report();
     Ok(())
 }
 

@@ -1,7 +1,7 @@
 //! The instance, and its one physical device.
 
 use ash::vk;
-use nagapipe::Settings;
+use nagapipe::{Settings, internal::probe::Event};
 
 use crate::ffi::{self, Allocator, Result};
 use crate::object::{Handle, Object, Owned};
@@ -20,6 +20,7 @@ pub fn create(info: &vk::InstanceCreateInfo, _: Allocator, out: &mut vk::Instanc
     })?;
     let program = ffi::optional(info.p_application_info).copied().unwrap_or_default();
     *out = Instance(Owned(PhysicalDevice::new(settings, &program).into_handle())).into_handle();
+    Event::Found.report();
     Ok(())
 }
 

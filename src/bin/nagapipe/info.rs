@@ -6,26 +6,33 @@ use std::{
 };
 
 use anyhow::Result;
-use nagapipe::{Settings, internal::device::Device, internal::jit::Target};
+use nagapipe::{Settings, internal::device::Device, internal::jit::Target, settings::Overrides};
 
-use crate::driver;
+use crate::launch::{chain, driver::Driver};
 
-/// Print the renderer, the CPU's features, the settings and the cache
+/// Print the renderer, the CPU's features and the settings, and check what Vulkan and OpenGL programs need
 #[derive(clap::Args)]
 pub struct Arguments {
     /// Print only the path of the Vulkan manifest, for VK_DRIVER_FILES
     #[arg(long)]
     icd: bool,
+    /// Print only the version of an API, as the environment has it
+    #[arg(long, hide = true)]
+    open: Option<chain::Api>,
 }
 
 /// The features of a CPU that shape the generated code.
 const VECTOR_FEATURES: [&str; 9] = ["sse2", "sse4.2", "avx", "avx2", "fma", "f16c", "avx512f", "avx512bw", "neon"];
 
-pub fn run(arguments: Arguments, settings: &Settings) -> Result<ExitCode> {
+pub fn run(arguments: Arguments, settings: &Settings, flags: &Overrides) -> Result<ExitCode> {
     let mut out = io::stdout().lock();
     if arguments.icd {
-        out.write_all(driver::manifest()?.as_os_str().as_encoded_bytes())?;
+        out.write_all(Driver::find()?.vulkan_manifest()?.as_os_str().as_encoded_bytes())?;
         writeln!(out)?;
+        return Ok(ExitCode::SUCCESS);
+    }
+    if let Some(api) = arguments.open {
+        writeln!(out, "{}", api.open()?)?;
         return Ok(ExitCode::SUCCESS);
     }
 
@@ -47,11 +54,10 @@ pub fn run(arguments: Arguments, settings: &Settings) -> Result<ExitCode> {
         ("cpu", settings.cpu.to_string()),
         ("cache", settings.cache.to_string()),
         ("timeout", settings.timeout.0.map_or("none".into(), |_| format!("{} s", settings.timeout))),
-        (
-            "Vulkan driver",
-            driver::manifest().map_or_else(|error| format!("{error:#}"), |path| path.display().to_string()),
-        ),
     ];
+    let links = chain::check(flags).into_iter();
+    let rows =
+        rows.into_iter().chain(links.map(|(name, link)| (name, link.unwrap_or_else(|cause| format!("{cause:#}")))));
     for (name, value) in rows {
         writeln!(out, "{name:<14} {value}")?;
     }

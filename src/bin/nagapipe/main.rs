@@ -4,24 +4,26 @@ mod bench;
 mod compare;
 mod compile;
 mod completions;
-mod driver;
 mod info;
+mod launch;
+mod manual;
 mod memory;
 mod options;
 mod render;
 mod report;
-mod run;
 mod save;
 mod view;
 
 use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser, Subcommand};
+use nagapipe::{internal::jit::Target, settings::Overrides};
 
 use crate::options::SettingsOptions;
 
 const EXAMPLES: &str = "\
 Examples:
+  nagapipe run -- pytest                   start a Vulkan or OpenGL program on nagapipe
   nagapipe view                            play a built-in demo
   nagapipe view demo.frag                  play a shader, and reload it when it is saved
   nagapipe render demo.frag -o demo.png    draw it without a window
@@ -49,23 +51,34 @@ enum Command {
     Test(compare::test::Arguments),
     Bench(bench::Arguments),
     Compile(compile::Arguments),
-    Run(run::Arguments),
+    Run(launch::run::Arguments),
+    Env(launch::env::Arguments),
     Info(info::Arguments),
     Completions(completions::Arguments),
+    Manual(manual::Arguments),
 }
 
 fn run(Arguments { command, settings }: Arguments) -> anyhow::Result<ExitCode> {
-    let (width, settings) = (settings.vector_width, settings.resolve());
+    let flags = Overrides::from(settings);
+    let settings = flags.clone().over_env();
+    // Another program would meet a bad setting only when it starts to draw.
+    let checked_flags = || {
+        let settings = settings.clone()?;
+        Target::host(settings.cpu, settings.vector_width)?;
+        anyhow::Ok(&flags)
+    };
     match command {
         Command::Render(arguments) => render::run(&arguments, settings?),
         Command::View(arguments) => view::run(&arguments, settings?),
         Command::Diff(arguments) => compare::diff::run(&arguments),
         Command::Test(arguments) => compare::test::run(&arguments, settings?),
-        Command::Bench(arguments) => bench::run(&arguments, settings?, width),
+        Command::Bench(arguments) => bench::run(&arguments, settings?, flags.vector_width.is_some()),
         Command::Compile(arguments) => compile::run(&arguments, settings?),
-        Command::Run(arguments) => run::run(arguments, &settings?),
-        Command::Info(arguments) => info::run(arguments, &settings?),
+        Command::Run(arguments) => launch::run::run(arguments, checked_flags()?),
+        Command::Env(arguments) => launch::env::run(&arguments, checked_flags()?),
+        Command::Info(arguments) => info::run(arguments, &settings?, &flags),
         Command::Completions(arguments) => completions::run(&arguments, Arguments::command()),
+        Command::Manual(arguments) => manual::run(&arguments, Arguments::command()),
     }
 }
 

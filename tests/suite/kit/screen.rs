@@ -24,8 +24,13 @@ pub struct Screen {
 
 impl Screen {
     pub fn start() -> Self {
+        Self::start_with(&[])
+    }
+
+    /// Later options of Xvfb's win over the usual ones.
+    pub fn start_with(options: &[&str]) -> Self {
         let mut server = Command::new("Xvfb");
-        server.args(["-displayfd", "1", "-screen", "0", "800x600x24", "-nolisten", "tcp", "-noreset"]);
+        server.args(["-displayfd", "1", "-screen", "0", "800x600x24", "-nolisten", "tcp", "-noreset"]).args(options);
         let mut server =
             Running(server.stdout(Stdio::piped()).stderr(Stdio::null()).spawn().expect("Xvfb is installed"));
         let number = BufReader::new(server.0.stdout.as_mut().unwrap()).lines().next().expect("Xvfb starts").unwrap();

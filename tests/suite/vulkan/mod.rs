@@ -3,6 +3,7 @@
 mod commands;
 mod gpu;
 mod host;
+mod launch;
 mod present;
 mod programs;
 

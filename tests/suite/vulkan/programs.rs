@@ -1,7 +1,6 @@
 //! Unmodified programs under `nagapipe run`.
 
-use std::io::{BufRead, BufReader};
-use std::process::{Command, Output, Stdio};
+use std::process::{Command, Output};
 use std::{env, fs};
 
 use image::RgbImage;
@@ -9,7 +8,7 @@ use image::RgbImage;
 use super::DRIVER;
 use crate::kit::screen::{Running, Screen};
 
-fn nagapipe(arguments: &[&str]) -> Command {
+pub fn nagapipe(arguments: &[&str]) -> Command {
     std::sync::LazyLock::force(&DRIVER);
     let mut command = Command::new(env!("CARGO_BIN_EXE_nagapipe"));
     command.args(arguments).env("NAGAPIPE_CACHE", "off").env("MESA_SHADER_CACHE_DISABLE", "true").env_remove("DISPLAY");
@@ -17,7 +16,7 @@ fn nagapipe(arguments: &[&str]) -> Command {
 }
 
 /// The exit status, and all that was printed.
-fn outcome(command: &mut Command) -> (i32, String) {
+pub fn outcome(command: &mut Command) -> (i32, String) {
     let Output { status, stdout, stderr } = command.output().unwrap();
     (status.code().unwrap(), String::from_utf8_lossy(&[stdout, stderr].concat()).into())
 }
@@ -89,46 +88,6 @@ fn the_validation_layer_accepts_the_driver() {
     let mut command = nagapipe(&["run", "--", "vulkaninfo"]);
     let (status, printed) = outcome(screen.show(&mut command).env("VK_INSTANCE_LAYERS", "VK_LAYER_KHRONOS_validation"));
     assert!(status == 0 && !printed.contains("VUID") && !printed.contains("ERROR"), "{printed}");
-}
-
-#[test]
-fn a_program_that_never_opens_nagapipe_keeps_its_status_and_gets_a_warning() {
-    let (status, printed) = outcome(&mut nagapipe(&["run", "--", "sh", "-c", "exit 7"]));
-    assert!(status == 7 && printed.contains("sh never opened nagapipe") && !printed.contains("Zink"), "{printed}");
-    let (_, printed) = outcome(nagapipe(&["run", "--", "true"]).env("LIBGL_DRIVERS_PATH", "/nowhere"));
-    assert!(printed.contains("Zink, which is missing"), "{printed}");
-    let (status, printed) = outcome(&mut nagapipe(&["run", "--", "no-such-program"]));
-    assert!(status == 2 && printed.contains("cannot start no-such-program"), "{printed}");
-}
-
-#[test]
-fn a_signal_reaches_the_program() {
-    let script = "trap 'exit 9' USR1; echo ready; while :; do sleep 0.1; done";
-    let mut run = Running(nagapipe(&["run", "--", "sh", "-c", script]).stdout(Stdio::piped()).spawn().unwrap());
-    BufReader::new(run.0.stdout.as_mut().unwrap()).read_line(&mut String::new()).unwrap();
-    // SAFETY: it only sends a signal, to a child that has not been reaped.
-    unsafe { libc::kill(run.0.id() as i32, libc::SIGUSR1) };
-    assert_eq!(run.0.wait().unwrap().code(), Some(9));
-}
-
-#[test]
-fn the_driver_is_found_in_a_prefix_and_missed_without_one() {
-    let prefix = tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR")).unwrap();
-    let [program, library] = ["bin/nagapipe", "lib/libnagapipe_vulkan.so"].map(|name| prefix.path().join(name));
-    let install = |from: &std::path::Path, to: &std::path::Path| {
-        fs::create_dir(to.parent().unwrap()).and_then(|()| fs::hard_link(from, to)).unwrap();
-        outcome(Command::new(&program).args(["info", "--icd"]))
-    };
-    let (status, printed) = install(env!("CARGO_BIN_EXE_nagapipe").as_ref(), &program);
-    assert!(status == 2 && printed.contains("make install"), "{printed}");
-    let (_, manifest) = install(&DRIVER, &library);
-    let mut summary = Command::new("vulkaninfo");
-    summary
-        .arg("--summary")
-        .env("VK_ICD_FILENAMES", manifest.trim())
-        .env_remove("VK_DRIVER_FILES")
-        .env_remove("DISPLAY");
-    assert!(outcome(&mut summary).1.contains("= nagapipe\n"));
 }
 
 /// Starts the calling test again under `nagapipe run`, and gives what it printed. `None` in that second process.

@@ -1,49 +1,60 @@
-//! Surfaces: the handles of a program's window, and what it can show.
+//! Surfaces: a program's window, and what it can show.
 
-use std::{mem::ManuallyDrop, num::NonZeroU32, ptr::NonNull};
+use std::{num::NonZeroU32, ptr::NonNull};
 
 use ash::vk;
 use nagapipe::internal::pipeline::texture::MAX_SIZE;
-use nagapipe::internal::window::{Window, x11_connection};
+use nagapipe::internal::window::{self, Window};
 use raw_window_handle::{self as rwh, RawDisplayHandle, RawWindowHandle};
-use x11rb::protocol::xproto::{ConnectionExt, GetGeometryReply};
-use x11rb::{connection::SequenceNumber, cookie::Cookie, xcb_ffi::XCBConnection};
 
 use crate::ffi::{self, Allocator, Result, fill_chain};
 use crate::object::{Handle, Object};
 
-pub const LOST: vk::Result = vk::Result::ERROR_SURFACE_LOST_KHR;
+/// One that cannot be drawn to still exists, since its creation may only fail for lack of memory.
+pub struct Surface(Result<Window>);
 
-pub enum Surface {
-    Headless,
-    Window(RawDisplayHandle, RawWindowHandle),
+const LOST: vk::Result = vk::Result::ERROR_SURFACE_LOST_KHR;
+
+/// Logs the cause, for which Vulkan has no room.
+pub fn failure(error: window::Error) -> vk::Result {
+    let status = match error {
+        window::Error::Device(error) => return ffi::failure(vk::Result::ERROR_INITIALIZATION_FAILED)(error),
+        window::Error::Sharing(_) => vk::Result::ERROR_OUT_OF_DEVICE_MEMORY,
+        window::Error::Lost(_) => LOST,
+    };
+    log::error!("{error}");
+    status
 }
 
-pub fn xcb(info: &vk::XcbSurfaceCreateInfoKHR) -> Option<Surface> {
-    let window = rwh::XcbWindowHandle::new(NonZeroU32::new(info.window)?);
-    Some(Surface::Window(rwh::XcbDisplayHandle::new(NonNull::new(info.connection), 0).into(), window.into()))
+fn open(display: impl Into<RawDisplayHandle>, window: impl Into<RawWindowHandle>) -> Result<Window> {
+    // SAFETY: the program keeps its display and its window as long as it uses the surface, and their swapchains.
+    unsafe { Window::new(display.into(), window.into()) }.map_err(failure)
 }
 
-pub fn xlib(info: &vk::XlibSurfaceCreateInfoKHR) -> Option<Surface> {
-    let window = rwh::XlibWindowHandle::new(info.window);
-    Some(Surface::Window(rwh::XlibDisplayHandle::new(NonNull::new(info.dpy.cast()), 0).into(), window.into()))
+pub fn xcb(info: &vk::XcbSurfaceCreateInfoKHR) -> Result<Window> {
+    let window = rwh::XcbWindowHandle::new(NonZeroU32::new(info.window).ok_or(LOST)?);
+    open(rwh::XcbDisplayHandle::new(NonNull::new(info.connection), 0), window)
 }
 
-pub fn wayland(info: &vk::WaylandSurfaceCreateInfoKHR) -> Option<Surface> {
-    let window = rwh::WaylandWindowHandle::new(NonNull::new(info.surface)?);
-    Some(Surface::Window(rwh::WaylandDisplayHandle::new(NonNull::new(info.display)?).into(), window.into()))
+pub fn xlib(info: &vk::XlibSurfaceCreateInfoKHR) -> Result<Window> {
+    open(rwh::XlibDisplayHandle::new(NonNull::new(info.dpy.cast()), 0), rwh::XlibWindowHandle::new(info.window))
 }
 
-pub fn headless(_: &vk::HeadlessSurfaceCreateInfoEXT) -> Option<Surface> {
-    Some(Surface::Headless)
+pub fn wayland(info: &vk::WaylandSurfaceCreateInfoKHR) -> Result<Window> {
+    let window = rwh::WaylandWindowHandle::new(NonNull::new(info.surface).ok_or(LOST)?);
+    open(rwh::WaylandDisplayHandle::new(NonNull::new(info.display).ok_or(LOST)?), window)
+}
+
+pub fn headless(_: &vk::HeadlessSurfaceCreateInfoEXT) -> Result<Window> {
+    Ok(Window::Headless)
 }
 
 /// The entry point that makes a surface with one of the functions above.
 pub fn create<Info>(
-    new: impl Fn(&Info) -> Option<Surface> + Copy,
+    new: impl Fn(&Info) -> Result<Window> + Copy,
 ) -> impl Fn(vk::Instance, *const Info, Allocator<'static>, *mut vk::SurfaceKHR) -> Result + Copy {
     move |_, info, _, out| {
-        ffi::slice_mut(out, 1)[0] = new(ffi::required(info)).ok_or(LOST)?.into_handle();
+        ffi::slice_mut(out, 1)[0] = Surface(new(ffi::required(info))).into_handle();
         Ok(())
     }
 }
@@ -53,57 +64,13 @@ pub fn destroy(_: vk::Instance, surface: vk::SurfaceKHR, _: Allocator) {
 }
 
 impl Surface {
+    pub fn window(&self) -> Result<&Window> {
+        self.0.as_ref().map_err(|status| *status)
+    }
+
     /// `None` where the swapchain decides the size.
-    pub fn gauge(&self) -> Option<Gauge> {
-        let (display, window) = match *self {
-            Self::Window(display, RawWindowHandle::Xcb(xcb)) => (display, xcb.window.get()),
-            Self::Window(display, RawWindowHandle::Xlib(xlib)) => (display, xlib.window as u32),
-            _ => return None,
-        };
-        // SAFETY: the program keeps the display open as long as the surface and its swapchains.
-        Some(Gauge { connection: unsafe { x11_connection(display) }?, window, question: None })
-    }
-
     fn size(&self) -> Result<Option<vk::Extent2D>> {
-        self.gauge().map_or(Ok(None), |mut gauge| gauge.ask().and_then(|()| gauge.answer()))
-    }
-
-    pub fn open(&self) -> Result<Option<Window>> {
-        let Self::Window(display, window) = *self else { return Ok(None) };
-        // SAFETY: the program destroys a swapchain before its surface and window.
-        unsafe { Window::new(display, window) }.map(Some).map_err(|error| {
-            log::error!("cannot draw to the window: {error}");
-            LOST
-        })
-    }
-}
-
-/// Measures an X11 window. An answer that is fetched long after its question costs no wait.
-pub struct Gauge {
-    connection: XCBConnection,
-    window: u32,
-    question: Option<SequenceNumber>,
-}
-
-impl Gauge {
-    pub fn ask(&mut self) -> Result {
-        let cookie = self.connection.get_geometry(self.window).map_err(|_| LOST)?;
-        self.question = Some(ManuallyDrop::new(cookie).sequence_number());
-        Ok(())
-    }
-
-    /// `None` if nothing was asked.
-    pub fn answer(&mut self) -> Result<Option<vk::Extent2D>> {
-        let Some(question) = self.question.take() else { return Ok(None) };
-        let geometry: GetGeometryReply = Cookie::new(&self.connection, question).reply().map_err(|_| LOST)?;
-        Ok(Some(vk::Extent2D { width: geometry.width.into(), height: geometry.height.into() }))
-    }
-}
-
-impl Drop for Gauge {
-    fn drop(&mut self) {
-        // The program's connection would keep it for ever.
-        _ = self.answer();
+        Ok(self.window()?.size().map_err(failure)?.map(|[width, height]| vk::Extent2D { width, height }))
     }
 }
 
@@ -121,7 +88,8 @@ pub fn wayland_supported(_: vk::PhysicalDevice, _family: u32, _: *mut vk::wl_dis
 }
 
 pub fn capabilities(_: vk::PhysicalDevice, surface: &Surface, out: &mut vk::SurfaceCapabilitiesKHR) -> Result {
-    use vk::ImageUsageFlags as Usage;
+    use vk::{CompositeAlphaFlagsKHR as Alpha, ImageUsageFlags as Usage};
+    let blending = if surface.window()?.has_alpha() { Alpha::PRE_MULTIPLIED } else { Alpha::empty() };
     let size = surface.size()?;
     let size_or = |side| size.unwrap_or(vk::Extent2D { width: side, height: side });
     let transfer = Usage::TRANSFER_SRC | Usage::TRANSFER_DST;
@@ -134,7 +102,7 @@ pub fn capabilities(_: vk::PhysicalDevice, surface: &Surface, out: &mut vk::Surf
         max_image_array_layers: 1,
         supported_transforms: vk::SurfaceTransformFlagsKHR::IDENTITY,
         current_transform: vk::SurfaceTransformFlagsKHR::IDENTITY,
-        supported_composite_alpha: vk::CompositeAlphaFlagsKHR::OPAQUE,
+        supported_composite_alpha: Alpha::OPAQUE | Alpha::INHERIT | blending,
         supported_usage_flags: transfer
             | Usage::COLOR_ATTACHMENT
             | Usage::INPUT_ATTACHMENT
@@ -153,9 +121,10 @@ pub fn capabilities2(
     capabilities(device, info.surface.get(), &mut out.surface_capabilities)
 }
 
+/// Only those that need no conversion are listed, since programs choose the deepest that they are offered.
 fn surface_formats() -> [vk::SurfaceFormatKHR; 2] {
     let color_space = vk::ColorSpaceKHR::SRGB_NONLINEAR;
-    Window::FORMATS.map(|format| vk::SurfaceFormatKHR { format: vk::Format::from_raw(format.to_vulkan()), color_space })
+    window::FORMATS.map(|format| vk::SurfaceFormatKHR { format: vk::Format::from_raw(format.to_vulkan()), color_space })
 }
 
 pub fn formats(_: vk::PhysicalDevice, _: vk::SurfaceKHR, count: &mut u32, out: *mut vk::SurfaceFormatKHR) -> Result {
@@ -171,7 +140,7 @@ pub fn formats2(
     ffi::enumerate_with(&surface_formats(), count, out, |out, format| out.surface_format = *format)
 }
 
-/// They are all the same: a picture is shown as soon as it is drawn.
+/// On Wayland the last two wait for the compositor. Otherwise a picture is shown as soon as it is drawn.
 pub fn modes(_: vk::PhysicalDevice, _: vk::SurfaceKHR, count: &mut u32, out: *mut vk::PresentModeKHR) -> Result {
     use vk::PresentModeKHR as Mode;
     ffi::enumerate(&[Mode::IMMEDIATE, Mode::MAILBOX, Mode::FIFO, Mode::FIFO_RELAXED], count, out)

@@ -1,18 +1,21 @@
-//! Swapchains. Presenting is a step on the queue, which copies the image to the window and then frees it.
+//! Swapchains. Presenting is a step on the queue, which hands the image to the window and then frees it.
 
-use std::{iter, sync::Arc};
+use std::{
+    iter,
+    sync::Arc,
+    time::{Duration, Instant},
+};
 
 use ash::vk;
-use nagapipe::internal::device::{Texture, TextureShape};
+use nagapipe::internal::device::Texture;
 use nagapipe::internal::probe::Probe;
-use nagapipe::internal::window::Window;
-use parking_lot::Mutex;
-use raw_window_handle::RawDisplayHandle;
+use nagapipe::internal::window::{self, Configuration, Window};
+use parking_lot::{Mutex, RwLock};
 
-use super::surface::{Gauge, LOST, Surface};
+use super::surface::failure;
 use crate::convert;
 use crate::device::Device;
-use crate::ffi::{self, Result, failure};
+use crate::ffi::{self, Result};
 use crate::image::Image;
 use crate::object::{Create, Handle, Object, Owned};
 use crate::queue::{Queue, Step};
@@ -22,37 +25,28 @@ pub struct Swapchain {
     images: Vec<Owned<vk::Image>>,
     /// For each image, 1 while the program or the queue has it.
     taken: Vec<Counter>,
-    /// Where the search for a free image starts. To read a frame back, Zink acquires until its image comes round.
-    next: usize,
-    /// `None` once the swapchain is destroyed.
-    screen: Arc<Mutex<Option<Screen>>>,
-    /// Whether a frame must be shown before `vkQueuePresentKHR` returns.
-    prompt: bool,
-    /// What the last present found of the window.
-    status: Arc<Mutex<Result>>,
-}
-
-struct Screen {
-    gauge: Option<Gauge>,
-    window: Option<Window>,
+    screen: Arc<Screen>,
+    /// A Wayland program orders its own requests round the commit, so its frames are shown before its call returns.
+    shows_at_once: bool,
     probe: Option<Probe>,
 }
 
+/// What the queue needs to show a frame.
+struct Screen {
+    /// `None` once the swapchain is destroyed.
+    chain: RwLock<Option<window::Swapchain>>,
+    /// What was last found of the window.
+    status: Mutex<Result>,
+}
+
 impl Screen {
-    fn show(&mut self, texture: &Texture) -> Result {
-        if let Some(probe) = &self.probe {
-            probe.presented(texture);
-        }
-        // Each frame asks for the next, so that the queue never waits for the answer.
-        let size = self.gauge.as_mut().map_or(Ok(None), Gauge::answer)?;
-        self.gauge.as_mut().map_or(Ok(()), Gauge::ask)?;
-        if let Some(Err(error)) = self.window.as_mut().map(|window| window.present(texture)) {
-            log::error!("cannot present: {error}");
-            return Err(LOST);
-        }
-        match size {
-            Some(size) if [size.width, size.height, 1] != texture.shape().size => Err(vk::Result::SUBOPTIMAL_KHR),
-            _ => Ok(()),
+    fn with<T>(&self, action: impl FnOnce(&window::Swapchain) -> T) -> Result<T> {
+        self.chain.read().as_ref().map(action).ok_or(vk::Result::ERROR_OUT_OF_DATE_KHR)
+    }
+
+    fn show(&self, index: usize) {
+        if let Ok(Err(error)) = self.with(|chain| chain.show(index)) {
+            *self.status.lock() = Err(failure(error));
         }
     }
 }
@@ -61,29 +55,52 @@ impl Swapchain {
     pub fn texture(&self, index: u32) -> &Arc<Texture> {
         self.images[index as usize].0.get().texture()
     }
+
+    fn present(&self, queue: &Queue, index: u32) -> Result {
+        if let Some(probe) = self.probe.as_ref().filter(|probe| probe.count_frame()) {
+            let shot = probe.screenshot(self.texture(index)).map_err(ffi::failure(vk::Result::ERROR_UNKNOWN))?;
+            queue.push(vec![Step::Run(shot.conversion.clone())])?;
+            queue.wait_idle()?;
+            shot.save_and_exit();
+        }
+        let index = index as usize;
+        let conversion = self.screen.with(|chain| chain.conversion(index).cloned())?;
+        let mut steps = Vec::from_iter(conversion.map(Step::Run));
+        if !self.shows_at_once {
+            let screen = self.screen.clone();
+            steps.push(Step::Call(Arc::new(move || screen.show(index))));
+        }
+        steps.push(Step::Set(self.taken[index].clone(), 0));
+        queue.push(steps)?;
+        if self.shows_at_once {
+            // On this thread, so that a wait for the compositor holds up no other work.
+            queue.wait_idle()?;
+            self.screen.show(index);
+        }
+        *self.screen.status.lock()
+    }
 }
 
 impl Create for Swapchain {
     type Info<'a> = vk::SwapchainCreateInfoKHR<'a>;
 
     fn new(info: &vk::SwapchainCreateInfoKHR) -> Result<Self> {
-        let format = convert::format(info.image_format)?;
-        if !Window::FORMATS.contains(&format) {
-            log::error!("a window cannot show the format {:?}", info.image_format);
-            return Err(vk::Result::ERROR_INITIALIZATION_FAILED);
-        }
-        let shape = TextureShape::flat(format, info.image_extent.width, info.image_extent.height);
-        let image = |_| Texture::allocate(shape).map(|texture| Owned(Image::flat(texture).into_handle()));
-        let images = (0..info.min_image_count.max(2)).map(image).collect::<std::result::Result<Vec<_>, _>>();
-        let images = images.map_err(failure(vk::Result::ERROR_INITIALIZATION_FAILED))?;
-        let surface = info.surface.get();
-        let probe = Probe::from_env();
-        // A Wayland program orders its own requests round the commit, and any program may exit after its last frame.
-        let prompt = matches!(surface, Surface::Window(RawDisplayHandle::Wayland(_), _))
-            || probe.as_ref().is_some_and(Probe::wants_frame);
-        let screen = Mutex::new(Some(Screen { window: surface.open()?, gauge: surface.gauge(), probe })).into();
-        let taken = images.iter().map(|_| Counter::default()).collect();
-        Ok(Self { images, taken, next: 0, screen, prompt, status: Mutex::new(Ok(())).into() })
+        let window = info.surface.get().window()?;
+        let configuration = Configuration {
+            format: convert::format(info.image_format)?,
+            size: [info.image_extent.width, info.image_extent.height],
+            images: info.min_image_count as usize,
+            translucent: info.composite_alpha != vk::CompositeAlphaFlagsKHR::OPAQUE,
+            paced: matches!(info.present_mode, vk::PresentModeKHR::FIFO | vk::PresentModeKHR::FIFO_RELAXED),
+        };
+        let chain = window::Swapchain::new(window, &configuration).map_err(failure)?;
+        Ok(Self {
+            images: chain.textures().map(|texture| Owned(Image::flat(texture.clone()).into_handle())).collect(),
+            taken: chain.textures().map(|_| Counter::default()).collect(),
+            screen: Arc::new(Screen { chain: Some(chain).into(), status: Ok(()).into() }),
+            shows_at_once: matches!(window, Window::Wayland(_)),
+            probe: Probe::from_env(),
+        })
     }
 
     fn foretells_draws(_: &vk::SwapchainCreateInfoKHR) -> bool {
@@ -94,7 +111,7 @@ impl Create for Swapchain {
 impl Drop for Swapchain {
     fn drop(&mut self) {
         // The window may be gone straight after, so frames that are still on the queue must not reach it.
-        *self.screen.lock() = None;
+        *self.screen.chain.write() = None;
     }
 }
 
@@ -105,31 +122,34 @@ pub fn images(_: vk::Device, swapchain: &Swapchain, count: &mut u32, out: *mut v
 /// The image is free when this returns, so the fence is signalled at once, and the semaphore has nothing to wait for.
 pub fn acquire(
     device: &Device,
-    swapchain: &mut Swapchain,
+    swapchain: &Swapchain,
     timeout: u64,
     _: vk::Semaphore,
     fence: vk::Fence,
     out: &mut u32,
 ) -> Result {
-    let status = *swapchain.status.lock();
-    if status.is_err_and(|status| status != vk::Result::SUBOPTIMAL_KHR) {
-        return status;
+    let Swapchain { screen, taken, .. } = swapchain;
+    if let Err(lost @ vk::Result::ERROR_SURFACE_LOST_KHR) = *screen.status.lock() {
+        return Err(lost);
     }
-    let turns = (swapchain.next..swapchain.taken.len()).chain(0..swapchain.next);
-    let free = || turns.clone().find(|index| swapchain.taken[*index].get() == 0);
-    match device.monitor.wait(timeout, || free().is_some()) {
-        Err(vk::Result::TIMEOUT) if timeout == 0 => return Err(vk::Result::NOT_READY),
-        waited => waited?,
-    }
-    let index = free().ok_or(vk::Result::ERROR_UNKNOWN)?;
-    device.monitor.set(&swapchain.taken[index], 1);
+    let start = Instant::now();
+    let late = if timeout == 0 { vk::Result::NOT_READY } else { vk::Result::TIMEOUT };
+    let is_free = |index: usize| taken[index].get() == 0;
+    let freed = device.monitor.wait(timeout, || (0..taken.len()).any(is_free));
+    freed.map_err(|status| if status == vk::Result::TIMEOUT { late } else { status })?;
+    let time_left = Duration::from_nanos(timeout).saturating_sub(start.elapsed());
+    let acquired = screen.with(|chain| chain.acquire(is_free, time_left))?.map_err(failure)?.ok_or(late)?;
+
+    device.monitor.set(&taken[acquired.index], 1);
     fence.try_get().into_iter().for_each(|fence| device.monitor.set(&fence.0, 1));
-    (*out, swapchain.next) = (index as u32, index + 1);
+    *out = acquired.index as u32;
+    let status = if acquired.resized { Err(vk::Result::SUBOPTIMAL_KHR) } else { Ok(()) };
+    *screen.status.lock() = status;
     status
 }
 
 pub fn acquire2(device: &Device, info: &vk::AcquireNextImageInfoKHR, out: &mut u32) -> Result {
-    acquire(device, info.swapchain.get_mut(), info.timeout, info.semaphore, info.fence, out)
+    acquire(device, info.swapchain.get(), info.timeout, info.semaphore, info.fence, out)
 }
 
 pub fn present(queue: &Queue, info: &vk::PresentInfoKHR) -> Result {
@@ -137,16 +157,7 @@ pub fn present(queue: &Queue, info: &vk::PresentInfoKHR) -> Result {
     let mut results = ffi::slice_mut(info.p_results, count).iter_mut();
     let mut worst = Ok(());
     for (swapchain, index) in iter::zip(ffi::slice(info.p_swapchains, count), ffi::slice(info.p_image_indices, count)) {
-        let swapchain = swapchain.get();
-        let (screen, status) = (swapchain.screen.clone(), swapchain.status.clone());
-        let texture = swapchain.texture(*index).clone();
-        let show = move || {
-            let shown = screen.lock().as_mut().map_or(Ok(()), |screen| screen.show(&texture));
-            *status.lock() = shown;
-        };
-        let steps = vec![Step::Call(Arc::new(show)), Step::Set(swapchain.taken[*index as usize].clone(), 0)];
-        let queued = queue.push(steps).and_then(|()| if swapchain.prompt { queue.wait_idle() } else { Ok(()) });
-        let result = queued.and(*swapchain.status.lock());
+        let result = swapchain.get().present(queue, *index);
         results.next().into_iter().for_each(|out| *out = result.err().unwrap_or(vk::Result::SUCCESS));
         worst = if worst == Err(vk::Result::SUBOPTIMAL_KHR) { result.and(worst) } else { worst.and(result) };
     }

@@ -85,7 +85,8 @@ impl Arguments {
 }
 
 /// `width` is that of the flag `--vector-width`.
-pub fn run(arguments: &Arguments, settings: Settings, width: Option<VectorWidth>) -> anyhow::Result<ExitCode> {
+pub fn run(arguments: &Arguments, settings: Settings, has_width: bool) -> anyhow::Result<ExitCode> {
+    let width = has_width.then_some(settings.vector_width);
     Target::host(settings.cpu, settings.vector_width)?;
     arguments.plot.as_deref().map(|path| save::check_output(path, &["svg"])).transpose()?;
     let requests = arguments

@@ -1,29 +1,32 @@
 //! `nagapipe run`: starts a Vulkan or OpenGL program with nagapipe as its only GPU.
 
 use std::{
-    env,
     ffi::{OsString, c_int},
-    fs,
     os::unix::process::ExitStatusExt,
     path::PathBuf,
     process::{Child, Command, ExitCode, ExitStatus},
 };
 
 use anyhow::{Context, Result, bail, ensure};
-use nagapipe::{Settings, internal::probe::Probe};
+use nagapipe::internal::probe::{Event, Probe};
+use nagapipe::settings::Overrides;
 use signal_hook::{
     consts::*,
     iterator::{SignalsInfo, exfiltrator::WithRawSiginfo},
 };
 
-use crate::{driver, report, save};
+use super::{chain, driver::Driver, variables::Variables};
+use crate::{report, save};
 
 /// Start a Vulkan or OpenGL program on nagapipe, and pass on its exit status
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
-  nagapipe run -- cargo test
+  nagapipe run --require -- cargo test
   nagapipe run --screenshot gears.png --frame 10 -- glxgears")]
 pub struct Arguments {
+    /// Give status 2 if the program never opened nagapipe
+    #[arg(long)]
+    require: bool,
     /// Save a frame that the program presents, as a PNG, and end the program there
     #[arg(long, value_name = "FILE")]
     screenshot: Option<PathBuf>,
@@ -35,40 +38,9 @@ pub struct Arguments {
     command: Vec<OsString>,
 }
 
-/// These send wgpu to Vulkan, and OpenGL to Mesa's Zink, which draws with Vulkan.
-const SET: [(&str, &str); 7] = [
-    ("WGPU_BACKEND", "vulkan"),
-    // The same for wgpu-py.
-    ("WGPU_BACKEND_TYPE", "Vulkan"),
-    ("__GLX_VENDOR_LIBRARY_NAME", "mesa"),
-    ("MESA_LOADER_DRIVER_OVERRIDE", "zink"),
-    // Zink refuses a CPU device without this.
-    ("LIBGL_ALWAYS_SOFTWARE", "1"),
-    // On a CPU device Zink would compile a shader for each value of a uniform.
-    ("ZINK_INLINE_UNIFORMS", "false"),
-    // Mesa's layer for choosing among devices has nothing to choose.
-    ("NODEVICE_SELECT", "1"),
-];
-
-/// EGL takes its vendor from a file, where GLX takes a name.
-const EGL_VENDOR: &str = r#"{"file_format_version": "1.0.0", "ICD": {"library_path": "libEGL_mesa.so.0"}}"#;
-
-/// Each of these would put another renderer in nagapipe's place, or hide it.
-const UNSET: [&str; 6] = [
-    "GALLIUM_DRIVER",
-    "LIBGL_KOPPER_DISABLE",
-    "VK_ADD_DRIVER_FILES",
-    "VK_LOADER_DRIVERS_DISABLE",
-    "VK_LOADER_DRIVERS_SELECT",
-    "WGPU_ADAPTER_NAME",
-];
-
-pub fn run(arguments: Arguments, settings: &Settings) -> Result<ExitCode> {
-    let manifest = driver::manifest()?;
-    // SAFETY: the name is a C string, and loading the loader runs nothing of a driver's.
-    let has_loader = !unsafe { libc::dlopen(c"libvulkan.so.1".as_ptr(), libc::RTLD_LAZY) }.is_null();
-    ensure!(has_loader, "the Vulkan loader, libvulkan.so.1, is missing; on Debian and Ubuntu, install libvulkan1");
-    nagapipe::internal::jit::Target::host(settings.cpu, settings.vector_width)?;
+pub fn run(arguments: Arguments, flags: &Overrides) -> Result<ExitCode> {
+    let variables = Variables::new(&Driver::find()?, flags)?;
+    chain::LOADER.require()?;
     if let Some(path) = &arguments.screenshot {
         save::check_output(path, &["png"])?;
     }
@@ -77,25 +49,14 @@ pub fn run(arguments: Arguments, settings: &Settings) -> Result<ExitCode> {
     let probe = Probe::new(folder.path(), arguments.screenshot.as_ref().map(|_| arguments.frame));
     let program = arguments.command[0].display();
     let mut command = Command::new(&arguments.command[0]);
-    command.args(&arguments.command[1..]).envs(SET).envs(settings.to_env()).envs(probe.to_env());
-    // Older loaders read the second.
-    command.env("VK_DRIVER_FILES", &manifest).env("VK_ICD_FILENAMES", &manifest);
-    let vendor = folder.path().join("egl_vendor.json");
-    fs::write(&vendor, EGL_VENDOR).context("cannot write to the temporary folder")?;
-    command.env("__EGL_VENDOR_LIBRARY_FILENAMES", vendor);
-    UNSET.iter().for_each(|name| _ = command.env_remove(name));
+    variables.apply(command.args(&arguments.command[1..]).envs(probe.to_env()));
     let mut signals = Signals::new(PASSED_ON.into_iter().filter(|signal| !is_ignored(*signal)).chain([SIGCHLD]))?;
     let status = wait(command.spawn().with_context(|| format!("cannot start {program}"))?, &mut signals)?;
 
-    if !probe.was_opened() {
-        report::warnings(&[format!(
-            "{program} never opened nagapipe, so whatever it drew was drawn by another renderer"
-        )]);
-        if !has_zink() {
-            report::note(
-                "note: OpenGL needs Mesa's Zink, which is missing; on Debian and Ubuntu, install libgl1-mesa-dri",
-            );
-        }
+    if !probe.saw(Event::Opened) {
+        let complaint = format!("{program} never opened nagapipe{}", why_unopened(&probe, flags));
+        ensure!(!arguments.require, complaint);
+        report::warnings(&[complaint]);
     }
     let Some(path) = arguments.screenshot else {
         return Ok(ExitCode::from(status.code().or(status.signal().map(|signal| 128 + signal)).unwrap_or(2) as u8));
@@ -106,6 +67,25 @@ pub fn run(arguments: Arguments, settings: &Settings) -> Result<ExitCode> {
     let image = image::RgbImage::from_raw(width, height, pixels).context("the frame is cut short")?;
     nagapipe::snapshot::file::write(&path, &image.into())?;
     Ok(ExitCode::SUCCESS)
+}
+
+/// The end of the sentence that says so, with all that is known of the cause.
+fn why_unopened(probe: &Probe, flags: &Overrides) -> String {
+    let lacked = probe.lacked();
+    if !lacked.is_empty() {
+        return format!(": it needs {}, which nagapipe does not have", lacked.join(", "));
+    }
+    if probe.saw(Event::Found) {
+        return ", although it saw the device. If it meant to draw, it passes over CPU devices or needs more than \
+                `nagapipe run -- vulkaninfo` lists"
+            .into();
+    }
+    let faults =
+        chain::check(flags).into_iter().filter_map(|(name, link)| Some(format!("\n  {name}: {:#}", link.err()?)));
+    match String::from_iter(faults) {
+        faults if faults.is_empty() => faults,
+        faults => format!(". If it uses OpenGL, this may be why:{faults}"),
+    }
 }
 
 type Signals = SignalsInfo<WithRawSiginfo>;
@@ -133,10 +113,4 @@ fn wait(mut child: Child, signals: &mut Signals) -> Result<ExitStatus> {
             unsafe { libc::kill(child.id() as libc::pid_t, signal.si_signo) };
         }
     }
-}
-
-fn has_zink() -> bool {
-    let system = format!("/usr/lib/{}-linux-gnu/dri:/usr/lib64/dri:/usr/lib/dri", env::consts::ARCH);
-    let folders = env::var_os("LIBGL_DRIVERS_PATH").unwrap_or(system.into());
-    env::split_paths(&folders).any(|folder| folder.join("zink_dri.so").exists())
 }
