@@ -1,8 +1,7 @@
 PREFIX ?= /usr/local
 CARGO_TARGET_DIR ?= target
 RELEASE := $(CARGO_TARGET_DIR)/release
-VERSION := $(shell sed -n 's/^version = "\(.*\)"/\1/p' Cargo.toml)
-ARCHIVE := nagapipe-$(VERSION)-$(shell uname -m)-linux
+LINTERS := $(abspath $(CARGO_TARGET_DIR))/linters
 
 # Under sudo, Rust is usually the calling user's and not on root's PATH.
 USER_HOME := $(if $(SUDO_USER),$(shell getent passwd $(SUDO_USER) | cut -d: -f6),$(HOME))
@@ -15,7 +14,9 @@ endif
 BUILD_PACKAGES := g++ libzstd-dev llvm-19-dev zlib1g-dev
 TEST_PACKAGES := \
 	ffmpeg \
+	fish \
 	glslang-tools \
+	libegl1 \
 	libgl1-mesa-dri \
 	libvulkan1 \
 	libxcursor1 \
@@ -24,17 +25,19 @@ TEST_PACKAGES := \
 	llvm-19-tools \
 	mesa-utils \
 	mesa-vulkan-drivers \
+	python3 \
 	spirv-tools \
 	vulkan-tools \
 	vulkan-validationlayers \
+	weston \
 	x11-apps \
 	xdotool \
 	xvfb
 
 DEMO := shaders/aurora.wgsl
 
-.PHONY: demo build test test-random test-slow lint install dist build-packages test-packages
-.PHONY: digests test-settings test-release test-llvm-22 test-aarch64 test-install test-valgrind fuzz
+.PHONY: demo build test test-random test-slow lint lint-scripts install dist build-packages test-packages
+.PHONY: digests test-settings test-release test-llvm-22 test-aarch64 test-install test-dist test-valgrind fuzz
 
 demo: build
 	$(RELEASE)/nagapipe render $(DEMO) -o demo.png
@@ -87,7 +90,16 @@ FRAMES ?= 200
 test-slow: test-packages
 	FRAMES=$(FRAMES) cargo test --test suite -- --include-ignored raster::mixed faults::
 
-lint: build-packages
+lint-scripts:
+	@scripts/install-packages shellcheck
+	@scripts/conda-environment $(LINTERS) actionlint=1.7 hatchling=1 mypy=2.3 python=3.11 ruff=0.16
+	shellcheck $$(grep -rl '^#!/usr/bin/env bash' .ci packaging scripts)
+	$(LINTERS)/bin/actionlint .github/workflows/*
+	$(LINTERS)/bin/ruff check --no-cache packaging python
+	$(LINTERS)/bin/ruff format --no-cache --check packaging python
+	$(LINTERS)/bin/mypy --strict --cache-dir $(LINTERS)/cache packaging python
+
+lint: build-packages lint-scripts
 	cargo fmt --all --check
 	cargo clippy --workspace --all-targets -- -D warnings
 	cargo clippy --no-default-features --features llvm-19 -- -D warnings
@@ -96,14 +108,17 @@ lint: build-packages
 
 install: build
 	install -D -m 755 -t '$(DESTDIR)$(PREFIX)/bin' $(RELEASE)/nagapipe
-	install -D -m 644 -t '$(DESTDIR)$(PREFIX)/lib' $(RELEASE)/libnagapipe_vulkan.so src/bin/nagapipe/nagapipe_icd.json
+	install -D -m 644 -t '$(DESTDIR)$(PREFIX)/lib' $(RELEASE)/libnagapipe_vulkan.so src/bin/nagapipe/launch/*.json
+	$(RELEASE)/nagapipe manual '$(DESTDIR)$(PREFIX)/share/man/man1'
 
+# An archive, a Debian package and a wheel, for any Linux with glibc 2.28. It needs micromamba.
 dist:
-	rm -rf $(CARGO_TARGET_DIR)/dist
-	$(MAKE) install DESTDIR= PREFIX=$(CARGO_TARGET_DIR)/dist/$(ARCHIVE)
-	cp -r README.md LICENSE-APACHE LICENSE-MIT docs $(CARGO_TARGET_DIR)/dist/$(ARCHIVE)
-	tar -C $(CARGO_TARGET_DIR)/dist -czf $(CARGO_TARGET_DIR)/dist/$(ARCHIVE).tar.gz $(ARCHIVE)
-	@echo "The archive is at $(abspath $(CARGO_TARGET_DIR))/dist/$(ARCHIVE).tar.gz"
+	packaging/build
+	packaging/dist
+
+# Installs nagapipe in every way that the manual gives, and uses it.
+test-dist: dist test-install
+	packaging/test
 
 build-packages:
 	@scripts/install-packages $(BUILD_PACKAGES)

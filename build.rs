@@ -62,8 +62,9 @@ impl Llvm {
     fn libraries(&self, components: &str) -> Result<Vec<String>, String> {
         let ask = |kind| self.ask(&format!("--link-{kind} --libs --system-libs {components}"));
         let flags = ask("static").or_else(|_| ask("shared"))?;
-        // A bare path is the solver of Clang's analyser.
-        Ok(flags.split(' ').filter_map(|flag| flag.strip_prefix("-l")).chain(["stdc++"]).map(String::from).collect())
+        // A bare path is the solver of Clang's analyser, and XML is for Windows' manifests.
+        let names = flags.split(' ').filter_map(|flag| flag.strip_prefix("-l")).filter(|name| *name != "xml2");
+        Ok(names.chain(["stdc++"]).map(String::from).collect())
     }
 
     /// llvm-sys would link all of LLVM, and each part that is linked runs its constructors in every process, used or

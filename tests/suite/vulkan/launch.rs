@@ -63,7 +63,9 @@ fn a_program_that_lacks_something_is_told_what() {
         outcome(command.env("WANTED", wanted)).1
     };
     let Ok(wanted) = env::var("WANTED") else {
-        for (wanted, said) in [("extension", "VK_NV_glsl_shader not supported"), ("nothing", "although it saw the device")] {
+        for (wanted, said) in
+            [("extension", "VK_NV_glsl_shader not supported"), ("nothing", "although it saw the device")]
+        {
             let printed = this_test(wanted);
             assert!(printed.contains(said), "{printed}");
         }
