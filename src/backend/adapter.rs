@@ -9,6 +9,7 @@ use crate::device::{self, Dispatch, MAX_BIND_GROUPS, MAX_PUSH_CONSTANT_BYTES};
 use crate::format::{Aspect, Format};
 use crate::limits;
 use crate::pipeline::{state::MAX_COLOR_TARGETS, texture::MAX_SIZE};
+use crate::shader::SUBGROUP_SIZE;
 
 fn features() -> Features {
     Features::CORE_FEATURES_AND_LIMITS
@@ -25,12 +26,22 @@ fn features() -> Features {
         | Features::IMMEDIATES
         | Features::INDIRECT_FIRST_INSTANCE
         | Features::MAPPABLE_PRIMARY_BUFFERS
+        | Features::MEMORY_DECORATION_COHERENT
+        | Features::MEMORY_DECORATION_VOLATILE
         | Features::MULTI_DRAW_INDIRECT_COUNT
         | Features::PASSTHROUGH_SHADERS
         | Features::POLYGON_MODE_LINE
         | Features::POLYGON_MODE_POINT
         | Features::RG11B10UFLOAT_RENDERABLE
         | Features::SHADER_F16
+        | Features::SHADER_F64
+        | Features::SHADER_FLOAT32_ATOMIC
+        | Features::SHADER_I16
+        | Features::SHADER_INT64
+        | Features::SHADER_INT64_ATOMIC_ALL_OPS
+        | Features::SHADER_INT64_ATOMIC_MIN_MAX
+        | Features::SUBGROUP
+        | Features::SUBGROUP_BARRIER
         | Features::TEXTURE_ADAPTER_SPECIFIC_FORMAT_FEATURES
         | Features::TEXTURE_COMPONENT_SWIZZLE
         | Features::TEXTURE_COMPRESSION_ASTC
@@ -127,6 +138,8 @@ impl hal::Instance for Handle<Setup> {
             driver: "nagapipe".into(),
             driver_info: device::Device::describe(&self.0.settings),
             transient_saves_memory: Some(true),
+            subgroup_min_size: SUBGROUP_SIZE,
+            subgroup_max_size: SUBGROUP_SIZE,
             ..wgt::AdapterInfo::new(wgt::DeviceType::Cpu, <Api as hal::Api>::VARIANT)
         };
         let adapter = Self(self.0.clone());

@@ -1,7 +1,8 @@
 //! Generates the conversions between a plain format's texels and the channels that shaders see.
 //!
 //! A texel is [`Format::words`] 32-bit words. A channel is a float or a 32-bit integer, as [`Format::channel_type`]
-//! says. Encoding rounds to nearest and saturates, and gives back every texel that was decoded.
+//! says. Encoding saturates, rounds to nearest but for halves, which round towards zero,
+//! and gives back every texel that was decoded.
 
 use super::{ChannelType, Field, Format, Numeric, srgb};
 use crate::ir::{Builder, F32, I32, U32, Word, ZERO_BYTE};
@@ -193,7 +194,8 @@ fn encode_field(field: Field, numeric: Numeric, value: Word) -> U32 {
         Numeric::Sscaled => ((number().clamp(!signed_max as f32, signed_max as f32) + ROUNDER).cast(), max),
         Numeric::Float => match field.bits {
             32 => (value.to_bits(), u32::MAX),
-            16 => (float().to_half(), u32::MAX),
+            // A highlight that became infinite would turn into NaNs in the next filter.
+            16 => (float().to_half_toward_zero(), u32::MAX),
             bits => (encode_small_float(float(), u32::from(bits) - 5), max),
         },
         Numeric::SharedExponent => unreachable!("its channels are encoded together"),

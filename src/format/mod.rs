@@ -244,7 +244,7 @@ impl Format {
             attachment,
             blended: attachment && color && float,
             storage: attachment && linear,
-            atomic: matches!(self, Format::R32Uint | Format::R32Sint),
+            atomic: matches!(self, Format::R32Uint | Format::R32Sint | Format::R32Float),
             texel_buffer: linear && (sampled || fields.bytes == 12),
             vertex: linear && numeric != Numeric::SharedExponent,
         }

@@ -1,8 +1,9 @@
 //! Finds how each value varies from lane to lane, and where lanes part. LLVM cannot see either.
 //!
-//! Facts start at their best and only get worse, until a pass over the routine changes none.
+//! Shapes start at their best and only get worse, until a pass over the routine changes none.
 
 use super::{Binary, Label, Op, Routine, Stmt, Unary, Value};
+use smallvec::SmallVec;
 
 /// Within each aligned run of `group` lanes, a value grows by `stride` from one lane to the next.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -39,15 +40,8 @@ impl Shape {
     }
 }
 
-#[derive(Clone, Copy, PartialEq)]
-struct Facts {
-    shape: Shape,
-    /// Whether it may be a NaN that arithmetic made.
-    computed: bool,
-}
-
 pub struct Analysis {
-    values: Vec<Option<Facts>>,
+    shapes: Vec<Option<Shape>>,
     divergent: Vec<bool>,
 }
 
@@ -58,8 +52,8 @@ impl Analysis {
             Op::Lanes(lanes) => Some(Shape::of_constants(lanes)),
             _ => None,
         };
-        let values = routine.defs.iter().map(|def| Some(Facts { shape: fixed(&def.op)?, computed: false })).collect();
-        let analysis = Analysis { values, divergent: vec![false; routine.label_count as usize] };
+        let shapes = routine.defs.iter().map(|def| fixed(&def.op)).collect();
+        let analysis = Analysis { shapes, divergent: vec![false; routine.label_count as usize] };
         let mut pass = Pass { routine, analysis, enclosing: Vec::new(), changed: true };
         while std::mem::take(&mut pass.changed) {
             pass.statements(&routine.body);
@@ -69,16 +63,11 @@ impl Analysis {
     }
 
     pub fn shape(&self, value: Value) -> Shape {
-        self.values[value.index()].map_or(Shape::VARYING, |facts| facts.shape)
+        self.shapes[value.index()].unwrap_or(Shape::VARYING)
     }
 
     pub fn is_uniform(&self, value: Value) -> bool {
         self.shape(value) == Shape::UNIFORM
-    }
-
-    /// Whether a float may be a NaN whose bits depend on the CPU.
-    pub fn may_be_computed_nan(&self, value: Value) -> bool {
-        self.values[value.index()].is_none_or(|facts| facts.computed)
     }
 
     /// Whether lanes may reach the end of a block at different times.
@@ -104,12 +93,12 @@ impl<'r> Pass<'r> {
         for stmt in stmts {
             match stmt {
                 Stmt::Def(value) => {
-                    if let Some(facts) = self.facts(&self.routine[*value].op) {
-                        self.lower(*value, facts);
+                    if let Some(shape) = self.shape_of(&self.routine[*value].op) {
+                        self.lower(*value, shape);
                     }
                 }
-                Stmt::If { condition, body } => match self.analysis.values[condition.index()] {
-                    Some(facts) if facts.shape != Shape::UNIFORM => self.within(Enclosing::VaryingBranch, body),
+                Stmt::If { condition, body } => match self.analysis.shapes[condition.index()] {
+                    Some(shape) if shape != Shape::UNIFORM => self.within(Enclosing::VaryingBranch, body),
                     _ => self.statements(body),
                 },
                 Stmt::Block { label, body, results } => self.within(Enclosing::Block(*label, results), body),
@@ -125,10 +114,10 @@ impl<'r> Pass<'r> {
                     self.flow(&callee.results, results);
                 }
                 Stmt::Interleave { index, body, .. } => {
-                    self.lower(*index, Facts { shape: Shape::UNIFORM, computed: false });
+                    self.lower(*index, Shape::UNIFORM);
                     self.statements(body);
                 }
-                Stmt::Set(..) | Stmt::Store { .. } | Stmt::Prefetch { .. } | Stmt::Barrier => {}
+                Stmt::Set(..) | Stmt::Store { .. } | Stmt::Prefetch { .. } | Stmt::Barrier | Stmt::Fence(_) => {}
             }
         }
     }
@@ -154,33 +143,32 @@ impl<'r> Pass<'r> {
         self.flow(args, results);
         if diverges && !std::mem::replace(&mut self.analysis.divergent[target.index()], true) {
             self.changed = true;
-            results.iter().for_each(|&result| self.lower(result, Facts { shape: Shape::VARYING, computed: false }));
+            results.iter().for_each(|&result| self.lower(result, Shape::VARYING));
         }
     }
 
     fn flow(&mut self, from: &[Value], to: &[Value]) {
         for (from, &to) in from.iter().zip(to) {
-            if let Some(facts) = self.analysis.values[from.index()] {
-                self.lower(to, facts);
+            if let Some(shape) = self.analysis.shapes[from.index()] {
+                self.lower(to, shape);
             }
         }
     }
 
-    fn lower(&mut self, value: Value, new: Facts) {
-        let slot = &mut self.analysis.values[value.index()];
-        let met =
-            slot.map_or(new, |old| Facts { shape: old.shape.meet(new.shape), computed: old.computed | new.computed });
-        self.changed |= slot.replace(met) != Some(met);
+    fn lower(&mut self, value: Value, new: Shape) {
+        let known = &mut self.analysis.shapes[value.index()];
+        let met = known.map_or(new, |old| old.meet(new));
+        self.changed |= known.replace(met) != Some(met);
     }
 
     /// Nothing while an operand is still unknown.
-    fn facts(&self, op: &Op) -> Option<Facts> {
-        let operands =
-            op.operands().iter().map(|value| self.analysis.values[value.index()]).collect::<Option<Vec<_>>>()?;
-        let run = operands.iter().map(|facts| facts.shape.constant_run()).min().unwrap_or(1);
-        let shape = |at: usize| operands[at].shape;
+    fn shape_of(&self, op: &Op) -> Option<Shape> {
+        let known = |value: Value| self.analysis.shapes[value.index()];
+        let operands: SmallVec<[Shape; 5]> = op.operands().into_iter().map(known).collect::<Option<_>>()?;
+        let run = operands.iter().map(|shape| shape.constant_run()).min().unwrap_or(1);
+        let shape = |at: usize| operands[at];
         let linear = |stride| Shape::new(shape(0).group.min(shape(1).group), stride);
-        let shape = match *op {
+        Some(match *op {
             Op::Binary(Binary::Add, ..) => linear(shape(0).stride.wrapping_add(shape(1).stride)),
             Op::Binary(Binary::Sub, ..) => linear(shape(0).stride.wrapping_sub(shape(1).stride)),
             Op::Binary(op @ (Binary::Mul | Binary::Shl), _, b) => match self.routine.constant(b) {
@@ -193,24 +181,11 @@ impl<'r> Pass<'r> {
                 Shape::new(either.group.min(shape(0).group), either.stride)
             }
             Op::Quad(order, _) if run < 4 => Shape::new(if order == [order[0]; 4] { 4 } else { 1 }, 0),
+            Op::Shuffle(size, ..) if shape(0).constant_run() >= size => shape(0),
+            Op::Shuffle(size, ..) => Shape::new(shape(1).constant_run().min(size), 0),
             Op::Lane(..) | Op::Any(_) | Op::Unary(Unary::LaneBits | Unary::AnyLane, _) => Shape::UNIFORM,
             Op::Active | Op::Atomic(..) => Shape::VARYING,
             _ => Shape::new(run, 0),
-        };
-        let computed = match op {
-            Op::Unary(Unary::FNeg | Unary::FAbs, _) | Op::Select(..) | Op::Quad(..) | Op::Lane(..) => {
-                operands.iter().any(|facts| facts.computed)
-            }
-            // The maths library sets signs in the bits.
-            Op::Unary(Unary::FloatToBits | Unary::BitsToFloat, _) | Op::Binary(Binary::Xor, ..) => {
-                operands[0].computed || operands[operands.len() - 1].computed
-            }
-            Op::Binary(Binary::FMin | Binary::FMax, ..) => operands[1].computed,
-            Op::Unary(Unary::Computed, _) => true,
-            Op::Unary(Unary::Sqrt | Unary::Floor | Unary::Ceil | Unary::Trunc | Unary::RoundEven, _) => true,
-            Op::Binary(Binary::FAdd | Binary::FSub | Binary::FMul | Binary::FDiv, ..) | Op::Fma(..) => true,
-            _ => false,
-        };
-        Some(Facts { shape, computed })
+        })
     }
 }

@@ -1,6 +1,7 @@
 //! Computes operations on constants, to the same bits as the generated code.
 
 use super::{Binary, Def, Op, Type, Unary, Value};
+use half::f16;
 
 /// The bits of `op`'s result, if its operands are constants.
 pub fn constant(defs: &[Def], ty: Type, op: &Op) -> Option<u64> {
@@ -9,9 +10,9 @@ pub fn constant(defs: &[Def], ty: Type, op: &Op) -> Option<u64> {
     let result = match op {
         Op::Unary(op, a) => unary(*op, ty_of(a), bits(a)?)?,
         Op::Binary(op, a, b) => binary(*op, ty_of(a), bits(a)?, bits(b)?)?,
-        Op::Fma(a, b, c) => computed(float(bits(a)?).mul_add(float(bits(b)?), float(bits(c)?))),
+        Op::Fma(a, b, c) => fma(ty, [bits(a)?, bits(b)?, bits(c)?]),
         Op::Select(condition, a, b) => bits(if bits(condition)? != 0 { a } else { b })?,
-        Op::Quad(_, a) | Op::Lane(_, a) => bits(a)?,
+        Op::Quad(_, a) | Op::Shuffle(_, a, _) | Op::Lane(_, a) => bits(a)?,
         _ => return None,
     };
     Some(result & ty.ones())
@@ -21,40 +22,69 @@ pub fn float(bits: u64) -> f32 {
     f32::from_bits(bits as u32)
 }
 
-fn computed(x: f32) -> u64 {
-    (if x.is_nan() { f32::NAN } else { x }).to_bits().into()
+/// The value of either kind of float.
+pub fn number(ty: Type, bits: u64) -> f64 {
+    if ty == Type::F64 { f64::from_bits(bits) } else { float(bits).into() }
+}
+
+/// The bits of the nearest float. A double is so much wider than a float that rounding one operation to both in turn
+/// gives what rounding it once does.
+pub fn nearest(ty: Type, number: f64) -> u64 {
+    match ty {
+        _ if number.is_nan() => ty.nan(),
+        Type::F64 => number.to_bits(),
+        _ => (number as f32).to_bits().into(),
+    }
 }
 
 fn signed(ty: Type, bits: u64) -> i64 {
     if ty == Type::I64 { bits as i64 } else { (bits as i32).into() }
 }
 
+pub fn fma(ty: Type, operands: [u64; 3]) -> u64 {
+    if ty == Type::F64 {
+        let [a, b, c] = operands.map(f64::from_bits);
+        return nearest(ty, a.mul_add(b, c));
+    }
+    let [a, b, c] = operands.map(float);
+    nearest(ty, a.mul_add(b, c).into())
+}
+
+fn half_toward_zero(x: f32) -> u16 {
+    let nearest = f16::from_f32(x);
+    nearest.to_bits() - u16::from(nearest.to_f32().abs() > x.abs())
+}
+
+/// `ty` is the operand's. Bits above the result's size may be set.
 pub fn unary(op: Unary, ty: Type, a: u64) -> Option<u64> {
-    let (word, x) = (a as u32, float(a));
+    let x = number(ty, a);
+    let unused_bits = 64 - ty.bits();
+    let computed = |number| nearest(op.result(ty), number);
     Some(match op {
         Unary::Not => !a,
         Unary::CountOnes => a.count_ones().into(),
-        Unary::LeadingZeros => word.leading_zeros().into(),
-        Unary::TrailingZeros => a.trailing_zeros().min(ty.ones().count_ones()).into(),
-        Unary::ReverseBits => word.reverse_bits().into(),
-        Unary::FNeg => a ^ 0x8000_0000,
-        Unary::FAbs => a & 0x7FFF_FFFF,
+        Unary::LeadingZeros => (a.leading_zeros() - unused_bits).into(),
+        Unary::TrailingZeros => a.trailing_zeros().min(ty.bits()).into(),
+        Unary::ReverseBits => a.reverse_bits() >> unused_bits,
+        Unary::FNeg => computed(-x),
+        Unary::FAbs => a & !ty.sign_bit(),
         Unary::Sqrt => computed(x.sqrt()),
         Unary::Floor => computed(x.floor()),
         Unary::Ceil => computed(x.ceil()),
         Unary::Trunc => computed(x.trunc()),
         Unary::RoundEven => computed(x.round_ties_even()),
-        Unary::Canonical
-        | Unary::Computed
-        | Unary::FloatToBits
-        | Unary::BitsToFloat
-        | Unary::ZeroExtend
-        | Unary::Narrow => a,
-        Unary::SignedToFloat => computed(signed(ty, a) as f32),
-        Unary::UnsignedToFloat => computed(a as f32),
+        Unary::Computed | Unary::FloatToDouble | Unary::DoubleToFloat => computed(x),
+        Unary::RoundToHalf => computed(f16::from_f32(float(a)).to_f64()),
+        Unary::Canonical | Unary::FloatToBits | Unary::BitsToFloat | Unary::ZeroExtend | Unary::Narrow => a,
+        Unary::SignedToFloat => computed((signed(ty, a) as f32).into()),
+        Unary::UnsignedToFloat => computed((a as f32).into()),
+        Unary::SignedToDouble => computed(signed(ty, a) as f64),
+        Unary::UnsignedToDouble => computed(a as f64),
         Unary::FloatToSigned => x as i32 as u64,
-        Unary::HalfToFloat => half::f16::from_bits(a as u16).to_f32().to_bits().into(),
-        Unary::FloatToHalf => half::f16::from_f32(x).to_bits().into(),
+        Unary::FloatToLong => x as i64 as u64,
+        Unary::HalfToFloat => f16::from_bits(a as u16).to_f32().to_bits().into(),
+        Unary::FloatToHalf => f16::from_f32(float(a)).to_bits().into(),
+        Unary::FloatToHalfTowardZero => half_toward_zero(float(a)).into(),
         Unary::SignExtend => signed(ty, a) as u64,
         Unary::AnyLane => a,
         Unary::LaneBits | Unary::Origin => return None,
@@ -62,7 +92,9 @@ pub fn unary(op: Unary, ty: Type, a: u64) -> Option<u64> {
 }
 
 pub fn binary(op: Binary, ty: Type, a: u64, b: u64) -> Option<u64> {
-    let (i, j, x, y) = (signed(ty, a), signed(ty, b), float(a), float(b));
+    let [i, j] = [a, b].map(|bits| signed(ty, bits));
+    let [x, y] = [a, b].map(|bits| number(ty, bits));
+    let computed = |number| nearest(ty, number);
     let half = |bits: u64, shift: u32| bits >> shift & 0xFFFF;
     let halves = |each: fn(u64, u64) -> u64| [0, 16].map(|at| (each(half(a, at), half(b, at)) & 0xFFFF) << at);
     Some(match op {

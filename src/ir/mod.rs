@@ -44,5 +44,5 @@ mod writer;
 
 pub use analysis::{Analysis, Shape};
 pub use build::{Bool, Builder, Bundle, F32, I32, I64, Memory, Operand, Private, Scalar, U32, Val, Var, Word};
-pub use op::{Access, Atomic, Binary, Op, Sharing, Type, Unary, Unit, Value, ZERO_BYTE};
+pub use op::{Access, Atomic, Binary, Op, Ordering, Sharing, Type, Unary, Unit, Value, ZERO_BYTE};
 pub use routine::{Def, Label, Routine, Stmt, Subroutine, SubroutineId, VarId, WATCH_BYTES};

@@ -1,4 +1,7 @@
 //! The operations that define values. Their doc comments are their specification.
+//!
+//! Arithmetic on floats gives one NaN, [`Type::nan`], whatever its operands. What only moves a float or clears its sign
+//! keeps its bits.
 
 use smallvec::{SmallVec, smallvec};
 use std::sync::Arc;
@@ -20,16 +23,48 @@ pub enum Type {
     I32,
     I64,
     F32,
+    F64,
 }
 
 impl Type {
-    /// The constant with every bit set.
-    pub fn ones(self) -> u64 {
+    pub fn bits(self) -> u32 {
         match self {
             Type::Bool => 1,
-            Type::I32 | Type::F32 => u32::MAX.into(),
-            Type::I64 => u64::MAX,
+            Type::I32 | Type::F32 => 32,
+            Type::I64 | Type::F64 => 64,
         }
+    }
+
+    /// The constant with every bit set.
+    pub fn ones(self) -> u64 {
+        u64::MAX >> (64 - self.bits())
+    }
+
+    pub fn sign_bit(self) -> u64 {
+        1 << (self.bits() - 1)
+    }
+
+    pub fn is_float(self) -> bool {
+        matches!(self, Type::F32 | Type::F64)
+    }
+
+    pub fn is_integer(self) -> bool {
+        matches!(self, Type::I32 | Type::I64)
+    }
+
+    /// The integer that holds its bits in memory.
+    pub fn integer(self) -> Type {
+        if self.bits() == 64 { Type::I64 } else { Type::I32 }
+    }
+
+    /// The float of its size.
+    pub fn float(self) -> Type {
+        if self.bits() == 64 { Type::F64 } else { Type::F32 }
+    }
+
+    /// The bits of the canonical NaN of its size.
+    pub fn nan(self) -> u64 {
+        if self.bits() == 64 { 0x7FF8 << 48 } else { 0x7FC0 << 16 }
     }
 }
 
@@ -37,7 +72,7 @@ impl Type {
 pub enum Unary {
     Not,
     CountOnes,
-    /// 32 for zero.
+    /// The width for zero.
     LeadingZeros,
     /// The width for zero.
     TrailingZeros,
@@ -49,21 +84,32 @@ pub enum Unary {
     Ceil,
     Trunc,
     RoundEven,
-    /// Replaces a NaN that arithmetic made, whose bits differ between CPUs, with `f32::NAN`.
+    /// Changes nothing by these rules. CPUs make NaNs of their own, though, and generated code mends those only here,
+    /// so this goes before whatever reads a float's bits.
     Canonical,
-    /// Changes nothing, but says that arithmetic elsewhere made the value.
+    /// Arithmetic that changes no number: it marks a value that arithmetic elsewhere made.
     Computed,
-    /// From `I32` or `I64`.
+    /// Arithmetic that gives the nearest `f16`, as an `F32`.
+    RoundToHalf,
+    /// These four take an `I32` or an `I64`.
     SignedToFloat,
     UnsignedToFloat,
-    /// Rounds towards zero. The result is unspecified if it does not fit an `i32`.
+    SignedToDouble,
+    UnsignedToDouble,
+    /// These two take either float, and round towards zero. The result is unspecified if it does not fit.
     FloatToSigned,
+    FloatToLong,
+    FloatToDouble,
+    DoubleToFloat,
+    /// These two keep the size.
     FloatToBits,
     BitsToFloat,
     /// Reads the low 16 bits.
     HalfToFloat,
     /// Rounds to nearest, and clears the high 16 bits.
     FloatToHalf,
+    /// The same, rounding towards zero, so that what is finite stays so.
+    FloatToHalfTowardZero,
     SignExtend,
     ZeroExtend,
     /// The low half of an `I64`.
@@ -80,9 +126,12 @@ impl Unary {
     pub fn result(self, operand: Type) -> Type {
         use Unary::*;
         match self {
-            SignedToFloat | UnsignedToFloat | BitsToFloat | HalfToFloat => Type::F32,
-            FloatToSigned | FloatToBits | FloatToHalf | Narrow | LaneBits | Origin => Type::I32,
-            SignExtend | ZeroExtend => Type::I64,
+            SignedToFloat | UnsignedToFloat | HalfToFloat | DoubleToFloat => Type::F32,
+            SignedToDouble | UnsignedToDouble | FloatToDouble => Type::F64,
+            FloatToSigned | FloatToHalf | FloatToHalfTowardZero | Narrow | LaneBits | Origin => Type::I32,
+            FloatToLong | SignExtend | ZeroExtend => Type::I64,
+            FloatToBits => operand.integer(),
+            BitsToFloat => operand.float(),
             _ => operand,
         }
     }
@@ -155,7 +204,7 @@ impl Binary {
     }
 }
 
-/// A relaxed read-modify-write of one word, in lane order. It gives the old value.
+/// A relaxed read-modify-write of one `I32` or `I64`, in lane order. It gives the old value.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Atomic {
     Add,
@@ -170,6 +219,20 @@ pub enum Atomic {
     Exchange,
     /// Writes only if the old value equals the comparand.
     CompareExchange,
+    /// These three take the bits as floats. The last two pass over a NaN, and put -0 below +0.
+    FAdd,
+    FMin,
+    FMax,
+}
+
+/// Which of this thread's accesses a fence keeps in order, as other threads see them.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Ordering {
+    /// Earlier loads, before all that follows.
+    Acquire,
+    /// All that came before, before later stores.
+    Release,
+    AcquireRelease,
 }
 
 /// Who else touches a piece of memory, which decides what may be done to its loads and stores.
@@ -215,6 +278,18 @@ pub struct Access {
     pub prefetches: bool,
 }
 
+impl Unit {
+    /// What a register holds it as.
+    pub fn ty(self) -> Type {
+        if self == Unit::Long { Type::I64 } else { Type::I32 }
+    }
+
+    /// The unit that holds the bits of a value.
+    pub fn of(ty: Type) -> Unit {
+        if ty.bits() == 64 { Unit::Long } else { Unit::Word }
+    }
+}
+
 impl Access {
     pub fn bytes(&self) -> u32 {
         self.unit as u32 * u32::from(self.count)
@@ -256,6 +331,9 @@ pub enum Op {
     Select(Value, Value, Value),
     /// Lane `i` of each group of four takes the value of lane `order[i]` of that group.
     Quad([u8; 4], Value),
+    /// Within each group of this many lanes, 4 or 8, a lane takes the first operand from the lane that the low bits of
+    /// its second operand name.
+    Shuffle(u32, Value, Value),
     /// One lane's value, for all lanes.
     Lane(u32, Value),
     /// Whether the operand is true in some active lane.
@@ -289,12 +367,23 @@ impl Op {
         }
     }
 
+    /// Whether it is arithmetic on floats, which makes its own NaNs and does not care which it is given.
+    pub fn is_float_arithmetic(&self) -> bool {
+        use Binary::{FAdd, FDiv, FMul, FSub};
+        use Unary::{Ceil, Computed, DoubleToFloat, FNeg, FloatToDouble, Floor, RoundEven, RoundToHalf, Sqrt, Trunc};
+        match self {
+            Op::Unary(FNeg | Sqrt | Floor | Ceil | Trunc | RoundEven | Computed, _) => true,
+            Op::Unary(RoundToHalf | FloatToDouble | DoubleToFloat, _) => true,
+            other => matches!(other, Op::Binary(FAdd | FSub | FMul | FDiv, ..) | Op::Fma(..)),
+        }
+    }
+
     pub(super) fn operands_mut(&mut self) -> SmallVec<[&mut Value; 5]> {
         match self {
             Op::Const(_) | Op::Lanes(_) | Op::Table(_) | Op::Args | Op::Scratch => smallvec![],
             Op::Active | Op::Get(_) | Op::Bound => smallvec![],
             Op::Unary(_, a) | Op::Quad(_, a) | Op::Lane(_, a) | Op::Any(a) | Op::Part(_, a) => smallvec![a],
-            Op::Binary(_, a, b) => smallvec![a, b],
+            Op::Binary(_, a, b) | Op::Shuffle(_, a, b) => smallvec![a, b],
             Op::Fma(a, b, c) | Op::Select(a, b, c) => smallvec![a, b, c],
             Op::Load(access) => access.operands_mut(),
             Op::Atomic(_, access, a, b) => access.operands_mut().into_iter().chain([a, b]).collect(),

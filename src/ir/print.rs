@@ -62,6 +62,7 @@ impl Printer<'_> {
             Stmt::Interleave { count, index, .. } => format!("interleave {} below {count}", self.name(*index)),
             Stmt::Prefetch { address, .. } => format!("prefetch {}", self.name(*address)),
             Stmt::Barrier => "barrier".into(),
+            Stmt::Fence(ordering) => format!("fence {ordering:?}").to_lowercase(),
         }
     }
 
@@ -73,6 +74,7 @@ impl Printer<'_> {
             Op::Binary(op, ..) => format!("{op:?}"),
             Op::Atomic(op, ..) => format!("Atomic{op:?}"),
             Op::Quad(order, _) => format!("Quad{order:?}"),
+            Op::Shuffle(size, ..) => format!("Shuffle[{size}]"),
             Op::Lane(lane, _) => format!("Lane[{lane}]"),
             Op::Part(part, _) => format!("Part[{part}]"),
             _ => format!("{op:?}").chars().take_while(char::is_ascii_alphabetic).collect(),
@@ -89,6 +91,7 @@ impl Printer<'_> {
     fn name(&self, value: Value) -> String {
         match (&self.routine[value].op, self.routine[value].ty) {
             (Op::Const(bits), Type::F32) => format!("{:?}", evaluate::float(*bits)),
+            (Op::Const(bits), Type::F64) => format!("{:?}", f64::from_bits(*bits)),
             (Op::Const(bits), Type::Bool) => (*bits != 0).to_string(),
             (Op::Const(bits), _) if *bits > 0xFFFF => format!("{bits:#x}"),
             (Op::Const(bits), _) => bits.to_string(),

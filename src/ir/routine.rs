@@ -3,7 +3,7 @@
 //! A value is visible from its definition to the end of the list of statements that holds it. Paths join only at the
 //! end of a block, whose results carry values out.
 
-use super::{Access, Op, Type, Value};
+use super::{Access, Op, Ordering, Type, Value};
 use rustc_hash::FxHashMap;
 use smallvec::{SmallVec, smallvec};
 use std::ops::Index;
@@ -95,6 +95,7 @@ pub enum Stmt {
     },
     /// Waits until every run of the enclosing `Interleave` has reached a barrier or its end.
     Barrier,
+    Fence(Ordering),
 }
 
 impl Stmt {
@@ -145,7 +146,9 @@ impl Stmt {
             }
             Stmt::Exit { args, .. } | Stmt::Call { args, .. } => args.iter().copied().collect(),
             Stmt::Loop { inits, nexts, .. } => inits.iter().chain(nexts).copied().collect(),
-            Stmt::Def(_) | Stmt::Block { .. } | Stmt::Interleave { .. } | Stmt::Barrier => SmallVec::new(),
+            Stmt::Def(_) | Stmt::Block { .. } | Stmt::Interleave { .. } | Stmt::Barrier | Stmt::Fence(_) => {
+                SmallVec::new()
+            }
         }
     }
 }
@@ -207,10 +210,45 @@ impl Routine {
             Stmt::Store { access, values } => access.operands_mut().into_iter().chain(values).collect(),
             Stmt::Exit { args, .. } | Stmt::Call { args, .. } => args.iter_mut().collect(),
             Stmt::Loop { inits, nexts, .. } => inits.iter_mut().chain(nexts).collect(),
-            Stmt::Block { .. } | Stmt::Interleave { .. } | Stmt::Barrier => SmallVec::new(),
+            Stmt::Block { .. } | Stmt::Interleave { .. } | Stmt::Barrier | Stmt::Fence(_) => SmallVec::new(),
         };
         read.into_iter().for_each(|value| *value = *renamed.get(value).unwrap_or(value));
         stmt.body_mut().into_iter().flatten().for_each(|inner| self.rename(inner, renamed));
+    }
+
+    /// Replaces values wherever they are read.
+    pub(super) fn rename_everywhere(&mut self, renamed: &FxHashMap<Value, Value>) {
+        let mut subroutines = std::mem::take(&mut self.subroutines);
+        let mut body = std::mem::take(&mut self.body);
+        for subroutine in &mut subroutines {
+            subroutine.body.iter_mut().for_each(|stmt| self.rename(stmt, renamed));
+            subroutine.results.iter_mut().for_each(|value| *value = *renamed.get(value).unwrap_or(value));
+        }
+        body.iter_mut().for_each(|stmt| self.rename(stmt, renamed));
+        self.subroutines = subroutines;
+        self.body = body;
+    }
+
+    /// For each result of a block or call, and each parameter of a loop or subroutine, the values that it may be given.
+    pub(super) fn incoming_values(&self) -> FxHashMap<Value, Vec<Value>> {
+        let mut incoming = FxHashMap::<Value, Vec<Value>>::default();
+        let mut flow = |from: &[Value], to: &[Value]| {
+            from.iter().zip(to).for_each(|(&from, &to)| incoming.entry(to).or_default().push(from));
+        };
+        let mut block_results = FxHashMap::default();
+        for stmt in self.bodies().flatten() {
+            stmt.walk(&mut |stmt| match stmt {
+                Stmt::Block { label, results, .. } => _ = block_results.insert(*label, results),
+                Stmt::Exit { label, args } => flow(args, block_results[label]),
+                Stmt::Loop { params, inits, nexts, .. } => [inits, nexts].iter().for_each(|given| flow(given, params)),
+                Stmt::Call { callee, args, results } => {
+                    flow(args, &self.subroutines[callee.index()].params);
+                    flow(&self.subroutines[callee.index()].results, results);
+                }
+                _ => {}
+            });
+        }
+        incoming
     }
 
     pub fn constant(&self, value: Value) -> Option<u64> {

@@ -30,10 +30,10 @@ struct Loaded {
 
 /// Defines the functions that LLVM calls where a CPU lacks an instruction. They are exact, whatever the C library.
 macro_rules! helpers {
-    ($($name:literal = |$($arg:ident),*| $result:expr,)*) => {
+    ($($name:literal = |$($arg:ident),*| -> $ty:ty { $result:expr },)*) => {
         fn helpers() -> Vec<(&'static CStr, usize)> {
             vec![$({
-                extern "C" fn helper($($arg: f32),*) -> f32 {
+                extern "C" fn helper($($arg: $ty),*) -> $ty {
                     $result
                 }
                 ($name, helper as *const () as usize)
@@ -43,14 +43,19 @@ macro_rules! helpers {
 }
 
 helpers! {
-    c"fmaf" = |a, b, c| libm::fmaf(a, b, c),
-    c"floorf" = |x| libm::floorf(x),
-    c"ceilf" = |x| libm::ceilf(x),
-    c"truncf" = |x| libm::truncf(x),
-    c"roundevenf" = |x| libm::roundevenf(x),
+    c"fmaf" = |a, b, c| -> f32 { libm::fmaf(a, b, c) },
+    c"floorf" = |x| -> f32 { libm::floorf(x) },
+    c"ceilf" = |x| -> f32 { libm::ceilf(x) },
+    c"truncf" = |x| -> f32 { libm::truncf(x) },
+    c"roundevenf" = |x| -> f32 { libm::roundevenf(x) },
+    c"fma" = |a, b, c| -> f64 { libm::fma(a, b, c) },
+    c"floor" = |x| -> f64 { libm::floor(x) },
+    c"ceil" = |x| -> f64 { libm::ceil(x) },
+    c"trunc" = |x| -> f64 { libm::trunc(x) },
+    c"roundeven" = |x| -> f64 { libm::roundeven(x) },
     // A half travels in the low bits of a float's register.
-    c"__extendhfsf2" = |x| f16::from_bits(x.to_bits() as u16).to_f32(),
-    c"__truncsfhf2" = |x| f32::from_bits(f16::from_f32(x).to_bits().into()),
+    c"__extendhfsf2" = |x| -> f32 { f16::from_bits(x.to_bits() as u16).to_f32() },
+    c"__truncsfhf2" = |x| -> f32 { f32::from_bits(f16::from_f32(x).to_bits().into()) },
 }
 
 fn check(error: LLVMErrorRef) -> Result<(), Error> {

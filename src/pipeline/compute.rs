@@ -5,7 +5,7 @@
 use super::args::read;
 use super::resources::{Inputs, Slot, Surroundings, Variant};
 use crate::ir::{Builder, Routine, U32, Word};
-use crate::shader::{self, BuiltIn, Interface, Shader};
+use crate::shader::{self, BuiltIn, Interface, SUBGROUP_SIZE, Shader};
 
 #[repr(C)]
 pub struct ComputeArgs {
@@ -36,7 +36,7 @@ impl<'f> Inputs<'f> for Invocation<'f> {
             BuiltIn::LocalInvocationId => self.local[axis],
             BuiltIn::GlobalInvocationId => self.workgroup[axis] * self.size[axis] + self.local[axis],
             BuiltIn::LocalInvocationIndex => self.index,
-            _ => self.index.builder().constant(0),
+            other => unreachable!("a compute shader that reads {other:?} is refused"),
         };
         value.word()
     }
@@ -65,6 +65,7 @@ fn divide(vector: U32<'_>, divisor: u32) -> (U32<'_>, U32<'_>) {
 
 /// A routine that takes [`ComputeArgs`].
 pub fn routine(shader: &Shader, variant: &Variant, lanes: u32) -> Result<Routine, shader::Error> {
+    let lanes = if shader.interface().subgroups { lanes.max(SUBGROUP_SIZE) } else { lanes };
     let builder = Builder::new("compute", lanes);
     let (f, interface) = (&builder, shader.interface());
     let (size @ [width, height, depth], invocations) = (interface.workgroup_size, invocations(interface));

@@ -61,7 +61,7 @@ pub struct Capture {
 
 /// The values that a stage gives or takes, with Vulkan's meanings. They are `u32`s unless their type is given.
 ///
-/// Helper lanes, subgroups (of four lanes) and the workgroup's size need nothing from the stage.
+/// Helper lanes, subgroups and the workgroup's size need nothing from the stage.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum BuiltIn {
     /// Four `f32`s.
@@ -98,7 +98,7 @@ pub enum BuiltIn {
     WorkgroupId,
     LocalInvocationId,
     GlobalInvocationId,
-    /// Each four consecutive indices, from a multiple of four, share a quad of lanes.
+    /// With subgroups, consecutive indices are in consecutive lanes, from the first of a vector.
     LocalInvocationIndex,
 }
 
@@ -108,6 +108,8 @@ pub enum ResourceKind {
     StorageBuffer,
     /// Its set and binding mean nothing.
     PushConstants,
+    /// The buffers that have device addresses. Its set and binding mean nothing.
+    AddressTable,
     /// Sampled or storage, a texel buffer or an input attachment.
     Image,
     Sampler,
@@ -153,7 +155,7 @@ pub struct Interface {
     pub per_sample: bool,
     /// It needs [`Builder::interleave`](crate::ir::Builder::interleave).
     pub barriers: bool,
-    /// It can tell which invocations share a quad of lanes.
+    /// It can tell which invocations share a subgroup.
     pub subgroups: bool,
     pub loops: bool,
     /// About how many operations it is, apart from what the stage adds.

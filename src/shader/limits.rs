@@ -5,6 +5,9 @@ use super::error::{Error, Result};
 /// The stack that lowering, optimising and compiling a shader may need at the limit of nesting.
 pub const STACK_BYTES: usize = 64 << 20;
 
+/// The invocations of a subgroup, whatever the vector width.
+pub const SUBGROUP_SIZE: u32 = 8;
+
 #[derive(Clone, Copy)]
 pub(super) struct Limit {
     what: &'static str,
@@ -16,6 +19,7 @@ pub(super) const NESTING: Limit = Limit { what: "levels of nested control flow a
 pub(super) const TYPE_NESTING: Limit = Limit { what: "levels of nested types", limit: 255 };
 pub(super) const VALUE_SCALARS: Limit = Limit { what: "scalars in one variable or value", limit: 1 << 16 };
 pub(super) const CONSTANT_SCALARS: Limit = Limit { what: "scalars in all constants", limit: 1 << 22 };
+pub(super) const GROUP_DECORATIONS: Limit = Limit { what: "decorations that groups apply", limit: 1 << 20 };
 pub(super) const PRIVATE_BYTES: Limit = Limit { what: "bytes of arrays in an invocation", limit: 1 << 19 };
 pub(super) const WORKGROUP_BYTES: Limit = Limit { what: "bytes of workgroup memory", limit: 1 << 20 };
 pub(super) const INVOCATIONS: Limit = Limit { what: "invocations in a workgroup", limit: 1024 };

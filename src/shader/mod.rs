@@ -28,7 +28,7 @@ pub use interface::{
     BuiltIn, Capture, Interface, Interpolation, Resource, ResourceKind, Sampling, ScalarType, Stage, Varying,
 };
 
-pub use limits::STACK_BYTES;
+pub use limits::{STACK_BYTES, SUBGROUP_SIZE};
 
 use crate::ir::Builder;
 use program::Program;

@@ -5,7 +5,7 @@
 //! neighbouring words together, with [`Memory::load_words`].
 
 use super::{Builder, I64, Operand, Scalar, U32, Val, Word};
-use crate::ir::{Access, Atomic, Op, Sharing, Stmt, Type, Unit};
+use crate::ir::{Access, Atomic, Op, Ordering, Sharing, Stmt, Type, Unit};
 
 /// Bytes at an address.
 #[derive(Clone, Copy)]
@@ -49,6 +49,11 @@ impl Builder {
     pub fn heartbeat(&self) {
         let watch = self.watch().base.memory(Sharing::Volatile);
         watch.store(4, watch.load::<u32>(4) + 1);
+    }
+
+    /// Orders this thread's accesses on either side, as other threads see them.
+    pub fn fence(&self, ordering: Ordering) {
+        self.push(Stmt::Fence(ordering));
     }
 
     pub fn private(&self, len: u32) -> Private<'_> {
@@ -106,7 +111,7 @@ impl<'f> Memory<'f> {
     }
 
     pub fn load<T: Scalar>(self, offset: impl Operand<'f, u32>) -> Val<'f, T> {
-        self.read(offset, unit_of(T::TYPE), 1).typed()
+        self.read(offset, Unit::of(T::TYPE), 1).typed()
     }
 
     /// Loads a byte, two bytes or a word, zero-extended.
@@ -129,8 +134,7 @@ impl<'f> Memory<'f> {
 
     /// Stores in the active lanes. A NaN is made canonical.
     pub fn store<T: Scalar>(self, offset: impl Operand<'f, u32>, value: Val<'f, T>) {
-        let word = if T::TYPE == Type::I64 { value.word } else { value.word.to_bits().word };
-        self.write(offset, unit_of(T::TYPE), &[word]);
+        self.write(offset, Unit::of(T::TYPE), &[value.word.bits()]);
     }
 
     /// Stores the low byte, two bytes or the whole word.
@@ -154,10 +158,18 @@ impl<'f> Memory<'f> {
 
     /// Gives the old value, or zero in a lane that is inactive or out of the limit.
     /// Only [`Atomic::CompareExchange`] reads `comparand`.
-    pub fn atomic(self, op: Atomic, offset: impl Operand<'f, u32>, value: U32<'f>, comparand: U32<'f>) -> U32<'f> {
+    pub fn atomic<T: Scalar>(
+        self,
+        op: Atomic,
+        offset: impl Operand<'f, u32>,
+        value: Val<'f, T>,
+        comparand: Val<'f, T>,
+    ) -> Val<'f, T> {
+        let unit = Unit::of(T::TYPE);
         // An atomic that is not aligned could trap.
-        let access = self.access(offset.val(self.builder()) & !3, Unit::Word, 1);
-        self.builder().define(Type::I32, Op::Atomic(op, access, value.word.id, comparand.word.id)).typed()
+        let access = self.access(offset.val(self.builder()) & !(unit as u32 - 1), unit, 1);
+        let [value, comparand] = [value, comparand].map(|operand| operand.word.bits().id);
+        self.builder().define(unit.ty(), Op::Atomic(op, access, value, comparand)).typed()
     }
 
     /// Moves on by `bytes`: in the base, where it is free, unless a limit has to see it.
@@ -180,8 +192,7 @@ impl<'f> Memory<'f> {
     }
 
     fn read(self, offset: impl Operand<'f, u32>, unit: Unit, count: u8) -> Word<'f> {
-        let ty = if unit == Unit::Long { Type::I64 } else { Type::I32 };
-        self.builder().define(ty, Op::Load(self.access(offset, unit, count)))
+        self.builder().define(unit.ty(), Op::Load(self.access(offset, unit, count)))
     }
 
     fn write(self, offset: impl Operand<'f, u32>, unit: Unit, words: &[Word<'f>]) {
@@ -192,10 +203,6 @@ impl<'f> Memory<'f> {
         let values = words.iter().map(|word| state.reach(word.id)).collect();
         state.push(Stmt::Store { access, values });
     }
-}
-
-fn unit_of(ty: Type) -> Unit {
-    if ty == Type::I64 { Unit::Long } else { Unit::Word }
 }
 
 impl<'f> Private<'f> {

@@ -91,7 +91,7 @@ impl<'f> Word<'f> {
         self.f.state.borrow().routine.constant(self.id)
     }
 
-    /// The same bits as a `T`. Only floats and 32-bit integers convert into each other.
+    /// The same bits as a `T`. Only floats and integers of one size convert into each other.
     ///
     /// The bits of a NaN differ between CPUs: where they could reach a result, use [`F32::to_bits`].
     pub fn typed<T: Scalar>(self) -> Val<'f, T> {
@@ -101,16 +101,41 @@ impl<'f> Word<'f> {
     /// Like [`Word::typed`], for a type known only at run time.
     pub fn with_type(self, ty: Type) -> Word<'f> {
         match (self.ty(), ty) {
-            (Type::F32, Type::I32) => self.unary(Unary::FloatToBits),
-            (Type::I32, Type::F32) => self.unary(Unary::BitsToFloat),
+            (Type::F32, Type::I32) | (Type::F64, Type::I64) => self.unary(Unary::FloatToBits),
+            (Type::I32, Type::F32) | (Type::I64, Type::F64) => self.unary(Unary::BitsToFloat),
             (from, to) if from == to => self,
             (from, to) => panic!("{from:?} is not {to:?}"),
         }
     }
 
-    /// The bits of an integer or float, the same on every CPU.
+    /// The bits of an integer or float, the same on every CPU, as an integer of its size.
+    pub fn bits(self) -> Word<'f> {
+        if self.ty().is_float() { self.unary(Unary::Canonical).unary(Unary::FloatToBits) } else { self }
+    }
+
+    /// [`Word::bits`] of a 32-bit value.
     pub fn to_bits(self) -> U32<'f> {
-        if self.ty() == Type::F32 { self.unary(Unary::Canonical) } else { self }.typed()
+        self.bits().typed()
+    }
+
+    /// A constant of the same type.
+    pub fn with_bits(self, bits: u64) -> Word<'f> {
+        self.f.word(self.ty(), bits)
+    }
+
+    /// `self * factor + term`, rounded once.
+    pub fn mul_add(self, factor: Word<'f>, term: Word<'f>) -> Word<'f> {
+        self.f.define(self.ty(), Op::Fma(self.id, factor.id, term.id))
+    }
+
+    /// See [`Op::Quad`].
+    pub fn quad(self, order: [u8; 4]) -> Word<'f> {
+        self.f.define(self.ty(), Op::Quad(order, self.id))
+    }
+
+    /// See [`Op::Shuffle`]. The routine has at least `size` lanes.
+    pub fn shuffle(self, size: u32, source: U32<'f>) -> Word<'f> {
+        self.f.define(self.ty(), Op::Shuffle(size, self.id, source.word.id))
     }
 
     pub fn unary(self, op: Unary) -> Word<'f> {
@@ -195,7 +220,7 @@ impl<'f, T: Scalar> Val<'f, T> {
     /// Lane `i` of each quad takes the value of the quad's lane `order[i]`. A quad is top left, top right, bottom
     /// left, bottom right. What is computed from `[n; 4]` alone is known to be equal across the quad.
     pub fn quad(self, order: [u8; 4]) -> Self {
-        self.word.f.define(T::TYPE, Op::Quad(order, self.word.id)).typed()
+        self.word.quad(order).typed()
     }
 
     /// The value in one lane, active or not.
@@ -246,6 +271,8 @@ impl<'f> F32<'f> {
     methods! { unary:
         /// For a loaded value that another routine computed: [`F32::to_bits`] then makes its NaNs canonical.
         computed = Computed -> f32;
+        /// The nearest `f16`.
+        round_to_half = RoundToHalf -> f32;
         abs = FAbs -> f32;
         sqrt = Sqrt -> f32;
         floor = Floor -> f32;
@@ -260,7 +287,7 @@ impl<'f> F32<'f> {
     /// `self * factor + term`, rounded once.
     pub fn mul_add(self, factor: impl Operand<'f, f32>, term: impl Operand<'f, f32>) -> Self {
         let f = self.word.f;
-        f.define(Type::F32, Op::Fma(self.word.id, factor.val(f).word.id, term.val(f).word.id)).typed()
+        self.word.mul_add(factor.val(f).word, term.val(f).word).typed()
     }
 
     /// The bits, with one pattern for every NaN that arithmetic made.
@@ -271,6 +298,11 @@ impl<'f> F32<'f> {
     /// The nearest `f16`, in the low 16 bits.
     pub fn to_half(self) -> U32<'f> {
         self.word.unary(Unary::Canonical).unary(Unary::FloatToHalf).typed()
+    }
+
+    /// The `f16` that is next towards zero, in the low 16 bits.
+    pub fn to_half_toward_zero(self) -> U32<'f> {
+        self.word.unary(Unary::Canonical).unary(Unary::FloatToHalfTowardZero).typed()
     }
 
     /// Rounds towards zero, and saturates to the nearest integer that is also a float. NaN gives the least.

@@ -94,7 +94,7 @@ impl Tracer<'_> {
         let (mut writer, of) = (Writer { defs: self.defs, stmts }, |value| shadows.get(&value).copied());
         let mut define = |op| writer.define(Type::I32, op);
         let inherited = match op {
-            _ if ty == Type::I64 => None,
+            _ if ty.bits() == 64 => None,
             Op::Load(_) | Op::Part(..) | Op::Atomic(..) | Op::Unary(Unary::FloatToSigned, _) => None,
             Op::Select(condition, a, b) => {
                 of(a).or(of(b)).map(|_| define(Op::Select(condition, of(a).unwrap_or(zero), of(b).unwrap_or(zero))))

@@ -5,11 +5,12 @@
 
 mod control;
 mod dead;
+mod invariant;
+mod nan;
 mod outline;
 mod range;
 mod schedule;
 mod simplify;
-mod steady;
 mod table;
 
 use super::routine::Variables;
@@ -39,10 +40,11 @@ impl Routine {
             optimizer.subroutine(SubroutineId(at as u32), subroutine);
         }
         let (body, _) = optimizer.framed(false, |optimizer| optimizer.statements(&self.body));
-        let Optimizer { defs, subroutines, label_count, .. } = optimizer;
+        let Optimizer { defs, facts, subroutines, label_count, .. } = optimizer;
         let mut routine = Routine { defs, body, subroutines, label_count, variables: Variables::default(), ..*self };
         dead::remove(&mut routine);
-        steady::hoist(&mut routine);
+        nan::place_canonicalizations(&mut routine, &|value| facts[value.index()].range.may_be_nan());
+        invariant::hoist(&mut routine);
         outline::outline_scattered_accesses(&mut routine);
         schedule::hoist_addresses(&mut routine);
         routine
@@ -140,7 +142,7 @@ impl Optimizer<'_> {
                 });
                 self.push(Stmt::Interleave { count: *count, index, body });
             }
-            Stmt::Barrier => self.push(Stmt::Barrier),
+            Stmt::Barrier | Stmt::Fence(_) => self.push(stmt.clone()),
         }
         Flow::Continues
     }
@@ -277,7 +279,7 @@ impl Optimizer<'_> {
             max: self.greatest(ty, &op),
             trailing_zeros: self.known_zeros(&op),
             range,
-            may_be_negative_zero: range.holds_zero() && self.may_give_negative_zero(&op),
+            may_be_negative_zero: ty != Type::F32 || (range.holds_zero() && self.may_give_negative_zero(&op)),
         });
         self.defs.push(Def { ty, op, line: self.line });
         Value(self.defs.len() as u32 - 1)

@@ -18,6 +18,7 @@ const MOST_INLINED: usize = 256;
 #[derive(Clone, Copy, PartialEq)]
 struct Kind {
     stores: bool,
+    unit: Unit,
     count: u8,
 }
 
@@ -56,8 +57,8 @@ fn scattered(analysis: &Analysis, defs: &[Def], stmt: &Stmt) -> Option<(Kind, Ac
     let in_one_buffer = analysis.is_uniform(access.base) && analysis.is_uniform(access.limit?);
     let offset = analysis.shape(access.offset);
     let is_regular = offset.constant_run() >= 4 || access.is_consecutive(offset);
-    (in_one_buffer && !is_regular && access.unit == Unit::Word && access.sharing != Sharing::Volatile)
-        .then(|| (Kind { stores, count: access.count }, access.clone()))
+    (in_one_buffer && !is_regular && access.unit != Unit::Long && access.sharing != Sharing::Volatile)
+        .then(|| (Kind { stores, unit: access.unit, count: access.count }, access.clone()))
 }
 
 struct Outliner {
@@ -120,7 +121,7 @@ impl Kind {
         let w = &mut Writer { defs: &mut routine.defs, stmts: &mut body };
         let [base, offset, limit] = [Type::I64, Type::I32, Type::I32].map(|ty| w.define(ty, Op::Bound));
         let (place, words) = (vec![base, offset, limit], bound_words(w, self.count));
-        let (unit, sharing) = (Unit::Word, Sharing::Shared);
+        let (unit, sharing) = (self.unit, Sharing::Shared);
         let access = Access { base, offset, limit: Some(limit), unit, count: self.count, sharing, prefetches: false };
         if self.stores {
             w.stmts.push(Stmt::Store { access, values: words[..].into() });

@@ -24,6 +24,10 @@ impl Range {
         if results.iter().any(|result| result.is_nan()) { Range::ANY } else { range }
     }
 
+    pub fn may_be_nan(self) -> bool {
+        self.may_be_nan
+    }
+
     pub fn holds_zero(self) -> bool {
         self.low <= 0.0 && self.high >= 0.0
     }

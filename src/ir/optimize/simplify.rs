@@ -6,9 +6,6 @@ use super::Optimizer;
 use crate::ir::evaluate::{self, float};
 use crate::ir::{Access, Binary, Op, Type, Unary, Unit, Value, ZERO_BYTE};
 
-const ONE: u64 = 1f32.to_bits() as u64;
-const NEGATIVE_ZERO: u64 = (-0f32).to_bits() as u64;
-
 impl Optimizer<'_> {
     pub(super) fn op(&self, value: Value) -> &Op {
         &self.defs[value.index()].op
@@ -26,6 +23,11 @@ impl Optimizer<'_> {
         self.defs[value.index()].constant()
     }
 
+    /// Whether a float is this constant, to the sign of a zero.
+    fn is_number(&self, value: Value, number: f64) -> bool {
+        self.bits(value) == Some(evaluate::nearest(self.ty(value), number))
+    }
+
     fn binary(&mut self, op: Binary, a: Value, b: Value) -> Value {
         self.define(op.result(self.ty(a)), Op::Binary(op, a, b))
     }
@@ -37,9 +39,8 @@ impl Optimizer<'_> {
 
     /// Gives a value that replaces `op`, or else brings `op` to its usual form.
     pub(super) fn simplify(&mut self, ty: Type, op: &mut Op) -> Option<Value> {
-        use Binary::{FAdd, FDiv, FMul, FSub};
-        if matches!(op, Op::Fma(..) | Op::Binary(FAdd | FSub | FMul | FDiv, ..) | Op::Unary(Unary::Floor, _)) {
-            // Arithmetic does not care which NaN it gets.
+        use Binary::{FAdd, FMul};
+        if op.is_float_arithmetic() {
             for operand in op.operands_mut() {
                 if let Op::Unary(Unary::Canonical | Unary::Computed, inner) = self.op(*operand) {
                     *operand = *inner;
@@ -58,12 +59,9 @@ impl Optimizer<'_> {
                 }
                 self.simplify_binary(*op, *a, *b).or_else(|| self.decide(*op, *a, *b))
             }
-            Op::Fma(a, b, c) => match [*a, *b, *c].map(|value| self.bits(value)) {
-                [Some(ONE), ..] => Some(self.binary(FAdd, *b, *c)),
-                [_, Some(ONE), _] => Some(self.binary(FAdd, *a, *c)),
-                [.., Some(NEGATIVE_ZERO)] => Some(self.binary(FMul, *a, *b)),
-                _ => None,
-            },
+            Op::Fma(a, b, c) if self.is_number(*a, 1.0) => Some(self.binary(FAdd, *b, *c)),
+            Op::Fma(a, b, c) if self.is_number(*b, 1.0) => Some(self.binary(FAdd, *a, *c)),
+            Op::Fma(a, b, c) if self.is_number(*c, -0.0) => Some(self.binary(FMul, *a, *b)),
             Op::Select(condition, a, b) => self.simplify_select(*condition, *a, *b),
             Op::Any(a) if self.bits(*a).is_some() => Some(*a),
             Op::Load(access) => {
@@ -92,14 +90,29 @@ impl Optimizer<'_> {
         }
         match (*op, self.op(a).clone()) {
             (Not, Op::Unary(Not, x))
-            | (FNeg, Op::Unary(FNeg, x))
             | (FloatToBits, Op::Unary(BitsToFloat, x))
             | (BitsToFloat, Op::Unary(FloatToBits, x))
             | (Narrow, Op::Unary(SignExtend | ZeroExtend, x)) => Some(x),
+            (FNeg, Op::Unary(FNeg, x)) => Some(self.computed(x)),
             (Computed, _) if !self.may_be_nan(a) => Some(a),
-            (Computed, Op::Unary(Computed, _) | Op::Fma(..))
-            | (Computed, Op::Binary(Binary::FAdd | Binary::FSub | Binary::FMul | Binary::FDiv, ..))
-            | (Canonical, Op::Unary(Canonical, _))
+            (Computed, inner) if inner.is_float_arithmetic() => Some(a),
+            // The low half of a sum keeps the shape that it would have had in 32 bits.
+            (Narrow, Op::Binary(op @ (Binary::Add | Binary::Sub | Binary::Mul), x, y)) if self.holds_widened(a, 3) => {
+                let [x, y] = [x, y].map(|long| self.define(Type::I32, Op::Unary(Narrow, long)));
+                Some(self.binary(op, x, y))
+            }
+            (Narrow, Op::Binary(Binary::Shl, x, count)) if self.max(count) < 32 && self.holds_widened(x, 2) => {
+                let [x, count] = [x, count].map(|long| self.define(Type::I32, Op::Unary(Narrow, long)));
+                Some(self.binary(Binary::Shl, x, count))
+            }
+            (RoundToHalf, Op::Unary(RoundToHalf | HalfToFloat, _)) => Some(self.computed(a)),
+            (FloatToHalf, Op::Unary(Canonical, rounded)) => {
+                let Op::Unary(RoundToHalf, x) = *self.op(rounded) else { return None };
+                let computed = self.computed(x);
+                let canonical = self.define(Type::F32, Op::Unary(Canonical, computed));
+                (canonical != a).then(|| self.define(Type::I32, Op::Unary(FloatToHalf, canonical)))
+            }
+            (Canonical, Op::Unary(Canonical, _))
             | (FAbs, Op::Unary(FAbs, _))
             | (Floor | Ceil | Trunc | RoundEven, Op::Unary(Floor | Ceil | Trunc | RoundEven | SignedToFloat, _)) => {
                 Some(a)
@@ -128,7 +141,8 @@ impl Optimizer<'_> {
                 _ => None,
             };
         }
-        let (max, sign) = (self.max(a), ty.ones() ^ (ty.ones() >> 1));
+        let max = self.max(a);
+        let sign = ty.sign_bit();
         let Some(c) = self.bits(b) else {
             let exceeds = self.bits(a).is_some_and(|c| c > self.max(b));
             return (exceeds && matches!(op, ULt | ULe)).then(|| self.constant(Type::Bool, 0));
@@ -136,8 +150,9 @@ impl Optimizer<'_> {
         let truth = |this: &mut Self, holds: bool| this.constant(Type::Bool, holds.into());
         Some(match (op, c) {
             (Add | Or | Xor | Shl | Shr | Sar | UMax, 0) | (Mul | SDiv | UDiv, 1) => a,
-            (FMul | FDiv, ONE) | (FSub, 0) | (FAdd, NEGATIVE_ZERO) => self.computed(a),
-            (FAdd, 0) | (FSub, NEGATIVE_ZERO) if !self.may_be_negative_zero(a) => self.computed(a),
+            (FMul | FDiv, _) if self.is_number(b, 1.0) => self.computed(a),
+            (FAdd | FSub, _) if c == if op == FAdd { sign } else { 0 } => self.computed(a),
+            (FAdd | FSub, _) if c & !sign == 0 && !self.may_be_negative_zero(a) => self.computed(a),
             (Mul | And | UMin, 0) => b,
             (Or, _) if c == ty.ones() => b,
             (Xor, _) if c == ty.ones() => self.define(ty, Op::Unary(Unary::Not, a)),
@@ -161,7 +176,9 @@ impl Optimizer<'_> {
             (Mul, _) if c.is_power_of_two() => self.with_constant(Shl, a, c.ilog2().into()),
             (UDiv, _) if c.is_power_of_two() => self.with_constant(Shr, a, c.ilog2().into()),
             (URem, _) if c.is_power_of_two() => self.with_constant(And, a, c - 1),
-            (FDiv, _) if c & 0x7F_FFFF == 0 && float(c).is_normal() && float(c).recip().is_normal() => {
+            (FDiv, _)
+                if ty == Type::F32 && c & 0x7F_FFFF == 0 && float(c).is_normal() && float(c).recip().is_normal() =>
+            {
                 self.with_constant(FMul, a, float(c).recip().to_bits().into())
             }
             (Add, _) => {
@@ -178,9 +195,18 @@ impl Optimizer<'_> {
         })
     }
 
+    /// Whether a 32-bit value was widened to make `long`, at most `depth` operations back.
+    fn holds_widened(&self, long: Value, depth: u32) -> bool {
+        match *self.op(long) {
+            Op::Unary(Unary::ZeroExtend | Unary::SignExtend, _) => true,
+            Op::Binary(_, a, b) if depth > 0 => [a, b].iter().any(|&part| self.holds_widened(part, depth - 1)),
+            _ => false,
+        }
+    }
+
     /// What arithmetic that changes no number makes of `value`.
     fn computed(&mut self, value: Value) -> Value {
-        self.define(Type::F32, Op::Unary(Unary::Computed, value))
+        self.define(self.ty(value), Op::Unary(Unary::Computed, value))
     }
 
     /// Takes a per-lane constant out of a sum that is at most `depth` additions deep.
@@ -264,12 +290,13 @@ impl Optimizer<'_> {
             Op::Lanes(ref lanes) => lanes.iter().max().map(|&max| max.into()),
             Op::Load(Access { unit: unit @ (Unit::Byte | Unit::Half), .. }) => Some((1 << (8 * unit as u32)) - 1),
             Op::Select(_, a, b) => Some(self.max(a).max(self.max(b))),
-            Op::Quad(_, a) | Op::Lane(_, a) | Op::Unary(Unary::ZeroExtend | Unary::Narrow, a) => Some(self.max(a)),
+            Op::Quad(_, a) | Op::Shuffle(_, a, _) | Op::Lane(_, a) => Some(self.max(a)),
+            Op::Unary(Unary::ZeroExtend | Unary::Narrow, a) => Some(self.max(a)),
             Op::Unary(Unary::CountOnes | Unary::LeadingZeros | Unary::TrailingZeros, _) => {
                 Some(any.count_ones().into())
             }
             Op::Unary(Unary::FloatToSigned, a) => self.greatest_whole(a),
-            Op::Unary(Unary::FloatToHalf, _) => Some(0xFFFF),
+            Op::Unary(Unary::FloatToHalf | Unary::FloatToHalfTowardZero, _) => Some(0xFFFF),
             Op::Unary(Unary::LaneBits, _) => Some(u64::MAX >> (64 - self.old.lanes)),
             Op::Binary(op, a, b) => {
                 let (x, y, constant) = (self.max(a), self.max(b), self.bits(b));

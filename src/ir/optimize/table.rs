@@ -62,16 +62,15 @@ impl Table {
 fn access(w: &mut Writer, ty: Type, offset: Value, place: u32) -> Access {
     let (scratch, place) = (w.define(Type::I64, Op::Scratch), w.define(Type::I64, Op::Const(place.into())));
     let base = w.define(Type::I64, Op::Binary(Binary::Add, scratch, place));
-    let unit = if ty == Type::I64 { Unit::Long } else { Unit::Word };
-    Access { base, offset, limit: None, unit, count: 1, sharing: Sharing::Spare, prefetches: false }
+    Access { base, offset, limit: None, unit: Unit::of(ty), count: 1, sharing: Sharing::Spare, prefetches: false }
 }
 
 fn load(w: &mut Writer, ty: Type, offset: Value, place: u32) -> Value {
     let access = access(w, ty, offset, place);
-    let bits = w.define(if ty == Type::I64 { ty } else { Type::I32 }, Op::Load(access));
+    let bits = w.define(ty.integer(), Op::Load(access));
     match ty {
         Type::Bool => w.with_constant(Binary::Ne, bits, 0),
-        Type::F32 => w.define(ty, Op::Unary(Unary::BitsToFloat, bits)),
+        Type::F32 | Type::F64 => w.define(ty, Op::Unary(Unary::BitsToFloat, bits)),
         Type::I32 | Type::I64 => bits,
     }
 }
@@ -83,7 +82,7 @@ fn store(w: &mut Writer, offset: Value, place: u32, value: Value) {
             let (one, zero) = (w.constant(1), w.constant(0));
             w.define(Type::I32, Op::Select(value, one, zero))
         }
-        Type::F32 => w.define(Type::I32, Op::Unary(Unary::FloatToBits, value)),
+        Type::F32 | Type::F64 => w.define(ty.integer(), Op::Unary(Unary::FloatToBits, value)),
         Type::I32 | Type::I64 => value,
     };
     let access = access(w, ty, offset, place);

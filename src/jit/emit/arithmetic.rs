@@ -1,6 +1,6 @@
 //! Operations that touch no memory. Only IEEE operations are used, and no fast-math flag.
 
-use super::llvm::{Reg, lanes_of, vector};
+use super::llvm::{Reg, element_bits, lanes_of, vector};
 use super::{Emitter, Regs};
 use crate::ir::{Binary, Op, Type, Unary, Value, ZERO_BYTE};
 use crate::jit::Architecture;
@@ -16,7 +16,6 @@ impl<'c> Emitter<'_, 'c> {
         let (llvm, uniform) = (&self.llvm, self.is_uniform(value));
         let get = |operand: Value| self.operand(operand, uniform);
         match self.unit.routine[value].op {
-            Op::Unary(Unary::Canonical, a) if !self.unit.analysis.may_be_computed_nan(a) => get(a),
             Op::Unary(Unary::LaneBits, a) => {
                 smallvec![llvm.convert(Opcode::Trunc, self.lane_bits(&self.vectors(a)), llvm.int(32))]
             }
@@ -34,6 +33,8 @@ impl<'c> Emitter<'_, 'c> {
                 let picks = (0..self.unit.width).map(|lane| lane & !3 | u32::from(order[lane as usize & 3]));
                 get(a).into_iter().map(|a| llvm.shuffle(a, a, picks.clone())).collect()
             }
+            Op::Shuffle(size, a, _) if self.unit.analysis.shape(a).constant_run() >= size => get(a),
+            Op::Shuffle(size, a, source) => self.shuffle(size, a, source),
             Op::Lane(lane, a) if self.unit.routine[a].ty == Type::Bool => {
                 smallvec![self.bits_from(self.in_lane(a, lane))]
             }
@@ -71,9 +72,10 @@ impl<'c> Emitter<'_, 'c> {
         if lanes_of(regs[0]) == 1 { regs[0] } else { self.llvm.extract(regs[(lane / width) as usize], lane % width) }
     }
 
-    fn unary(&self, op: Unary, a: Reg<'c>) -> Reg<'c> {
+    pub(super) fn unary(&self, op: Unary, a: Reg<'c>) -> Reg<'c> {
         let llvm = &self.llvm;
-        let (half, zero_is_defined) = (llvm.context.f16_type().into(), llvm.constant(llvm.int(1), 0));
+        let half = llvm.context.f16_type().into();
+        let zero_is_defined = llvm.constant(llvm.int(1), 0);
         match op {
             Unary::Computed => a,
             Unary::Not => llvm.not(a),
@@ -89,13 +91,22 @@ impl<'c> Emitter<'_, 'c> {
             Unary::Trunc => llvm.intrinsic("llvm.trunc", &[a]),
             Unary::RoundEven => llvm.intrinsic("llvm.roundeven", &[a]),
             Unary::Canonical => {
-                let nan = llvm.constant(vector(llvm.int(32), lanes_of(a)), f32::NAN.to_bits().into());
-                llvm.select(llvm.compare_floats(FloatPredicate::UNO, a, a), llvm.bitcast(nan, a.get_type()), a)
+                let ty = if element_bits(a.get_type()) == 64 { Type::F64 } else { Type::F32 };
+                let nan = llvm.constant(vector(llvm.int(ty.bits()), lanes_of(a)), ty.nan());
+                llvm.select(llvm.compare_floats(FloatPredicate::UNO, a, a), llvm.as_float(nan), a)
             }
             Unary::SignedToFloat => llvm.convert(Opcode::SIToFP, a, llvm.float()),
             Unary::UnsignedToFloat => llvm.convert(Opcode::UIToFP, a, llvm.float()),
             Unary::FloatToSigned => llvm.freeze(llvm.convert(Opcode::FPToSI, a, llvm.int(32))),
-            Unary::FloatToBits => llvm.convert(Opcode::BitCast, a, llvm.int(32)),
+            Unary::SignedToDouble => llvm.convert(Opcode::SIToFP, a, llvm.double()),
+            Unary::UnsignedToDouble => llvm.convert(Opcode::UIToFP, a, llvm.double()),
+            Unary::FloatToLong => llvm.freeze(llvm.convert(Opcode::FPToSI, a, llvm.int(64))),
+            Unary::FloatToDouble => llvm.convert(Opcode::FPExt, a, llvm.double()),
+            // The `freeze` keeps LLVM from joining it with another conversion.
+            Unary::DoubleToFloat => llvm.freeze(llvm.convert(Opcode::FPTrunc, a, llvm.float())),
+            Unary::RoundToHalf => llvm.convert(Opcode::FPExt, llvm.convert(Opcode::FPTrunc, a, half), llvm.float()),
+            Unary::FloatToHalfTowardZero => self.half_toward_zero(a),
+            Unary::FloatToBits => llvm.as_integer(a),
             Unary::BitsToFloat => llvm.as_float(a),
             Unary::HalfToFloat => {
                 let narrow = llvm.convert(Opcode::BitCast, llvm.convert(Opcode::Trunc, a, llvm.int(16)), half);
@@ -120,8 +131,8 @@ impl<'c> Emitter<'_, 'c> {
             return llvm.select(holds, a, b);
         }
         // A choice between floats would become `fminnm`, which does not pass over a signalling NaN.
-        let [a, b] = [a, b].map(|float| llvm.convert(Opcode::BitCast, float, llvm.int(32)));
-        llvm.convert(Opcode::BitCast, llvm.select(holds, a, b), llvm.float())
+        let [a, b] = [a, b].map(|float| llvm.as_integer(float));
+        llvm.as_float(llvm.select(holds, a, b))
     }
 
     pub(super) fn binary(&self, op: Binary, a: Reg<'c>, b: Reg<'c>) -> Reg<'c> {
@@ -184,10 +195,10 @@ impl<'c> Emitter<'_, 'c> {
             true => [Opcode::SDiv, Opcode::SIToFP, Opcode::FPToSI],
             false => [Opcode::UDiv, Opcode::UIToFP, Opcode::FPToUI],
         };
-        if !matches!(b, Reg::VectorValue(divisor) if !divisor.is_const()) {
+        if element_bits(b.get_type()) == 64 || !matches!(b, Reg::VectorValue(divisor) if !divisor.is_const()) {
             return llvm.binary(divide, a, b);
         }
-        let [a, b] = [a, b].map(|words| llvm.convert(to_float, words, llvm.context.f64_type().into()));
+        let [a, b] = [a, b].map(|words| llvm.convert(to_float, words, llvm.double()));
         llvm.convert(to_int, llvm.binary(Opcode::FDiv, a, b), llvm.int(32))
     }
 

@@ -3,7 +3,7 @@
 //! The code between two barriers runs for each vector in turn. Each vector notes where it goes on, so even a barrier
 //! that only some reach neither hangs nor crashes.
 
-use super::llvm::{Reg, Ty, element_of, vector};
+use super::llvm::{Reg, Ty, element_bits, vector};
 use super::variables::Variable;
 use super::{Emitter, Home, Regs};
 use crate::ir::{Routine, Stmt, Value};
@@ -167,7 +167,7 @@ impl<'u, 'c> Emitter<'u, 'c> {
     pub(super) fn slot(&mut self, types: &[Ty<'c>], saved: bool) -> Slot<'c> {
         let place = |&ty: &Ty<'c>| match &self.interleaving {
             Some(interleaving) if saved => {
-                let element = if element_of(ty) == self.llvm.int(64) { 8 } else { 4 };
+                let element = element_bits(ty).max(32) / 8;
                 let stride = if ty.is_vector_type() { self.unit.width * element } else { element };
                 let start = self.scratch_bytes;
                 self.scratch_bytes = start.saturating_add((stride * interleaving.count).next_multiple_of(64));

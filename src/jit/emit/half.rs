@@ -1,12 +1,10 @@
-//! Widens halves to floats by way of the stack.
-//!
-//! On x86, the conversion from memory is over twice as fast as narrowing a register and converting that, and one
-//! shuffle and one store serve both halves of each word.
+//! Conversions of halves for which LLVM's own are missing or slow.
 
-use super::llvm::{lanes_of, vector};
+use super::llvm::{Reg, lanes_of, vector};
 use super::{Emitter, Regs};
-use crate::ir::{Binary, Op, Value};
+use crate::ir::{Access, Binary, Op, Unary, Unit, Value};
 use crate::jit::Architecture;
+use inkwell::FloatPredicate;
 use inkwell::basic_block::BasicBlock;
 use inkwell::values::{InstructionOpcode as Opcode, PointerValue};
 use rustc_hash::FxHashMap;
@@ -15,7 +13,31 @@ use rustc_hash::FxHashMap;
 pub type StoredHalves<'c> = FxHashMap<Value, (BasicBlock<'c>, Vec<PointerValue<'c>>)>;
 
 impl<'c> Emitter<'_, 'c> {
-    /// Nothing where the plain conversion is better.
+    pub(super) fn half_toward_zero(&self, floats: Reg<'c>) -> Reg<'c> {
+        let llvm = &self.llvm;
+        let toward_zero = llvm.word(3);
+        // Whatever x86 has registers of 256 bits has these instructions.
+        let halves = match (self.unit.target.architecture, lanes_of(floats)) {
+            (Architecture::X86_64, 8) => llvm.call("llvm.x86.vcvtps2ph.256", &[], &[floats, toward_zero]),
+            (Architecture::X86_64, 16) => {
+                let unmasked = [vector(llvm.int(16), 16).const_zero(), llvm.constant(llvm.int(16), u64::MAX)];
+                llvm.call("llvm.x86.avx512.mask.vcvtps2ph.512", &[], &[[floats, toward_zero], unmasked].concat())
+            }
+            _ => None,
+        };
+        if let Some(halves) = halves {
+            return llvm.convert(Opcode::ZExt, halves, llvm.int(32));
+        }
+        let nearest = self.unary(Unary::FloatToHalf, floats);
+        let [rounded, exact] = [self.unary(Unary::HalfToFloat, nearest), floats].map(|x| self.unary(Unary::FAbs, x));
+        let grew = llvm.compare_floats(FloatPredicate::OGT, rounded, exact);
+        llvm.binary(Opcode::Add, nearest, llvm.convert(Opcode::SExt, grew, llvm.int(32)))
+    }
+
+    /// Widens halves by way of the stack, or gives nothing where the plain conversion is better.
+    ///
+    /// On x86, the conversion from memory is over twice as fast as narrowing a register and converting that, and one
+    /// shuffle and one store serve both halves of each word.
     pub(super) fn widen_halves(&mut self, operand: Value, result: Value) -> Option<Regs<'c>> {
         let (llvm, routine, width) = (&self.llvm, self.unit.routine, self.unit.width);
         if self.unit.target.architecture != Architecture::X86_64 || width < 8 || self.is_uniform(result) {
@@ -27,6 +49,8 @@ impl<'c> Emitter<'_, 'c> {
             {
                 (words, 1)
             }
+            // These were 16 bits wide a moment ago.
+            Op::Load(Access { unit: Unit::Half, .. }) | Op::Unary(Unary::FloatToHalf, _) => return None,
             _ => (operand, 0),
         };
         if self.stored_halves.get(&words).is_none_or(|(stored_in, _)| *stored_in != llvm.current()) {

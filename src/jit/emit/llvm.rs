@@ -51,6 +51,13 @@ pub fn element_of(ty: Ty) -> Ty {
     if let Ty::VectorType(vector) = ty { vector.get_element_type() } else { ty }
 }
 
+pub fn element_bits(ty: Ty) -> u32 {
+    match element_of(ty) {
+        Ty::FloatType(float) => float.get_bit_width(),
+        other => other.into_int_type().get_bit_width(),
+    }
+}
+
 impl<'m, 'c> Llvm<'m, 'c> {
     pub fn new(context: &'c Context, module: &'m Module<'c>, function: FunctionValue<'c>) -> Self {
         let [builder, aside] = [(); 2].map(|()| context.create_builder());
@@ -77,6 +84,10 @@ impl<'m, 'c> Llvm<'m, 'c> {
 
     pub fn float(&self) -> Ty<'c> {
         self.context.f32_type().into()
+    }
+
+    pub fn double(&self) -> Ty<'c> {
+        self.context.f64_type().into()
     }
 
     /// An integer constant, in every lane if `ty` is a vector.
@@ -135,16 +146,21 @@ impl<'m, 'c> Llvm<'m, 'c> {
         built(self.builder.build_bit_cast(value, ty, ""))
     }
 
+    pub fn as_integer(&self, floats: Reg<'c>) -> Reg<'c> {
+        self.convert(Opcode::BitCast, floats, self.int(element_bits(floats.get_type())))
+    }
+
     /// A word that was loaded is loaded again as a float, or it would take a detour through an integer register.
     pub fn as_float(&self, words: Reg<'c>) -> Reg<'c> {
+        let ty = if element_bits(words.get_type()) == 64 { self.double() } else { self.float() };
         let is_plain_load =
             |load: &InstructionValue| load.get_opcode() == Opcode::Load && load.get_volatile() == Ok(false);
         let Some(load) = words.as_instruction_value().filter(|load| lanes_of(words) == 1 && is_plain_load(load)) else {
-            return self.convert(Opcode::BitCast, words, self.float());
+            return self.convert(Opcode::BitCast, words, ty);
         };
         let pointer = load.get_operand(0).and_then(|operand| operand.value()).expect("a load has an address");
         self.aside.position_before(&load);
-        let float = built(self.aside.build_load(self.float(), pointer.into_pointer_value(), ""));
+        let float = built(self.aside.build_load(ty, pointer.into_pointer_value(), ""));
         unaligned(float.as_instruction_value().expect("a load is an instruction"), false);
         float
     }

@@ -11,6 +11,7 @@ mod half;
 mod llvm;
 mod load;
 mod mask;
+mod shuffle;
 mod store;
 mod variables;
 
@@ -90,6 +91,7 @@ impl<'c> Unit<'_, 'c> {
             Type::I32 => self.context.i32_type().into(),
             Type::I64 => self.context.i64_type().into(),
             Type::F32 => self.context.f32_type().into(),
+            Type::F64 => self.context.f64_type().into(),
         }
     }
 
@@ -185,6 +187,7 @@ impl<'u, 'c> Emitter<'u, 'c> {
                 Stmt::Interleave { count, index, body } => self.interleave(*count, *index, body),
                 Stmt::Prefetch { address, to_write } => self.prefetch(*address, *to_write),
                 Stmt::Barrier => self.barrier(),
+                Stmt::Fence(ordering) => self.fence(*ordering),
                 Stmt::Set(..) => unreachable!("the routine is optimised"),
             }
         }
@@ -247,7 +250,9 @@ impl<'u, 'c> Emitter<'u, 'c> {
     fn natural(&self, value: Value) -> Regs<'c> {
         let (def, llvm) = (&self.unit.routine[value], &self.llvm);
         match &def.op {
-            Op::Const(bits) if def.ty == Type::F32 => smallvec![llvm.bitcast(llvm.word(*bits as u32), llvm.float())],
+            Op::Const(bits) if def.ty.is_float() => {
+                smallvec![llvm.as_float(llvm.constant(llvm.int(def.ty.bits()), *bits))]
+            }
             Op::Const(bits) => smallvec![llvm.constant(self.unit.scalar_type(def.ty), *bits)],
             Op::Lanes(lanes) => lanes.chunks(self.unit.width as usize).map(|some| llvm.words(some.to_vec())).collect(),
             Op::Table(words) => smallvec![llvm.address(llvm.table(&format!("table{}", value.index()), words))],

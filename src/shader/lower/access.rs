@@ -1,15 +1,17 @@
 //! Pointers, loads and stores. No index can lead outside its variable.
 
 use super::Lowering;
+use super::array::Array;
 use super::buffer::BufferPlace;
 use super::image::{Handle, TexelPlace};
-use super::value::{Data, Scalar, Value, conform, constant_bits, data, from_bits, to_bits};
-use crate::ir::{Bool, Builder, Memory, Private, U32, Var, Word};
+use super::value::{Data, Scalar, Value, conform, constant_bits, data};
+use crate::ir::{Bool, Builder, U32, Var, Word};
 use crate::shader::error::{Error, Result, invalid};
-use crate::shader::operations::Operand;
+use crate::shader::math::Signed;
+use crate::shader::operations::{Operand, from_bits};
 use crate::shader::spirv::{Form, Id, Instruction, Type, no_such_part};
 use crate::shader::{Binding, Place, Stage};
-use rspirv::spirv::{GlslStd450Op, Op};
+use rspirv::spirv::{GlslStd450Op, MemoryAccess, Op};
 use std::cell::Cell;
 use std::rc::Rc;
 
@@ -37,11 +39,7 @@ pub enum Storage<'a, 'f> {
     /// It never changes.
     Values(Rc<[Scalar<'a, 'f>]>),
     Registers(Rc<[Register<'f>]>),
-    Array(Private<'f>),
-    Workgroup {
-        offset: u32,
-        bytes: u32,
-    },
+    Array(Array<'f>),
     Handles {
         resource: usize,
     },
@@ -100,19 +98,38 @@ impl<'a, 'f> Lowering<'a, 'f> {
     pub fn pointer(&self, id: Id) -> Result<Pointer<'a, 'f>> {
         match self.values.get(&id) {
             Some(Value::Pointer(pointer)) => Ok(pointer.clone()),
+            Some(Value::Data(address)) => self.pointer_from(id, &address.parts),
+            None if self.program.module.is_constant(id) => {
+                let null = self.program.module.constant(id)?.words(self.f)?;
+                self.pointer_from(id, &Vec::from_iter(null.into_iter().map(Scalar::Word)))
+            }
             _ => Err(invalid(format!("%{id} is not a pointer into a variable"))),
         }
     }
 
     pub fn access_chain(&mut self, instruction: &Instruction) -> Result<()> {
-        let mut pointer = self.pointer(instruction.arg(0)?)?;
-        for &index in instruction.rest(1) {
-            let index = self.scalar(index)?;
+        let base = instruction.arg(0)?;
+        let (mut pointer, indices) = match instruction.op {
+            Op::PtrAccessChain | Op::InBoundsPtrAccessChain => {
+                let elements = self.index(instruction.arg(1)?)?;
+                (self.neighbour(base, elements)?, instruction.rest(2))
+            }
+            _ => (self.pointer(base)?, instruction.rest(1)),
+        };
+        for &index in indices {
+            let index = self.index(index)?;
             self.check_index(pointer.ty, index);
             pointer = self.step(pointer, index)?;
         }
         self.name(instruction.id, Value::Pointer(pointer));
         Ok(())
+    }
+
+    /// An integer of any size, as a word.
+    pub fn index(&mut self, id: Id) -> Result<U32<'f>> {
+        let Operand { ty, parts } = self.data(id)?;
+        let index = self.resolve(&parts, None)?.first().and_then(|&word| Signed::new(word, ty.kind.bits()));
+        Ok(index.ok_or_else(|| invalid(format!("%{id} is not an integer")))?.resized(32).word().typed())
     }
 
     /// The pointer to a member or element.
@@ -138,9 +155,12 @@ impl<'a, 'f> Lowering<'a, 'f> {
     pub fn load_or_store(&mut self, instruction: &Instruction) -> Result<()> {
         let (id, pointer) = (instruction.arg(0)?, self.pointer(instruction.arg(0)?)?);
         let value = match instruction.op {
-            Op::Load => return self.load_or_defer(pointer).map(|value| self.name(instruction.id, value)),
+            Op::Load => {
+                let pointer = with_access(pointer, instruction.rest(1));
+                return self.load_or_defer(pointer).map(|value| self.name(instruction.id, value));
+            }
             Op::Store => self.value(instruction.arg(1)?)?,
-            _ => self.load_or_defer(self.pointer(instruction.arg(1)?)?)?,
+            _ => self.load_or_defer(with_access(self.pointer(instruction.arg(1)?)?, instruction.rest(2)))?,
         };
         if self.program.usage(id).is_named_by_store() {
             return self.declare(id, pointer.ty, Some(value));
@@ -169,7 +189,7 @@ impl<'a, 'f> Lowering<'a, 'f> {
             Target::Texel(_) => return Err(misused()),
         };
         let (count, choices) = (ty.scalars, index.terms.iter().fold(1, |all, term| term.count.saturating_mul(all)));
-        let bits = match storage {
+        let words = match storage {
             Storage::Values(parts) if index.terms.is_empty() => {
                 let is_whole = parts.len() == kinds.len();
                 let parts = if is_whole { parts.clone() } else { parts[index.first as usize..][..kinds.len()].into() };
@@ -181,7 +201,8 @@ impl<'a, 'f> Lowering<'a, 'f> {
                     return self.select(ty, index, |this, first| this.resolve(&parts[first..][..kinds.len()], None));
                 };
                 let last = table.len() as u32 - count;
-                f.table(table).load_words(index.scaled(f, 1).min(last) * 4, count)
+                let words = f.table(table).load_words(index.scaled(f, 1).min(last) * 4, count);
+                words.into_iter().zip(kinds).map(|(bits, kind)| from_bits(bits.word(), kind.widened())).collect()
             }
             Storage::Registers(registers) => {
                 let get =
@@ -190,15 +211,11 @@ impl<'a, 'f> Lowering<'a, 'f> {
             }
             Storage::Array(array) => {
                 let first = index.scaled(f, 1);
-                (0..count).map(|at| array.get(first + at)).collect()
-            }
-            Storage::Workgroup { .. } => {
-                let (memory, offset) = self.workgroup_address(pointer)?;
-                memory.load_words(offset, count)
+                (0..).zip(kinds).map(|(at, kind)| array.get(first + at, kind)).collect()
             }
             Storage::Unset | Storage::Handles { .. } => return Err(misused()),
         };
-        Ok(data(ty, bits.into_iter().zip(kinds).map(|(bits, kind)| from_bits(bits, kind)).collect()))
+        Ok(data(ty, words))
     }
 
     /// Reads each place that the index may lead to, and picks one. An index out of range picks the first.
@@ -219,7 +236,6 @@ impl<'a, 'f> Lowering<'a, 'f> {
 
     pub fn store(&mut self, pointer: &Pointer<'a, 'f>, words: &[Word<'f>]) -> Result<()> {
         conform(pointer.ty, words.iter().map(|word| word.ty()))?;
-        let bits = || Vec::from_iter(words.iter().copied().map(to_bits));
         match &pointer.target {
             Target::Flat(Storage::Registers(registers), index) => {
                 for (first, holds) in index.choices(self.f) {
@@ -231,23 +247,12 @@ impl<'a, 'f> Lowering<'a, 'f> {
             }
             Target::Flat(Storage::Array(array), index) => {
                 let first = index.scaled(self.f, 1);
-                (0..).zip(bits()).for_each(|(at, bits)| array.set(first + at, bits));
-            }
-            Target::Flat(Storage::Workgroup { .. }, _) => {
-                let (memory, offset) = self.workgroup_address(pointer)?;
-                memory.store_words(offset, &bits());
+                (0..).zip(words).for_each(|(at, &word)| array.set(first + at, word));
             }
             Target::Buffer(place) => self.store_buffer(place, pointer.ty, words)?,
             _ => return Err(misused()),
         }
         Ok(())
-    }
-
-    pub fn workgroup_address(&mut self, pointer: &Pointer<'a, 'f>) -> Result<(Memory<'f>, U32<'f>)> {
-        let Target::Flat(Storage::Workgroup { offset, bytes }, ref index) = pointer.target else {
-            return Err(misused());
-        };
-        Ok((self.environment.workgroup_memory().at(offset).limited(bytes), index.scaled(self.f, 4)))
     }
 
     pub fn interpolate(&mut self, instruction: &Instruction, function: GlslStd450Op) -> Result<()> {
@@ -263,6 +268,18 @@ impl<'a, 'f> Lowering<'a, 'f> {
         let read = |this: &mut Self, first: usize| this.resolve(&parts[first..][..ty.scalars as usize], Some(place));
         let picked = self.select(ty, &index, read)?;
         self.define_scalars(instruction, picked.parts.to_vec())
+    }
+}
+
+/// Applies the memory operands of a load. The rest are hints, or ask for what every access does: stores reach memory in
+/// their order, and caches are coherent.
+fn with_access<'a, 'f>(pointer: Pointer<'a, 'f>, operands: &[u32]) -> Pointer<'a, 'f> {
+    let access = MemoryAccess::from_bits_retain(operands.first().copied().unwrap_or(0));
+    match pointer.target {
+        Target::Buffer(place) if access.intersects(MemoryAccess::VOLATILE | MemoryAccess::MAKE_POINTER_VISIBLE) => {
+            Pointer { target: Target::Buffer(place.volatile()), ..pointer }
+        }
+        _ => pointer,
     }
 }
 

@@ -1,105 +1,160 @@
-//! Buffers, in the layout that their decorations give, and atomics. What lies outside a buffer reads as zero and is
-//! not written.
+//! Loads and stores in buffers and workgroup memory. What lies outside them reads as zero and is not written.
 
 use super::Lowering;
 use super::access::{Pointer, Target, misused};
-use super::value::{from_bits, to_bits};
-use crate::ir::{Atomic, Bundle, Memory, Sharing, U32, Unit, Word};
+use crate::ir::{Bundle, Memory, Sharing, U32, Unit, Word};
 use crate::shader::Binding;
 use crate::shader::error::Result;
-use crate::shader::spirv::{Decorations, Form, Instruction, Kind, Sequence, Type, no_such_part};
-use rspirv::spirv::Op;
+use crate::shader::math::{self, Unsigned};
+use crate::shader::operations::{from_bits, to_bits};
+use crate::shader::spirv::{Form, Instruction, Kind, Layout, Matrices, Sequence, Type, no_such_part};
 
 /// A larger load from constant memory waits to see which of its parts are used.
 const MOST_LOADED_AT_ONCE: u32 = 32;
 
 #[derive(Clone, Copy)]
 pub struct BufferPlace<'f> {
-    binding: Binding<'f>,
-    sharing: Sharing,
+    pub region: Region<'f>,
+    pub sharing: Sharing,
     /// Nothing while it points to an array of buffers.
-    offset: Option<U32<'f>>,
-    matrices: Matrices,
+    pub offset: Option<U32<'f>>,
+    pub layout: Layout,
 }
 
-/// How the matrices in a member are laid out.
-#[derive(Clone, Copy, Default)]
-struct Matrices {
-    stride: u32,
-    row_major: bool,
-}
-
-impl Matrices {
-    fn of(member: &Decorations) -> Self {
-        Self { stride: member.matrix_stride, row_major: member.row_major && member.matrix_stride > 0 }
-    }
-
-    /// The bytes from one element to the next.
-    fn stride(self, sequence: Sequence, kind: Kind) -> u32 {
-        match (sequence, self.row_major) {
-            (Sequence::Array { stride }, _) => stride,
-            (Sequence::Matrix, false) | (Sequence::Vector, true) => self.stride,
-            _ => kind.bytes(),
-        }
-    }
-
-    /// Appends the offset and kind of each scalar.
-    fn lay_out(self, ty: &Type, offset: u32, scalars: &mut Vec<(u32, Kind)>) {
-        match &ty.form {
-            Form::Sequence { sequence, element, count } => {
-                let stride = self.stride(*sequence, ty.kind);
-                (0..*count).for_each(|at| self.lay_out(element, offset.wrapping_add(at.wrapping_mul(stride)), scalars));
-            }
-            Form::Struct { members, .. } => members.iter().for_each(|member| {
-                let offset = offset.wrapping_add(member.decorations.offset.unwrap_or(0));
-                Self::of(&member.decorations).lay_out(&member.ty, offset, scalars);
-            }),
-            _ => scalars.push((offset, ty.kind)),
-        }
-    }
+/// The memory that no offset leads out of.
+#[derive(Clone, Copy)]
+pub enum Region<'f> {
+    Buffer(Binding<'f>),
+    /// One of the storage buffers, by the number that a variable pointer has for it.
+    AnyBuffer(U32<'f>),
+    /// A buffer that has a device address, by its place in the table of those.
+    Addressed(U32<'f>),
+    Workgroup {
+        start: u32,
+        bytes: u32,
+    },
 }
 
 impl<'f> BufferPlace<'f> {
     pub fn step(self, ty: &Type, index: U32<'f>) -> Result<Self> {
-        let Self { binding, matrices, .. } = self;
-        Ok(match (&ty.form, self.offset) {
-            (Form::Sequence { element, .. }, None) => {
+        Ok(match (&ty.form, self.offset, self.region) {
+            (Form::Sequence { sequence, element, .. }, Some(offset), _) => {
+                Self { offset: Some(index * self.layout.stride(*sequence, element) + offset), ..self }
+            }
+            (Form::Sequence { element, .. }, None, Region::Buffer(binding)) => {
                 let offset = matches!(element.form, Form::Struct { .. }).then(|| index.builder().constant(0));
                 let element = binding.element + index * element.innermost().1;
-                Self { binding: Binding { element, ..binding }, offset, ..self }
+                Self { region: Region::Buffer(Binding { element, ..binding }), offset, ..self }
             }
-            (Form::Sequence { sequence, .. }, Some(offset)) => {
-                Self { offset: Some(index * matrices.stride(*sequence, ty.kind) + offset), ..self }
-            }
-            (_, offset) => {
-                let member = &ty.member(index.as_constant().ok_or_else(no_such_part)?)?.decorations;
-                let offset = offset.map(|offset| offset + member.offset.unwrap_or(0));
-                Self { offset, matrices: Matrices::of(member), ..self }
+            (_, offset, _) => {
+                let member = ty.member(index.as_constant().ok_or_else(no_such_part)?)?;
+                let (start, layout) = self.layout.member(member);
+                let place = Self { offset: offset.map(|offset| offset + start), layout, ..self };
+                if member.decorations.volatile { place.volatile() } else { place }
             }
         })
+    }
+
+    /// The same place, where each load sees what other threads have stored.
+    pub fn volatile(self) -> Self {
+        Self { sharing: Sharing::Volatile, ..self }
     }
 
     pub fn is_worth_deferring(&self, ty: &Type) -> bool {
         self.sharing == Sharing::Constant && ty.scalars > MOST_LOADED_AT_ONCE
     }
-
-    fn scalars(&self, ty: &Type) -> Vec<(u32, Kind)> {
-        let mut scalars = Vec::new();
-        self.matrices.lay_out(ty, 0, &mut scalars);
-        scalars
-    }
 }
 
-/// Splits scalars into runs of consecutive words, and single halves.
-fn runs(scalars: &[(u32, Kind)]) -> impl Iterator<Item = &[(u32, Kind)]> {
-    scalars.chunk_by(|&(first, a), &(second, b)| a != Kind::Half && b != Kind::Half && first.wrapping_add(4) == second)
+/// Scalars that one access reaches: consecutive ones that fill whole words, or else a single one.
+struct Run<'s> {
+    /// Nothing for words.
+    unit: Option<Unit>,
+    scalars: &'s [(u32, Kind)],
+}
+
+fn runs(scalars: &[(u32, Kind)]) -> Vec<Run<'_>> {
+    let follows = |&(first, a): &(u32, Kind), &(second, b): &(u32, Kind)| {
+        a.bits() == b.bits() && first.wrapping_add(a.bytes()) == second
+    };
+    let mut runs = Vec::new();
+    for neighbours in scalars.chunk_by(follows) {
+        let (unit, in_words) = match neighbours[0].1.bytes() {
+            1 => (Unit::Byte, neighbours.len() / 4 * 4),
+            2 => (Unit::Half, neighbours.len() / 2 * 2),
+            4 => (Unit::Word, neighbours.len()),
+            _ => (Unit::Long, 0),
+        };
+        let (packed, rest) = neighbours.split_at(in_words);
+        runs.extend((in_words > 0).then_some(Run { scalars: packed, unit: None }));
+        runs.extend(rest.chunks(1).map(|scalars| Run { scalars, unit: Some(unit) }));
+    }
+    runs
+}
+
+impl Run<'_> {
+    fn load<'f>(&self, memory: Memory<'f>, offset: U32<'f>) -> Vec<Word<'f>> {
+        let (start, first) = self.scalars[0];
+        let offset = offset + start;
+        let fields = match self.unit {
+            Some(Unit::Long) => vec![memory.load::<i64>(offset).word()],
+            Some(unit) => vec![memory.load_unit(offset, unit).word()],
+            None => {
+                let words = memory.load_words(offset, self.scalars.len() as u32 * first.bytes() / 4);
+                // A half's conversion reads only its own bits.
+                let field = |word: U32<'f>, at: u32| match first {
+                    Kind::Half => word >> (16 * at),
+                    _ if first.bits() == 32 => word,
+                    _ => word.field(at * first.bits(), first.bits()),
+                };
+                words
+                    .into_iter()
+                    .flat_map(|word| (0..4 / first.bytes()).map(move |at| field(word, at).word()))
+                    .collect()
+            }
+        };
+        fields.into_iter().zip(self.scalars).map(|(bits, &(_, kind))| from_bits(bits, kind)).collect()
+    }
+
+    fn store<'f>(&self, memory: Memory<'f>, offset: U32<'f>, words: &[Word<'f>]) {
+        let (start, first) = self.scalars[0];
+        let offset = offset + start;
+        let fields = Vec::from_iter(words.iter().zip(self.scalars).map(|(&word, &(_, kind))| to_bits(word, kind)));
+        match self.unit {
+            Some(Unit::Long) => memory.store(offset, fields[0].typed::<i64>()),
+            Some(unit) => memory.store_unit(offset, unit, fields[0].typed()),
+            None if first.bits() == 32 => {
+                memory.store_words(offset, &Vec::from_iter(fields.into_iter().map(Word::typed)))
+            }
+            None => {
+                let fields = Vec::from_iter(fields.into_iter().filter_map(|field| Unsigned::new(field, first.bits())));
+                let words = math::regroup_bits(&fields, 32).into_iter().map(|word| word.word().typed());
+                memory.store_words(offset, &Vec::from_iter(words));
+            }
+        }
+    }
 }
 
 impl<'a, 'f> Lowering<'a, 'f> {
     pub fn buffer_pointer(&self, ty: &'a Type, resource: usize, sharing: Sharing) -> Pointer<'a, 'f> {
-        let (zero, is_array) = (self.f.constant(0), matches!(ty.form, Form::Sequence { .. }));
-        let (binding, offset) = (Binding { resource, element: zero }, (!is_array).then_some(zero));
-        Pointer { ty, target: Target::Buffer(BufferPlace { binding, sharing, offset, matrices: Matrices::default() }) }
+        let zero = self.f.constant(0);
+        let region = Region::Buffer(Binding { resource, element: zero });
+        let offset = (!matches!(ty.form, Form::Sequence { .. })).then_some(zero);
+        let layout = Layout::Decorated(Matrices::default());
+        Pointer { ty, target: Target::Buffer(BufferPlace { region, sharing, offset, layout }) }
+    }
+
+    /// A place in a range of the workgroup's memory.
+    pub fn workgroup_place(&self, start: u32, bytes: u32, offset: U32<'f>) -> BufferPlace<'f> {
+        let layout = match self.program.has_workgroup_blocks {
+            true => Layout::Decorated(Matrices::default()),
+            false => Layout::Natural,
+        };
+        BufferPlace {
+            region: Region::Workgroup { start, bytes },
+            sharing: Sharing::Owned,
+            offset: Some(offset),
+            layout,
+        }
     }
 
     /// Runs `body` for each element of a resource that some lane wants, so that the stage sees one at a time.
@@ -129,49 +184,64 @@ impl<'a, 'f> Lowering<'a, 'f> {
         result.get()
     }
 
-    /// Runs `body` on the buffer's memory and the place's offset.
-    fn in_buffer<B: Bundle<'f>>(
+    /// Runs `body` on the region's memory and its size in bytes. Lanes that have no region get `otherwise`.
+    fn in_region<B: Bundle<'f>>(
         &mut self,
         place: &BufferPlace<'f>,
         otherwise: B,
-        body: impl FnOnce(Memory<'f>, U32<'f>) -> B,
+        body: &dyn Fn(Memory<'f>, U32<'f>) -> B,
+    ) -> B {
+        let f = self.f;
+        match place.region {
+            Region::Buffer(binding) => self.for_each_element(binding, otherwise, |this, binding| {
+                let (memory, bytes) = this.environment.buffer(binding, place.sharing);
+                body(memory, bytes)
+            }),
+            Region::AnyBuffer(number) => {
+                let result = f.var(otherwise.clone());
+                for (is_chosen, binding) in self.buffers_numbered(number) {
+                    let place = BufferPlace { region: Region::Buffer(binding), ..*place };
+                    f.when(is_chosen, || result.set(self.in_region(&place, otherwise.clone(), body)));
+                }
+                result.get()
+            }
+            Region::Addressed(number) => {
+                let (memory, bytes) = self.addressed_buffer(number, place.sharing);
+                body(memory, bytes)
+            }
+            Region::Workgroup { start, bytes } => {
+                body(self.environment.workgroup_memory().at(start), f.constant(bytes))
+            }
+        }
+    }
+
+    /// Runs `body` on the place's memory, with its limit, and the place's offset.
+    pub fn in_buffer<B: Bundle<'f>>(
+        &mut self,
+        place: &BufferPlace<'f>,
+        otherwise: B,
+        body: impl Fn(Memory<'f>, U32<'f>) -> B,
     ) -> Result<B> {
         let offset = place.offset.ok_or_else(misused)?;
-        Ok(self.for_each_element(place.binding, otherwise, |this, binding| {
-            let (memory, bytes) = this.environment.buffer(binding, place.sharing);
-            body(memory.limited(bytes), offset)
-        }))
+        Ok(self.in_region(place, otherwise, &|memory, bytes| body(memory.limited(bytes), offset)))
     }
 
     pub fn load_buffer(&mut self, place: &BufferPlace<'f>, ty: &Type) -> Result<Vec<Word<'f>>> {
-        self.in_buffer(place, self.zeros(ty)?, |memory, offset| {
-            let load = |run: &[(u32, Kind)]| match run[0] {
-                (start, Kind::Half) => vec![memory.load_unit(offset + start, Unit::Half).half_to_f32().word()],
-                (start, _) => {
-                    let words = memory.load_words(offset + start, run.len() as u32);
-                    words.into_iter().zip(run).map(|(bits, &(_, kind))| from_bits(bits, kind)).collect()
-                }
-            };
-            runs(&place.scalars(ty)).flat_map(load).collect()
-        })
+        let zeros = self.zeros(ty)?;
+        let scalars = place.layout.scalars(ty);
+        let runs = runs(&scalars);
+        self.in_buffer(place, zeros, |memory, offset| runs.iter().flat_map(|run| run.load(memory, offset)).collect())
     }
 
-    pub fn store_buffer(&mut self, place: &BufferPlace<'f>, ty: &Type, mut words: &[Word<'f>]) -> Result<()> {
+    pub fn store_buffer(&mut self, place: &BufferPlace<'f>, ty: &Type, words: &[Word<'f>]) -> Result<()> {
         if place.sharing == Sharing::Constant {
             return Err(misused());
         }
-        let store = |memory: Memory<'f>, offset: U32<'f>| {
-            for run in runs(&place.scalars(ty)) {
-                let (some, rest) = words.split_at(run.len());
-                match run[0] {
-                    (start, Kind::Half) => {
-                        memory.store_unit(offset + start, Unit::Half, some[0].typed::<f32>().to_half())
-                    }
-                    (start, _) => {
-                        memory.store_words(offset + start, &Vec::from_iter(some.iter().copied().map(to_bits)))
-                    }
-                }
-                words = rest;
+        let scalars = place.layout.scalars(ty);
+        let store = |memory, offset| {
+            let mut rest = words;
+            for run in runs(&scalars) {
+                run.store(memory, offset, rest.split_off(..run.scalars.len()).expect("a word for each scalar"));
             }
         };
         self.unless_helper((), |this| this.in_buffer(place, (), store))
@@ -185,63 +255,7 @@ impl<'a, 'f> Lowering<'a, 'f> {
             return Err(instruction.mismatch());
         };
         let start = place.offset.ok_or_else(misused)?;
-        let length = self.for_each_element(place.binding, self.f.constant(0), |this, binding| {
-            (this.environment.buffer(binding, place.sharing).1.max(start) - start) / *stride
-        });
+        let length = self.in_region(place, self.f.constant(0), &|_, bytes| (bytes.max(start) - start) / *stride);
         self.define(instruction, vec![length.word()])
     }
-
-    pub fn atomic(&mut self, instruction: &Instruction) -> Result<()> {
-        let (f, pointer) = (self.f, self.pointer(instruction.arg(0)?)?);
-        if pointer.ty.scalars != 1 || pointer.ty.kind == Kind::Half {
-            return Err(instruction.mismatch());
-        }
-        let (zero, one) = (f.constant(0), f.constant(1));
-        let mut operand = |at| {
-            let value = self.value(instruction.arg(at)?)?;
-            self.words_as(value, pointer.ty).map(|words| to_bits(words[0]))
-        };
-        let (op, value, comparand) = match instruction.op {
-            Op::AtomicLoad => (Atomic::Or, zero, zero),
-            Op::AtomicIIncrement => (Atomic::Add, one, zero),
-            Op::AtomicIDecrement => (Atomic::Sub, one, zero),
-            Op::AtomicCompareExchange => (Atomic::CompareExchange, operand(4)?, operand(5)?),
-            op => (plain_atomic(op).ok_or_else(|| instruction.unsupported())?, operand(3)?, zero),
-        };
-        let apply = |memory: Memory<'f>, offset| match instruction.op {
-            Op::AtomicLoad => memory.load(offset),
-            _ => memory.atomic(op, offset, value, comparand),
-        };
-        let old = match &pointer.target {
-            Target::Buffer(place) if instruction.op == Op::AtomicLoad => {
-                self.in_buffer(&BufferPlace { sharing: Sharing::Volatile, ..*place }, zero, apply)?
-            }
-            Target::Buffer(place) if place.sharing == Sharing::Constant => return Err(misused()),
-            Target::Buffer(place) => self.unless_helper(zero, |this| this.in_buffer(place, zero, apply))?,
-            Target::Texel(texel) => {
-                self.unless_helper(zero, |this| Ok(this.texel_atomic(texel, op, value, comparand)))?
-            }
-            Target::Flat(..) => self.workgroup_address(&pointer).map(|(memory, offset)| apply(memory, offset))?,
-        };
-        match instruction.op {
-            Op::AtomicStore => Ok(()),
-            _ => self.define(instruction, vec![from_bits(old, pointer.ty.kind)]),
-        }
-    }
-}
-
-fn plain_atomic(op: Op) -> Option<Atomic> {
-    Some(match op {
-        Op::AtomicStore | Op::AtomicExchange => Atomic::Exchange,
-        Op::AtomicIAdd => Atomic::Add,
-        Op::AtomicISub => Atomic::Sub,
-        Op::AtomicSMin => Atomic::SMin,
-        Op::AtomicUMin => Atomic::UMin,
-        Op::AtomicSMax => Atomic::SMax,
-        Op::AtomicUMax => Atomic::UMax,
-        Op::AtomicAnd => Atomic::And,
-        Op::AtomicOr => Atomic::Or,
-        Op::AtomicXor => Atomic::Xor,
-        _ => return None,
-    })
 }

@@ -7,15 +7,22 @@ use super::Lowering;
 use super::access::{Pointer, Storage, Target, misused};
 use super::image::Handle;
 use super::value::{Value, data};
-use crate::ir::{SubroutineId, Word};
+use crate::ir::{self, SubroutineId, Word};
 use crate::shader::Binding;
 use crate::shader::error::Result;
 use crate::shader::program::Function;
 use crate::shader::spirv::{Id, Instruction, Type};
 
-/// A function, with the parameter, resource and element of each image and sampler that it is given.
+/// What the calls that share a subroutine agree on.
 #[derive(PartialEq, Eq, Hash)]
-pub struct Variant(Id, Vec<(usize, usize, u32)>);
+pub struct Variant {
+    function: Id,
+    /// The parameter, resource and element of each image and sampler.
+    handles: Vec<(usize, usize, u32)>,
+    /// For each word of the arguments, its bits if it is a constant that changes results: zero as a factor, or an
+    /// exponent. A function then gives what it would if it were inlined.
+    constants: Vec<Option<u64>>,
+}
 
 /// How one argument reaches a subroutine.
 enum Passed<'a, 'f> {
@@ -58,7 +65,7 @@ impl<'a, 'f> Lowering<'a, 'f> {
                 fixed.push((at, resource, element.as_constant()?));
             }
         }
-        Some(Variant(function, fixed))
+        Some(Variant { function, handles: fixed, constants: Vec::new() })
     }
 
     fn handle_in(&mut self, argument: &Value<'a, 'f>) -> Option<Handle<'f>> {
@@ -74,7 +81,7 @@ impl<'a, 'f> Lowering<'a, 'f> {
 
     fn call_subroutine(
         &mut self,
-        variant: Variant,
+        mut variant: Variant,
         function: &'a Function,
         arguments: Vec<Value<'a, 'f>>,
     ) -> Result<Value<'a, 'f>> {
@@ -93,10 +100,16 @@ impl<'a, 'f> Lowering<'a, 'f> {
                     Passed::Copy(ty)
                 }
             });
+            let matters = |word: &Word, bits| {
+                !self.program.usage(id).changes
+                    && (self.program.exponents.contains(&id) || (word.ty() == ir::Type::F32 && bits == 0))
+            };
+            let new = &words[variant.constants.len()..];
+            variant.constants.extend(new.iter().map(|word| word.as_constant().filter(|&bits| matters(word, bits))));
         }
         let subroutine = match self.subroutines.get(&variant) {
             Some(&subroutine) => subroutine,
-            None => self.subroutine(function, &passing, &words)?,
+            None => self.subroutine(function, &passing, &words, &variant.constants)?,
         };
         self.subroutines.insert(variant, subroutine);
         let mut results = self.f.call(subroutine, &words).into_iter();
@@ -119,10 +132,12 @@ impl<'a, 'f> Lowering<'a, 'f> {
         function: &'a Function,
         passing: &[Passed<'a, 'f>],
         words: &[Word],
+        constants: &[Option<u64>],
     ) -> Result<SubroutineId> {
         let (f, mut failure) = (self.f, Ok(()));
         let subroutine = f.subroutine(&Vec::from_iter(words.iter().map(|word| word.ty())), |parameters| {
-            self.subroutine_body(function, passing, parameters)
+            let known = |(word, bits): (Word<'f>, &Option<u64>)| bits.map_or(word, |bits| word.with_bits(bits));
+            self.subroutine_body(function, passing, parameters.into_iter().zip(constants).map(known).collect())
                 .map_err(|error| failure = Err(error))
                 .unwrap_or_default()
         });

@@ -7,6 +7,7 @@ use super::Lowering;
 use super::value::{Value, data};
 use crate::ir::{Bool, Bundle, Label, Var, Word};
 use crate::shader::error::{Result, invalid};
+use crate::shader::math::Unsigned;
 use crate::shader::program::{Case, Effects, Function, Node};
 use crate::shader::spirv::{Id, Instruction, Type};
 use crate::shader::{Stage, limits};
@@ -85,6 +86,7 @@ impl<'a, 'f> Lowering<'a, 'f> {
             }
             Node::Return(value) => self.give(*value),
             Node::Discard => {
+                self.terminated.set(f.constant(true));
                 self.demote();
                 let innermost = self.frame.labels.last().map(|&(_, label)| label);
                 innermost.or(self.frame.end.as_ref().map(|end| end.0)).into_iter().for_each(|label| f.exit(label));
@@ -106,9 +108,14 @@ impl<'a, 'f> Lowering<'a, 'f> {
     }
 
     fn switch(&mut self, selector: Id, cases: &'a [Case]) -> Result<()> {
-        let (f, selector) = (self.f, self.scalar::<u32>(selector)?);
+        let f = self.f;
+        let kind = self.data(selector)?.ty.kind;
+        let word = self.words(selector)?.first().and_then(|&word| Unsigned::new(word, kind.bits()));
+        let selector = word.ok_or_else(|| invalid("a switch's selector is not an integer"))?;
         let never = f.constant(false);
-        let listed = |case: &Case| case.literals.iter().fold(never, |any, &literal| any | selector.eq(literal));
+        let listed = |case: &Case| {
+            case.literals.iter().fold(never, |any, &literal| any | selector.eq((literal & kind.ones()) as i64))
+        };
         let matches: Vec<_> = cases.iter().map(listed).collect();
         let unlisted = !matches.iter().fold(never, |any, &matches| any | matches);
         let (outer, mut fell) = (self.frame.case, never);
@@ -153,6 +160,8 @@ impl<'a, 'f> Lowering<'a, 'f> {
     }
 
     pub fn barrier(&mut self, instruction: &Instruction) -> Result<()> {
+        // The last vector's fence follows all that comes before the barrier, and precedes all that comes after.
+        self.memory_barrier(instruction.arg(1)?, instruction.arg(2)?)?;
         if self.program.interface.barriers && Effects::of(&self.program.module, instruction)?.barriers {
             self.f.barrier();
         }

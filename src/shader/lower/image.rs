@@ -137,7 +137,7 @@ impl<'a, 'f> Lowering<'a, 'f> {
 
     fn define_channels(&mut self, instruction: &Instruction, words: [Word<'f>; 4]) -> Result<()> {
         let ty = self.result_type(instruction)?;
-        if ty.kind.ir() == IrType::Bool {
+        if ty.kinds()?.iter().any(|kind| kind.ir().bits() != 32) {
             return Err(instruction.mismatch());
         }
         let channels = words.into_iter().take(ty.scalars as usize);
@@ -264,7 +264,7 @@ impl<'a, 'f> Lowering<'a, 'f> {
         options: &Options,
     ) -> Result<()> {
         let (texel, given) = (self.texel(image, write.arg(1)?, options)?, self.words(write.arg(2)?)?);
-        let ty = given.first().map(|word| word.ty()).filter(|&ty| ty != IrType::Bool && image.ty.storage);
+        let ty = given.first().map(|word| word.ty()).filter(|&ty| ty.bits() == 32 && image.ty.storage);
         let ty = ty.filter(|&ty| given.iter().all(|word| word.ty() == ty)).ok_or_else(|| write.mismatch())?;
         let channels = from_fn(|at| given.get(at).copied().unwrap_or(self.f.word(ty, 0)));
         self.unless_helper((), |this| {

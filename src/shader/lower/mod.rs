@@ -3,21 +3,26 @@
 //! Operands are checked as they are read, so that no input can make the builder panic.
 
 mod access;
+mod address;
+mod array;
+mod atomic;
 mod buffer;
 mod call;
 mod check;
 mod control;
+mod derivative;
 mod image;
-mod quad;
+mod subgroup;
 mod value;
 mod variable;
 
 use super::error::{Result, invalid};
-use super::operations::{self, Arguments};
+use super::math::Float;
+use super::operations;
 use super::program::Program;
 use super::spirv::{Id, Instruction};
 use super::{Environment, Outputs, limits, math};
-use crate::ir::{Bool, Builder, F32, Label, Private, SubroutineId, Var, Word};
+use crate::ir::{Bool, Builder, Label, SubroutineId, Var, Word};
 use rspirv::spirv::{GlslStd450Op, Op};
 use rustc_hash::FxHashMap;
 use value::Value;
@@ -30,12 +35,14 @@ struct Lowering<'a, 'f> {
     values: FxHashMap<Id, Value<'a, 'f>>,
     phis: FxHashMap<Id, Var<'f, Vec<Word<'f>>>>,
     /// The memory of the variables that are too large for registers.
-    arrays: FxHashMap<Id, Private<'f>>,
+    arrays: FxHashMap<Id, array::Array<'f>>,
     subroutines: FxHashMap<call::Variant, SubroutineId>,
     frame: control::Frame<'a, 'f>,
     /// Where a lane goes that has nothing left to do: the end of the entry point or of the subroutine.
     stop: Option<Label>,
     discarded: Var<'f, Bool<'f>>,
+    /// The discarded lanes that count as ended, though they may go on as helpers.
+    terminated: Var<'f, Bool<'f>>,
     depth: usize,
     /// The instructions and scalars handled so far, and the builder's size before the first.
     work: usize,
@@ -54,6 +61,7 @@ pub fn lower<'f>(program: &Program, f: &'f Builder, environment: &mut dyn Enviro
         frame: control::Frame::default(),
         stop: None,
         discarded: f.var(f.constant(false)),
+        terminated: f.var(f.constant(false)),
         depth: 0,
         work: 0,
         first_value: f.size(),
@@ -80,20 +88,25 @@ impl<'a, 'f> Lowering<'a, 'f> {
         self.locate(instruction);
         match instruction.op {
             Line if self.is_checked() => Ok(()),
-            Nop | NoLine | MemoryBarrier => Ok(()),
+            Nop | NoLine | AssumeTrueKHR => Ok(()),
             Line => instruction.arg(1).map(|line| self.f.set_line(line)),
             Undef => self.define(instruction, self.zeros(self.result_type(instruction)?)?),
             Phi => self.phi(instruction),
-            CopyObject => self.value(instruction.arg(0)?).map(|value| self.name(instruction.id, value)),
+            CopyObject | ExpectKHR => self.value(instruction.arg(0)?).map(|value| self.name(instruction.id, value)),
             Variable => self.declare_local(instruction),
-            AccessChain | InBoundsAccessChain => self.access_chain(instruction),
+            AccessChain | InBoundsAccessChain | PtrAccessChain | InBoundsPtrAccessChain => {
+                self.access_chain(instruction)
+            }
+            PtrDiff => self.pointer_difference(instruction),
             Load | Store | CopyMemory => self.load_or_store(instruction),
             ArrayLength => self.array_length(instruction),
             CompositeConstruct | CompositeExtract | CompositeInsert | VectorShuffle | CopyLogical => {
                 self.composite(instruction)
             }
-            ExtInst => self.built_in_function(instruction),
+            CompositeConstructReplicateEXT => self.composite(instruction),
+            ExtInst | ExtInstWithForwardRefsKHR => self.built_in_function(instruction),
             FunctionCall => self.call(instruction),
+            MemoryBarrier => self.memory_barrier(instruction.arg(0)?, instruction.arg(1)?),
             ControlBarrier => self.barrier(instruction),
             DemoteToHelperInvocation => {
                 self.demote();
@@ -119,27 +132,24 @@ impl<'a, 'f> Lowering<'a, 'f> {
         let ty = self.result_type(instruction)?;
         if self.is_checked() && matches!(instruction.op, Op::VectorExtractDynamic | Op::VectorInsertDynamic) {
             let index =
-                self.scalar(instruction.arg(if instruction.op == Op::VectorExtractDynamic { 1 } else { 2 })?)?;
+                self.index(instruction.arg(if instruction.op == Op::VectorExtractDynamic { 1 } else { 2 })?)?;
             let vector = self.data(instruction.arg(0)?)?;
             self.check_index(vector.ty, index);
         }
+        if self.program.reciprocal_divisions.contains(&instruction.id) {
+            return self.define_by(instruction, instruction.ids(), |x| x.two(|a: Float, b: Float| a * (1.0 / b)));
+        }
         let Some(fusion) = self.program.fusions.get(&instruction.id) else {
             let operands = self.operands(instruction.ids())?;
-            if !self.program.reciprocal_divisions.contains(&instruction.id) {
-                return self.define(instruction, operations::compute(instruction, ty, &operands)?);
-            }
-            let quotients = Arguments { instruction, operands: &operands }.two(|a: F32, b: F32| a * (1.0 / b))?;
-            return self.define(instruction, operations::rounded(ty, quotients));
+            return self.define(instruction, operations::compute(ty, &self.arguments(instruction, &operands))?);
         };
         let [a, b] = fusion.factors;
-        let operands = self.operands([a, b, instruction.arg(1 - fusion.side)?])?;
-        let fused = |a: F32<'f>, b: F32<'f>, term: F32<'f>| match (instruction.op, fusion.side) {
+        let fused = |a: Float<'f>, b: Float<'f>, term: Float<'f>| match (instruction.op, fusion.side) {
             (Op::FAdd, _) => math::multiply_add(a, b, term),
             (_, 0) => math::multiply_add(a, b, -term),
             _ => math::multiply_add(a, -b, term),
         };
-        let sums = Arguments { instruction, operands: &operands }.three(fused)?;
-        self.define(instruction, operations::rounded(ty, sums))
+        self.define_by(instruction, [a, b, instruction.arg(1 - fusion.side)?], |x| x.three(fused))
     }
 
     fn built_in_function(&mut self, instruction: &Instruction) -> Result<()> {
@@ -148,13 +158,17 @@ impl<'a, 'f> Lowering<'a, 'f> {
         if matches!(function, InterpolateAtCentroid | InterpolateAtSample | InterpolateAtOffset) {
             return self.interpolate(instruction, function);
         }
+        if let Some(&operands) = self.program.powers.get(&instruction.id) {
+            return self.define_by(instruction, operands, |x| x.two(math::pow));
+        }
         let gives_through_pointer = matches!(function, Modf | Frexp);
         let operands = self.operands(instruction.ids().skip(1).take(if gives_through_pointer { 1 } else { 3 }))?;
-        let arguments = Arguments { instruction, operands: &operands };
+        let arguments = self.arguments(instruction, &operands);
         let mut words = operations::built_in(function, self.result_type(instruction)?, &arguments)?;
         if gives_through_pointer {
-            let second = words.split_off(words.len() / 2);
-            self.store(&self.pointer(instruction.arg(3)?)?, &second)?;
+            let pointer = self.pointer(instruction.arg(3)?)?;
+            let second = operations::rounded(pointer.ty, words.split_off(words.len() / 2))?;
+            self.store(&pointer, &second)?;
         }
         self.define(instruction, words)
     }
@@ -169,7 +183,7 @@ impl<'a, 'f> Lowering<'a, 'f> {
             return self.load_or_defer(pointer).map(|value| self.name(instruction.id, value));
         }
         let operands = instruction.ids().map(|id| self.data(id)).collect::<Result<Vec<_>>>()?;
-        let parts = operations::rearrange(instruction, &operands)?;
+        let parts = operations::rearrange(instruction, self.result_type(instruction)?, &operands)?;
         self.define_scalars(instruction, parts.ok_or_else(|| instruction.mismatch())?)
     }
 }

@@ -3,13 +3,14 @@
 use super::Lowering;
 use super::access::Pointer;
 use super::image::Handle;
-use crate::ir::{self, U32, Val, Word};
+use crate::ir::{self, Val, Word};
 use crate::shader::error::{Result, invalid};
-use crate::shader::math;
-use crate::shader::operations::{self, Operand};
+use crate::shader::math::{self, Signed, Unsigned};
+use crate::shader::operations::{self, Arguments, Operand};
 use crate::shader::program::Slot;
 use crate::shader::spirv::{Id, Instruction, Kind, Type};
-use crate::shader::{Place, Varying};
+use crate::shader::{Place, ScalarType, Varying};
+use std::rc::Rc;
 
 #[derive(Clone)]
 pub enum Value<'a, 'f> {
@@ -27,7 +28,8 @@ pub type Data<'a, 'f> = Operand<'a, Scalar<'a, 'f>>;
 pub enum Scalar<'a, 'f> {
     Word(Word<'f>),
     /// Asked for where it is used, so that it takes no register until then, and is not read at all if it is not.
-    Input(&'a Slot, Kind),
+    /// It has a slot for each of its words.
+    Input(&'a [Slot], Kind),
 }
 
 impl Scalar<'_, '_> {
@@ -39,21 +41,26 @@ impl Scalar<'_, '_> {
     }
 }
 
-/// A scalar as memory holds it.
-pub fn to_bits(word: Word) -> U32 {
-    if word.ty() == ir::Type::Bool { word.typed::<bool>().select(1u32, 0) } else { word.to_bits() }
-}
-
-pub fn from_bits(bits: U32, kind: Kind) -> Word {
-    if kind == Kind::Bool { bits.ne(0).word() } else { bits.word().with_type(kind.ir()) }
-}
-
 /// A word that the stage gave, in the shader's type.
 pub fn from_stage(word: Word, kind: Kind) -> Word {
-    match kind {
-        Kind::Half => math::round_to_half(word.typed()).word(),
-        _ => word.with_type(kind.ir()),
+    operations::narrowed(word.with_type(kind.ir()), kind)
+}
+
+/// The 32-bit words that a scalar is for the stage.
+pub fn to_stage(scalar: Word, kind: Kind) -> Vec<Word> {
+    match Signed::new(scalar, kind.bits()) {
+        _ if kind.bits() == 64 => {
+            math::regroup_bits(&[Unsigned::of(scalar.bits())], 32).into_iter().map(Unsigned::word).collect()
+        }
+        Some(signed) if kind.scalar_type() == ScalarType::Signed => vec![signed.word()],
+        _ => vec![scalar],
     }
+}
+
+/// The scalars of an input, which has these slots.
+pub fn inputs<'a, 'f>(ty: &Type, mut slots: &'a [Slot]) -> Result<Rc<[Scalar<'a, 'f>]>> {
+    let input = |kind: Kind| Some(Scalar::Input(slots.split_off(..kind.bits().div_ceil(32) as usize)?, kind));
+    ty.kinds()?.into_iter().map(input).collect::<Option<_>>().ok_or_else(|| invalid("an input has too few words"))
 }
 
 /// Checks that scalars of these types make up a `ty`.
@@ -105,7 +112,8 @@ impl<'a, 'f> Lowering<'a, 'f> {
         let data = match value {
             Value::Data(data) => data,
             Value::Deferred(pointer) => self.load(&pointer)?,
-            _ => return Err(invalid("a pointer, image or sampler is used as a number")),
+            Value::Pointer(pointer) => self.address_of(&pointer)?,
+            Value::Handle(_) => return Err(invalid("an image or sampler is used as a number")),
         };
         self.spend(data.parts.len() / 4).map(|()| data)
     }
@@ -130,6 +138,27 @@ impl<'a, 'f> Lowering<'a, 'f> {
         ids.into_iter().take(4).map(operand).collect()
     }
 
+    /// Defines the result of `instruction` as what `formula` makes of the values `ids`, narrowed to its type.
+    pub fn define_by(
+        &mut self,
+        instruction: &Instruction,
+        ids: impl IntoIterator<Item = Id>,
+        formula: impl FnOnce(&Arguments<'_, 'f>) -> Result<Vec<Word<'f>>>,
+    ) -> Result<()> {
+        let operands = self.operands(ids)?;
+        let words = formula(&self.arguments(instruction, &operands))?;
+        self.define(instruction, operations::rounded(self.result_type(instruction)?, words)?)
+    }
+
+    pub fn arguments<'x>(
+        &self,
+        instruction: &'x Instruction,
+        operands: &'x [Operand<'x, Word<'f>>],
+    ) -> Arguments<'x, 'f> {
+        let floats = self.program.floats.with(self.program.module.decorations(instruction.id).floats);
+        Arguments { instruction, operands, floats }
+    }
+
     /// At least `count` scalars of one type.
     pub fn vector<T: ir::Scalar>(&mut self, id: Id, count: usize) -> Result<Vec<Val<'f, T>>> {
         let values = operations::typed(&self.words(id)?).filter(|values| values.len() >= count);
@@ -145,13 +174,22 @@ impl<'a, 'f> Lowering<'a, 'f> {
         self.spend(parts.len())?;
         let resolve = |part: &Scalar<'a, 'f>| match *part {
             Scalar::Word(word) => Ok(word),
-            Scalar::Input(&Slot::Varying(varying), kind) => Ok(from_stage(self.input(varying, place), kind)),
-            Scalar::Input(&Slot::BuiltIn(name, at, _), kind) => {
-                Ok(from_stage(self.environment.built_in(name, at), kind))
+            Scalar::Input(&[slot], kind) => Ok(from_stage(self.slot_word(slot, place)?, kind)),
+            Scalar::Input(slots, kind) => {
+                let half = |&slot| Ok(Unsigned::of(self.slot_word(slot, place)?.with_type(ir::Type::I32)));
+                let halves = slots.iter().map(half).collect::<Result<Vec<_>>>()?;
+                Ok(from_stage(math::regroup_bits(&halves, 64)[0].word(), kind))
             }
-            Scalar::Input(&Slot::Derived(name, at), _) => self.derived_built_in(name, at),
         };
         parts.iter().map(resolve).collect()
+    }
+
+    fn slot_word(&mut self, slot: Slot, place: Option<Place<'f>>) -> Result<Word<'f>> {
+        match slot {
+            Slot::Varying(varying) => Ok(self.input(varying, place)),
+            Slot::BuiltIn(name, at, _) => Ok(self.environment.built_in(name, at)),
+            Slot::Derived(name, at) => self.derived_built_in(name, at),
+        }
     }
 
     fn input(&mut self, varying: Varying, place: Option<Place<'f>>) -> Word<'f> {
@@ -168,9 +206,10 @@ pub fn data<'a, 'f>(ty: &'a Type, words: Vec<Word<'f>>) -> Data<'a, 'f> {
     Operand { ty, parts: words.into_iter().map(Scalar::Word).collect() }
 }
 
+/// Nothing unless all are constants that fit a word.
 pub fn constant_bits(parts: &[Scalar]) -> Option<Vec<u32>> {
     let bits = |part: &Scalar| match *part {
-        Scalar::Word(word) => word.as_constant().map(|bits| bits as u32),
+        Scalar::Word(word) => word.as_constant().filter(|_| word.ty().bits() <= 32).map(|bits| bits as u32),
         Scalar::Input(..) => None,
     };
     parts.iter().map(bits).collect()

@@ -1,8 +1,9 @@
 //! Gives each variable a place: none if it never changes, registers if it is small, or else memory.
 
 use super::Lowering;
-use super::access::{Pointer, Register, Storage};
-use super::value::{Scalar, Value, conform, constant_bits, data, to_bits};
+use super::access::{Pointer, Register, Storage, Target};
+use super::array::Array;
+use super::value::{Value, conform, constant_bits, data, inputs, to_stage};
 use crate::ir::Word;
 use crate::shader::error::{Result, invalid};
 use crate::shader::operations::Operand;
@@ -27,11 +28,14 @@ impl<'a, 'f> Lowering<'a, 'f> {
                     self.name(*id, Value::Pointer(self.buffer_pointer(ty, resource, sharing)));
                     continue;
                 }
-                Home::Input(ref slots) => Storage::Values(
-                    slots.iter().zip(ty.kinds()?).map(|(slot, kind)| Scalar::Input(slot, kind)).collect(),
-                ),
+                Home::Input(ref slots) => Storage::Values(inputs(ty, slots)?),
                 Home::Output(_) => self.registers(self.zeros(ty)?),
-                Home::Workgroup { offset } => Storage::Workgroup { offset, bytes: ty.scalars * 4 },
+                // Its initializer can only be zeros, which it has.
+                Home::Workgroup { offset, bytes } => {
+                    let target = Target::Buffer(self.workgroup_place(offset, bytes, self.f.constant(0)));
+                    self.name(*id, Value::Pointer(Pointer { ty, target }));
+                    continue;
+                }
                 Home::Handles { resource } => Storage::Handles { resource },
             };
             let pointer = Pointer::to(ty, storage);
@@ -54,9 +58,9 @@ impl<'a, 'f> Lowering<'a, 'f> {
             limits::VALUE_SCALARS.check(ty.scalars as usize)?;
             let is_never_copied = variable.op == Op::FunctionParameter && ty.scalars > MOST_ARGUMENT_SCALARS;
             if (self.program.usage(variable.id).widely_indexed || ty.scalars > MOST_REGISTERS) && !is_never_copied {
-                bytes += ty.scalars as usize * 4;
+                bytes += Array::bytes_for(ty);
                 limits::PRIVATE_BYTES.check(bytes)?;
-                self.arrays.insert(variable.id, self.f.private(ty.scalars));
+                self.arrays.insert(variable.id, Array::new(self.f, ty));
             }
         }
         Ok(())
@@ -86,7 +90,7 @@ impl<'a, 'f> Lowering<'a, 'f> {
         let pointer = match (initial, array) {
             (Some(Value::Deferred(pointer)), _) if !changes => pointer,
             (None, Some(array)) => {
-                self.f.count(0, ty.scalars, 1, |index| array.initialize(index, self.f.constant(0)));
+                array.clear(self.f);
                 Pointer::to(ty, Storage::Array(array))
             }
             (initial, _) => {
@@ -101,7 +105,7 @@ impl<'a, 'f> Lowering<'a, 'f> {
                     }
                     Some(array) => {
                         for (index, word) in (0..).zip(self.resolve(&parts, None)?) {
-                            array.initialize(self.f.constant(index), to_bits(word));
+                            array.initialize(self.f.constant(index), word);
                         }
                         Pointer::to(ty, Storage::Array(array))
                     }
@@ -127,14 +131,17 @@ impl<'a, 'f> Lowering<'a, 'f> {
         for global in &self.program.globals {
             let Home::Output(slots) = &global.home else { continue };
             let registers = self.pointer(global.id)?.registers().ok_or_else(|| invalid("an output is lost"))?;
-            for (slot, Register { var, written }) in slots.iter().zip(registers.iter()) {
+            let words = registers.iter().zip(global.ty.kinds()?).flat_map(|(Register { var, written }, kind)| {
+                to_stage(var.get(), kind).into_iter().map(move |word| (word, written))
+            });
+            for (slot, (word, written)) in slots.iter().zip(words) {
                 match (*slot, built_ins.last_mut()) {
-                    (Slot::Varying(varying), _) => varyings.push((varying, var.get())),
+                    (Slot::Varying(varying), _) => varyings.push((varying, word)),
                     (Slot::BuiltIn(_, 1.., _), Some((_, words, any_written))) => {
-                        words.push(var.get());
+                        words.push(word);
                         *any_written |= written.get();
                     }
-                    (Slot::BuiltIn(name, ..), _) => built_ins.push((name, vec![var.get()], written.get())),
+                    (Slot::BuiltIn(name, ..), _) => built_ins.push((name, vec![word], written.get())),
                     (Slot::Derived(..), _) => {}
                 }
             }

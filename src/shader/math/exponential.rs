@@ -1,7 +1,7 @@
 //! Powers, logarithms and hyperbolic functions. Results too small to be normal are zero.
 
 use super::{polynomial, times_sign};
-use crate::ir::{F32, I32};
+use crate::ir::F32;
 use std::f32::consts::{FRAC_1_SQRT_2, LN_2, LOG2_E};
 
 /// 2^x, for x from 0 to 1.
@@ -103,23 +103,4 @@ pub fn acosh(x: F32) -> F32 {
 
 pub fn atanh(x: F32) -> F32 {
     log2((1.0 + x) / (1.0 - x)) * (0.5 * LN_2)
-}
-
-pub fn ldexp<'f>(x: F32<'f>, exponent: I32<'f>) -> F32<'f> {
-    let power = |exponent: I32<'f>| ((exponent + BIAS) << MANTISSA_BITS).cast::<f32>();
-    // Enough to take any float past either end of the range, which two powers cannot span.
-    let exponent = exponent.clamp(-300, 300);
-    let third = (exponent * 85) >> 8;
-    x * power(third) * power(third) * power(exponent - third - third)
-}
-
-/// A fraction from a half to one, and its exponent.
-pub fn frexp(x: F32) -> (F32, I32) {
-    const BOOST: i32 = 32;
-    let tiny = x.abs().lt(f32::MIN_POSITIVE);
-    let bits = tiny.select(x * (1u64 << BOOST) as f32, x).to_bits().signed();
-    let exponent = ((bits >> MANTISSA_BITS) & 0xFF) - tiny.select(BIAS - 1 + BOOST, BIAS - 1);
-    let fraction = ((bits & (i32::MIN | MANTISSA)) | 0.5f32.to_bits() as i32).cast::<f32>();
-    let zero = x.eq(0.0);
-    (zero.select(x, fraction), zero.select(0, exponent))
 }

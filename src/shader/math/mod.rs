@@ -4,14 +4,20 @@
 //! rest fitted again.
 
 mod common;
+mod conversion;
 mod exponential;
+mod float;
 mod geometry;
+mod int;
 mod integer;
 mod trigonometry;
 
 pub use common::*;
+pub use conversion::*;
 pub use exponential::*;
+pub use float::Float;
 pub use geometry::*;
+pub use int::{Int, Signed, Unsigned};
 pub use integer::*;
 pub use trigonometry::*;
 
@@ -28,5 +34,5 @@ fn polynomial<'f>(x: F32<'f>, coefficients: &[f32]) -> F32<'f> {
 /// Flips the sign of `x` where `source` is negative. A NaN's sign differs between CPUs, so `x` must be NaN wherever
 /// `source` is.
 fn times_sign<'f>(x: F32<'f>, source: F32<'f>) -> F32<'f> {
-    (x.cast::<u32>() ^ (source.cast::<u32>() & SIGN)).cast()
+    (x.cast::<u32>() ^ (source.cast::<u32>() & SIGN)).cast::<f32>().computed()
 }

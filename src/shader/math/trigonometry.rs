@@ -32,7 +32,7 @@ pub fn sin(x: F32) -> F32 {
 
 pub fn cos(x: F32) -> F32 {
     let (turns, sign) = reduce(x);
-    (polynomial(turns * turns, &COSINE).cast::<u32>() ^ sign).cast()
+    (polynomial(turns * turns, &COSINE).cast::<u32>() ^ sign).cast::<f32>().computed()
 }
 
 pub fn tan(x: F32) -> F32 {

@@ -2,32 +2,33 @@
 
 use super::instructions::both;
 use super::{Arguments, rounded, words};
-use crate::ir::{F32, I32, U32, Word};
+use crate::ir::{F32, U32, Word};
 use crate::shader::error::{Result, unsupported};
-use crate::shader::math::{self, Fields};
+use crate::shader::math::{self, Fields, Float, Signed, Unsigned};
 use crate::shader::spirv::Type;
 use rspirv::spirv::GlslStd450Op::{self, *};
 use std::f32::consts::PI;
 
 /// `Modf` and `Frexp` give both of their results, like the forms that give a struct.
 pub fn built_in<'f>(function: GlslStd450Op, ty: &Type, x: &Arguments<'_, 'f>) -> Result<Vec<Word<'f>>> {
+    let exponent_bits = ty.member(1).map_or(32, |member| member.ty.kind.bits());
     let result = match function {
-        Round | RoundEven => x.one(F32::round),
-        Trunc => x.one(F32::trunc),
-        Floor => x.one(F32::floor),
-        Ceil => x.one(F32::ceil),
+        Round | RoundEven => x.one(Float::round),
+        Trunc => x.one(Float::trunc),
+        Floor => x.one(Float::floor),
+        Ceil => x.one(Float::ceil),
         Fract => x.one(math::fract),
-        FAbs => x.one(F32::abs),
+        FAbs => x.one(Float::abs),
         FSign => x.one(math::sign),
         FMin | NMin => x.two(math::min),
         FMax | NMax => x.two(math::max),
-        FClamp | NClamp => x.three(|a: F32, low: F32, high: F32| a.clamp(low, high)),
+        FClamp | NClamp => x.three(math::clamp),
         FMix => x.three(math::mix),
         Step => x.two(math::step),
         SmoothStep => x.three(math::smoothstep),
-        Fma => x.three(|a: F32, b: F32, c: F32| a.mul_add(b, c)),
-        Modf | ModfStruct => both(x.one(|a: F32| a - a.trunc()), x.one(F32::trunc)),
-        Frexp | FrexpStruct => both(x.one(|a| math::frexp(a).0), x.one(|a| math::frexp(a).1)),
+        Fma => x.three(|a: Float, b: Float, c: Float| a.mul_add(b, c)),
+        Modf | ModfStruct => both(x.one(math::signed_fract), x.one(Float::trunc)),
+        Frexp | FrexpStruct => both(x.one(|a| math::frexp(a).0), x.one(|a| math::frexp(a).1.resized(exponent_bits))),
         Ldexp => x.two(math::ldexp),
 
         Radians => x.one(|a: F32| a * (PI / 180.0)),
@@ -50,20 +51,20 @@ pub fn built_in<'f>(function: GlslStd450Op, ty: &Type, x: &Arguments<'_, 'f>) ->
         Log => x.one(math::log),
         Exp2 => x.one(math::exp2),
         Log2 => x.one(math::log2),
-        Sqrt => x.one(F32::sqrt),
+        Sqrt => x.one(Float::sqrt),
         InverseSqrt => x.one(math::inverse_sqrt),
 
-        SAbs => x.one(I32::abs),
-        SSign => x.one(|a: I32| a.clamp(-1, 1)),
-        UMin => x.two(|a: U32, b: U32| a.min(b)),
-        UMax => x.two(|a: U32, b: U32| a.max(b)),
-        SMin => x.two(|a: I32, b: I32| a.min(b)),
-        SMax => x.two(|a: I32, b: I32| a.max(b)),
-        UClamp => x.three(|a: U32, low: U32, high: U32| a.clamp(low, high)),
-        SClamp => x.three(|a: I32, low: I32, high: I32| a.clamp(low, high)),
-        FindILsb => x.one(math::lowest_bit),
-        FindUMsb => x.one(math::highest_bit),
-        FindSMsb => x.one(math::highest_signed_bit),
+        SAbs => x.one(|a: Signed| a.max(-a)),
+        SSign => x.one(|a: Signed| a.max(-1).min(1)),
+        UMin => x.two(|a: Unsigned, b: Unsigned| a.min(b)),
+        UMax => x.two(|a: Unsigned, b: Unsigned| a.max(b)),
+        SMin => x.two(|a: Signed, b: Signed| a.min(b)),
+        SMax => x.two(|a: Signed, b: Signed| a.max(b)),
+        UClamp => x.three(|a: Unsigned, low: Unsigned, high: Unsigned| a.max(low).min(high)),
+        SClamp => x.three(|a: Signed, low: Signed, high: Signed| a.max(low).min(high)),
+        FindILsb => x.one(|a| math::lowest_bit(a).resized(ty.kind.bits())),
+        FindUMsb => x.one(|a| math::highest_bit(a).resized(ty.kind.bits())),
+        FindSMsb => x.one(|a| math::highest_signed_bit(a).resized(ty.kind.bits())),
 
         PackSnorm4x8 => x.pack(Fields { count: 4, signed: true }),
         PackUnorm4x8 => x.pack(Fields { count: 4, signed: false }),
@@ -73,15 +74,16 @@ pub fn built_in<'f>(function: GlslStd450Op, ty: &Type, x: &Arguments<'_, 'f>) ->
         UnpackUnorm4x8 => x.unpack(Fields { count: 4, signed: false }),
         UnpackSnorm2x16 => x.unpack(Fields { count: 2, signed: true }),
         UnpackUnorm2x16 => x.unpack(Fields { count: 2, signed: false }),
-        PackHalf2x16 => x.exactly::<f32>(0, 2).map(|v| words([v[0].to_half() | v[1].to_half() << 16])),
-        UnpackHalf2x16 => x.scalar::<u32>(0).map(|word| words([word, word >> 16].map(U32::half_to_f32))),
+        PackHalf2x16 => x.exactly::<F32>(0, 2).map(|v| words([v[0].to_half() | v[1].to_half() << 16])),
+        UnpackHalf2x16 => x.scalar::<U32>(0).map(|word| words([word, word >> 16].map(U32::half_to_f32))),
+        PackDouble2x32 | UnpackDouble2x32 => x.bitcast(ty),
 
         Length | Distance | Normalize | Cross | FaceForward | Reflect | Refract | Determinant | MatrixInverse => {
             x.geometry(function).map(words)
         }
         _ => Err(unsupported(format!("the function {function:?}"))),
     };
-    Ok(rounded(ty, result?))
+    rounded(ty, result?)
 }
 
 impl<'f> Arguments<'_, 'f> {
@@ -93,9 +95,9 @@ impl<'f> Arguments<'_, 'f> {
         Ok(words(fields.unpack(self.scalar(0)?)))
     }
 
-    fn geometry(&self, function: GlslStd450Op) -> Result<Vec<F32<'f>>> {
-        let a = self.get::<f32>(0)?;
-        let other = |at| self.exactly::<f32>(at, a.len());
+    fn geometry(&self, function: GlslStd450Op) -> Result<Vec<Float<'f>>> {
+        let a = self.get::<Float>(0)?;
+        let other = |at| self.exactly::<Float>(at, a.len());
         Ok(match (function, a.len()) {
             (Length, _) => vec![math::length(&a)],
             (Distance, _) => vec![math::distance(&a, &other(1)?)],

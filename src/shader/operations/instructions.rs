@@ -1,19 +1,19 @@
 //! The table of SPIR-V's own arithmetic, comparisons and conversions.
 
-use super::{Arguments, Operand, rounded, words};
-use crate::ir::{Bool, F32, I32, U32, Word};
-use crate::shader::error::Result;
-use crate::shader::math::{self, Fields};
-use crate::shader::spirv::{Instruction, Kind, Type};
+use super::{Arguments, rounded, words};
+use crate::ir::{Bool, U32, Unary, Word};
+use crate::shader::error::{Result, unsupported};
+use crate::shader::math::{self, Float, Signed, Unsigned};
+use crate::shader::spirv::Type;
 use rspirv::spirv::Op;
 
-pub fn compute<'f>(instruction: &Instruction, ty: &Type, operands: &[Operand<Word<'f>>]) -> Result<Vec<Word<'f>>> {
-    let x = Arguments { instruction, operands };
-    match instruction.op {
+pub fn compute<'f>(ty: &Type, x: &Arguments<'_, 'f>) -> Result<Vec<Word<'f>>> {
+    match x.instruction.op {
+        op if x.floats.rounds_toward_zero && op != Op::FConvert => Err(unsupported(format!("Op{op:?} towards zero"))),
         Op::Select => x.select(),
         Op::Bitcast => x.bitcast(ty),
         Op::VectorExtractDynamic | Op::VectorInsertDynamic => x.index_vector(),
-        _ => Ok(rounded(ty, x.arithmetic(ty)?)),
+        _ => rounded(ty, x.arithmetic(ty)?),
     }
 }
 
@@ -22,49 +22,53 @@ impl<'f> Arguments<'_, 'f> {
         use Op::*;
         let x = self;
         match self.instruction.op {
-            FNegate => x.one(|a: F32| -a),
-            FAdd => x.two(|a: F32, b: F32| a + b),
-            FSub => x.two(|a: F32, b: F32| a - b),
+            FNegate => x.one(|a: Float| -a),
+            FAdd => x.two(|a: Float, b: Float| a + b),
+            FSub => x.two(|a: Float, b: Float| a - b),
             FMul | VectorTimesScalar | MatrixTimesScalar => x.two(math::multiply),
             FDiv => x.two(math::divide),
             FRem => x.two(math::remainder),
             FMod => x.two(math::modulo),
+            FmaKHR => x.three(|a: Float, b: Float, c: Float| a.mul_add(b, c)),
+            QuantizeToF16 => x.one(math::quantize_to_half),
 
-            SNegate => x.one(|a: I32| -a),
-            IAdd => x.two(|a: U32, b: U32| a + b),
-            ISub => x.two(|a: U32, b: U32| a - b),
-            IMul => x.two(|a: U32, b: U32| a * b),
-            UDiv => x.two(|a: U32, b: U32| a / b),
-            SDiv => x.two(|a: I32, b: I32| a / b),
-            UMod => x.two(|a: U32, b: U32| a % b),
-            SRem => x.two(|a: I32, b: I32| a % b),
+            SNegate => x.one(|a: Unsigned| -a),
+            IAdd => x.two(|a: Unsigned, b: Unsigned| a + b),
+            ISub => x.two(|a: Unsigned, b: Unsigned| a - b),
+            IMul => x.two(|a: Unsigned, b: Unsigned| a * b),
+            UDiv => x.two(|a: Unsigned, b: Unsigned| a / b),
+            SDiv => x.two(|a: Signed, b: Signed| a / b),
+            UMod => x.two(|a: Unsigned, b: Unsigned| a % b),
+            SRem => x.two(|a: Signed, b: Signed| a % b),
             SMod => x.two(math::signed_modulo),
-            IAddCarry => both(x.two(|a: U32, b: U32| a + b), x.two(|a: U32, b: U32| (a + b).lt(a).select(1u32, 0))),
-            ISubBorrow => both(x.two(|a: U32, b: U32| a - b), x.two(|a: U32, b: U32| a.lt(b).select(1u32, 0))),
-            UMulExtended => both(x.two(|a: U32, b: U32| a * b), x.two(math::high_product)),
-            SMulExtended => both(x.two(|a: U32, b: U32| a * b), x.two(math::high_signed_product)),
-            SDot | UDot | SUDot => x.packed_dot(),
+            IAddCarry => both(
+                x.two(|a: Unsigned, b: Unsigned| a + b),
+                x.two(|a: Unsigned, b: Unsigned| a.one_if((a + b).wrapped().lt(a))),
+            ),
+            ISubBorrow => {
+                both(x.two(|a: Unsigned, b: Unsigned| a - b), x.two(|a: Unsigned, b: Unsigned| a.one_if(a.lt(b))))
+            }
+            UMulExtended => both(x.two(|a: Unsigned, b: Unsigned| a * b), x.two(math::high_product::<false>)),
+            SMulExtended => both(x.two(|a: Unsigned, b: Unsigned| a * b), x.two(math::high_product::<true>)),
+            SDot | UDot | SUDot | SDotAccSat | UDotAccSat | SUDotAccSat => x.integer_dot(ty.kind.bits()),
 
-            Not => x.one(|a: U32| !a),
-            BitwiseAnd => x.two(|a: U32, b: U32| a & b),
-            BitwiseOr => x.two(|a: U32, b: U32| a | b),
-            BitwiseXor => x.two(|a: U32, b: U32| a ^ b),
-            ShiftLeftLogical => x.two(|a: U32, b: U32| a << b),
-            ShiftRightLogical => x.two(|a: U32, b: U32| a >> b),
-            ShiftRightArithmetic => x.two(|a: I32, b: I32| a >> b),
-            BitCount => x.one(U32::count_ones),
-            BitReverse => x.one(U32::reverse_bits),
+            Not => x.one(|a: Unsigned| !a),
+            BitwiseAnd => x.two(|a: Unsigned, b: Unsigned| a & b),
+            BitwiseOr => x.two(|a: Unsigned, b: Unsigned| a | b),
+            BitwiseXor => x.two(|a: Unsigned, b: Unsigned| a ^ b),
+            ShiftLeftLogical => x.two(|a: Unsigned, b: Unsigned| a << b),
+            ShiftRightLogical => x.two(|a: Unsigned, b: Unsigned| a >> b),
+            ShiftRightArithmetic => x.two(|a: Signed, b: Signed| a >> b),
+            BitCount => x.one(|a: Unsigned| a.unary(Unary::CountOnes).resized(ty.kind.bits())),
+            BitReverse => x.one(math::reverse_bits),
             BitFieldUExtract => x.three(math::extract_bits),
             BitFieldSExtract => x.three(math::extract_signed_bits),
             BitFieldInsert => x.four(math::insert_bits),
 
-            ConvertFToS => x.one(F32::to_i32),
-            ConvertFToU => x.one(F32::to_u32),
-            ConvertSToF => x.one(I32::to_f32),
-            ConvertUToF => x.one(U32::to_f32),
-            FConvert => x.one(|a: F32| a),
-            SConvert | UConvert => x.one(|a: U32| a),
-            QuantizeToF16 => x.one(math::round_to_half),
+            ConvertFToS | ConvertFToU | ConvertSToF | ConvertUToF | FConvert | SConvert | UConvert => {
+                x.convert(ty.kind)
+            }
+            ConvertPtrToU | ConvertUToPtr => x.convert(ty.kind),
 
             Dot | MatrixTimesVector | VectorTimesMatrix | MatrixTimesMatrix | OuterProduct | Transpose => {
                 x.linear_algebra(ty).map(words)
@@ -82,47 +86,51 @@ impl<'f> Arguments<'_, 'f> {
             LogicalOr => x.two(|a: Bool, b: Bool| a | b),
             LogicalEqual => x.two(|a: Bool, b: Bool| !(a ^ b)),
             LogicalNotEqual => x.two(|a: Bool, b: Bool| a ^ b),
-            Any => Ok(words(x.get::<bool>(0)?.into_iter().reduce(|a, b| a | b))),
-            All => Ok(words(x.get::<bool>(0)?.into_iter().reduce(|a, b| a & b))),
+            Any => Ok(words(x.get::<Bool>(0)?.into_iter().reduce(|a, b| a | b))),
+            All => Ok(words(x.get::<Bool>(0)?.into_iter().reduce(|a, b| a & b))),
 
-            IEqual => x.two(|a: U32, b: U32| a.eq(b)),
-            INotEqual => x.two(|a: U32, b: U32| a.ne(b)),
-            ULessThan => x.two(|a: U32, b: U32| a.lt(b)),
-            ULessThanEqual => x.two(|a: U32, b: U32| a.le(b)),
-            UGreaterThan => x.two(|a: U32, b: U32| a.gt(b)),
-            UGreaterThanEqual => x.two(|a: U32, b: U32| a.ge(b)),
-            SLessThan => x.two(|a: I32, b: I32| a.lt(b)),
-            SLessThanEqual => x.two(|a: I32, b: I32| a.le(b)),
-            SGreaterThan => x.two(|a: I32, b: I32| a.gt(b)),
-            SGreaterThanEqual => x.two(|a: I32, b: I32| a.ge(b)),
+            PtrEqual | PtrNotEqual => {
+                let [a, b] = [x.exactly::<U32>(0, 2)?, x.exactly(1, 2)?];
+                Ok(words([(a[0].eq(b[0]) & a[1].eq(b[1])) ^ (self.instruction.op == PtrNotEqual)]))
+            }
+            IEqual => x.two(|a: Unsigned, b: Unsigned| a.eq(b)),
+            INotEqual => x.two(|a: Unsigned, b: Unsigned| a.ne(b)),
+            ULessThan => x.two(|a: Unsigned, b: Unsigned| a.lt(b)),
+            ULessThanEqual => x.two(|a: Unsigned, b: Unsigned| a.le(b)),
+            UGreaterThan => x.two(|a: Unsigned, b: Unsigned| b.lt(a)),
+            UGreaterThanEqual => x.two(|a: Unsigned, b: Unsigned| b.le(a)),
+            SLessThan => x.two(|a: Signed, b: Signed| a.lt(b)),
+            SLessThanEqual => x.two(|a: Signed, b: Signed| a.le(b)),
+            SGreaterThan => x.two(|a: Signed, b: Signed| b.lt(a)),
+            SGreaterThanEqual => x.two(|a: Signed, b: Signed| b.le(a)),
 
-            IsNan => x.one(F32::is_nan),
-            IsInf => x.one(|a: F32| a.abs().eq(f32::INFINITY)),
-            FOrdEqual => x.two(|a: F32, b: F32| a.eq(b)),
-            FOrdNotEqual => x.two(|a: F32, b: F32| a.lt(b) | a.gt(b)),
-            FOrdLessThan => x.two(|a: F32, b: F32| a.lt(b)),
-            FOrdLessThanEqual => x.two(|a: F32, b: F32| a.le(b)),
-            FOrdGreaterThan => x.two(|a: F32, b: F32| a.gt(b)),
-            FOrdGreaterThanEqual => x.two(|a: F32, b: F32| a.ge(b)),
-            FUnordEqual => x.two(|a: F32, b: F32| !(a.lt(b) | a.gt(b))),
-            FUnordNotEqual => x.two(|a: F32, b: F32| a.ne(b)),
-            FUnordLessThan => x.two(|a: F32, b: F32| !a.ge(b)),
-            FUnordLessThanEqual => x.two(|a: F32, b: F32| !a.gt(b)),
-            FUnordGreaterThan => x.two(|a: F32, b: F32| !a.le(b)),
-            FUnordGreaterThanEqual => x.two(|a: F32, b: F32| !a.lt(b)),
+            IsNan => x.one(Float::is_nan),
+            IsInf => x.one(|a: Float| a.abs().eq(f64::INFINITY)),
+            FOrdEqual => x.two(|a: Float, b: Float| a.eq(b)),
+            FOrdNotEqual => x.two(|a: Float, b: Float| a.lt(b) | a.gt(b)),
+            FOrdLessThan => x.two(|a: Float, b: Float| a.lt(b)),
+            FOrdLessThanEqual => x.two(|a: Float, b: Float| a.le(b)),
+            FOrdGreaterThan => x.two(|a: Float, b: Float| a.gt(b)),
+            FOrdGreaterThanEqual => x.two(|a: Float, b: Float| a.ge(b)),
+            FUnordEqual => x.two(|a: Float, b: Float| !(a.lt(b) | a.gt(b))),
+            FUnordNotEqual => x.two(|a: Float, b: Float| a.ne(b)),
+            FUnordLessThan => x.two(|a: Float, b: Float| !a.ge(b)),
+            FUnordLessThanEqual => x.two(|a: Float, b: Float| !a.gt(b)),
+            FUnordGreaterThan => x.two(|a: Float, b: Float| !a.le(b)),
+            FUnordGreaterThanEqual => x.two(|a: Float, b: Float| !a.lt(b)),
             _ => Err(self.instruction.unsupported()),
         }
     }
 
-    fn linear_algebra(&self, ty: &Type) -> Result<Vec<F32<'f>>> {
-        let (a, rows) = (self.get::<f32>(0)?, ty.rows());
+    fn linear_algebra(&self, ty: &Type) -> Result<Vec<Float<'f>>> {
+        let (a, rows) = (self.get::<Float>(0)?, ty.rows());
         if matches!(self.instruction.op, Op::Transpose | Op::MatrixTimesVector | Op::MatrixTimesMatrix) {
             self.require(rows > 0 && a.len().is_multiple_of(rows))?;
         }
         if self.instruction.op == Op::Transpose {
             return Ok(math::transpose(&a, rows));
         }
-        let b = self.get::<f32>(1)?;
+        let b = self.get::<Float>(1)?;
         if self.instruction.op == Op::OuterProduct {
             return Ok(b.iter().flat_map(|&b| a.iter().map(move |&a| a * b)).collect());
         }
@@ -135,20 +143,33 @@ impl<'f> Arguments<'_, 'f> {
         })
     }
 
-    fn packed_dot(&self) -> Result<Vec<Word<'f>>> {
+    /// The result has `bits`.
+    fn integer_dot(&self, bits: u32) -> Result<Vec<Word<'f>>> {
         let op = self.instruction.op;
-        let bytes = |at, signed| match self.get::<u32>(at)?[..] {
-            [word] => Ok(Fields { count: 4, signed }.split(word)),
-            _ => self.get::<i32>(at),
+        let is_signed = [!matches!(op, Op::UDot | Op::UDotAccSat), matches!(op, Op::SDot | Op::SDotAccSat)];
+        let sum = if let (Ok(a), Ok(b)) = (self.scalar::<U32>(0), self.scalar::<U32>(1)) {
+            Signed::of(math::dot_of_bytes([a, b], is_signed).word()).resized(bits)
+        } else {
+            let factors = |at: usize| -> Result<Vec<Signed<'f>>> {
+                Ok(match is_signed[at] {
+                    true => self.get::<Signed>(at)?.into_iter().map(|x| x.resized(bits)).collect(),
+                    false => self.get::<Unsigned>(at)?.into_iter().map(|x| x.resized(bits).cast()).collect(),
+                })
+            };
+            let products = factors(0)?.into_iter().zip(factors(1)?).map(|(a, b)| a * b);
+            products.reduce(|sum, product| sum + product).expect("an operand has a scalar").wrapped()
         };
-        let products = bytes(0, op != Op::UDot)?.into_iter().zip(bytes(1, op == Op::SDot)?).map(|(a, b)| a * b);
-        Ok(words(products.reduce(|sum, product| sum + product)))
+        Ok(vec![match op {
+            Op::UDotAccSat => math::saturating_add(sum.cast(), self.scalar::<Unsigned>(2)?).word(),
+            Op::SDotAccSat | Op::SUDotAccSat => math::saturating_add(sum, self.scalar(2)?).word(),
+            _ => sum.word(),
+        }])
     }
 
     fn select(&self) -> Result<Vec<Word<'f>>> {
         let [_, then, otherwise] = self.operands else { return Err(self.instruction.mismatch()) };
         let pairs = then.parts.iter().zip(otherwise.parts.iter());
-        self.get::<bool>(0)?.into_iter().cycle().zip(pairs).map(|(holds, (&a, &b))| self.pick(holds, a, b)).collect()
+        self.get::<Bool>(0)?.into_iter().cycle().zip(pairs).map(|(holds, (&a, &b))| self.pick(holds, a, b)).collect()
     }
 
     fn pick(&self, holds: Bool<'f>, then: Word<'f>, otherwise: Word<'f>) -> Result<Word<'f>> {
@@ -158,35 +179,16 @@ impl<'f> Arguments<'_, 'f> {
     fn index_vector(&self) -> Result<Vec<Word<'f>>> {
         match self.operands {
             [vector, _] if !vector.parts.is_empty() => {
-                let index = self.scalar::<u32>(1)?;
+                let index = self.scalar::<Unsigned>(1)?;
                 let mut rest = (1..).zip(&vector.parts[1..]);
                 Ok(vec![rest.try_fold(vector.parts[0], |found, (at, &word)| self.pick(index.eq(at), word, found))?])
             }
             [vector, new, _] if new.parts.len() == 1 => {
-                let index = self.scalar::<u32>(2)?;
+                let index = self.scalar::<Unsigned>(2)?;
                 (0..).zip(vector.parts.iter()).map(|(at, &old)| self.pick(index.eq(at), new.parts[0], old)).collect()
             }
             _ => Err(self.instruction.mismatch()),
         }
-    }
-
-    fn bitcast(&self, to: &Type) -> Result<Vec<Word<'f>>> {
-        const HALVES: Fields = Fields { count: 2, signed: false };
-        let bits: Vec<U32> = match self.operands.first().map(|operand| operand.ty.kind) {
-            Some(from) if from.ir() == to.kind.ir() && from.bytes() == to.kind.bytes() => {
-                return Ok(self.operands[0].parts.to_vec());
-            }
-            Some(Kind::Half) => {
-                self.get(0)?.chunks(2).map(|two| HALVES.join(two.iter().map(|x: &F32| x.to_half()))).collect()
-            }
-            Some(Kind::Float) => self.get(0)?.into_iter().map(F32::to_bits).collect(),
-            _ => self.get(0)?,
-        };
-        Ok(match to.kind {
-            Kind::Half => words(bits.into_iter().flat_map(|word| [word, word >> 16]).map(U32::half_to_f32)),
-            Kind::Float => words(bits.into_iter().map(U32::cast::<f32>)),
-            _ => words(bits),
-        })
     }
 }
 

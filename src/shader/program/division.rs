@@ -4,13 +4,13 @@
 //! done only where the divisor comes from a length or a dot product, as in `p / dot(p, p)`.
 
 use super::function::Functions;
-use crate::shader::spirv::{Id, Module};
+use crate::shader::spirv::{FloatControls, Id, Module};
 use rspirv::spirv::GlslStd450Op::{Distance, FAbs, FClamp, FMax, FMin, Length, Pow};
 use rspirv::spirv::Op;
 use rustc_hash::FxHashSet;
 
 /// The ids of the `OpFDiv`s.
-pub fn by_reciprocal(module: &Module, functions: &Functions) -> FxHashSet<Id> {
+pub fn by_reciprocal(module: &Module, functions: &Functions, floats: FloatControls) -> FxHashSet<Id> {
     let [mut measures, mut spread, mut divisions] = std::array::from_fn(|_| FxHashSet::default());
     for instruction in functions.iter().flat_map(|(_, function)| &module.instructions[function.range.clone()]) {
         let follows = || instruction.ids().any(|id| measures.contains(&id));
@@ -31,6 +31,7 @@ pub fn by_reciprocal(module: &Module, functions: &Functions) -> FxHashSet<Id> {
         };
         set.insert(id);
     }
-    divisions.retain(|&id| !module.invariant && !module.decorations(id).no_contraction);
+    let is_exact = |floats: FloatControls| floats.no_contraction || floats.preserves_specials;
+    divisions.retain(|&id| !is_exact(floats.with(module.decorations(id).floats)));
     divisions
 }

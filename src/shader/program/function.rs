@@ -4,7 +4,7 @@ use super::structure::{Node, structure};
 use crate::shader::error::{Result, invalid};
 use crate::shader::limits;
 use crate::shader::spirv::{Id, Instruction, Module};
-use rspirv::spirv::{Op, Scope};
+use rspirv::spirv::{Op, Scope, StorageClass};
 use rustc_hash::FxHashMap;
 use std::ops::Range;
 
@@ -31,7 +31,10 @@ pub struct Effects {
     /// It discards with an instruction after which the invocation counts as ended.
     pub kills: bool,
     pub barriers: bool,
-    pub writes_images: bool,
+    /// It writes to an image or a storage buffer.
+    pub writes_memory: bool,
+    /// It reaches memory through a physical pointer.
+    pub uses_addresses: bool,
     pub subgroups: bool,
     pub loops: bool,
 }
@@ -79,7 +82,7 @@ impl Functions {
         }
         callers.pop();
         let all = |op| instructions.iter().filter(|found| found.op == op).map(|found| (found.id, found.ty)).collect();
-        let body = structure(&module.instructions, range.clone())?;
+        let body = structure(module, range.clone())?;
         let function = Function {
             has_one_exit: matches!(body.split_last(), Some((Node::Return(_), before)) if !may_leave(before)),
             result_type: instructions[0].ty,
@@ -117,12 +120,23 @@ impl Effects {
         );
         let is_derivative = (DPdx as u32..=FwidthCoarse as u32).contains(&(op as u32));
         let kills = matches!(op, Kill | TerminateInvocation);
+        let writes = matches!(op, Store | CopyMemory) || (instruction.is_atomic() && op != AtomicLoad);
+        let mut classes = instruction.ids().filter_map(|id| module.storage_class(id));
+        let accesses = writes
+            || matches!(op, Load | AtomicLoad | AccessChain | InBoundsAccessChain | PtrAccessChain | PtrDiff)
+            || (op == ExtInst && module.built_in_function(instruction)?.is_some());
+        let target = instruction.args.first().filter(|_| writes).and_then(|&id| module.storage_class(id));
+        let writes_buffer = matches!(target, Some(StorageClass::StorageBuffer | StorageClass::PhysicalStorageBuffer));
+        let uses_addresses = accesses && classes.any(|class| class == StorageClass::PhysicalStorageBuffer);
         Ok(Effects {
             derivatives: implicit_lod || is_derivative || instruction.is_subgroup_operation(),
             discards: kills || op == DemoteToHelperInvocation,
             kills,
             barriers: op == ControlBarrier && module.number(instruction.arg(0)?)? != Scope::Subgroup as u32,
-            writes_images: matches!(op, ImageWrite | ImageTexelPointer),
+            writes_memory: writes_buffer
+                || (uses_addresses && op == ExtInst)
+                || matches!(op, ImageWrite | ImageTexelPointer),
+            uses_addresses,
             subgroups: instruction.is_subgroup_operation(),
             loops: op == LoopMerge,
         })
@@ -133,7 +147,8 @@ impl Effects {
         self.discards |= other.discards;
         self.kills |= other.kills;
         self.barriers |= other.barriers;
-        self.writes_images |= other.writes_images;
+        self.writes_memory |= other.writes_memory;
+        self.uses_addresses |= other.uses_addresses;
         self.subgroups |= other.subgroups;
         self.loops |= other.loops;
     }

@@ -5,7 +5,7 @@
 //! going negative.
 
 use super::function::Functions;
-use crate::shader::spirv::{Id, Instruction, Module};
+use crate::shader::spirv::{FloatControls, Id, Instruction, Module};
 use rspirv::spirv::Op;
 use rustc_hash::FxHashMap;
 
@@ -18,16 +18,15 @@ pub struct Fusion {
 }
 
 /// The fusions by the ids of their sums.
-pub fn choose(module: &Module, functions: &Functions) -> FxHashMap<Id, Fusion> {
+pub fn choose(module: &Module, functions: &Functions, floats: FloatControls) -> FxHashMap<Id, Fusion> {
     let mut fusions = FxHashMap::default();
-    // What else uses a product differs between shaders, so an invariant output could not rely on the rule.
-    for (_, function) in functions.iter().filter(|_| !module.invariant) {
+    for (_, function) in functions.iter().filter(|_| !floats.no_contraction) {
         let instructions = &module.instructions[function.range.clone()];
         let mut uses = FxHashMap::<Id, u32>::default();
         instructions.iter().flat_map(Instruction::ids).for_each(|id| *uses.entry(id).or_default() += 1);
         let mut products = FxHashMap::default();
         for instruction in instructions {
-            let contracts = || !module.decorations(instruction.id).no_contraction;
+            let contracts = || !module.decorations(instruction.id).floats.no_contraction;
             match (instruction.op, &instruction.args[..]) {
                 (Op::Label, _) => products = FxHashMap::default(),
                 (Op::FMul | Op::VectorTimesScalar, &[a, b]) if uses.get(&instruction.id) == Some(&1) && contracts() => {

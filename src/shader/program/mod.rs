@@ -4,6 +4,8 @@ mod division;
 mod function;
 mod fusion;
 mod inlining;
+mod modes;
+mod powers;
 mod structure;
 mod usage;
 mod varyings;
@@ -16,11 +18,11 @@ pub use usage::Usage;
 pub use varyings::Slot;
 
 use super::error::{Error, Result, invalid, unsupported};
-use super::spirv::{Form, Id, Instruction, Module, Type};
+use super::spirv::{FloatControls, Form, Id, Instruction, Layout, Matrices, Module, Type};
 use super::{BuiltIn, FaultLog, Interface, Resource, ResourceKind, Sampling, Stage, Varying, limits};
 use crate::ir::Sharing;
 use function::Functions;
-use rspirv::spirv::{ExecutionMode, ExecutionModel, Op, StorageClass};
+use rspirv::spirv::{Capability, ExecutionModel, Op, StorageClass};
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::sync::Arc;
 
@@ -30,6 +32,9 @@ pub struct Program {
     pub stage: Stage,
     pub entry: Id,
     pub functions: Functions,
+    pub floats: FloatControls,
+    pub powers: FxHashMap<Id, [Id; 2]>,
+    pub exponents: FxHashSet<Id>,
     pub fusions: FxHashMap<Id, Fusion>,
     pub reciprocal_divisions: FxHashSet<Id>,
     pub shared_calls: FxHashSet<Id>,
@@ -38,6 +43,8 @@ pub struct Program {
     /// It lists every declared input, and no built-ins, until a trial lowering has seen which are used.
     pub interface: Interface,
     pub fault_log: Option<Arc<FaultLog>>,
+    /// Whether workgroup variables are blocks, which decorations lay out and which all start at the same place.
+    pub has_workgroup_blocks: bool,
     usages: FxHashMap<Id, Usage>,
 }
 
@@ -54,7 +61,7 @@ pub enum Home {
     Private,
     Input(Vec<Slot>),
     Output(Vec<Slot>),
-    Workgroup { offset: u32 },
+    Workgroup { offset: u32, bytes: u32 },
     Buffer { resource: usize, sharing: Sharing },
     Handles { resource: usize },
 }
@@ -74,20 +81,25 @@ impl Program {
         if effects.discards && stage != Stage::Fragment {
             return Err(invalid("only a fragment shader can discard"));
         }
-        let interface = Interface {
+        let mut interface = Interface {
             workgroup_size: [1; 3],
             derivatives: effects.derivatives && stage == Stage::Fragment,
             discards: effects.discards,
-            side_effects: effects.writes_images,
+            side_effects: effects.writes_memory,
             barriers: effects.barriers && stage == Stage::Compute,
             subgroups: effects.subgroups,
             loops: effects.loops,
             ..Interface::default()
         };
+        let floats = modes::read(&module, entry, stage, &mut interface)?;
         let mut program = Program {
+            floats,
+            powers: powers::spelled_out(&module, &functions),
+            exponents: powers::exponents(&module, &functions),
+            has_workgroup_blocks: false,
             usages: usage::analyse(&module, &functions)?,
-            fusions: fusion::choose(&module, &functions),
-            reciprocal_divisions: division::by_reciprocal(&module, &functions),
+            fusions: fusion::choose(&module, &functions, floats),
+            reciprocal_divisions: division::by_reciprocal(&module, &functions, floats),
             shared_calls: inlining::shared_calls(&module, &functions)?,
             globals: Vec::new(),
             fault_log: None,
@@ -97,8 +109,17 @@ impl Program {
             functions,
             interface,
         };
-        program.read_modes()?;
         program.place_globals()?;
+        if effects.uses_addresses {
+            program.interface.resources.push(Resource {
+                set: 0,
+                binding: 0,
+                count: 1,
+                kind: ResourceKind::AddressTable,
+            });
+        }
+        // A fragment's subgroup is its quad.
+        program.interface.derivatives |= program.interface.subgroups && stage == Stage::Fragment;
         Ok(program)
     }
 
@@ -109,32 +130,12 @@ impl Program {
         globals.chain(locals.filter(|local| matches!(local.op, Op::Variable | Op::FunctionParameter)))
     }
 
-    pub fn usage(&self, id: Id) -> Usage {
-        self.usages.get(&id).copied().unwrap_or_default()
+    pub fn uses_addresses(&self) -> bool {
+        self.interface.resources.iter().any(|resource| resource.kind == ResourceKind::AddressTable)
     }
 
-    fn read_modes(&mut self) -> Result<()> {
-        let (module, interface) = (&self.module, &mut self.interface);
-        let modes =
-            module.instructions.iter().filter(|mode| matches!(mode.op, Op::ExecutionMode | Op::ExecutionModeId));
-        for mode in modes.filter(|mode| mode.arg(0) == Ok(self.entry)) {
-            match (ExecutionMode::from_u32(mode.arg(1)?), mode.rest(2)) {
-                (Some(ExecutionMode::EarlyFragmentTests), _) => interface.early_fragment_tests = true,
-                (Some(ExecutionMode::LocalSize), &[x, y, z]) => interface.workgroup_size = [x, y, z],
-                (Some(ExecutionMode::LocalSizeId), &[x, y, z]) => {
-                    interface.workgroup_size = [module.number(x)?, module.number(y)?, module.number(z)?];
-                }
-                _ => {}
-            }
-        }
-        let malformed = || invalid("the workgroup's size is not three positive numbers");
-        if let Some(id) = module.workgroup_size.filter(|_| self.stage == Stage::Compute) {
-            interface.workgroup_size = module.constant(id)?.bits()?.try_into().map_err(|_| malformed())?;
-        }
-        match interface.workgroup_size.into_iter().fold(1, u32::saturating_mul) {
-            0 => Err(malformed()),
-            invocations => limits::INVOCATIONS.check(invocations as usize),
-        }
+    pub fn usage(&self, id: Id) -> Usage {
+        self.usages.get(&id).copied().unwrap_or_default()
     }
 
     fn place_globals(&mut self) -> Result<()> {
@@ -153,12 +154,7 @@ impl Program {
                     limits::INTERFACE_SCALARS.check(interface_scalars)?;
                     self.place_varyings(id, &ty, class)?
                 }
-                StorageClass::Workgroup if self.stage == Stage::Compute => {
-                    let offset = self.interface.workgroup_bytes;
-                    self.interface.workgroup_bytes = offset.saturating_add(ty.scalars.saturating_mul(4));
-                    limits::WORKGROUP_BYTES.check(self.interface.workgroup_bytes as usize)?;
-                    Home::Workgroup { offset }
-                }
+                StorageClass::Workgroup if self.stage == Stage::Compute => self.place_in_workgroup(&ty)?,
                 _ => self.place_resource(id, &ty, class)?,
             };
             self.globals.push(Global { id, ty, initializer: variable.args.get(1).copied(), home });
@@ -166,6 +162,19 @@ impl Program {
         self.interface.inputs.sort_by_key(Varying::order);
         self.interface.outputs.sort_by_key(Varying::order);
         Ok(())
+    }
+
+    fn place_in_workgroup(&mut self, ty: &Type) -> Result<Home> {
+        let taken = &mut self.interface.workgroup_bytes;
+        self.has_workgroup_blocks |=
+            ty.is_block() && self.module.declares(Capability::WorkgroupMemoryExplicitLayoutKHR);
+        let (offset, bytes) = match self.has_workgroup_blocks {
+            true => (0, Layout::Decorated(Matrices::default()).extent(ty)),
+            false => (ty.aligned(*taken), ty.bytes),
+        };
+        *taken = offset.saturating_add(bytes).max(*taken);
+        limits::WORKGROUP_BYTES.check(*taken as usize)?;
+        Ok(Home::Workgroup { offset, bytes })
     }
 
     fn place_varyings(&mut self, id: Id, ty: &Type, class: StorageClass) -> Result<Home> {
@@ -182,7 +191,10 @@ impl Program {
                 }
                 Slot::Varying(varying) => interface.outputs.push(varying),
                 Slot::BuiltIn(BuiltIn::SampleId | BuiltIn::SamplePosition, ..) => interface.per_sample = true,
-                Slot::Derived(name, _) => interface.subgroups |= name != rspirv::spirv::BuiltIn::HelperInvocation,
+                Slot::Derived(name, _) => {
+                    interface.subgroups |=
+                        !matches!(name, rspirv::spirv::BuiltIn::HelperInvocation | rspirv::spirv::BuiltIn::DeviceIndex)
+                }
                 _ => {}
             }
         }

@@ -4,7 +4,7 @@
 
 use crate::shader::error::{Result, invalid};
 use crate::shader::limits;
-use crate::shader::spirv::{Id, Instruction};
+use crate::shader::spirv::{Id, Instruction, Module};
 use rspirv::spirv::Op;
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::ops::Range;
@@ -57,7 +57,7 @@ impl Node {
 
 #[derive(Debug)]
 pub struct Case {
-    pub literals: Vec<u32>,
+    pub literals: Vec<u64>,
     pub is_default: bool,
     pub body: Vec<Node>,
 }
@@ -82,15 +82,17 @@ struct Structurer<'m> {
     assignments: FxHashMap<(Id, Id), Vec<(Id, Id)>>,
     open: FxHashMap<Id, Target>,
     reached: FxHashSet<Id>,
+    /// The switches whose literals take two words, by their selectors.
+    wide_selectors: FxHashSet<Id>,
     /// The case that the present one falls through to.
     falls_to: Option<Id>,
     depth: usize,
 }
 
-pub fn structure(instructions: &[Instruction], function: Range<usize>) -> Result<Vec<Node>> {
+pub fn structure(module: &Module, function: Range<usize>) -> Result<Vec<Node>> {
     let (mut structurer, mut entry) = (Structurer::default(), None);
     let (mut label, mut code, mut merge) = (0, 0..0, None);
-    for (at, instruction) in function.clone().zip(&instructions[function]) {
+    for (at, instruction) in function.clone().zip(&module.instructions[function]) {
         match instruction.op {
             Op::Label => {
                 (label, code, merge) = (instruction.id, at + 1..at + 1, None);
@@ -109,6 +111,9 @@ pub fn structure(instructions: &[Instruction], function: Range<usize>) -> Result
             }
             _ if merge.is_none() => code.end = at + 1,
             _ => {}
+        }
+        if instruction.op == Op::Switch && module.type_of(instruction.arg(0)?)?.is_wide {
+            structurer.wide_selectors.insert(instruction.arg(0)?);
         }
         if instruction.op == Op::Phi {
             for &[value, from] in instruction.args.as_chunks().0 {
@@ -233,7 +238,10 @@ impl<'m> Structurer<'m> {
     fn switch(&mut self, from: Id, switch: &Instruction, nodes: &mut Vec<Node>) -> Result<()> {
         let (selector, default) = (switch.arg(0)?, switch.arg(1)?);
         let (mut targets, mut literals) = (vec![default], FxHashMap::from_iter([(default, Vec::new())]));
-        for &[literal, target] in switch.rest(2).as_chunks().0 {
+        let literal_words = if self.wide_selectors.contains(&selector) { 2 } else { 1 };
+        for pair in switch.rest(2).chunks_exact(literal_words + 1) {
+            let literal = pair[..literal_words].iter().rfold(0, |high, &word| high << 32 | u64::from(word));
+            let target = pair[literal_words];
             if !literals.contains_key(&target) {
                 targets.push(target);
             }

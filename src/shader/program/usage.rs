@@ -86,6 +86,7 @@ impl Walk<'_> {
                         stored.extend(self.instruction(instruction)?);
                     }
                 }
+                Node::Return(Some(id)) => self.note(*id, Usage::default()),
                 _ => node.bodies().try_for_each(|body| self.nodes(body))?,
             }
         }
@@ -106,6 +107,7 @@ impl Walk<'_> {
                 let usage = self.usages.entry(id).or_default();
                 usage.stored_once = true;
                 self.set.insert(id);
+                self.note(instruction.arg(1)?, Usage::default());
                 return Ok(Some(id));
             }
             Op::AccessChain | Op::InBoundsAccessChain | Op::CopyObject => {

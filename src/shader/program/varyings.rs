@@ -56,6 +56,7 @@ impl Layout {
 
     fn varyings(&mut self, ty: &Type, decorations: Decorations) -> Result<()> {
         match &ty.form {
+            _ if ty.scalars == 0 => Ok(()),
             Form::Struct { members, .. } => {
                 members.iter().try_for_each(|member| self.declared(&member.ty, member.decorations, decorations))
             }
@@ -67,12 +68,13 @@ impl Layout {
         }
     }
 
-    /// Fills one location.
+    /// Fills one location, or two with more than two 64-bit scalars. Each of those is two components, the low one first.
     fn vector(&mut self, ty: &Type, decorations: Decorations) -> Result<()> {
         let location = self.location.ok_or_else(|| invalid("an input or output has no location"))?;
         limits::LOCATION.check(location as usize)?;
         let Decorations { component: first, index, .. } = decorations;
-        if first > 4 - ty.scalars || index > 1 {
+        let words = ty.bytes / 4;
+        if first > 4u32.saturating_sub(words) || index > 1 {
             return Err(invalid(format!("an input or output does not fit in location {location}")));
         }
         let interpolation = match ty.kind {
@@ -85,10 +87,15 @@ impl Layout {
             (_, true) => Sampling::Centroid,
             _ => Sampling::Center,
         };
-        let (components, ty) = (first..first + ty.scalars, ty.kind.scalar_type());
-        let varying = |component| Varying { location, component, index, ty, interpolation, sampling, capture: None };
-        self.slots.extend(components.map(varying).map(Slot::Varying));
-        self.location = Some(location + 1);
+        let ty = ty.kind.scalar_type();
+        let varying = |word: u32| {
+            let (location, component) = (location + word / 4, word % 4);
+            Varying { location, component, index, ty, interpolation, sampling, capture: None }
+        };
+        self.slots.extend((first..first + words).map(varying).map(Slot::Varying));
+        let last = location + (words - 1) / 4;
+        limits::LOCATION.check(last as usize)?;
+        self.location = Some(last + 1);
         Ok(())
     }
 

@@ -1,9 +1,9 @@
 //! Constants, with specialisation applied.
 
 use super::{Instruction, Kind, Module, Type};
-use crate::ir::{Builder, Type as IrType, Word};
+use crate::ir::{Builder, Word};
 use crate::shader::error::{Result, invalid};
-use crate::shader::operations::{self, Operand};
+use crate::shader::operations::{self, Arguments, Operand};
 use rspirv::spirv::Op;
 use std::sync::Arc;
 
@@ -11,21 +11,28 @@ use std::sync::Arc;
 pub struct Constant {
     pub ty: Arc<Type>,
     /// One for each scalar, or nothing where all are zero: a null array may be huge.
-    bits: Option<Vec<u32>>,
+    bits: Option<Vec<u64>>,
 }
 
 impl Constant {
     pub(super) fn declared(module: &Module, instruction: &Instruction, special: &[(u32, u64)]) -> Result<Self> {
         let ty = module.shared_type(instruction.ty)?;
         let spec_id = module.decorations(instruction.id).spec_id;
-        let given = special.iter().find(|(id, _)| Some(*id) == spec_id).map(|&(_, bits)| bits as u32);
+        let given = special.iter().find(|(id, _)| Some(*id) == spec_id).map(|&(_, bits)| bits & ty.kind.ones());
         let bits = match instruction.op {
             Op::ConstantNull | Op::Undef => return Ok(Self { ty, bits: None }),
             Op::ConstantTrue | Op::SpecConstantTrue => vec![given.is_none_or(|bits| bits != 0).into()],
             Op::ConstantFalse | Op::SpecConstantFalse => vec![given.is_some_and(|bits| bits != 0).into()],
             Op::Constant | Op::SpecConstant => {
-                let bits = given.unwrap_or(instruction.arg(0)?);
-                vec![if ty.kind == Kind::Half { half::f16::from_bits(bits as u16).to_f32().to_bits() } else { bits }]
+                let high = if ty.kind.bits() == 64 { instruction.arg(1)? } else { 0 };
+                let bits = given.unwrap_or((u64::from(high) << 32 | u64::from(instruction.arg(0)?)) & ty.kind.ones());
+                match ty.kind {
+                    Kind::Half => vec![half::f16::from_bits(bits as u16).to_f32().to_bits().into()],
+                    _ => vec![bits],
+                }
+            }
+            Op::ConstantCompositeReplicateEXT | Op::SpecConstantCompositeReplicateEXT => {
+                module.constant(instruction.arg(0)?)?.bits()?.into_iter().cycle().take(ty.kinds()?.len()).collect()
             }
             Op::ConstantComposite | Op::SpecConstantComposite => {
                 let mut bits = Vec::new();
@@ -48,30 +55,31 @@ impl Constant {
         self.bits.is_none()
     }
 
-    pub fn bits(&self) -> Result<Vec<u32>> {
+    pub fn bits(&self) -> Result<Vec<u64>> {
         self.bits.clone().map_or_else(|| Ok(vec![0; self.ty.kinds()?.len()]), Ok)
     }
 
     pub fn words<'f>(&self, f: &'f Builder) -> Result<Vec<Word<'f>>> {
-        Ok(self.ty.kinds()?.iter().zip(self.bits()?).map(|(kind, bits)| f.word(kind.ir(), bits.into())).collect())
+        Ok(self.ty.kinds()?.iter().zip(self.bits()?).map(|(kind, bits)| f.word(kind.ir(), bits)).collect())
     }
 }
 
 /// Runs an operation on constants. A builder folds it, to the same bits as it would give in a function.
-fn computed(module: &Module, instruction: &Instruction, ty: &Type) -> Result<Vec<u32>> {
+fn computed(module: &Module, instruction: &Instruction, ty: &Type) -> Result<Vec<u64>> {
     let f = Builder::new("constant", 4);
     let operand = |id| {
         let constant = module.constant(id)?;
         Ok(Operand { ty: &constant.ty, parts: constant.words(&f)?.into() })
     };
     let operands = instruction.ids().take(4).map(operand).collect::<Result<Vec<_>>>()?;
-    let words = match operations::rearrange(instruction, &operands)? {
+    let floats = module.decorations(instruction.id).floats;
+    let words = match operations::rearrange(instruction, ty, &operands)? {
         Some(words) => words,
-        None => operations::compute(instruction, ty, &operands)?,
+        None => operations::compute(ty, &Arguments { instruction, operands: &operands, floats })?,
     };
-    let bits = |word: Word| match word.ty() {
-        IrType::Bool => word.typed::<bool>().as_constant().map(u32::from),
-        _ => word.typed::<u32>().as_constant(),
-    };
-    words.into_iter().map(bits).collect::<Option<_>>().ok_or_else(|| invalid("a constant cannot be computed"))
+    words
+        .into_iter()
+        .map(Word::as_constant)
+        .collect::<Option<_>>()
+        .ok_or_else(|| invalid("a constant cannot be computed"))
 }

@@ -1,8 +1,8 @@
-//! The decorations that matter, gathered for one id or one member of a struct.
+//! Decorations, gathered for one id or one member of a struct. One that is not listed here is refused.
 
 use super::Instruction;
-use crate::shader::error::Result;
-use rspirv::spirv::{BuiltIn, Decoration};
+use crate::shader::error::{Result, unsupported};
+use rspirv::spirv::{BuiltIn, Decoration, FPFastMathMode, FPRoundingMode};
 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Decorations {
@@ -27,37 +27,86 @@ pub struct Decorations {
     pub invariant: bool,
     pub non_writable: bool,
     pub volatile: bool,
+    pub floats: FloatControls,
+}
+
+/// What an instruction on floats must do beyond the defaults.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct FloatControls {
+    /// It is not fused with another, or rewritten.
     pub no_contraction: bool,
+    /// Signed zeros, infinities and NaNs come out as IEEE 754 says.
+    pub preserves_specials: bool,
+    pub rounds_toward_zero: bool,
+}
+
+impl FloatControls {
+    pub fn from_fast_math_mode(bits: u32) -> Self {
+        let allows = |modes| FPFastMathMode::from_bits_retain(bits).contains(modes);
+        let is_fast = allows(FPFastMathMode::FAST);
+        let ignores_specials = allows(FPFastMathMode::NOT_NAN | FPFastMathMode::NOT_INF | FPFastMathMode::NSZ);
+        FloatControls {
+            no_contraction: !is_fast && !allows(FPFastMathMode::ALLOW_CONTRACT),
+            preserves_specials: !is_fast && !ignores_specials,
+            rounds_toward_zero: false,
+        }
+    }
+
+    /// What satisfies both.
+    pub fn with(self, other: Self) -> Self {
+        FloatControls {
+            no_contraction: self.no_contraction | other.no_contraction,
+            preserves_specials: self.preserves_specials | other.preserves_specials,
+            rounds_toward_zero: self.rounds_toward_zero | other.rounds_toward_zero,
+        }
+    }
 }
 
 impl Decorations {
     /// Adds the decoration whose name is operand `at`.
     pub fn add(&mut self, instruction: &Instruction, at: usize) -> Result<()> {
         let number = || instruction.arg(at + 1);
-        match Decoration::from_u32(instruction.arg(at)?) {
-            Some(Decoration::SpecId) => self.spec_id = Some(number()?),
-            Some(Decoration::BuiltIn) => self.built_in = Some(instruction.choice(at + 1, BuiltIn::from_u32)?),
-            Some(Decoration::Location) => self.location = Some(number()?),
-            Some(Decoration::Component) => self.component = number()?,
-            Some(Decoration::Index) => self.index = number()?,
-            Some(Decoration::DescriptorSet) => self.set = number()?,
-            Some(Decoration::Binding) => self.binding = number()?,
-            Some(Decoration::Offset) => self.offset = Some(number()?),
-            Some(Decoration::ArrayStride) => self.array_stride = number()?,
-            Some(Decoration::MatrixStride) => self.matrix_stride = number()?,
-            Some(Decoration::XfbBuffer) => self.xfb_buffer = Some(number()?),
-            Some(Decoration::XfbStride) => self.xfb_stride = Some(number()?),
-            Some(Decoration::RowMajor) => self.row_major = true,
-            Some(Decoration::BufferBlock) => self.buffer_block = true,
-            Some(Decoration::Flat) => self.flat = true,
-            Some(Decoration::NoPerspective) => self.no_perspective = true,
-            Some(Decoration::Centroid) => self.centroid = true,
-            Some(Decoration::Sample) => self.sample = true,
-            Some(Decoration::Invariant) => self.invariant = true,
-            Some(Decoration::NonWritable) => self.non_writable = true,
-            Some(Decoration::Volatile | Decoration::Coherent) => self.volatile = true,
-            Some(Decoration::NoContraction) => self.no_contraction = true,
-            _ => {}
+        match instruction.choice(at, Decoration::from_u32)? {
+            Decoration::SpecId => self.spec_id = Some(number()?),
+            Decoration::BuiltIn => self.built_in = Some(instruction.choice(at + 1, BuiltIn::from_u32)?),
+            Decoration::Location => self.location = Some(number()?),
+            Decoration::Component => self.component = number()?,
+            Decoration::Index => self.index = number()?,
+            Decoration::DescriptorSet => self.set = number()?,
+            Decoration::Binding => self.binding = number()?,
+            Decoration::Offset => self.offset = Some(number()?),
+            Decoration::ArrayStride => self.array_stride = number()?,
+            Decoration::MatrixStride => self.matrix_stride = number()?,
+            Decoration::XfbBuffer => self.xfb_buffer = Some(number()?),
+            Decoration::XfbStride => self.xfb_stride = Some(number()?),
+            Decoration::Stream if number()? == 0 => {}
+            Decoration::RowMajor => self.row_major = true,
+            Decoration::BufferBlock => self.buffer_block = true,
+            Decoration::Flat => self.flat = true,
+            Decoration::NoPerspective => self.no_perspective = true,
+            Decoration::Centroid => self.centroid = true,
+            Decoration::Sample => self.sample = true,
+            Decoration::Invariant => self.invariant = true,
+            Decoration::NonWritable => self.non_writable = true,
+            Decoration::Volatile | Decoration::Coherent => self.volatile = true,
+            Decoration::NoContraction => self.floats.no_contraction = true,
+            Decoration::FPFastMathMode => self.floats = self.floats.with(FloatControls::from_fast_math_mode(number()?)),
+            Decoration::FPRoundingMode => match instruction.choice(at + 1, FPRoundingMode::from_u32)? {
+                FPRoundingMode::RTE => {}
+                FPRoundingMode::RTZ => self.floats.rounds_toward_zero = true,
+                mode => return Err(unsupported(format!("the rounding mode {mode:?}"))),
+            },
+            // What holds without being said. An input attachment is found through its binding.
+            Decoration::Block | Decoration::ColMajor | Decoration::NonUniform | Decoration::InputAttachmentIndex => {}
+            Decoration::Aliased | Decoration::AliasedPointer | Decoration::GLSLShared | Decoration::GLSLPacked => {}
+            // Promises and permissions, which nothing has to use.
+            Decoration::RelaxedPrecision | Decoration::NonReadable | Decoration::Uniform | Decoration::UniformId => {}
+            Decoration::Restrict | Decoration::RestrictPointer | Decoration::Alignment | Decoration::AlignmentId => {}
+            Decoration::NoSignedWrap | Decoration::NoUnsignedWrap => {}
+            Decoration::MaxByteOffset | Decoration::MaxByteOffsetId => {}
+            // Notes for other tools.
+            Decoration::CounterBuffer | Decoration::UserSemantic | Decoration::UserTypeGOOGLE => {}
+            other => return Err(unsupported(format!("the decoration {other:?}"))),
         }
         Ok(())
     }

@@ -3,7 +3,7 @@
 use crate::shader::error::{Error, Result, invalid, unsupported};
 use rspirv::grammar::{INSTRUCTION_TABLE, OperandKind};
 use rspirv::spirv::{MAGIC_NUMBER, Op};
-use rustc_hash::FxHashSet;
+use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 pub type Id = u32;
@@ -19,11 +19,13 @@ pub struct Instruction {
 
 const HEADER_WORDS: usize = 5;
 
-pub fn decode(words: &[u32]) -> Result<Vec<Instruction>> {
+/// Also gives the place of the instruction that defines each id.
+pub fn decode(words: &[u32]) -> Result<(Vec<Instruction>, FxHashMap<Id, usize>)> {
     let (Some(&MAGIC_NUMBER), Some(mut rest)) = (words.first(), words.get(HEADER_WORDS..)) else {
         return Err(invalid("it does not start with SPIR-V's header"));
     };
-    let (mut instructions, mut defined) = (Vec::new(), FxHashSet::default());
+    let mut instructions = Vec::new();
+    let mut definitions = FxHashMap::default();
     while let Some(&first) = rest.first() {
         let cut_short = || invalid("an instruction is cut short");
         let (whole, after) = rest.split_at_checked((first >> 16) as usize).ok_or_else(cut_short)?;
@@ -35,13 +37,13 @@ pub fn decode(words: &[u32]) -> Result<Vec<Instruction>> {
             false => Ok(0),
         };
         let (ty, id) = (take(OperandKind::IdResultType)?, take(OperandKind::IdResult)?);
-        if id != 0 && !defined.insert(id) {
+        if id != 0 && definitions.insert(id, instructions.len()).is_some() {
             return Err(invalid(format!("%{id} is defined twice")));
         }
         instructions.push(Instruction { op: grammar.opcode, id, ty, args: SmallVec::from_slice(args) });
         rest = after;
     }
-    Ok(instructions)
+    Ok((instructions, definitions))
 }
 
 impl Instruction {
@@ -84,7 +86,8 @@ impl Instruction {
             Line | Variable => 0..usize::MAX,
             Load | CompositeExtract | ArrayLength => 1..usize::MAX,
             Store | CopyMemory | CompositeInsert | VectorShuffle | SDot | UDot | SUDot => 2..usize::MAX,
-            ExtInst => 1..2,
+            SDotAccSat | UDotAccSat | SUDotAccSat => 3..usize::MAX,
+            ExtInst | ExtInstWithForwardRefsKHR => 1..2,
             op if self.takes_group_operation() || op == GroupNonUniformBallotBitCount => 1..2,
             _ => self.image_mask_position().map_or(0..0, |at| at..at + 1),
         };
@@ -97,11 +100,16 @@ impl Instruction {
     }
 
     pub fn is_subgroup_operation(&self) -> bool {
-        (Op::GroupNonUniformElect as u32..=Op::GroupNonUniformQuadSwap as u32).contains(&(self.op as u32))
+        use Op::*;
+        (GroupNonUniformElect as u32..=GroupNonUniformQuadSwap as u32).contains(&(self.op as u32))
+            || matches!(self.op, GroupNonUniformRotateKHR | GroupNonUniformQuadAllKHR | GroupNonUniformQuadAnyKHR)
+            || matches!(self.op, SubgroupBallotKHR | SubgroupFirstInvocationKHR | SubgroupReadInvocationKHR)
+            || matches!(self.op, SubgroupAllKHR | SubgroupAnyKHR | SubgroupAllEqualKHR)
     }
 
     pub fn is_atomic(&self) -> bool {
         (Op::AtomicLoad as u32..=Op::AtomicXor as u32).contains(&(self.op as u32))
+            || matches!(self.op, Op::AtomicFAddEXT | Op::AtomicFMinEXT | Op::AtomicFMaxEXT)
     }
 
     pub fn unsupported(&self) -> Error {

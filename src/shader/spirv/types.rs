@@ -1,45 +1,11 @@
 //! Types. Outside buffers, a value is the flat list of its scalars, with a matrix's columns one after the other.
 
-use super::{Decorations, Instruction, Module};
-use crate::ir;
+use super::{Decorations, Id, Instruction, Kind, Module};
 use crate::shader::error::{Error, Result, invalid, unsupported};
-use crate::shader::{Dimension, ImageType, ScalarType, limits};
+use crate::shader::{Dimension, ImageType, limits};
 use rspirv::spirv::{Dim, Op, StorageClass};
 use std::ops::Range;
 use std::sync::Arc;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Kind {
-    Bool,
-    Signed,
-    Unsigned,
-    Float,
-    /// Held as the `f32` of the same value.
-    Half,
-}
-
-impl Kind {
-    pub fn ir(self) -> ir::Type {
-        match self {
-            Kind::Bool => ir::Type::Bool,
-            Kind::Signed | Kind::Unsigned => ir::Type::I32,
-            Kind::Float | Kind::Half => ir::Type::F32,
-        }
-    }
-
-    /// Its size in a buffer.
-    pub fn bytes(self) -> u32 {
-        if self == Kind::Half { 2 } else { 4 }
-    }
-
-    pub fn scalar_type(self) -> ScalarType {
-        match self {
-            Kind::Bool | Kind::Unsigned => ScalarType::Unsigned,
-            Kind::Signed => ScalarType::Signed,
-            Kind::Float | Kind::Half => ScalarType::Float,
-        }
-    }
-}
 
 #[derive(Debug)]
 pub struct Type {
@@ -48,8 +14,15 @@ pub struct Type {
     pub kind: Kind,
     /// How many scalars or handles it holds. It saturates, as it does for a runtime array.
     pub scalars: u32,
+    /// Its size in workgroup memory that no decoration lays out, where a scalar takes what it does in a lane.
+    pub bytes: u32,
+    /// Whether some scalar has 64 bits.
+    pub is_wide: bool,
     depth: usize,
 }
+
+/// A pointer as a value is two words: an offset, and the number of a buffer or of some other region.
+pub static ADDRESS: Type = Type::leaf(Form::Address(0), Kind::Unsigned, 2);
 
 #[derive(Debug)]
 pub enum Form {
@@ -66,6 +39,8 @@ pub enum Form {
         buffer_block: bool,
     },
     Pointer(StorageClass, Arc<Type>),
+    /// A physical pointer, by the id of its own type. What it points to may be declared later, and may hold it.
+    Address(Id),
     Image(Image),
     Sampler,
     Combined(Image),
@@ -83,6 +58,8 @@ pub struct Member {
     pub ty: Arc<Type>,
     /// The number of its first scalar.
     pub first: u32,
+    /// Its offset in the layout of [`Type::bytes`].
+    pub first_byte: u32,
     pub decorations: Decorations,
 }
 
@@ -93,21 +70,25 @@ pub struct Image {
 }
 
 impl Type {
+    const fn leaf(form: Form, kind: Kind, scalars: u32) -> Type {
+        let is_wide = matches!(kind, Kind::Signed64 | Kind::Unsigned64 | Kind::Double);
+        Type { form, kind, scalars, bytes: scalars * if is_wide { 8 } else { 4 }, is_wide, depth: 0 }
+    }
+
+    pub(super) fn address(id: Id) -> Type {
+        Type::leaf(Form::Address(id), ADDRESS.kind, ADDRESS.scalars)
+    }
+
     /// The type that an `OpType…` instruction declares.
     pub(super) fn declared(module: &Module, instruction: &Instruction) -> Result<Type> {
         let inner = |at| module.shared_type(instruction.arg(at)?);
-        let leaf = |form, kind, scalars| Ok(Type { form, kind, scalars, depth: 0 });
+        let leaf = |form, kind, scalars| Ok(Type::leaf(form, kind, scalars));
         let array = || Sequence::Array { stride: module.decorations(instruction.id).array_stride };
         let (sequence, count) = match instruction.op {
             Op::TypeVoid | Op::TypeFunction => return leaf(Form::Void, Kind::Bool, 0),
             Op::TypeBool => return leaf(Form::Scalar, Kind::Bool, 1),
-            Op::TypeInt | Op::TypeFloat => return leaf(Form::Scalar, number_kind(instruction)?, 1),
-            Op::TypePointer => {
-                let (class, pointee) = (instruction.choice(0, StorageClass::from_u32)?, inner(1)?);
-                limits::TYPE_NESTING.check(pointee.depth)?;
-                let depth = pointee.depth + 1;
-                return Ok(Type { form: Form::Pointer(class, pointee), kind: Kind::Bool, scalars: 0, depth });
-            }
+            Op::TypeInt | Op::TypeFloat => return leaf(Form::Scalar, Kind::declared(instruction)?, 1),
+            Op::TypePointer => return Self::pointer(module, instruction),
             Op::TypeImage => return leaf(Form::Image(image(instruction, inner(0)?.kind)?), Kind::Unsigned, 1),
             Op::TypeSampler => return leaf(Form::Sampler, Kind::Unsigned, 1),
             Op::TypeSampledImage => {
@@ -125,31 +106,69 @@ impl Type {
         let fits = match (sequence, &element.form) {
             (Sequence::Vector, Form::Scalar) => (2..=4).contains(&count),
             (Sequence::Matrix, Form::Sequence { sequence: Sequence::Vector, .. }) => (2..=4).contains(&count),
-            (Sequence::Array { .. }, _) => count > 0 && element.scalars > 0,
+            (Sequence::Array { .. }, _) => count > 0 && element.can_be_part(),
             _ => false,
         };
         if !fits {
             return Err(instruction.mismatch());
         }
-        let (kind, scalars, depth) = (element.kind, element.scalars.saturating_mul(count), element.depth + 1);
+        let Type { kind, is_wide, .. } = *element;
+        let scalars = element.scalars.saturating_mul(count);
+        let bytes = element.bytes.saturating_mul(count);
+        let depth = element.depth + 1;
         limits::TYPE_NESTING.check(depth)?;
-        Ok(Type { form: Form::Sequence { sequence, element, count }, kind, scalars, depth })
+        Ok(Type { form: Form::Sequence { sequence, element, count }, kind, scalars, bytes, is_wide, depth })
+    }
+
+    fn pointer(module: &Module, instruction: &Instruction) -> Result<Type> {
+        let class = instruction.choice(0, StorageClass::from_u32)?;
+        let scalars = match class {
+            StorageClass::PhysicalStorageBuffer => return Ok(Type::address(instruction.id)),
+            // Only these can be variable pointers.
+            StorageClass::StorageBuffer | StorageClass::Workgroup => ADDRESS.scalars,
+            _ => 0,
+        };
+        let pointee = module.shared_type(instruction.arg(1)?)?;
+        let depth = pointee.depth + 1;
+        limits::TYPE_NESTING.check(depth)?;
+        Ok(Type { depth, ..Type::leaf(Form::Pointer(class, pointee), ADDRESS.kind, scalars) })
     }
 
     fn structure(module: &Module, instruction: &Instruction) -> Result<Type> {
-        let (mut members, mut scalars, mut depth) = (Vec::new(), 0u32, 0);
+        let mut whole = Type::leaf(Form::Void, Kind::Unsigned, 0);
+        let mut members = Vec::new();
         for (at, &id) in (0..).zip(&instruction.args) {
-            let (ty, first) = (module.shared_type(id)?, scalars);
-            if ty.scalars == 0 {
-                return Err(unsupported("a pointer in a struct"));
+            let ty = module.shared_type(id)?;
+            if !ty.can_be_part() {
+                return Err(instruction.mismatch());
             }
-            (scalars, depth) = (scalars.saturating_add(ty.scalars), depth.max(ty.depth + 1));
-            members.push(Member { ty, first, decorations: module.member_decorations(instruction.id, at) });
+            let first = whole.scalars;
+            let first_byte = ty.aligned(whole.bytes);
+            whole.kind = if first == 0 { ty.kind } else { whole.kind };
+            whole.scalars = first.saturating_add(ty.scalars);
+            whole.bytes = first_byte.saturating_add(ty.bytes);
+            whole.is_wide |= ty.is_wide;
+            whole.depth = whole.depth.max(ty.depth + 1);
+            members.push(Member { ty, first, first_byte, decorations: module.member_decorations(instruction.id, at) });
         }
-        limits::TYPE_NESTING.check(depth)?;
-        let kind = members.first().ok_or_else(|| unsupported("an empty struct"))?.ty.kind;
+        limits::TYPE_NESTING.check(whole.depth)?;
         let buffer_block = module.decorations(instruction.id).buffer_block;
-        Ok(Type { form: Form::Struct { members, buffer_block }, kind, scalars, depth })
+        Ok(Type { form: Form::Struct { members, buffer_block }, bytes: whole.aligned(whole.bytes), ..whole })
+    }
+
+    /// Empty structs can, and arrays of them.
+    fn can_be_part(&self) -> bool {
+        self.scalars > 0 || matches!(self.form, Form::Struct { .. } | Form::Sequence { .. })
+    }
+
+    /// The first offset from this one at which it may lie, in the layout of [`Type::bytes`].
+    pub fn aligned(&self, offset: u32) -> u32 {
+        offset.checked_next_multiple_of(if self.is_wide { 8 } else { 4 }).unwrap_or(u32::MAX)
+    }
+
+    /// Whether decorations lay it out.
+    pub fn is_block(&self) -> bool {
+        self.members().first().is_some_and(|member| member.decorations.offset.is_some())
     }
 
     /// The kind of each scalar, for a type that is small enough to be a value.
@@ -162,14 +181,14 @@ impl Type {
 
     fn append_kinds(&self, kinds: &mut Vec<Kind>) {
         match &self.form {
+            _ if self.scalars == 0 => {}
             Form::Sequence { element, count, .. } => {
                 let start = kinds.len();
                 element.append_kinds(kinds);
                 (1..*count).for_each(|_| kinds.extend_from_within(start..start + element.scalars as usize));
             }
             Form::Struct { members, .. } => members.iter().for_each(|member| member.ty.append_kinds(kinds)),
-            Form::Void | Form::Pointer(..) => {}
-            _ => kinds.push(self.kind),
+            _ => kinds.extend((0..self.scalars).map(|_| self.kind)),
         }
     }
 
@@ -234,17 +253,6 @@ impl Type {
 
 pub fn no_such_part() -> Error {
     invalid("an index leads to a part that its type lacks")
-}
-
-fn number_kind(instruction: &Instruction) -> Result<Kind> {
-    match (instruction.op, &instruction.args[..]) {
-        (Op::TypeInt, [32, 0]) => Ok(Kind::Unsigned),
-        (Op::TypeInt, [32, _]) => Ok(Kind::Signed),
-        (Op::TypeFloat, [32]) => Ok(Kind::Float),
-        (Op::TypeFloat, [16]) => Ok(Kind::Half),
-        (Op::TypeInt, _) => Err(unsupported(format!("{}-bit integers", instruction.arg(0)?))),
-        _ => Err(unsupported(format!("{}-bit floats", instruction.arg(0)?))),
-    }
 }
 
 fn image(instruction: &Instruction, channels: Kind) -> Result<Image> {

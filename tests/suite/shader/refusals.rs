@@ -5,6 +5,8 @@ use super::{glslang, optimized, run};
 use crate::kit::{NAGAPIPE, Random};
 use nagapipe::internal::shader::{Shader, Stage};
 
+const CLOCK: &str = "#extension GL_ARB_shader_clock : require\n";
+
 fn refusal(words: &[u32]) -> String {
     Shader::new(words, "main", Stage::Compute, &[]).unwrap_err().to_string()
 }
@@ -14,7 +16,7 @@ fn a_refusal_names_its_cause() {
     let plain = compute_shader("", "");
     assert!(refusal(&[]).contains("header"));
     assert!(refusal(&plain[..plain.len() - 3]).contains("cut short"));
-    assert!(refusal(&compute_shader("", "result = uint(double(id) / 3);")).contains("64-bit floats"));
+    assert!(refusal(&compute_shader(CLOCK, "result = clock2x32ARB().x;")).contains("OpReadClockKHR"));
     assert!(refusal(&compute_shader("", "uint huge[100000000]; result = huge[id];")).contains("limit of 65536"));
     assert!(Shader::new(&plain, "other", Stage::Compute, &[]).unwrap_err().to_string().contains("`other`"));
 }

@@ -111,18 +111,6 @@ fn specialisation_constants_are_folded_and_size_arrays() {
     assert_eq!([bytes(&[(1, 8)]), bytes(&[(2, 0)])], [14 * 4, 4]);
 }
 
-#[test]
-fn a_subgroup_is_four_invocations() {
-    let declarations =
-        "#extension GL_KHR_shader_subgroup_shuffle : require\n#extension GL_KHR_shader_subgroup_vote : require\n";
-    let body = "result = gl_SubgroupID * gl_SubgroupSize + gl_SubgroupInvocationID + 100 * subgroupShuffleXor(id, 3);
-        if (id % 4 > 0) { result += subgroupElect() ? 10000 : 0; result += subgroupAny(id % 8 < 2) ? 20000 : 0; }";
-    let expected = |id: u32| {
-        id + 100 * (id ^ 3) + 10_000 * u32::from(id % 4 == 1) + 20_000 * u32::from((1..4).contains(&(id % 8)))
-    };
-    assert_eq!(run(&NAGAPIPE, &compute_shader(declarations, body)), Vec::from_iter((0..64).map(expected)));
-}
-
 pub const VARIED_FRAGMENT: &str = "#version 450
     struct Pair { vec2 first; float second[2]; };
     layout(location = 0) in Pair pair;

@@ -57,14 +57,15 @@ fn shared_exponents_round_trip_by_value() {
 }
 
 #[test]
-fn encoding_rounds_to_nearest_and_saturates() {
+fn encoding_saturates_and_rounds_to_nearest_but_halves_towards_zero() {
     let cases = [
         (Format::Rgba8Unorm, [0.5, -1.0, 2.0, f32::NAN], 0x00ff_0080),
         (Format::Bgra8UnormSrgb, [0.5, 0.2, f32::INFINITY, 0.5], 0x80bc_7cff),
         (Format::Rgba8Snorm, [-2.0, 0.5, 2.0, f32::NAN], 0x007f_4081),
         (Format::B5g6r5Unorm, [1.0, 0.0, 0.49, 0.0], 0xf80f),
         (Format::Rgb10a2Unorm, [1.0, 0.0, 0.0, 0.6], 0x8000_03ff),
-        (Format::Rg16Float, [1.0, -65536.0, 0.0, 0.0], 0xfc00_3c00),
+        (Format::Rg16Float, [1.0009, -1e6, 0.0, 0.0], 0xfbff_3c00),
+        (Format::Rg16Float, [1.1e-7, f32::INFINITY, 0.0, 0.0], 0x7c00_0001),
         (Format::Rg11b10Ufloat, [1e9, -1.0, f32::INFINITY, 0.0], 0xf800_07bf),
         // Just over halfway between two codes, which rounding to a half first would lose.
         (Format::Rg11b10Ufloat, [1.007_82, 0.0, 0.0, 0.0], 0x3c1),

@@ -421,9 +421,9 @@ fn subgroups_share_out_the_workgroup_and_each_elects_one_invocation() {
 #[test]
 fn a_shader_that_cannot_be_compiled_fails_its_pipeline_and_no_other() {
     let gpu = Gpu::open(&DRIVER);
-    let doubles = "WORDS void main() { words[0] = uint(sqrt(double(words[0]))); }";
-    assert_eq!(run_on_words(&gpu, &[16], doubles), Err(vk::Result::ERROR_UNKNOWN));
-    assert_eq!(run_on_words(&gpu, &[16], &doubles.replace("double", "float")), Ok(vec![4]));
+    let clock = "#extension GL_ARB_shader_clock : require\nWORDS void main() { words[0] = clock2x32ARB().x; }";
+    assert_eq!(run_on_words(&gpu, &[16], clock), Err(vk::Result::ERROR_UNKNOWN));
+    assert_eq!(run_on_words(&gpu, &[16], &clock.replace("clock2x32ARB().x", "4")), Ok(vec![4]));
 }
 
 #[test]

@@ -112,9 +112,9 @@ features! {
         shader_storage_image_array_dynamic_indexing: true,
         shader_clip_distance: true,
         shader_cull_distance: true,
-        shader_float64: false,
-        shader_int64: false,
-        shader_int16: false,
+        shader_float64: true,
+        shader_int64: true,
+        shader_int16: true,
         shader_resource_residency: false,
         shader_resource_min_lod: true,
         sparse_binding: false,
@@ -132,10 +132,10 @@ features! {
 
     PhysicalDeviceVulkan11Features {} => {
         PhysicalDevice16BitStorageFeatures {
-            storage_buffer16_bit_access: false,
-            uniform_and_storage_buffer16_bit_access: false,
-            storage_push_constant16: false,
-            storage_input_output16: false,
+            storage_buffer16_bit_access: true,
+            uniform_and_storage_buffer16_bit_access: true,
+            storage_push_constant16: true,
+            storage_input_output16: true,
         }
         PhysicalDeviceMultiviewFeatures {
             multiview: true,
@@ -146,8 +146,8 @@ features! {
         PhysicalDeviceSamplerYcbcrConversionFeatures { sampler_ycbcr_conversion: true }
         PhysicalDeviceShaderDrawParametersFeatures { shader_draw_parameters: true }
         PhysicalDeviceVariablePointersFeatures {
-            variable_pointers_storage_buffer: false,
-            variable_pointers: false,
+            variable_pointers_storage_buffer: true,
+            variable_pointers: true,
         }
     }
 
@@ -158,12 +158,12 @@ features! {
         sampler_filter_minmax: true,
         shader_output_viewport_index: false,
         shader_output_layer: false,
-        subgroup_broadcast_dynamic_id: false,
+        subgroup_broadcast_dynamic_id: true,
     } => {
         PhysicalDevice8BitStorageFeatures {
-            storage_buffer8_bit_access: false,
-            uniform_and_storage_buffer8_bit_access: false,
-            storage_push_constant8: false,
+            storage_buffer8_bit_access: true,
+            uniform_and_storage_buffer8_bit_access: true,
+            storage_push_constant8: true,
         }
         PhysicalDeviceBufferDeviceAddressFeatures {
             buffer_device_address: false,
@@ -197,20 +197,20 @@ features! {
         PhysicalDeviceScalarBlockLayoutFeatures { scalar_block_layout: true }
         PhysicalDeviceSeparateDepthStencilLayoutsFeatures { separate_depth_stencil_layouts: true }
         PhysicalDeviceShaderAtomicInt64Features {
-            shader_buffer_int64_atomics: false,
-            shader_shared_int64_atomics: false,
+            shader_buffer_int64_atomics: true,
+            shader_shared_int64_atomics: true,
         }
         PhysicalDeviceShaderFloat16Int8Features {
-            shader_float16: false,
-            shader_int8: false,
+            shader_float16: true,
+            shader_int8: true,
         }
-        PhysicalDeviceShaderSubgroupExtendedTypesFeatures { shader_subgroup_extended_types: false }
+        PhysicalDeviceShaderSubgroupExtendedTypesFeatures { shader_subgroup_extended_types: true }
         PhysicalDeviceTimelineSemaphoreFeatures { timeline_semaphore: true }
         PhysicalDeviceUniformBufferStandardLayoutFeatures { uniform_buffer_standard_layout: true }
         PhysicalDeviceVulkanMemoryModelFeatures {
-            vulkan_memory_model: false,
-            vulkan_memory_model_device_scope: false,
-            vulkan_memory_model_availability_visibility_chains: false,
+            vulkan_memory_model: true,
+            vulkan_memory_model_device_scope: true,
+            vulkan_memory_model_availability_visibility_chains: true,
         }
     }
 
@@ -224,16 +224,16 @@ features! {
         PhysicalDeviceMaintenance4Features { maintenance4: true }
         PhysicalDevicePipelineCreationCacheControlFeatures { pipeline_creation_cache_control: false }
         PhysicalDevicePrivateDataFeatures { private_data: true }
-        PhysicalDeviceShaderDemoteToHelperInvocationFeatures { shader_demote_to_helper_invocation: false }
-        PhysicalDeviceShaderIntegerDotProductFeatures { shader_integer_dot_product: false }
-        PhysicalDeviceShaderTerminateInvocationFeatures { shader_terminate_invocation: false }
+        PhysicalDeviceShaderDemoteToHelperInvocationFeatures { shader_demote_to_helper_invocation: true }
+        PhysicalDeviceShaderIntegerDotProductFeatures { shader_integer_dot_product: true }
+        PhysicalDeviceShaderTerminateInvocationFeatures { shader_terminate_invocation: true }
         PhysicalDeviceSubgroupSizeControlFeatures {
             subgroup_size_control: true,
             compute_full_subgroups: true,
         }
         PhysicalDeviceSynchronization2Features { synchronization2: false }
         PhysicalDeviceTextureCompressionASTCHDRFeatures { texture_compression_astc_hdr: false }
-        PhysicalDeviceZeroInitializeWorkgroupMemoryFeatures { shader_zero_initialize_workgroup_memory: false }
+        PhysicalDeviceZeroInitializeWorkgroupMemoryFeatures { shader_zero_initialize_workgroup_memory: true }
     }
 
     PhysicalDeviceVulkan14Features { push_descriptor: false } => {
@@ -253,11 +253,11 @@ features! {
         PhysicalDeviceMaintenance6FeaturesKHR { maintenance6: false }
         PhysicalDevicePipelineProtectedAccessFeaturesEXT { pipeline_protected_access: false }
         PhysicalDevicePipelineRobustnessFeaturesEXT { pipeline_robustness: true }
-        PhysicalDeviceShaderExpectAssumeFeaturesKHR { shader_expect_assume: false }
-        PhysicalDeviceShaderFloatControls2FeaturesKHR { shader_float_controls2: false }
+        PhysicalDeviceShaderExpectAssumeFeaturesKHR { shader_expect_assume: true }
+        PhysicalDeviceShaderFloatControls2FeaturesKHR { shader_float_controls2: true }
         PhysicalDeviceShaderSubgroupRotateFeaturesKHR {
-            shader_subgroup_rotate: false,
-            shader_subgroup_rotate_clustered: false,
+            shader_subgroup_rotate: true,
+            shader_subgroup_rotate_clustered: true,
         }
         PhysicalDeviceVertexAttributeDivisorFeaturesKHR {
             vertex_attribute_instance_rate_divisor: true,
@@ -283,6 +283,43 @@ features! {
         robust_buffer_access2: true,
         robust_image_access2: true,
         null_descriptor: true,
+    }
+    PhysicalDeviceShaderAtomicFloatFeaturesEXT {
+        shader_buffer_float32_atomics: true,
+        shader_buffer_float32_atomic_add: true,
+        shader_buffer_float64_atomics: true,
+        shader_buffer_float64_atomic_add: true,
+        shader_shared_float32_atomics: true,
+        shader_shared_float32_atomic_add: true,
+        shader_shared_float64_atomics: true,
+        shader_shared_float64_atomic_add: true,
+        shader_image_float32_atomics: true,
+        shader_image_float32_atomic_add: true,
+        sparse_image_float32_atomics: false,
+        sparse_image_float32_atomic_add: false,
+    }
+    PhysicalDeviceShaderAtomicFloat2FeaturesEXT {
+        shader_buffer_float16_atomics: false,
+        shader_buffer_float16_atomic_add: false,
+        shader_buffer_float16_atomic_min_max: false,
+        shader_buffer_float32_atomic_min_max: true,
+        shader_buffer_float64_atomic_min_max: true,
+        shader_shared_float16_atomics: false,
+        shader_shared_float16_atomic_add: false,
+        shader_shared_float16_atomic_min_max: false,
+        shader_shared_float32_atomic_min_max: true,
+        shader_shared_float64_atomic_min_max: true,
+        shader_image_float32_atomic_min_max: true,
+        sparse_image_float32_atomic_min_max: false,
+    }
+    PhysicalDeviceShaderMaximalReconvergenceFeaturesKHR { shader_maximal_reconvergence: true }
+    PhysicalDeviceShaderQuadControlFeaturesKHR { shader_quad_control: true }
+    PhysicalDeviceShaderSubgroupUniformControlFlowFeaturesKHR { shader_subgroup_uniform_control_flow: true }
+    PhysicalDeviceWorkgroupMemoryExplicitLayoutFeaturesKHR {
+        workgroup_memory_explicit_layout: true,
+        workgroup_memory_explicit_layout_scalar_block_layout: true,
+        workgroup_memory_explicit_layout8_bit_access: true,
+        workgroup_memory_explicit_layout16_bit_access: true,
     }
     PhysicalDeviceTransformFeedbackFeaturesEXT {
         transform_feedback: true,

@@ -5,6 +5,7 @@
 
 use std::ffi::{c_char, c_void};
 
+use nagapipe::internal::shader::SUBGROUP_SIZE;
 use nagapipe::internal::{device, limits};
 
 use super::PhysicalDevice;
@@ -17,7 +18,6 @@ const NAME: &str = "nagapipe";
 pub const VENDOR_ID: u32 = 0;
 pub const UUID: [u8; vk::UUID_SIZE] = *b"nagapipe\0\0\0\0\0\0\0\0";
 pub const SAMPLE_COUNTS: vk::SampleCountFlags = vk::SampleCountFlags::from_raw(1 | 4);
-const SUBGROUP_SIZE: u32 = 4;
 pub const MAX_SET_DESCRIPTORS: u32 = 1 << 16;
 
 fn driver_version() -> u32 {
@@ -100,9 +100,12 @@ properties! {
         PhysicalDeviceProtectedMemoryProperties {}
         PhysicalDeviceSubgroupProperties {
             subgroup_size: SUBGROUP_SIZE,
-            supported_stages as subgroup_supported_stages: vk::ShaderStageFlags::COMPUTE,
+            supported_stages as subgroup_supported_stages:
+                vk::ShaderStageFlags::COMPUTE | vk::ShaderStageFlags::FRAGMENT,
             supported_operations as subgroup_supported_operations:
-                Subgroup::BASIC | Subgroup::SHUFFLE | Subgroup::SHUFFLE_RELATIVE | Subgroup::QUAD,
+                Subgroup::BASIC | Subgroup::VOTE | Subgroup::ARITHMETIC | Subgroup::BALLOT | Subgroup::SHUFFLE
+                    | Subgroup::SHUFFLE_RELATIVE | Subgroup::CLUSTERED | Subgroup::QUAD | Subgroup::ROTATE_KHR
+                    | Subgroup::ROTATE_CLUSTERED_KHR,
             quad_operations_in_all_stages as subgroup_quad_operations_in_all_stages: vk::FALSE,
         }
     }
@@ -117,7 +120,18 @@ properties! {
         PhysicalDeviceDescriptorIndexingProperties {}
         // Khronos has given nagapipe no driver's number, and no conformance version.
         PhysicalDeviceDriverProperties { driver_name: padded(NAME), driver_info: padded(env!("CARGO_PKG_VERSION")) }
-        PhysicalDeviceFloatControlsProperties {}
+        PhysicalDeviceFloatControlsProperties {
+            denorm_behavior_independence: vk::ShaderFloatControlsIndependence::ALL,
+            rounding_mode_independence: vk::ShaderFloatControlsIndependence::ALL,
+            shader_signed_zero_inf_nan_preserve_float16: vk::TRUE,
+            shader_signed_zero_inf_nan_preserve_float32: vk::TRUE,
+            shader_signed_zero_inf_nan_preserve_float64: vk::TRUE,
+            shader_denorm_preserve_float16: vk::TRUE,
+            shader_denorm_preserve_float64: vk::TRUE,
+            shader_rounding_mode_rte_float16: vk::TRUE,
+            shader_rounding_mode_rte_float32: vk::TRUE,
+            shader_rounding_mode_rte_float64: vk::TRUE,
+        }
         PhysicalDeviceSamplerFilterMinmaxProperties {
             filter_minmax_single_component_formats: vk::TRUE,
             filter_minmax_image_component_mapping: vk::TRUE,
@@ -128,7 +142,11 @@ properties! {
     PhysicalDeviceVulkan13Properties {} => {
         PhysicalDeviceInlineUniformBlockProperties {}
         PhysicalDeviceMaintenance4Properties { max_buffer_size: u32::MAX.into() }
-        PhysicalDeviceShaderIntegerDotProductProperties {}
+        PhysicalDeviceShaderIntegerDotProductProperties {
+            integer_dot_product4x8_bit_packed_unsigned_accelerated: vk::TRUE,
+            integer_dot_product4x8_bit_packed_signed_accelerated: vk::TRUE,
+            integer_dot_product4x8_bit_packed_mixed_signedness_accelerated: vk::TRUE,
+        }
         PhysicalDeviceSubgroupSizeControlProperties {
             min_subgroup_size: SUBGROUP_SIZE,
             max_subgroup_size: SUBGROUP_SIZE,

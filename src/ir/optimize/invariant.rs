@@ -1,4 +1,4 @@
-//! Takes work that is the same for every vector of lanes out of a stage's outermost loop.
+//! Loop-invariant code motion: takes work that is the same for every vector of lanes out of a stage's outermost loop.
 //!
 //! Single operations have left their loops already. That leaves two kinds. A block, such as a sample at a fixed place,
 //! moves out whole. And much of a shader's own loop often depends on the turn alone, such as where each of 60 lights
@@ -16,7 +16,7 @@ pub fn hoist(routine: &mut Routine) {
     let analysis = Analysis::new(routine);
     let mut body = std::mem::take(&mut routine.body);
     let uniform = (0..routine.defs.len() as u32).map(|at| analysis.is_uniform(Value(at))).collect();
-    Hoister { steady: vec![true; routine.defs.len()], uniform, routine }.outside_loops(&mut body);
+    Hoister { invariant: vec![true; routine.defs.len()], uniform, routine }.outside_loops(&mut body);
     routine.body = body;
 }
 
@@ -24,7 +24,7 @@ struct Hoister<'r> {
     routine: &'r mut Routine,
     uniform: Vec<bool>,
     /// Whether a value is the same in each turn of the outermost loop.
-    steady: Vec<bool>,
+    invariant: Vec<bool>,
 }
 
 impl Hoister<'_> {
@@ -42,15 +42,15 @@ impl Hoister<'_> {
         }
     }
 
-    fn set(&mut self, values: &[Value], steady: bool) {
-        values.iter().for_each(|value| self.steady[value.index()] = steady);
+    fn set(&mut self, values: &[Value], invariant: bool) {
+        values.iter().for_each(|value| self.invariant[value.index()] = invariant);
     }
 
-    fn is_steady(&self, value: Value) -> bool {
-        self.steady[value.index()]
+    fn is_invariant(&self, value: Value) -> bool {
+        self.invariant[value.index()]
     }
 
-    /// Marks the definitions and blocks that follow from what is steady. Gives how many statements they hold.
+    /// Marks the definitions and blocks that follow from what is invariant. Gives how many statements they hold.
     fn mark(&mut self, stmts: &[Stmt]) -> usize {
         let mut count = 0;
         for stmt in stmts {
@@ -66,7 +66,7 @@ impl Hoister<'_> {
         count
     }
 
-    /// Whether `stmt` only computes uniform values, from steady ones and its `own`, and stays within `block`.
+    /// Whether `stmt` only computes uniform values, from invariant ones and its `own`, and stays within `block`.
     fn follows(&self, stmt: &Stmt, block: Label, own: &mut FxHashSet<Value>) -> bool {
         let is_harmless = match stmt {
             Stmt::Def(value) => self.routine[*value].op.is_pure(),
@@ -79,14 +79,14 @@ impl Hoister<'_> {
         }
         own.extend(stmt.defined());
         stmt.body().iter().all(|inner| self.follows(inner, block, own))
-            && self.routine.reads(stmt).into_iter().all(|value| self.is_steady(value) || own.contains(&value))
+            && self.routine.reads(stmt).into_iter().all(|value| self.is_invariant(value) || own.contains(&value))
     }
 
     /// Moves the marked statements inside `stmt` to `taken`.
     fn take(&self, stmt: &mut Stmt, taken: &mut Vec<Stmt>) {
         let Some(body) = stmt.body_mut() else { return };
         for mut inner in std::mem::take(body) {
-            if inner.defined().first().is_some_and(|&value| self.is_steady(value)) {
+            if inner.defined().first().is_some_and(|&value| self.is_invariant(value)) {
                 taken.push(inner);
             } else {
                 self.take(&mut inner, taken);
@@ -111,13 +111,13 @@ impl Hoister<'_> {
     /// Marks what depends on the turn of this loop alone, and gives its size.
     fn mark_by_turn(&mut self, repeat: &Stmt, defined: &[Value]) -> usize {
         let Stmt::Loop { params, inits, body, nexts, .. } = repeat else { return 0 };
-        let starts_steady = |&at: &usize| self.uniform[params[at].index()] && self.is_steady(inits[at]);
-        let mut counters: Vec<_> = (0..params.len()).filter(starts_steady).collect();
+        let starts_invariant = |&at: &usize| self.uniform[params[at].index()] && self.is_invariant(inits[at]);
+        let mut counters: Vec<_> = (0..params.len()).filter(starts_invariant).collect();
         while !counters.is_empty() {
             self.set(defined, false);
-            counters.iter().for_each(|&at| self.steady[params[at].index()] = true);
+            counters.iter().for_each(|&at| self.invariant[params[at].index()] = true);
             let (size, assumed) = (self.mark(body), counters.len());
-            counters.retain(|&at| self.is_steady(nexts[at]));
+            counters.retain(|&at| self.is_invariant(nexts[at]));
             if counters.len() == assumed {
                 return size;
             }
@@ -157,7 +157,7 @@ impl Hoister<'_> {
             body.splice(..0, head);
         }
         // The new values take no further part.
-        self.steady.resize(self.routine.defs.len(), false);
+        self.invariant.resize(self.routine.defs.len(), false);
         self.uniform.resize(self.routine.defs.len(), false);
         *repeat = rest;
     }

@@ -1,0 +1,212 @@
+//! Makes the NaNs of arithmetic canonical where their bits are read, and leaves alone those that were only copied.
+//!
+//! Mending each result would double the cost of arithmetic, so it waits for a [`Unary::Canonical`]. Where both kinds of
+//! value can reach one, a flag travels beside the value, and says in each lane which kind it holds.
+
+use crate::ir::writer::Writer;
+use crate::ir::{Binary, Def, Label, Op, Routine, Stmt, Type, Unary, Value, evaluate};
+use rustc_hash::FxHashMap;
+use smallvec::{SmallVec, smallvec};
+
+/// The kinds of NaN that a value may be. One that is canonical already counts as neither.
+#[derive(Clone, Copy, Default, PartialEq)]
+struct Provenance {
+    copied: bool,
+    computed: bool,
+}
+
+const MIXED: Provenance = Provenance { copied: true, computed: true };
+
+pub fn place_canonicalizations(routine: &mut Routine, may_be_nan: &dyn Fn(Value) -> bool) {
+    let provenance = provenance(routine, may_be_nan);
+    let mut rewriter = Rewriter {
+        defs: &mut routine.defs,
+        provenance,
+        flags: FxHashMap::default(),
+        blocks: FxHashMap::default(),
+        subroutines: Vec::new(),
+        needless: FxHashMap::default(),
+    };
+    for subroutine in &mut routine.subroutines {
+        let signature = [&subroutine.params, &subroutine.results].map(|values| rewriter.mixed_places(values));
+        rewriter.bind_flags(&mut subroutine.params, &signature[0]);
+        rewriter.statements(&mut subroutine.body);
+        rewriter.pass_flags(&mut subroutine.results, &signature[1]);
+        rewriter.subroutines.push(signature);
+    }
+    rewriter.statements(&mut routine.body);
+    let needless = rewriter.needless;
+    routine.rename_everywhere(&needless);
+}
+
+/// The operands whose NaNs an operation can give unchanged.
+fn copied_operands(op: &Op) -> SmallVec<[Value; 2]> {
+    match *op {
+        Op::Unary(Unary::FAbs | Unary::FloatToBits | Unary::BitsToFloat, a) => smallvec![a],
+        Op::Quad(_, a) | Op::Shuffle(_, a, _) | Op::Lane(_, a) => smallvec![a],
+        Op::Binary(Binary::FMin | Binary::FMax, _, b) => smallvec![b],
+        Op::Select(_, a, b) => smallvec![a, b],
+        _ => smallvec![],
+    }
+}
+
+/// The provenance of each value whose bits can be read.
+fn provenance(routine: &Routine, may_be_nan: &dyn Fn(Value) -> bool) -> FxHashMap<Value, Provenance> {
+    let mut pending = Vec::new();
+    for stmt in routine.bodies().flatten() {
+        stmt.walk(&mut |stmt| {
+            pending.extend(
+                stmt.defined().iter().filter(|&&value| matches!(routine[value].op, Op::Unary(Unary::Canonical, _))),
+            );
+        });
+    }
+    let mut found = FxHashMap::default();
+    let mut copies = FxHashMap::<Value, Vec<Value>>::default();
+    let incoming = routine.incoming_values();
+    while let Some(value) = pending.pop() {
+        if found.contains_key(&value) {
+            continue;
+        }
+        let Def { ty, op, .. } = &routine[value];
+        let mut sources = copied_operands(op);
+        sources.extend(incoming.get(&value).into_iter().flatten().copied());
+        let mut own = Provenance::default();
+        match *op {
+            Op::Const(bits) => own.copied = evaluate::number(ty.float(), bits).is_nan() && bits != ty.nan(),
+            _ if !may_be_nan(value) => sources.clear(),
+            Op::Unary(Unary::Canonical, operand) => {
+                own.copied = true;
+                pending.push(operand);
+            }
+            _ if op.is_float_arithmetic() => own.computed = true,
+            _ => own.copied = sources.is_empty(),
+        }
+        found.insert(value, own);
+        sources.iter().for_each(|&source| copies.entry(source).or_default().push(value));
+        pending.extend(sources);
+    }
+
+    pending.extend(found.keys());
+    while let Some(source) = pending.pop() {
+        let Provenance { copied, computed } = found[&source];
+        for &copy in copies.get(&source).into_iter().flatten() {
+            let old = found[&copy];
+            let new = Provenance { copied: old.copied | copied, computed: old.computed | computed };
+            found.insert(copy, new);
+            pending.extend((new != old).then_some(copy));
+        }
+    }
+    found
+}
+
+struct Rewriter<'r> {
+    defs: &'r mut Vec<Def>,
+    provenance: FxHashMap<Value, Provenance>,
+    /// For each mixed value, whether arithmetic made it.
+    flags: FxHashMap<Value, Value>,
+    /// Which results of each block have flags, and which parameters and results of each subroutine.
+    blocks: FxHashMap<Label, Vec<usize>>,
+    subroutines: Vec<[Vec<usize>; 2]>,
+    /// The canonicalisations that change nothing, with their operands.
+    needless: FxHashMap<Value, Value>,
+}
+
+impl Rewriter<'_> {
+    fn statements(&mut self, stmts: &mut Vec<Stmt>) {
+        for mut stmt in std::mem::take(stmts) {
+            match &mut stmt {
+                Stmt::Def(value) if self.provenance.contains_key(value) => {
+                    self.definition(*value, stmts);
+                    continue;
+                }
+                Stmt::Block { label, body, results } => {
+                    let places = self.mixed_places(results);
+                    self.bind_flags(results, &places);
+                    self.blocks.insert(*label, places);
+                    self.statements(body);
+                }
+                Stmt::Exit { label, args } => self.pass_flags(args, &self.blocks[label].clone()),
+                Stmt::Loop { params, inits, body, nexts, .. } => {
+                    let places = self.mixed_places(params);
+                    self.pass_flags(inits, &places);
+                    self.bind_flags(params, &places);
+                    self.statements(body);
+                    self.pass_flags(nexts, &places);
+                }
+                Stmt::Call { callee, args, results } => {
+                    let [passed, given] = self.subroutines[callee.index()].clone();
+                    self.pass_flags(args, &passed);
+                    self.bind_flags(results, &given);
+                }
+                other => other.body_mut().into_iter().for_each(|body| self.statements(body)),
+            }
+            stmts.push(stmt);
+        }
+    }
+
+    fn definition(&mut self, value: Value, stmts: &mut Vec<Stmt>) {
+        let op = self.defs[value.index()].op.clone();
+        match op {
+            Op::Unary(Unary::Canonical, operand) => {
+                let mended = self.mended(operand, stmts);
+                self.needless.insert(value, *self.needless.get(&mended).unwrap_or(&mended));
+                return;
+            }
+            _ if self.provenance[&value] == MIXED => {
+                let flag = match op {
+                    Op::Select(condition, a, b) => Ok(Op::Select(condition, self.flag(a), self.flag(b))),
+                    Op::Quad(order, a) => Ok(Op::Quad(order, self.flag(a))),
+                    Op::Shuffle(size, a, source) => Ok(Op::Shuffle(size, self.flag(a), source)),
+                    Op::Lane(lane, a) => Ok(Op::Lane(lane, self.flag(a))),
+                    _ => Err(self.flag(copied_operands(&op)[0])),
+                };
+                let flag = flag.map_or_else(|same| same, |op| Writer { defs: self.defs, stmts }.define(Type::Bool, op));
+                self.flags.insert(value, flag);
+            }
+            _ => {}
+        }
+        stmts.push(Stmt::Def(value));
+    }
+
+    /// `value`, with the canonical NaN in place of any that the CPU made.
+    fn mended(&mut self, value: Value, stmts: &mut Vec<Stmt>) -> Value {
+        let Provenance { copied, computed } = self.provenance.get(&value).copied().unwrap_or_default();
+        if !computed {
+            return value;
+        }
+        let ty = self.defs[value.index()].ty;
+        let mut writer = Writer { defs: self.defs, stmts };
+        let canonical = writer.define(ty, Op::Unary(Unary::Canonical, value));
+        if copied { writer.define(ty, Op::Select(self.flags[&value], canonical, value)) } else { canonical }
+    }
+
+    fn mixed_places(&self, values: &[Value]) -> Vec<usize> {
+        (0..values.len()).filter(|&at| self.provenance.get(&values[at]) == Some(&MIXED)).collect()
+    }
+
+    fn flag(&mut self, value: Value) -> Value {
+        let is_computed = self.provenance[&value].computed;
+        self.flags.get(&value).copied().unwrap_or_else(|| self.unplaced(Op::Const(is_computed.into())))
+    }
+
+    /// Appends a new flag for the values at `places`, which a statement sets.
+    fn bind_flags(&mut self, values: &mut Vec<Value>, places: &[usize]) {
+        for &at in places {
+            let flag = self.unplaced(Op::Bound);
+            self.flags.insert(values[at], flag);
+            values.push(flag);
+        }
+    }
+
+    /// Appends the flags of the values at `places`.
+    fn pass_flags(&mut self, values: &mut Vec<Value>, places: &[usize]) {
+        for &at in places {
+            values.push(self.flag(values[at]));
+        }
+    }
+
+    /// A flag that no statement of its own defines.
+    fn unplaced(&mut self, op: Op) -> Value {
+        Writer { defs: self.defs, stmts: &mut Vec::new() }.define(Type::Bool, op)
+    }
+}
