@@ -175,7 +175,7 @@ impl hal::Adapter for Handle<Setup> {
             (can.sampled, Can::SAMPLED | Can::COPY_SRC | Can::COPY_DST),
             (can.filtered, Can::SAMPLED_LINEAR),
             (can.storage, Can::STORAGE_READ_ONLY | Can::STORAGE_WRITE_ONLY | Can::STORAGE_READ_WRITE),
-            (can.atomic, Can::STORAGE_ATOMIC),
+            (can.atomic && format != Format::R32Float, Can::STORAGE_ATOMIC),
             (can.attachment && color, Can::COLOR_ATTACHMENT | Can::MULTISAMPLE_X4),
             (can.attachment && !color, Can::DEPTH_STENCIL_ATTACHMENT | Can::MULTISAMPLE_X4),
             (can.blended, Can::COLOR_ATTACHMENT_BLEND | Can::MULTISAMPLE_RESOLVE),

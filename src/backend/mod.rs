@@ -124,7 +124,7 @@ impl Borrow<dyn hal::DynTexture> for Texture {
 
 impl hal::ComputePipeline for ComputePipeline {
     fn get_subgroup_size(&self) -> Option<u32> {
-        None
+        Some(crate::shader::SUBGROUP_SIZE)
     }
 }
 
