@@ -6,6 +6,13 @@ pub const TEXTURE_SLICES: u32 = 2048;
 pub const BUFFER_BINDING_BYTES: u32 = (1 << 31) - 256;
 /// Of each kind: uniform buffers, storage buffers, samplers, sampled textures and storage textures.
 pub const RESOURCES_PER_STAGE: u32 = 64;
+pub const BIND_GROUPS: u32 = 8;
+/// Of all kinds together, where shaders index them.
+pub const DESCRIPTORS_PER_SET: u32 = 1 << 21;
+pub const PUSH_CONSTANT_BYTES: u32 = 256;
+pub const INLINE_BLOCK_BYTES: u32 = 4096;
+/// That have an address at one time.
+pub const ADDRESSED_BUFFERS: u32 = 1 << 20;
 pub const VERTEX_ATTRIBUTES: u32 = 32;
 /// Locations of four components.
 pub const VARYINGS: u32 = 32;

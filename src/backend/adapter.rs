@@ -5,7 +5,7 @@ use std::sync::Arc;
 use wgpu::{Features, hal, rwh, wgt};
 
 use super::{Api, Handle, Setup, surface::Surface};
-use crate::device::{self, Dispatch, MAX_BIND_GROUPS, MAX_PUSH_CONSTANT_BYTES};
+use crate::device::{self, Dispatch};
 use crate::format::{Aspect, Format};
 use crate::limits;
 use crate::pipeline::{state::MAX_COLOR_TARGETS, texture::MAX_SIZE};
@@ -16,6 +16,7 @@ fn features() -> Features {
         | Features::ADDRESS_MODE_CLAMP_TO_BORDER
         | Features::ADDRESS_MODE_CLAMP_TO_ZERO
         | Features::BGRA8UNORM_STORAGE
+        | Features::BUFFER_BINDING_ARRAY
         | Features::CLEAR_TEXTURE
         | Features::CLIP_DISTANCES
         | Features::DEPTH32FLOAT_STENCIL8
@@ -29,10 +30,12 @@ fn features() -> Features {
         | Features::MEMORY_DECORATION_COHERENT
         | Features::MEMORY_DECORATION_VOLATILE
         | Features::MULTI_DRAW_INDIRECT_COUNT
+        | Features::PARTIALLY_BOUND_BINDING_ARRAY
         | Features::PASSTHROUGH_SHADERS
         | Features::POLYGON_MODE_LINE
         | Features::POLYGON_MODE_POINT
         | Features::RG11B10UFLOAT_RENDERABLE
+        | Features::SAMPLED_TEXTURE_AND_STORAGE_BUFFER_ARRAY_NON_UNIFORM_INDEXING
         | Features::SHADER_F16
         | Features::SHADER_F64
         | Features::SHADER_FLOAT32_ATOMIC
@@ -40,9 +43,12 @@ fn features() -> Features {
         | Features::SHADER_INT64
         | Features::SHADER_INT64_ATOMIC_ALL_OPS
         | Features::SHADER_INT64_ATOMIC_MIN_MAX
+        | Features::STORAGE_RESOURCE_BINDING_ARRAY
+        | Features::STORAGE_TEXTURE_ARRAY_NON_UNIFORM_INDEXING
         | Features::SUBGROUP
         | Features::SUBGROUP_BARRIER
         | Features::TEXTURE_ADAPTER_SPECIFIC_FORMAT_FEATURES
+        | Features::TEXTURE_BINDING_ARRAY
         | Features::TEXTURE_COMPONENT_SWIZZLE
         | Features::TEXTURE_COMPRESSION_ASTC
         | Features::TEXTURE_COMPRESSION_ASTC_SLICED_3D
@@ -52,6 +58,7 @@ fn features() -> Features {
         | Features::TEXTURE_FORMAT_16BIT_NORM
         | Features::TIMESTAMP_QUERY
         | Features::TIMESTAMP_QUERY_INSIDE_ENCODERS
+        | Features::UNIFORM_BUFFER_BINDING_ARRAYS
         | Features::VERTEX_WRITABLE_STORAGE
 }
 
@@ -63,7 +70,7 @@ fn limits() -> wgt::Limits {
         max_texture_dimension_2d: MAX_SIZE,
         max_texture_dimension_3d: limits::TEXTURE_SLICES,
         max_texture_array_layers: limits::TEXTURE_SLICES,
-        max_bind_groups: MAX_BIND_GROUPS as u32,
+        max_bind_groups: limits::BIND_GROUPS,
         max_dynamic_uniform_buffers_per_pipeline_layout: resources,
         max_dynamic_storage_buffers_per_pipeline_layout: resources,
         max_sampled_textures_per_shader_stage: resources,
@@ -76,6 +83,8 @@ fn limits() -> wgt::Limits {
         max_storage_textures_in_fragment_stage: resources,
         max_uniform_buffers_per_shader_stage: resources,
         max_buffers_and_acceleration_structures_per_shader_stage: 2 * resources + hal::MAX_VERTEX_BUFFERS as u32,
+        max_binding_array_elements_per_shader_stage: limits::DESCRIPTORS_PER_SET,
+        max_binding_array_sampler_elements_per_shader_stage: limits::DESCRIPTORS_PER_SET,
         max_uniform_buffer_binding_size: limits::BUFFER_BINDING_BYTES.into(),
         max_storage_buffer_binding_size: limits::BUFFER_BINDING_BYTES.into(),
         max_buffer_size: limits::BUFFER_BINDING_BYTES.into(),
@@ -92,7 +101,7 @@ fn limits() -> wgt::Limits {
         max_compute_workgroup_size_y: size_y,
         max_compute_workgroup_size_z: size_z,
         max_compute_workgroups_per_dimension: Dispatch::MAX_COUNT,
-        max_immediate_size: MAX_PUSH_CONSTANT_BYTES as u32,
+        max_immediate_size: limits::PUSH_CONSTANT_BYTES,
         ..wgt::Limits::defaults()
     }
 }

@@ -86,6 +86,7 @@ impl hal::Device for Device {
             binding: entry.binding,
             count: entry.count.map_or(1, u32::from),
             dynamic: entry.ty.has_dynamic_offset(),
+            ..LayoutEntry::default()
         }));
         Ok(Handle(BindGroupLayout { layout: layout.into(), entries }))
     }
@@ -102,18 +103,18 @@ impl hal::Device for Device {
         desc: &hal::BindGroupDescriptor<super::BindGroupLayout, Buffer, Sampler, TextureView, Unsupported>,
     ) -> Result<BindGroup> {
         let BindGroupLayout { layout, entries } = &desc.layout.0;
-        let mut group = core::BindGroup::new(layout.clone());
+        let mut group = core::BindGroup::new(layout.clone())?;
         for entry in desc.entries {
             let declared = entries.binary_search_by_key(&entry.binding, |declared| declared.binding);
             let kind = entries[declared.map_err(|_| hal::DeviceError::Unexpected)?].ty;
-            let resources = &mut group.resources_from_mut(entry.binding, 0)[..entry.count as usize];
-            for (resource, index) in resources.iter_mut().zip(entry.resource_index as usize..) {
-                *resource = match kind {
+            group.write(entry.binding, 0, entry.count, |element, _| {
+                let index = entry.resource_index as usize + element;
+                match kind {
                     wgt::BindingType::Buffer { .. } => Resource::Buffer(buffer_range(&desc.buffers[index])),
                     wgt::BindingType::Sampler(_) => Resource::Sampler(desc.samplers[index].0.clone()),
                     _ => Resource::Texture(desc.textures[index].view.0.clone()),
-                };
-            }
+                }
+            });
         }
         Ok(Handle(group.into()))
     }

@@ -43,7 +43,8 @@ impl Device {
 
     /// Runs shaders, partly on the caller's thread, whose stack may be small or nearly used up.
     fn watched(&self, work: impl FnOnce() -> Result<(), Error>) -> Result<(), Error> {
-        let with_stack = || stacker::maybe_grow(LEAST_STACK_BYTES, STACK_BYTES, work);
+        let with_stack =
+            || stacker::maybe_grow(LEAST_STACK_BYTES, STACK_BYTES, || self.runtime.retired.keep_during(work));
         self.runtime.pool.watchdog.during(with_stack).map_err(Error::no_thread)?
     }
 }

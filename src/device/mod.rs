@@ -7,7 +7,7 @@ pub use crate::compute::{ComputeCommand, ComputePipeline, Dispatch};
 pub use crate::error::Error;
 pub use crate::raster::*;
 pub use crate::resource::*;
-pub use crate::runtime::{ShaderSource, exit_spares_llvm};
+pub use crate::runtime::{BufferAddress, ShaderSource, exit_spares_llvm};
 pub use crate::transfer::{BufferRows, HostRows, TextureRegion, Transfer};
 pub use command::*;
 
@@ -55,6 +55,17 @@ impl Device {
 
     pub fn compute_pipeline(&self, source: &ShaderSource) -> Result<Arc<ComputePipeline>, Error> {
         ComputePipeline::new(&self.runtime, source)
+    }
+
+    pub fn buffer_address(&self, buffer: BufferSlice) -> Result<BufferAddress, Error> {
+        BufferAddress::new(&self.runtime, buffer)
+    }
+
+    /// Drops what [`BindGroup::write`] has replaced, once no shader can be reading it.
+    pub fn retire(&self, resources: Vec<Resource>) {
+        if !resources.is_empty() {
+            self.runtime.retired.after_running_commands(move || drop(resources));
+        }
     }
 
     /// The code generator that these settings choose, as in `LLVM 19.1.7, 256 bits`.

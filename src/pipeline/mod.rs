@@ -12,6 +12,7 @@ pub mod compute;
 pub mod constants;
 pub mod cover;
 pub mod depth_stencil;
+mod descriptors;
 pub mod edges;
 pub mod fragment;
 pub mod interpolate;

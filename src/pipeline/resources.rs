@@ -1,31 +1,73 @@
 //! What every shader stage gives its shader: buffers, images and samplers, through a flat table of [`Slot`]s.
 //!
-//! The table has a slot for each element of each resource that the shader uses, in the order of its interface. Push
-//! constants are copied into the table itself.
+//! The table has the resources that the shader uses, in the order of its interface:
+//!
+//! | resource | in the table | in the [`Variant`] |
+//! |---|---|---|
+//! | push constants | their bytes | |
+//! | one descriptor, or a short array | a slot for each element | each element's keys |
+//! | a long or unsized array | a slot for the array of slots, and a spare one | its distinct keys, then [`NO_KEYS`] |
 
 use super::args::read;
-use super::texture::{ImageKey, SamplerKey, Samplers};
+use super::descriptors::Descriptors;
+use super::texture::{ImageKey, SamplerKey};
 use crate::ir::{Bool, Builder, I64, Memory, Sharing, U32, Word};
-use crate::shader::{Binding, BuiltIn, Environment, ImageAction, ImageOp, Interface, Place, Resource, ResourceKind};
+use crate::limits;
+use crate::shader::{Binding, BuiltIn, Environment, ImageOp, Interface, Place, Resource, ResourceKind};
 use smallvec::SmallVec;
 
-pub const PUSH_CONSTANT_BYTES: u32 = 256;
-const SLOT_BYTES: u32 = size_of::<Slot>() as u32;
+pub(super) const SLOT_BYTES: u32 = size_of::<Slot>() as u32;
+/// The longest array whose elements are copied for each draw, which lets code be specialised on each.
+const MOST_COPIED: u32 = 16;
 
 #[derive(Clone, Copy, Debug, Default, bytemuck::Pod, bytemuck::Zeroable)]
 #[repr(C)]
 pub struct Slot {
-    /// Of a buffer's bytes, or of an image's descriptor.
+    /// Of a buffer's bytes, of an image's descriptor, or of an array of slots.
     pub address: u64,
-    /// A buffer's size, the last element of a vertex buffer, or the address of a sampler's descriptor.
+    /// The size of a buffer or an array in bytes, or the address of a sampler's descriptor.
     pub extra: u64,
 }
 
-/// The formats and modes that a shader is specialised on: one pair for each element of its images and samplers.
-pub type Variant = SmallVec<[(ImageKey, Option<SamplerKey>); 4]>;
+impl Slot {
+    /// Stands for an array whose only element is in the spare slot.
+    pub const ONE_FOLLOWS: Self = Self { address: 0, extra: SLOT_BYTES as u64 };
+    /// No address reaches this bit.
+    const TAG_SHIFT: u32 = 48;
 
-fn slots_of(resource: &Resource) -> u32 {
-    if resource.kind == ResourceKind::PushConstants { PUSH_CONSTANT_BYTES / SLOT_BYTES } else { resource.count }
+    /// The slot of an image or sampler in an array. Above each address it has the place of its keys in the array's list,
+    /// counted from 1, so that code never pairs an address with the keys of another.
+    pub fn tagged(self, position: usize) -> Self {
+        let Ok(tag) = u16::try_from(position + 1) else { return Self::default() };
+        let tag = u64::from(tag) << Self::TAG_SHIFT;
+        Self { address: self.address | tag, extra: self.extra | tag }
+    }
+
+    /// The address and the tag in one word of a tagged slot.
+    pub(super) fn untag(word: I64) -> (I64, U32) {
+        let tag = (word >> i64::from(Self::TAG_SHIFT)).narrow().unsigned() & 0xffff;
+        (word & ((1i64 << Self::TAG_SHIFT) - 1), tag)
+    }
+}
+
+/// The format and modes of an image and its sampler.
+pub type Keys = (ImageKey, Option<SamplerKey>);
+pub const NO_KEYS: Keys = (ImageKey::NULL, None);
+
+/// All that a shader's code is specialised on, of what is bound.
+pub type Variant = SmallVec<[Keys; 4]>;
+
+/// Whether a shader reads the resource's descriptors where they are, rather than from copies in its table.
+pub fn is_indexed(resource: &Resource) -> bool {
+    resource.count > MOST_COPIED
+}
+
+pub(super) fn slots_of(resource: &Resource) -> u32 {
+    match resource.kind {
+        ResourceKind::PushConstants => limits::PUSH_CONSTANT_BYTES / SLOT_BYTES,
+        _ if is_indexed(resource) => 2,
+        _ => resource.count,
+    }
 }
 
 /// Whether a resource's elements have a place in a [`Variant`].
@@ -65,11 +107,9 @@ pub fn table(f: &Builder) -> Memory<'_> {
 
 pub struct Surroundings<'a, 'f, I> {
     pub f: &'f Builder,
-    pub interface: &'a Interface,
-    pub variant: &'a Variant,
     pub workgroup_memory: Option<Memory<'f>>,
     pub inputs: I,
-    samplers: Samplers,
+    descriptors: Descriptors<'a>,
 }
 
 impl<'a, 'f, I> Surroundings<'a, 'f, I> {
@@ -80,43 +120,7 @@ impl<'a, 'f, I> Surroundings<'a, 'f, I> {
         workgroup_memory: Option<Memory<'f>>,
         inputs: I,
     ) -> Self {
-        Self { f, interface, variant, workgroup_memory, inputs, samplers: Samplers::default() }
-    }
-
-    fn slot(&self, binding: Binding<'f>) -> Memory<'f> {
-        let first: u32 = self.interface.resources[..binding.resource].iter().map(slots_of).sum();
-        // Loads may be hoisted to where the element is not yet known to be in range.
-        let element = binding.element.min(self.interface.resources[binding.resource].count - 1);
-        table(self.f).at(first * SLOT_BYTES).at(element * SLOT_BYTES)
-    }
-
-    /// Runs `body` on the element's key. Where the elements' keys differ, it branches to code for each.
-    fn with_key<K: Copy + PartialEq>(
-        &self,
-        binding: Binding<'f>,
-        key_of: fn(&(ImageKey, Option<SamplerKey>)) -> K,
-        body: &dyn Fn(K) -> [U32<'f>; 4],
-    ) -> [U32<'f>; 4] {
-        let (before, rest) = self.interface.resources.split_at(binding.resource);
-        let first: u32 = before.iter().filter(|resource| shapes_code(resource)).map(|resource| resource.count).sum();
-        let keys: Vec<K> = self.variant[first as usize..][..rest[0].count as usize].iter().map(key_of).collect();
-        if let Some(element) = binding.element.as_constant() {
-            return body(keys[(element as usize).min(keys.len() - 1)]);
-        }
-        let (f, result) = (self.f, self.f.var([self.f.constant(0u32); 4]));
-        f.block(|end| {
-            for (_, &key) in keys.iter().enumerate().filter(|(at, key)| !keys[..*at].contains(key) && **key != keys[0])
-            {
-                let elements = (0u32..).zip(&keys).filter(|(_, other)| **other == key);
-                let chosen = elements.fold(f.constant(false), |chosen, (at, _)| chosen | binding.element.eq(at));
-                f.when(chosen, || {
-                    result.set(body(key));
-                    f.exit(end);
-                });
-            }
-            result.set(body(keys[0]));
-        });
-        result.get()
+        Self { f, workgroup_memory, inputs, descriptors: Descriptors::new(interface, variant) }
     }
 }
 
@@ -142,26 +146,10 @@ impl<'f, I: Inputs<'f>> Environment<'f> for Surroundings<'_, 'f, I> {
     }
 
     fn buffer(&mut self, binding: Binding<'f>, sharing: Sharing) -> (Memory<'f>, U32<'f>) {
-        let slot = self.slot(binding);
-        match self.interface.resources[binding.resource].kind {
-            ResourceKind::PushConstants => (slot, self.f.constant(PUSH_CONSTANT_BYTES)),
-            _ => (slot.pointer(0).memory(sharing), slot.load(8)),
-        }
+        self.descriptors.buffer(table(self.f), binding, sharing)
     }
 
     fn image(&mut self, op: &ImageOp<'f>) -> [Word<'f>; 4] {
-        let operate = |image, sampler: Option<(SamplerKey, I64<'f>)>| {
-            self.samplers.operate(op.ty, &op.action, (image, self.slot(op.image).pointer(0)), sampler).map(Word::typed)
-        };
-        let with_image = |image| match op.action {
-            ImageAction::Sample { lookup, .. } | ImageAction::Gather { lookup, .. } | ImageAction::QueryLod(lookup) => {
-                let descriptor = self.slot(lookup.sampler).pointer(8);
-                self.with_key(lookup.sampler, |keys| keys.1, &|key: Option<SamplerKey>| {
-                    operate(image, key.map(|key| (key, descriptor)))
-                })
-            }
-            _ => operate(image, None),
-        };
-        self.with_key(op.image, |keys| keys.0, &with_image).map(U32::word)
+        self.descriptors.image(table(self.f), op)
     }
 }

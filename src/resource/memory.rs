@@ -51,6 +51,11 @@ impl Memory {
         })
     }
 
+    /// Memory of which any share may be touched.
+    pub fn scattered(len: usize) -> Result<Arc<Self>, Error> {
+        if len < 16 << 10 { Self::new(len) } else { Self::sparse(len) }
+    }
+
     fn allocate(len: usize, from: impl FnOnce(usize) -> Option<(NonNull<u8>, Backing)>) -> Result<Arc<Self>, Error> {
         let allocation = from(len.saturating_add(Self::PADDING));
         let (start, backing) = allocation.ok_or(Error::OutOfMemory { bytes: len })?;
@@ -160,6 +165,12 @@ impl BufferSlice {
         let room = if by == 0 { self.size } else { self.memory.as_ptr().addr() + self.memory.len - self.start.addr() };
         let by = room.min(by as usize);
         std::ptr::slice_from_raw_parts_mut(self.start.wrapping_add(by), self.size.min(room - by))
+    }
+
+    /// [`Self::shifted`], as a range that keeps its memory alive.
+    pub fn moved(&self, by: u32) -> Self {
+        let bytes = self.shifted(by);
+        Self { memory: self.memory.clone(), start: bytes.cast(), size: bytes.len() }
     }
 
     /// The value at `offset`, if all of it is inside the range.

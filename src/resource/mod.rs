@@ -1,15 +1,19 @@
 //! What commands read and write: memory, textures, samplers, descriptors and queries.
 
+mod bind_group;
 mod binding;
 mod condition;
+mod descriptor;
 mod memory;
 mod query;
 mod sampler;
 mod texture;
 mod view;
 
+pub use bind_group::*;
 pub use binding::*;
 pub use condition::*;
+pub use descriptor::*;
 pub use memory::*;
 pub use query::*;
 pub use sampler::*;

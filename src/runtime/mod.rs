@@ -1,5 +1,6 @@
 //! What passes, dispatches and transfers run on: the threads that work, and the compiler that feeds them code.
 
+mod addresses;
 mod code_cache;
 mod compile;
 mod compiled;
@@ -9,14 +10,17 @@ mod helpers;
 pub mod observer;
 mod pool;
 mod program;
+mod retired;
 mod watchdog;
 
+pub use crate::resource::ZEROS;
+pub use addresses::BufferAddress;
 pub use compiled::Compiled;
 pub use exit::exit_spares_llvm;
 pub use float_mode::StandardFloats;
 pub use helpers::STACK_BYTES;
 pub use pool::Worker;
-pub use program::{Program, ShaderSource, ZEROS};
+pub use program::{Program, ShaderSource};
 
 use std::sync::Arc;
 
@@ -28,6 +32,8 @@ pub struct Runtime {
     pub(crate) settings: Settings,
     pub(crate) compiler: compile::Compiler,
     pub(crate) pool: pool::Pool,
+    pub(crate) retired: retired::Retired,
+    addresses: addresses::AddressTable,
 }
 
 impl Runtime {
@@ -36,6 +42,8 @@ impl Runtime {
             settings: settings.clone(),
             compiler: compile::Compiler::new(settings, observer.clone())?,
             pool: pool::Pool::new(settings, observer),
+            retired: Default::default(),
+            addresses: Default::default(),
         })
     }
 }

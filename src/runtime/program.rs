@@ -12,13 +12,9 @@ use crate::Error;
 use crate::ir::Routine;
 use crate::jit::{self, Scratch};
 use crate::pipeline::compute;
-use crate::pipeline::resources::{Slot, Variant, shapes_code};
-use crate::pipeline::texture::{ImageDescriptor, ImageKey};
-use crate::resource::Bindings;
+use crate::pipeline::resources::{NO_KEYS, Slot, Variant, is_indexed, shapes_code};
+use crate::resource::{Bindings, Held, Resource};
 use crate::shader::{self, Interface, ResourceKind, Shader, Stage};
-
-/// What a missing buffer reads: more than the largest offset of a vertex attribute.
-pub static ZEROS: [u8; 8192] = [0; _];
 
 type Lowering = dyn Fn(&Shader, &Variant, u32) -> Result<Routine, shader::Error> + Send + Sync;
 
@@ -65,6 +61,35 @@ fn registers(interface: &Interface, stage: Stage) -> u32 {
         _ if interface.loops && (!samples || interface.size > 100) => 4,
         _ if !samples && interface.size > 300 => 4,
         _ => 2,
+    }
+}
+
+/// Gives the shader a slot for each element.
+#[inline]
+fn bind_copies(declared: &shader::Resource, held: Held, table: &mut Vec<Slot>, variant: &mut Variant) {
+    for element in 0..declared.count {
+        if shapes_code(declared) {
+            let (slot, keys) = held.with(element, |resource, _| resource.image_slot());
+            table.push(slot);
+            variant.push(keys);
+        } else {
+            table.push(held.with(element, Resource::buffer_slot));
+        }
+    }
+}
+
+/// Tells the shader where the elements' slots are.
+fn bind_in_place(declared: &shader::Resource, held: Held, table: &mut Vec<Slot>, variant: &mut Variant) {
+    let mut keys = Vec::new();
+    table.extend(match held {
+        Held::Array(array) => {
+            array.append_keys(&mut keys);
+            [array.slot(), Slot::default()]
+        }
+        Held::Value(resource, offset) => [Slot::ONE_FOLLOWS, resource.array_slot(offset, &mut keys)],
+    });
+    if shapes_code(declared) {
+        variant.extend(keys.into_iter().chain([NO_KEYS]));
     }
 }
 
@@ -127,37 +152,17 @@ impl<Args> Program<Args> {
 
     /// Appends the shader's slots to `table`, and gives the code for what they hold.
     pub fn bind(&self, runtime: &Runtime, bindings: &Bindings, table: &mut Vec<Slot>) -> Compiled<Args> {
-        static NO_IMAGE: ImageDescriptor = ImageDescriptor::NULL;
         let mut variant = Variant::new();
         for resource in &self.interface().resources {
-            if resource.kind == ResourceKind::PushConstants {
-                table.extend(
-                    bindings
-                        .push_constants(self.stage)
-                        .chunks(4)
-                        .map(|words| bytemuck::pod_read_unaligned::<Slot>(bytemuck::cast_slice(words))),
-                );
-                continue;
-            }
-            for element in 0..resource.count {
-                table.push(if shapes_code(resource) {
-                    let bound = bindings.resource(resource.set, resource.binding, element);
-                    let (view, sampler) = (bound.texture(), bound.sampler());
-                    variant
-                        .push((view.map_or(ImageKey::NULL, |view| view.key()), sampler.map(|sampler| sampler.key())));
-                    let image = view.map_or(&raw const NO_IMAGE, |view| view.descriptor());
-                    Slot {
-                        address: image as u64,
-                        extra: sampler.map_or(ZEROS.as_ptr() as u64, |sampler| sampler.descriptor() as u64),
-                    }
-                } else {
-                    let buffer = bindings.buffer(resource.set, resource.binding, element);
-                    let size = buffer.map_or(0, |bytes| bytes.len().min(crate::limits::BUFFER_BINDING_BYTES as usize));
-                    Slot {
-                        address: buffer.map_or(ZEROS.as_ptr() as u64, |bytes| bytes.cast::<u8>() as u64),
-                        extra: size as u64,
-                    }
-                });
+            let held = || bindings.held(resource.set, resource.binding);
+            match resource.kind {
+                ResourceKind::PushConstants => {
+                    let slot = |words| bytemuck::pod_read_unaligned::<Slot>(bytemuck::cast_slice(words));
+                    table.extend(bindings.push_constants(self.stage).chunks_exact(4).map(slot));
+                }
+                ResourceKind::AddressTable => table.push(runtime.addresses.slot()),
+                _ if is_indexed(resource) => bind_in_place(resource, held(), table, &mut variant),
+                _ => bind_copies(resource, held(), table, &mut variant),
             }
         }
         self.variant(runtime, &variant)

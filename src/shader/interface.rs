@@ -108,7 +108,7 @@ pub enum ResourceKind {
     StorageBuffer,
     /// Its set and binding mean nothing.
     PushConstants,
-    /// The buffers that have device addresses. Its set and binding mean nothing.
+    /// The address and size of each buffer that has an address, 16 bytes each. Its set and binding mean nothing.
     AddressTable,
     /// Sampled or storage, a texel buffer or an input attachment.
     Image,
@@ -121,7 +121,7 @@ pub enum ResourceKind {
 pub struct Resource {
     pub set: u32,
     pub binding: u32,
-    /// The length of its array, or 1.
+    /// The length of its array, `u32::MAX` if that has none, or 1.
     pub count: u32,
     pub kind: ResourceKind,
 }

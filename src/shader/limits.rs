@@ -25,7 +25,6 @@ pub(super) const WORKGROUP_BYTES: Limit = Limit { what: "bytes of workgroup memo
 pub(super) const INVOCATIONS: Limit = Limit { what: "invocations in a workgroup", limit: 1024 };
 pub(super) const LOCATION: Limit = Limit { what: "the location of an input or output", limit: 63 };
 pub(super) const INTERFACE_SCALARS: Limit = Limit { what: "scalars in all inputs and outputs", limit: 1024 };
-pub(super) const RESOURCE_ELEMENTS: Limit = Limit { what: "elements in an array of resources", limit: 4096 };
 pub(super) const OPERATIONS: Limit = Limit { what: "operations after inlining", limit: 1 << 20 };
 
 impl Limit {

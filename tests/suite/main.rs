@@ -1,4 +1,5 @@
 //! Every integration test, in one program so that LLVM is linked once.
+mod binding_arrays;
 mod faults;
 mod features;
 mod jit;

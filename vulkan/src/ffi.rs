@@ -151,6 +151,7 @@ macro_rules! outcomes {
 
 outcomes! {
     () => (), (), std::convert::identity;
+    u64 => u64, 0, std::convert::identity;
     bool => vk::Bool32, vk::FALSE, u32::from;
     Result => vk::Result, vk::Result::ERROR_UNKNOWN, |result: Result| result.err().unwrap_or(vk::Result::SUCCESS);
     vk::PFN_vkVoidFunction => vk::PFN_vkVoidFunction, None, std::convert::identity;

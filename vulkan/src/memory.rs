@@ -1,11 +1,13 @@
 //! Device memory and buffers. All memory is the host's, so it is always mapped and coherent.
 
-use std::{ffi::c_void, sync::Arc};
+use std::ffi::c_void;
+use std::sync::{Arc, OnceLock};
 
 use ash::vk;
-use nagapipe::internal::device::{self, BufferSlice, TextureView};
+use nagapipe::internal::device::{self, BufferAddress, BufferSlice, TextureView};
 
 use crate::convert;
+use crate::device::Device;
 use crate::ffi::{self, Result, failure, fill_chain};
 use crate::object::{Create, Handle};
 
@@ -39,6 +41,10 @@ pub fn map(
     Ok(())
 }
 
+pub fn map2(device: vk::Device, info: &vk::MemoryMapInfoKHR, out: &mut *mut c_void) -> Result {
+    map(device, info.memory.get(), info.offset, info.size, info.flags, out)
+}
+
 pub fn commitment(_: vk::Device, memory: &Memory, out: &mut u64) {
     *out = memory.0.size() as u64;
 }
@@ -66,6 +72,8 @@ pub fn bind<T: Bound>(_: vk::Device, resource: &mut T, memory: &Memory, offset: 
 pub struct Buffer {
     size: u64,
     memory: Option<BufferSlice>,
+    /// From when it is first asked for. The program gets 0 if there are none left.
+    address: OnceLock<Result<BufferAddress>>,
 }
 
 impl Buffer {
@@ -83,7 +91,7 @@ impl Create for Buffer {
     type Info<'a> = vk::BufferCreateInfo<'a>;
 
     fn new(info: &vk::BufferCreateInfo) -> Result<Self> {
-        Ok(Self { size: info.size, memory: None })
+        Ok(Self { size: info.size, memory: None, address: OnceLock::new() })
     }
 
     fn foretells_draws(info: &vk::BufferCreateInfo) -> bool {
@@ -111,8 +119,29 @@ pub fn buffer_requirements2(
 }
 
 pub fn bind_buffers(device: vk::Device, count: u32, infos: *const vk::BindBufferMemoryInfo) -> Result {
-    let mut infos = ffi::slice(infos, count).iter();
-    infos.try_for_each(|info| bind(device, info.buffer.get_mut(), info.memory.get(), info.memory_offset))
+    let bind = |info: &vk::BindBufferMemoryInfo| {
+        report(info.p_next, bind(device, info.buffer.get_mut(), info.memory.get(), info.memory_offset))
+    };
+    ffi::slice(infos, count).iter().map(bind).fold(Ok(()), Result::and)
+}
+
+/// Also writes the result of one binding among several to where its `pNext` chain asks for it.
+pub fn report(next: *const c_void, result: Result) -> Result {
+    if let Some(status) = ffi::chained::<vk::BindMemoryStatusKHR>(next) {
+        ffi::slice_mut(status.p_result, 1).fill(result.err().unwrap_or_default());
+    }
+    result
+}
+
+pub fn buffer_address(device: &Device, info: &vk::BufferDeviceAddressInfo) -> u64 {
+    let buffer = info.buffer.get();
+    let new = || device.core.buffer_address(buffer.tail(0)).map_err(failure(vk::Result::ERROR_TOO_MANY_OBJECTS));
+    buffer.address.get_or_init(new).as_ref().map_or(0, BufferAddress::get)
+}
+
+/// Addresses cannot be captured and replayed.
+pub fn no_capture_address<Info>(_: vk::Device, _: Info) -> u64 {
+    0
 }
 
 pub struct BufferView(pub Arc<TextureView>);

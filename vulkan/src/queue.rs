@@ -118,6 +118,28 @@ pub fn submit(queue: &Queue, count: u32, batches: *const vk::SubmitInfo, fence: 
         }
         steps.extend(signals.map(|(counter, value)| Step::Set(counter.clone(), value)));
     }
+    push(queue, steps, fence)
+}
+
+pub fn submit2(queue: &Queue, count: u32, batches: *const vk::SubmitInfo2, fence: vk::Fence) -> Result {
+    let timelines = |infos: *const vk::SemaphoreSubmitInfo<'static>, count: u32| {
+        let infos = ffi::slice(infos, count).iter();
+        infos.filter_map(|info| Some((info.semaphore.get().timeline.clone()?, info.value)))
+    };
+    let mut steps = Vec::new();
+    for batch in ffi::slice(batches, count) {
+        let waits = timelines(batch.p_wait_semaphore_infos.cast(), batch.wait_semaphore_info_count);
+        steps.extend(waits.map(|(counter, value)| Step::Wait(counter, value)));
+        for info in ffi::slice(batch.p_command_buffer_infos, batch.command_buffer_info_count) {
+            steps.extend_from_slice(info.command_buffer.get().steps());
+        }
+        let signals = timelines(batch.p_signal_semaphore_infos.cast(), batch.signal_semaphore_info_count);
+        steps.extend(signals.map(|(counter, value)| Step::Set(counter, value)));
+    }
+    push(queue, steps, fence)
+}
+
+fn push(queue: &Queue, mut steps: Vec<Step>, fence: vk::Fence) -> Result {
     steps.extend(fence.try_get().map(|fence| Step::Set(fence.0.clone(), 1)));
     queue.push(steps)
 }

@@ -4,6 +4,7 @@
 //! The builder then carries it in a hidden variable.
 
 mod control;
+mod distinct;
 mod memory;
 mod operators;
 mod value;

@@ -11,7 +11,7 @@ use super::link::{NOT_AN_OUTPUT, unbindable};
 use super::vertex::{self, Setting};
 use super::{Block, Code, Effects, Field, NO_COLOR, Program, Resource, ResourceKind, Shader, Varying};
 use crate::glsl::{self, Error, Source};
-use crate::resource::MAX_BIND_GROUPS;
+use crate::limits::BIND_GROUPS;
 use crate::scene::Origin;
 use crate::scene::dialect::{Attribute, Language};
 
@@ -212,8 +212,8 @@ impl Wgsl {
                 _ => None,
             };
             let (kind, at) = kind.zip(variable.binding).ok_or_else(|| self.error_at(&name, unbindable(&name)))?;
-            if at.group as usize >= MAX_BIND_GROUPS {
-                let cause = format!("`{name}` is in group {}, past the limit of {MAX_BIND_GROUPS} groups", at.group);
+            if at.group >= BIND_GROUPS {
+                let cause = format!("`{name}` is in group {}, past the limit of {BIND_GROUPS} groups", at.group);
                 return Err(self.error_at(&name, cause));
             }
             resources.push(Resource { group: at.group, binding: at.binding, kind });

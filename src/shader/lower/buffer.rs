@@ -157,33 +157,6 @@ impl<'a, 'f> Lowering<'a, 'f> {
         }
     }
 
-    /// Runs `body` for each element of a resource that some lane wants, so that the stage sees one at a time.
-    /// Lanes whose element is out of range get `otherwise`.
-    pub fn for_each_element<B: Bundle<'f>>(
-        &mut self,
-        binding: Binding<'f>,
-        otherwise: B,
-        body: impl FnOnce(&mut Self, Binding<'f>) -> B,
-    ) -> B {
-        let (f, count) = (self.f, self.program.interface.resources[binding.resource].count);
-        match binding.element.as_constant() {
-            Some(element) if element < count => return body(self, binding),
-            Some(_) => return otherwise,
-            None => {}
-        }
-        let result = f.var(otherwise);
-        f.block(|found| {
-            f.count(0, count, 1, |element| {
-                f.when(binding.element.eq(element), || {
-                    // The bound keeps loads valid that are hoisted above the loop's test.
-                    result.set(body(self, Binding { element: element.min(count - 1), ..binding }));
-                    f.exit(found);
-                });
-            });
-        });
-        result.get()
-    }
-
     /// Runs `body` on the region's memory and its size in bytes. Lanes that have no region get `otherwise`.
     fn in_region<B: Bundle<'f>>(
         &mut self,

@@ -11,6 +11,7 @@ mod call;
 mod check;
 mod control;
 mod derivative;
+mod elements;
 mod image;
 mod subgroup;
 mod value;

@@ -212,7 +212,6 @@ impl Program {
             (StorageClass::UniformConstant, Form::Combined(_)) => ResourceKind::Combined,
             _ => return Err(unsupported(format!("such a {class:?} variable as %{id}"))),
         };
-        limits::RESOURCE_ELEMENTS.check(count as usize)?;
         let resource = self.interface.resources.len();
         self.interface.resources.push(Resource { set: decorations.set, binding: decorations.binding, count, kind });
         if element.is_handle() {

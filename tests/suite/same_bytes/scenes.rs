@@ -20,6 +20,7 @@ pub fn draw(settings: &Settings) -> Vec<(String, Vec<u8>)> {
     all.extend(passes(gpu));
     all.extend(maths(gpu));
     all.extend(sampling(gpu));
+    all.push(("binding arrays".into(), crate::binding_arrays::Mosaic::new(gpu).indexed(gpu, "")));
     all
 }
 

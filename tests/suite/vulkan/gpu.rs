@@ -100,6 +100,26 @@ impl Gpu {
         Self { entry: entry.clone(), instance, device, queue, pool: pool.unwrap() }
     }
 
+    /// Another device, with every extension and every feature of Vulkan 1.2 and 1.3 that is offered.
+    pub fn with_everything(self) -> Self {
+        let application = vk::ApplicationInfo::default().api_version(vk::API_VERSION_1_3);
+        let info = vk::InstanceCreateInfo::default().application_info(&application);
+        let instance = unsafe { self.entry.create_instance(&info, None) }.unwrap();
+        let physical = unsafe { instance.enumerate_physical_devices() }.unwrap()[0];
+        let offered = unsafe { instance.enumerate_device_extension_properties(physical) }.unwrap();
+        let offered = Vec::from_iter(offered.iter().map(|extension| extension.extension_name.as_ptr()));
+        let mut older = vk::PhysicalDeviceVulkan12Features::default();
+        let mut newer = vk::PhysicalDeviceVulkan13Features::default();
+        let mut features = vk::PhysicalDeviceFeatures2::default().push_next(&mut older).push_next(&mut newer);
+        unsafe { instance.get_physical_device_features2(physical, &mut features) };
+        let queues = [vk::DeviceQueueCreateInfo::default().queue_priorities(&[1.0])];
+        let info = vk::DeviceCreateInfo::default().queue_create_infos(&queues).enabled_extension_names(&offered);
+        let device = unsafe { instance.create_device(physical, &info.push_next(&mut features), None) }.unwrap();
+        let queue = unsafe { device.get_device_queue(0, 0) };
+        let pool = unsafe { device.create_command_pool(&Default::default(), None) }.unwrap();
+        Self { entry: self.entry, instance, device, queue, pool }
+    }
+
     fn memory(&self, needs: vk::MemoryRequirements) -> vk::DeviceMemory {
         unsafe { self.device.allocate_memory(&vk::MemoryAllocateInfo::default().allocation_size(needs.size), None) }
             .unwrap()

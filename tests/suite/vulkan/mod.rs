@@ -1,6 +1,7 @@
 //! The Vulkan driver: its rarer commands beside lavapipe's, and real programs under `nagapipe run`.
 
 mod commands;
+mod descriptors;
 mod gpu;
 mod host;
 mod launch;

@@ -51,20 +51,20 @@ table! {
         PFN_vkDestroyImageView => destroy::<vk::ImageView>,
         PFN_vkCreateSampler => create::<image::Sampler>,
         PFN_vkDestroySampler => destroy::<vk::Sampler>,
-        PFN_vkCreateDescriptorSetLayout => create::<descriptor::SetLayout>,
+        PFN_vkCreateDescriptorSetLayout => create::<descriptor::layout::SetLayout>,
         PFN_vkDestroyDescriptorSetLayout => destroy::<vk::DescriptorSetLayout>,
         PFN_vkCreateDescriptorPool => create::<descriptor::Pool>,
         PFN_vkDestroyDescriptorPool => destroy::<vk::DescriptorPool>,
         PFN_vkResetDescriptorPool => descriptor::reset_pool,
         PFN_vkAllocateDescriptorSets => descriptor::allocate,
         PFN_vkFreeDescriptorSets => descriptor::free,
-        PFN_vkUpdateDescriptorSets => descriptor::update,
+        PFN_vkUpdateDescriptorSets => descriptor::update::update,
         PFN_vkCreateShaderModule => create::<pipeline::ShaderModule>,
         PFN_vkDestroyShaderModule => destroy::<vk::ShaderModule>,
         PFN_vkCreatePipelineCache => create::<pipeline::Cache>,
         PFN_vkDestroyPipelineCache => destroy::<vk::PipelineCache>,
         PFN_vkGetPipelineCacheData => pipeline::cache_data,
-        PFN_vkCreatePipelineLayout => create::<pipeline::Layout>,
+        PFN_vkCreatePipelineLayout => create::<descriptor::layout::PipelineLayout>,
         PFN_vkDestroyPipelineLayout => destroy::<vk::PipelineLayout>,
         PFN_vkCreateGraphicsPipelines => pipeline::create::<vk::GraphicsPipelineCreateInfo>,
         PFN_vkCreateComputePipelines => pipeline::create::<vk::ComputePipelineCreateInfo>,
@@ -96,9 +96,21 @@ table! {
         PFN_vkBindImageMemory2 => image::bind_images,
     }
     V1_1 [khr::descriptor_update_template] {
-        PFN_vkCreateDescriptorUpdateTemplate => create::<descriptor::Template>,
+        PFN_vkCreateDescriptorUpdateTemplate => create::<descriptor::update::Template>,
         PFN_vkDestroyDescriptorUpdateTemplate => destroy::<vk::DescriptorUpdateTemplate>,
-        PFN_vkUpdateDescriptorSetWithTemplate => descriptor::update_with_template,
+        PFN_vkUpdateDescriptorSetWithTemplate => descriptor::update::with_template,
+    }
+    V1_2 [khr::buffer_device_address] {
+        PFN_vkGetBufferDeviceAddress => memory::buffer_address,
+        PFN_vkGetBufferOpaqueCaptureAddress => memory::no_capture_address::<*const _>,
+        PFN_vkGetDeviceMemoryOpaqueCaptureAddress => memory::no_capture_address::<*const _>,
+    }
+    V1_3 [khr::synchronization2] {
+        PFN_vkQueueSubmit2 => queue::submit2,
+    }
+    V1_4 [khr::map_memory2] {
+        PFN_vkMapMemory2KHR => memory::map2,
+        PFN_vkUnmapMemory2KHR,
     }
     V1_1 [khr::device_group] {
         PFN_vkGetDeviceGroupPeerMemoryFeatures,
@@ -112,7 +124,7 @@ table! {
         PFN_vkTrimCommandPool,
     }
     V1_1 [khr::maintenance3] {
-        PFN_vkGetDescriptorSetLayoutSupport => descriptor::layout_support,
+        PFN_vkGetDescriptorSetLayoutSupport => descriptor::layout::support,
     }
     V1_1 [khr::sampler_ycbcr_conversion] {
         PFN_vkDestroySamplerYcbcrConversion => destroy::<vk::SamplerYcbcrConversion>,

@@ -41,12 +41,12 @@ table! {
         PFN_vkCmdClearColorImage => transfer::clear_image::<vk::ClearColorValue>,
         PFN_vkCmdClearDepthStencilImage => transfer::clear_image::<vk::ClearDepthStencilValue>,
         PFN_vkCmdPipelineBarrier => record::sync::barrier,
-        PFN_vkCmdSetEvent => record::sync::set_event::<1>,
-        PFN_vkCmdResetEvent => record::sync::set_event::<0>,
+        PFN_vkCmdSetEvent => record::sync::set_event::<1, vk::PipelineStageFlags>,
+        PFN_vkCmdResetEvent => record::sync::set_event::<0, vk::PipelineStageFlags>,
         PFN_vkCmdWaitEvents => record::sync::wait_events,
         PFN_vkCmdBeginQuery => record::sync::begin_query,
         PFN_vkCmdEndQuery => record::sync::end_query,
-        PFN_vkCmdWriteTimestamp => record::sync::timestamp,
+        PFN_vkCmdWriteTimestamp => record::sync::timestamp::<vk::PipelineStageFlags>,
         PFN_vkCmdResetQueryPool => record::sync::reset_queries,
         PFN_vkCmdCopyQueryPoolResults => record::sync::copy_results,
         PFN_vkCmdSetDepthBounds,
@@ -85,6 +85,23 @@ table! {
     }
     V1_4 [khr::maintenance5] {
         PFN_vkCmdBindIndexBuffer2KHR => state::index_buffer2,
+    }
+    V1_3 [khr::synchronization2] {
+        PFN_vkCmdPipelineBarrier2 => record::sync::barrier2,
+        PFN_vkCmdSetEvent2 => record::sync::set_event::<1, &vk::DependencyInfo>,
+        PFN_vkCmdResetEvent2 => record::sync::set_event::<0, vk::PipelineStageFlags2>,
+        PFN_vkCmdWaitEvents2 => record::sync::wait_events2,
+        PFN_vkCmdWriteTimestamp2 => record::sync::timestamp::<vk::PipelineStageFlags2>,
+    }
+    V1_4 [khr::push_descriptor] {
+        PFN_vkCmdPushDescriptorSetKHR => record::bindings::push_descriptors,
+        PFN_vkCmdPushDescriptorSetWithTemplateKHR => record::bindings::push_template,
+    }
+    V1_4 [khr::maintenance6] {
+        PFN_vkCmdBindDescriptorSets2KHR => record::bindings::descriptor_sets2,
+        PFN_vkCmdPushConstants2KHR => record::bindings::push_constants2,
+        PFN_vkCmdPushDescriptorSet2KHR => record::bindings::push_descriptors2,
+        PFN_vkCmdPushDescriptorSetWithTemplate2KHR => record::bindings::push_template2,
     }
     [ext::conditional_rendering] {
         PFN_vkCmdBeginConditionalRenderingEXT => state::begin_condition,

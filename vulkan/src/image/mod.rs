@@ -165,9 +165,7 @@ pub fn bind_images(_: vk::Device, count: u32, infos: *const vk::BindImageMemoryI
         let shared = ffi::chained::<vk::BindImageMemorySwapchainInfoKHR>(info.p_next)
             .and_then(|alias| Some(alias.swapchain.try_get()?.texture(alias.image_index).memory().clone()));
         let result = info.image.get_mut().bind(shared.unwrap_or_else(|| info.memory.get().0.tail(info.memory_offset)));
-        let status = ffi::chained::<vk::BindMemoryStatusKHR>(info.p_next);
-        status.inspect(|status| ffi::slice_mut(status.p_result, 1).fill(result.err().unwrap_or_default()));
-        result
+        crate::memory::report(info.p_next, result)
     };
     ffi::slice(infos, count).iter().map(bind).reduce(Result::and).unwrap_or(Ok(()))
 }

@@ -154,7 +154,7 @@ features! {
     PhysicalDeviceVulkan12Features {
         sampler_mirror_clamp_to_edge: true,
         draw_indirect_count: true,
-        descriptor_indexing: false,
+        descriptor_indexing: true,
         sampler_filter_minmax: true,
         shader_output_viewport_index: false,
         shader_output_layer: false,
@@ -166,31 +166,31 @@ features! {
             storage_push_constant8: true,
         }
         PhysicalDeviceBufferDeviceAddressFeatures {
-            buffer_device_address: false,
+            buffer_device_address: true,
             buffer_device_address_capture_replay: false,
             buffer_device_address_multi_device: false,
         }
         PhysicalDeviceDescriptorIndexingFeatures {
-            shader_input_attachment_array_dynamic_indexing: false,
-            shader_uniform_texel_buffer_array_dynamic_indexing: false,
-            shader_storage_texel_buffer_array_dynamic_indexing: false,
-            shader_uniform_buffer_array_non_uniform_indexing: false,
-            shader_sampled_image_array_non_uniform_indexing: false,
-            shader_storage_buffer_array_non_uniform_indexing: false,
-            shader_storage_image_array_non_uniform_indexing: false,
-            shader_input_attachment_array_non_uniform_indexing: false,
-            shader_uniform_texel_buffer_array_non_uniform_indexing: false,
-            shader_storage_texel_buffer_array_non_uniform_indexing: false,
-            descriptor_binding_uniform_buffer_update_after_bind: false,
-            descriptor_binding_sampled_image_update_after_bind: false,
-            descriptor_binding_storage_image_update_after_bind: false,
-            descriptor_binding_storage_buffer_update_after_bind: false,
-            descriptor_binding_uniform_texel_buffer_update_after_bind: false,
-            descriptor_binding_storage_texel_buffer_update_after_bind: false,
-            descriptor_binding_update_unused_while_pending: false,
-            descriptor_binding_partially_bound: false,
-            descriptor_binding_variable_descriptor_count: false,
-            runtime_descriptor_array: false,
+            shader_input_attachment_array_dynamic_indexing: true,
+            shader_uniform_texel_buffer_array_dynamic_indexing: true,
+            shader_storage_texel_buffer_array_dynamic_indexing: true,
+            shader_uniform_buffer_array_non_uniform_indexing: true,
+            shader_sampled_image_array_non_uniform_indexing: true,
+            shader_storage_buffer_array_non_uniform_indexing: true,
+            shader_storage_image_array_non_uniform_indexing: true,
+            shader_input_attachment_array_non_uniform_indexing: true,
+            shader_uniform_texel_buffer_array_non_uniform_indexing: true,
+            shader_storage_texel_buffer_array_non_uniform_indexing: true,
+            descriptor_binding_uniform_buffer_update_after_bind: true,
+            descriptor_binding_sampled_image_update_after_bind: true,
+            descriptor_binding_storage_image_update_after_bind: true,
+            descriptor_binding_storage_buffer_update_after_bind: true,
+            descriptor_binding_uniform_texel_buffer_update_after_bind: true,
+            descriptor_binding_storage_texel_buffer_update_after_bind: true,
+            descriptor_binding_update_unused_while_pending: true,
+            descriptor_binding_partially_bound: true,
+            descriptor_binding_variable_descriptor_count: true,
+            runtime_descriptor_array: true,
         }
         PhysicalDeviceHostQueryResetFeatures { host_query_reset: true }
         PhysicalDeviceImagelessFramebufferFeatures { imageless_framebuffer: true }
@@ -218,8 +218,8 @@ features! {
         PhysicalDeviceDynamicRenderingFeatures { dynamic_rendering: true }
         PhysicalDeviceImageRobustnessFeatures { robust_image_access: true }
         PhysicalDeviceInlineUniformBlockFeatures {
-            inline_uniform_block: false,
-            descriptor_binding_inline_uniform_block_update_after_bind: false,
+            inline_uniform_block: true,
+            descriptor_binding_inline_uniform_block_update_after_bind: true,
         }
         PhysicalDeviceMaintenance4Features { maintenance4: true }
         PhysicalDevicePipelineCreationCacheControlFeatures { pipeline_creation_cache_control: false }
@@ -231,12 +231,12 @@ features! {
             subgroup_size_control: true,
             compute_full_subgroups: true,
         }
-        PhysicalDeviceSynchronization2Features { synchronization2: false }
+        PhysicalDeviceSynchronization2Features { synchronization2: true }
         PhysicalDeviceTextureCompressionASTCHDRFeatures { texture_compression_astc_hdr: false }
         PhysicalDeviceZeroInitializeWorkgroupMemoryFeatures { shader_zero_initialize_workgroup_memory: true }
     }
 
-    PhysicalDeviceVulkan14Features { push_descriptor: false } => {
+    PhysicalDeviceVulkan14Features { push_descriptor: true } => {
         PhysicalDeviceDynamicRenderingLocalReadFeaturesKHR { dynamic_rendering_local_read: false }
         PhysicalDeviceGlobalPriorityQueryFeaturesKHR { global_priority_query: true }
         PhysicalDeviceHostImageCopyFeaturesEXT { host_image_copy: true }
@@ -250,7 +250,7 @@ features! {
             stippled_smooth_lines: false,
         }
         PhysicalDeviceMaintenance5FeaturesKHR { maintenance5: true }
-        PhysicalDeviceMaintenance6FeaturesKHR { maintenance6: false }
+        PhysicalDeviceMaintenance6FeaturesKHR { maintenance6: true }
         PhysicalDevicePipelineProtectedAccessFeaturesEXT { pipeline_protected_access: false }
         PhysicalDevicePipelineRobustnessFeaturesEXT { pipeline_robustness: true }
         PhysicalDeviceShaderExpectAssumeFeaturesKHR { shader_expect_assume: true }

@@ -1,7 +1,7 @@
 //! The limits of Vulkan 1.0. Later ones are among the `properties`.
 
 use ash::vk;
-use nagapipe::internal::device::{self, Dispatch, MAX_BIND_GROUPS, MAX_PUSH_CONSTANT_BYTES, Memory};
+use nagapipe::internal::device::{self, Dispatch, Memory};
 use nagapipe::internal::limits;
 use nagapipe::internal::pipeline::state::{MAX_COLOR_TARGETS, MAX_VERTEX_BUFFERS};
 use nagapipe::internal::pipeline::texture::MAX_SIZE;
@@ -21,11 +21,11 @@ pub fn all() -> vk::PhysicalDeviceLimits {
         max_texel_buffer_elements: 1 << 24,
         max_uniform_buffer_range: limits::BUFFER_BINDING_BYTES,
         max_storage_buffer_range: limits::BUFFER_BINDING_BYTES,
-        max_push_constants_size: MAX_PUSH_CONSTANT_BYTES as u32,
+        max_push_constants_size: limits::PUSH_CONSTANT_BYTES,
         max_memory_allocation_count: 1 << 20,
         max_sampler_allocation_count: 1 << 20,
         buffer_image_granularity: 1,
-        max_bound_descriptor_sets: MAX_BIND_GROUPS as u32,
+        max_bound_descriptor_sets: limits::BIND_GROUPS,
         max_per_stage_descriptor_samplers: per_stage,
         max_per_stage_descriptor_uniform_buffers: per_stage,
         max_per_stage_descriptor_storage_buffers: per_stage,

@@ -18,7 +18,6 @@ const NAME: &str = "nagapipe";
 pub const VENDOR_ID: u32 = 0;
 pub const UUID: [u8; vk::UUID_SIZE] = *b"nagapipe\0\0\0\0\0\0\0\0";
 pub const SAMPLE_COUNTS: vk::SampleCountFlags = vk::SampleCountFlags::from_raw(1 | 4);
-pub const MAX_SET_DESCRIPTORS: u32 = 1 << 16;
 
 fn driver_version() -> u32 {
     let number = |text: &str| text.parse().unwrap_or(0);
@@ -89,7 +88,7 @@ properties! {
     PhysicalDeviceVulkan11Properties {} => {
         PhysicalDeviceIDProperties { device_uuid: UUID, driver_uuid: UUID }
         PhysicalDeviceMaintenance3Properties {
-            max_per_set_descriptors: MAX_SET_DESCRIPTORS,
+            max_per_set_descriptors: limits::DESCRIPTORS_PER_SET,
             max_memory_allocation_size: u32::MAX.into(),
         }
         PhysicalDeviceMultiviewProperties {
@@ -117,7 +116,26 @@ properties! {
             independent_resolve_none: vk::TRUE,
             independent_resolve: vk::TRUE,
         }
-        PhysicalDeviceDescriptorIndexingProperties {}
+        PhysicalDeviceDescriptorIndexingProperties {
+            max_update_after_bind_descriptors_in_all_pools: u32::MAX,
+            robust_buffer_access_update_after_bind: vk::TRUE,
+            quad_divergent_implicit_lod: vk::TRUE,
+            max_per_stage_update_after_bind_resources: limits::DESCRIPTORS_PER_SET,
+            max_per_stage_descriptor_update_after_bind_samplers: limits::DESCRIPTORS_PER_SET,
+            max_per_stage_descriptor_update_after_bind_uniform_buffers: limits::DESCRIPTORS_PER_SET,
+            max_per_stage_descriptor_update_after_bind_storage_buffers: limits::DESCRIPTORS_PER_SET,
+            max_per_stage_descriptor_update_after_bind_sampled_images: limits::DESCRIPTORS_PER_SET,
+            max_per_stage_descriptor_update_after_bind_storage_images: limits::DESCRIPTORS_PER_SET,
+            max_per_stage_descriptor_update_after_bind_input_attachments: limits::DESCRIPTORS_PER_SET,
+            max_descriptor_set_update_after_bind_samplers: limits::DESCRIPTORS_PER_SET,
+            max_descriptor_set_update_after_bind_uniform_buffers: limits::DESCRIPTORS_PER_SET,
+            max_descriptor_set_update_after_bind_storage_buffers: limits::DESCRIPTORS_PER_SET,
+            max_descriptor_set_update_after_bind_sampled_images: limits::DESCRIPTORS_PER_SET,
+            max_descriptor_set_update_after_bind_storage_images: limits::DESCRIPTORS_PER_SET,
+            max_descriptor_set_update_after_bind_input_attachments: limits::DESCRIPTORS_PER_SET,
+            max_descriptor_set_update_after_bind_uniform_buffers_dynamic: limits::RESOURCES_PER_STAGE,
+            max_descriptor_set_update_after_bind_storage_buffers_dynamic: limits::RESOURCES_PER_STAGE,
+        }
         // Khronos has given nagapipe no driver's number, and no conformance version.
         PhysicalDeviceDriverProperties { driver_name: padded(NAME), driver_info: padded(env!("CARGO_PKG_VERSION")) }
         PhysicalDeviceFloatControlsProperties {
@@ -139,8 +157,16 @@ properties! {
         PhysicalDeviceTimelineSemaphoreProperties { max_timeline_semaphore_value_difference: u64::MAX }
     }
 
-    PhysicalDeviceVulkan13Properties {} => {
-        PhysicalDeviceInlineUniformBlockProperties {}
+    PhysicalDeviceVulkan13Properties {
+        max_inline_uniform_total_size: limits::RESOURCES_PER_STAGE * limits::INLINE_BLOCK_BYTES,
+    } => {
+        PhysicalDeviceInlineUniformBlockProperties {
+            max_inline_uniform_block_size: limits::INLINE_BLOCK_BYTES,
+            max_per_stage_descriptor_inline_uniform_blocks: limits::RESOURCES_PER_STAGE,
+            max_per_stage_descriptor_update_after_bind_inline_uniform_blocks: limits::RESOURCES_PER_STAGE,
+            max_descriptor_set_inline_uniform_blocks: limits::RESOURCES_PER_STAGE,
+            max_descriptor_set_update_after_bind_inline_uniform_blocks: limits::RESOURCES_PER_STAGE,
+        }
         PhysicalDeviceMaintenance4Properties { max_buffer_size: u32::MAX.into() }
         PhysicalDeviceShaderIntegerDotProductProperties {
             integer_dot_product4x8_bit_packed_unsigned_accelerated: vk::TRUE,
@@ -180,7 +206,7 @@ properties! {
             default_robustness_vertex_inputs: vk::PipelineRobustnessBufferBehaviorEXT::ROBUST_BUFFER_ACCESS_2,
             default_robustness_images: vk::PipelineRobustnessImageBehaviorEXT::ROBUST_IMAGE_ACCESS_2,
         }
-        PhysicalDevicePushDescriptorPropertiesKHR {}
+        PhysicalDevicePushDescriptorPropertiesKHR { max_push_descriptors: limits::RESOURCES_PER_STAGE }
         PhysicalDeviceVertexAttributeDivisorPropertiesKHR {
             max_vertex_attrib_divisor: u32::MAX,
             supports_non_zero_first_instance: vk::TRUE,

@@ -81,17 +81,6 @@ pub fn create<Info: Description>(
     status
 }
 
-/// Empty, since a draw finds each resource by its set and binding.
-pub struct Layout;
-
-impl Create for Layout {
-    type Info<'a> = vk::PipelineLayoutCreateInfo<'a>;
-
-    fn new(_: &vk::PipelineLayoutCreateInfo) -> Result<Self> {
-        Ok(Self)
-    }
-}
-
 /// Empty: compiled code is kept in nagapipe's own cache, and none is ever taken from a program.
 pub struct Cache;
 

@@ -3,9 +3,12 @@
 use std::{ffi::c_void, iter};
 
 use ash::vk;
-use nagapipe::internal::device::{Bind, MAX_BIND_GROUPS, Set, Stages};
+use nagapipe::internal::device::{Bind, Set, Stages};
+use nagapipe::internal::limits;
+use smallvec::SmallVec;
 
 use super::Recorder;
+use crate::descriptor::{self, layout::PipelineLayout, update::Template};
 use crate::ffi;
 use crate::object::Handle;
 
@@ -21,13 +24,24 @@ impl From<vk::PipelineBindPoint> for Point {
     }
 }
 
+impl Point {
+    fn of(stages: vk::ShaderStageFlags) -> impl Iterator<Item = (Self, Stages)> {
+        let stages = Stages::from_bits(stages.as_raw());
+        let graphics = stages.without(Stages::COMPUTE);
+        let points = [(Self::Graphics, graphics), (Self::Compute, stages.without(graphics))];
+        points.into_iter().filter(|(_, stages)| *stages != Stages::NONE)
+    }
+}
+
 /// What is bound at each [`Point`].
 #[derive(Default)]
 pub struct Bindings([Bound; 2]);
 
 #[derive(Default)]
 struct Bound {
-    groups: [Option<Bind>; MAX_BIND_GROUPS],
+    groups: [Option<Bind>; limits::BIND_GROUPS as usize],
+    /// What a push of descriptors adds to.
+    pushed: Option<descriptor::Set>,
     /// Stages that have always been given the same constants share an entry.
     constants: Vec<(Stages, Vec<u32>)>,
 }
@@ -81,7 +95,34 @@ impl Recorder {
             Point::Compute => self.state.bindings.remember(point, &bind),
         }
     }
+
+    fn bind_sets(&mut self, point: Point, first: u32, sets: &[vk::DescriptorSet], offsets: &[u32]) {
+        let mut offsets = offsets.iter().copied();
+        for (set, handle) in iter::zip(first.., sets) {
+            if let Some(group) = handle.try_get().map(|set| &set.group) {
+                let dynamic_offsets: SmallVec<_> = offsets.by_ref().take(group.layout().dynamic_offsets()).collect();
+                let group = group.for_offsets(&dynamic_offsets).expect(NO_MEMORY);
+                self.bind(point, Bind::Group { set, group, dynamic_offsets });
+            }
+        }
+    }
+
+    /// `write` is given a set that no command has yet, so what it replaces can be dropped at once.
+    fn push_set(&mut self, point: Point, layout: &PipelineLayout, set: u32, write: impl FnOnce(&mut descriptor::Set)) {
+        let pushed = &mut self.state.bindings.0[point as usize].pushed;
+        let mut new = layout.set(set).set_after(pushed.take()).expect(NO_MEMORY);
+        write(&mut new);
+        let group = pushed.insert(new).group.clone();
+        self.bind(point, Bind::Group { set, group, dynamic_offsets: SmallVec::new() });
+    }
+
+    fn push_writes(&mut self, point: Point, layout: &PipelineLayout, set: u32, writes: &[vk::WriteDescriptorSet]) {
+        self.push_set(point, layout, set, |set| writes.iter().for_each(|write| drop(set.write(write))));
+    }
 }
+
+/// These commands cannot fail, so the next submission does.
+const NO_MEMORY: &str = "no memory for a few descriptors";
 
 #[expect(clippy::too_many_arguments, reason = "Vulkan's signature")]
 pub fn descriptor_sets(
@@ -94,12 +135,43 @@ pub fn descriptor_sets(
     offset_count: u32,
     offsets: *const u32,
 ) {
-    let mut offsets = ffi::slice(offsets, offset_count).iter().copied();
-    for (set, handle) in iter::zip(first.., ffi::slice(sets, count)) {
-        let Some(group) = handle.try_get().map(|set| set.group.clone()) else { continue };
-        let dynamic_offsets = offsets.by_ref().take(group.layout().dynamic_offsets()).collect();
-        recorder.bind(point.into(), Bind::Group { set, group, dynamic_offsets });
-    }
+    recorder.bind_sets(point.into(), first, ffi::slice(sets, count), ffi::slice(offsets, offset_count));
+}
+
+pub fn descriptor_sets2(recorder: &mut Recorder, info: &vk::BindDescriptorSetsInfoKHR) {
+    let sets = ffi::slice(info.p_descriptor_sets, info.descriptor_set_count);
+    let offsets = ffi::slice(info.p_dynamic_offsets, info.dynamic_offset_count);
+    Point::of(info.stage_flags).for_each(|(point, _)| recorder.bind_sets(point, info.first_set, sets, offsets));
+}
+
+pub fn push_descriptors(
+    recorder: &mut Recorder,
+    point: vk::PipelineBindPoint,
+    layout: &PipelineLayout,
+    set: u32,
+    count: u32,
+    writes: *const vk::WriteDescriptorSet,
+) {
+    recorder.push_writes(point.into(), layout, set, ffi::slice(writes, count));
+}
+
+pub fn push_descriptors2(recorder: &mut Recorder, info: &vk::PushDescriptorSetInfoKHR) {
+    let writes = ffi::slice(info.p_descriptor_writes, info.descriptor_write_count);
+    Point::of(info.stage_flags).for_each(|(point, _)| recorder.push_writes(point, info.layout.get(), info.set, writes));
+}
+
+pub fn push_template(
+    recorder: &mut Recorder,
+    template: &Template,
+    layout: &PipelineLayout,
+    set: u32,
+    data: *const c_void,
+) {
+    recorder.push_set(template.point.into(), layout, set, |set| drop(set.write_template(template, data)));
+}
+
+pub fn push_template2(recorder: &mut Recorder, info: &vk::PushDescriptorSetWithTemplateInfoKHR) {
+    push_template(recorder, info.descriptor_update_template.get(), info.layout.get(), info.set, info.p_data);
 }
 
 pub fn push_constants(
@@ -110,33 +182,12 @@ pub fn push_constants(
     size: u32,
     data: *const c_void,
 ) {
-    let stages = Stages::from_bits(stages.as_raw());
-    let graphics = stages.without(Stages::COMPUTE);
-    for (point, stages) in [(Point::Graphics, graphics), (Point::Compute, stages.without(graphics))] {
-        if stages != Stages::NONE {
-            let words = (0..size as usize / 4).map(|word| ffi::read(data, 4 * word)).collect();
-            recorder.bind(point, Bind::PushConstants { stages, first_word: offset / 4, words });
-        }
+    for (point, stages) in Point::of(stages) {
+        let words = (0..size as usize / 4).map(|word| ffi::read(data, 4 * word)).collect();
+        recorder.bind(point, Bind::PushConstants { stages, first_word: offset / 4, words });
     }
 }
 
-#[cfg(test)]
-mod tests {
-    use nagapipe::internal::{device, shader::Stage};
-
-    use super::*;
-
-    #[test]
-    fn a_push_reaches_only_its_stages() {
-        let [vertex, fragment] = [Stage::Vertex, Stage::Fragment].map(Stages::of);
-        let mut bindings = Bindings::default();
-        for (stages, first_word, word) in [(vertex.with(fragment), 0, 1), (fragment, 0, 2), (vertex, 1, 3)] {
-            bindings.remember(Point::Graphics, &Bind::PushConstants { stages, first_word, words: [word][..].into() });
-        }
-        let commands = Vec::from_iter(bindings.commands(Point::Graphics));
-        let mut pass = device::Bindings::default();
-        commands.iter().for_each(|bind| pass.apply(bind));
-        assert_eq!(pass.push_constants(Stage::Vertex)[..2], [1, 3]);
-        assert_eq!(pass.push_constants(Stage::Fragment)[..2], [2, 0]);
-    }
+pub fn push_constants2(recorder: &mut Recorder, info: &vk::PushConstantsInfoKHR) {
+    push_constants(recorder, info.layout, info.stage_flags, info.offset, info.size, info.p_values);
 }

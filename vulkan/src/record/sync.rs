@@ -28,7 +28,11 @@ pub fn barrier(
     recorder.item(Item::Interrupt(None));
 }
 
-pub fn set_event<const VALUE: u64>(recorder: &mut Recorder, event: &Event, _: vk::PipelineStageFlags) {
+pub fn barrier2(recorder: &mut Recorder, _: &vk::DependencyInfo) {
+    recorder.item(Item::Interrupt(None));
+}
+
+pub fn set_event<const VALUE: u64, Scope>(recorder: &mut Recorder, event: &Event, _: Scope) {
     recorder.step(Step::Set(event.0.clone(), VALUE));
 }
 
@@ -46,6 +50,10 @@ pub fn wait_events(
     _: u32,
     _: *const vk::ImageMemoryBarrier,
 ) {
+    wait_events2(recorder, count, events, std::ptr::null());
+}
+
+pub fn wait_events2(recorder: &mut Recorder, count: u32, events: *const vk::Event, _: *const vk::DependencyInfo) {
     ffi::slice(events, count).iter().for_each(|event| recorder.step(Step::Wait(event.get().0.clone(), 1)));
 }
 
@@ -83,7 +91,7 @@ pub fn end_stream_query(recorder: &mut Recorder, pool: &QueryPool, index: u32, _
     end_query(recorder, pool, index);
 }
 
-pub fn timestamp(recorder: &mut Recorder, _: vk::PipelineStageFlags, pool: &QueryPool, index: u32) {
+pub fn timestamp<Stage>(recorder: &mut Recorder, _: Stage, pool: &QueryPool, index: u32) {
     recorder.finish_query(pool, index, QueryCommand::Timestamp);
     // The draws of one pass run all at once.
     recorder.item(Item::Interrupt(None));
