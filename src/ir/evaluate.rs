@@ -87,7 +87,7 @@ pub fn unary(op: Unary, ty: Type, a: u64) -> Option<u64> {
         Unary::FloatToHalfTowardZero => half_toward_zero(float(a)).into(),
         Unary::SignExtend => signed(ty, a) as u64,
         Unary::AnyLane => a,
-        Unary::LaneBits | Unary::Origin => return None,
+        Unary::LaneBits | Unary::CountLanes | Unary::Origin => return None,
     })
 }
 

@@ -116,6 +116,8 @@ pub enum Unary {
     Narrow,
     /// One bit for each of the first 32 lanes, active or not.
     LaneBits,
+    /// In how many lanes the operand is true, active or not.
+    CountLanes,
     /// Whether the operand is true in some lane, active or not.
     AnyLane,
     /// The line at which a float stopped being finite. Only [`Routine::trace_origins`](super::Routine) computes it.
@@ -128,7 +130,7 @@ impl Unary {
         match self {
             SignedToFloat | UnsignedToFloat | HalfToFloat | DoubleToFloat => Type::F32,
             SignedToDouble | UnsignedToDouble | FloatToDouble => Type::F64,
-            FloatToSigned | FloatToHalf | FloatToHalfTowardZero | Narrow | LaneBits | Origin => Type::I32,
+            FloatToSigned | FloatToHalf | FloatToHalfTowardZero | Narrow | LaneBits | CountLanes | Origin => Type::I32,
             FloatToLong | SignExtend | ZeroExtend => Type::I64,
             FloatToBits => operand.integer(),
             BitsToFloat => operand.float(),

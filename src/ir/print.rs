@@ -1,6 +1,6 @@
 //! Prints a routine as text, with each value's variation.
 
-use super::{Access, Analysis, Op, Routine, Shape, Stmt, Type, Value, evaluate};
+use super::{Access, Analysis, Op, Routine, Shape, SourceLine, Stmt, Type, Value, evaluate};
 use std::fmt::{self, Display, Formatter};
 
 impl Display for Routine {
@@ -44,7 +44,8 @@ impl Printer<'_> {
         match stmt {
             Stmt::Def(value) => {
                 let def = &self.routine[*value];
-                let line = if def.line == 0 { String::new() } else { format!("  ; line {}", def.line) };
+                let line = SourceLine::numbered(&self.routine.lines, def.line);
+                let line = line.map_or(String::new(), |line| format!("  ; {line}"));
                 format!("{} = {}{line}", self.declared(&[*value]), self.op(&def.op))
             }
             Stmt::Set(var, value) => format!("var{} = {}", var.0, self.name(*value)),

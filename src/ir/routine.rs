@@ -3,10 +3,10 @@
 //! A value is visible from its definition to the end of the list of statements that holds it. Paths join only at the
 //! end of a block, whose results carry values out.
 
-use super::{Access, Op, Ordering, Type, Value};
+use super::{Access, Op, Ordering, SourceLine, Type, Value};
 use rustc_hash::FxHashMap;
 use smallvec::{SmallVec, smallvec};
-use std::ops::Index;
+use std::{ops::Index, sync::Arc};
 
 /// The start of scratch memory holds the thread's watch: a word that is not zero once the routine must stop, and a
 /// word that counts the invocations begun.
@@ -38,7 +38,7 @@ impl SubroutineId {
 pub struct Def {
     pub ty: Type,
     pub op: Op,
-    /// The line of the shader's source, or 0.
+    /// Its number among the routine's `lines`, from 1, or 0 for none.
     pub line: u32,
 }
 
@@ -186,6 +186,8 @@ pub struct Routine {
     pub label_count: u32,
     /// For the watch and private arrays.
     pub scratch_bytes: u32,
+    /// The lines of the shader's source.
+    pub lines: Arc<[SourceLine]>,
     pub(super) variables: Variables,
 }
 

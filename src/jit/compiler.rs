@@ -74,7 +74,9 @@ impl Compiler {
         let module = context.create_module(routine.name);
         module.set_triple(&machine.0.get_triple());
         module.set_data_layout(&machine.0.get_target_data().get_data_layout());
-        let scratch_bytes = emit::emit(&context, &module, &self.target, routine, symbol);
+        let is_marked = form != Form::Object && !routine.lines.is_empty();
+        let line_table = is_marked.then(|| emit::LineTable::new(&context, &module));
+        let scratch_bytes = emit::emit(&context, &module, &self.target, routine, symbol, line_table);
         let bytes = self.finish(&module, &machine.0, form)?;
         self.idle.lock().push(machine);
         Ok(Output { bytes, scratch_bytes })
@@ -88,7 +90,11 @@ impl Compiler {
         }
         let file_type = match form {
             Form::LlvmIr => return Ok(module.print_to_string().to_bytes().to_vec()),
-            Form::Assembly => FileType::Assembly,
+            Form::Assembly => {
+                // Its comments say which instructions spill.
+                machine.set_asm_verbosity(true);
+                FileType::Assembly
+            }
             Form::Object => FileType::Object,
         };
         let buffer =

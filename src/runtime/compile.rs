@@ -92,9 +92,8 @@ impl Compiler {
     pub fn parse(&self, source: &ShaderSource, stage: Stage) -> Result<Shader, Error> {
         // The thread that parses inherits the mode.
         let _floats = StandardFloats::enter();
-        let parse = || match self.observer.as_ref().filter(|observer| observer.purpose == Purpose::FindFaults) {
-            Some(observer) => Shader::checked(&source.spirv, source.entry, stage, &source.constants)
-                .inspect(|shader| observer.add_fault_log(source.name, shader.fault_log())),
+        let parse = || match &self.observer {
+            Some(observer) => observer.parse(source, stage),
             None => Shader::new(&source.spirv, source.entry, stage, &source.constants),
         };
         contained(|| parse().map_err(|error| Error::Compile(format!("{}: {error}", source.name))))

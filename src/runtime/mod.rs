@@ -9,6 +9,7 @@ mod float_mode;
 mod helpers;
 pub mod observer;
 mod pool;
+mod profile;
 mod program;
 mod retired;
 mod watchdog;

@@ -1,15 +1,18 @@
-//! How `compile`, `bench` and `render --check` see inside a device.
+//! How `compile`, `bench`, `profile` and `render --check` see inside a device.
 //!
 //! An observer only changes what is compiled: what it counts, the generated code counts. So a device without one has
 //! nothing to test while it draws. A device with one leaves the disk cache alone.
 
+use super::ShaderSource;
+use super::profile::Profiler;
+pub use super::profile::ShaderProfile;
 use crate::Error;
 use crate::ir::Routine;
 use crate::jit::{Code, Jit, Passes};
-use crate::shader::{Fault, FaultLog};
+use crate::settings::VectorWidth;
+use crate::shader::{self, Fault, FaultLog, Shader, Stage};
 use parking_lot::Mutex;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -18,8 +21,9 @@ pub enum Purpose {
     Measure,
     /// Builds the routines that pipelines and draws need, one after the other, and runs nothing.
     Inspect,
-    /// Shaders count their lanes, for [`Observer::active_share`].
-    CountLanes,
+    /// Shaders count their cost at this width, by line and by pixel, for [`Observer::take_profiles`]. The device must
+    /// have one thread.
+    Profile { size: [u32; 2], width: VectorWidth },
     /// Shaders note what is undefined, for [`Observer::take_faults`].
     FindFaults,
 }
@@ -41,8 +45,7 @@ pub struct Observer {
     pub purpose: Purpose,
     pub passes: Option<Passes>,
     records: Mutex<Vec<Result<Record, Error>>>,
-    /// Operations in all lanes, and in active ones.
-    operations: [AtomicU64; 2],
+    profiler: Profiler,
     parallel_time: Mutex<Duration>,
     /// With the names of their shaders.
     fault_logs: Mutex<Vec<(String, Arc<FaultLog>)>>,
@@ -54,7 +57,7 @@ impl Observer {
             purpose,
             passes,
             records: Mutex::default(),
-            operations: Default::default(),
+            profiler: Profiler::default(),
             parallel_time: Mutex::default(),
             fault_logs: Mutex::default(),
         }
@@ -65,10 +68,9 @@ impl Observer {
         self.records.lock().drain(..).collect()
     }
 
-    /// Of the lanes that the shaders' vector operations ran on, the share that were active. Nothing if none ran.
-    pub fn active_share(&self) -> Option<f64> {
-        let [all, active] = self.operations.each_ref().map(|count| count.load(Relaxed) as f64);
-        (all > 0.0).then(|| active / all)
+    /// What the shaders have cost since the last call.
+    pub fn take_profiles(&self) -> Vec<ShaderProfile> {
+        self.profiler.take()
     }
 
     /// For how long the work has been spread over several threads, since the last call.
@@ -91,8 +93,19 @@ impl Observer {
             .collect()
     }
 
-    pub(crate) fn add_fault_log(&self, shader: &str, log: Option<Arc<FaultLog>>) {
-        self.fault_logs.lock().extend(log.map(|log| (shader.into(), log)));
+    pub(crate) fn parse(&self, source: &ShaderSource, stage: Stage) -> Result<Shader, shader::Error> {
+        let ShaderSource { name, spirv, entry, constants, .. } = source;
+        match (self.purpose, stage) {
+            (Purpose::FindFaults, _) => {
+                let shader = Shader::checked(spirv, entry, stage, constants)?;
+                self.fault_logs.lock().extend(shader.fault_log().map(|log| (name.to_string(), log)));
+                Ok(shader)
+            }
+            (Purpose::Profile { size, .. }, Stage::Fragment | Stage::Compute) => {
+                Shader::profiled(spirv, entry, stage, constants, self.profiler.heat_map(name, size))
+            }
+            _ => Shader::new(spirv, entry, stage, constants),
+        }
     }
 
     /// The code holds addresses within the observer, which the device's settings keep alive.
@@ -105,10 +118,13 @@ impl Observer {
         let start = Instant::now();
         let note_failure = |error: &Error| self.records.lock().push(Err(error.clone()));
         let mut routine = build().inspect_err(note_failure)?.optimize();
-        match self.purpose {
-            Purpose::CountLanes if shader.is_some() => routine.count_activity(&self.operations),
-            Purpose::FindFaults if shader.is_some() => routine.trace_origins(),
-            _ => {}
+        if let Some(name) = &shader {
+            routine.name_file(name);
+            match self.purpose {
+                Purpose::Profile { width, .. } => self.profiler.instrument(name, &mut routine, width.bits() / 32),
+                Purpose::FindFaults => routine.trace_origins(),
+                Purpose::Measure | Purpose::Inspect => {}
+            }
         }
         let compiled = match self.purpose {
             Purpose::Inspect => Err(Error::Unsupported("a device that is inspected runs nothing".into())),

@@ -13,6 +13,7 @@ mod faults;
 mod image;
 mod interface;
 mod limits;
+mod lines;
 mod lower;
 pub mod math;
 mod operations;
@@ -29,6 +30,7 @@ pub use interface::{
 };
 
 pub use limits::{STACK_BYTES, SUBGROUP_SIZE};
+pub use lower::HeatMap;
 
 use crate::ir::Builder;
 use program::Program;
@@ -41,12 +43,24 @@ pub struct Shader(Program);
 impl Shader {
     /// `specialization` gives the bits of specialisation constants by their ids.
     pub fn new(words: &[u32], entry: &str, stage: Stage, specialization: &[(u32, u64)]) -> Result<Self, Error> {
-        Self::prepare(words, entry, stage, specialization, false)
+        Self::prepare(words, entry, stage, specialization, |_| ())
     }
 
     /// The same shader, which also fills its [`Shader::fault_log`]. Its routines need their origins traced.
     pub fn checked(words: &[u32], entry: &str, stage: Stage, specialization: &[(u32, u64)]) -> Result<Self, Error> {
-        Self::prepare(words, entry, stage, specialization, true)
+        let add_log = |program: &mut Program| Arc::new(FaultLog::new(program.lines.all.clone(), stage));
+        Self::prepare(words, entry, stage, specialization, |program| program.fault_log = Some(add_log(program)))
+    }
+
+    /// The same fragment or compute shader, which also fills a heat map. Its routines need their cost counted.
+    pub fn profiled(
+        words: &[u32],
+        entry: &str,
+        stage: Stage,
+        specialization: &[(u32, u64)],
+        heat_map: Arc<HeatMap>,
+    ) -> Result<Self, Error> {
+        Self::prepare(words, entry, stage, specialization, |program| program.heat_map = Some(heat_map))
     }
 
     pub fn fault_log(&self) -> Option<Arc<FaultLog>> {
@@ -58,11 +72,11 @@ impl Shader {
         entry: &str,
         stage: Stage,
         specialization: &[(u32, u64)],
-        checks: bool,
+        instrument: impl FnOnce(&mut Program) + Send,
     ) -> Result<Self, Error> {
         let prepare = || {
             let mut program = Program::new(spirv::Module::parse(words, specialization)?, entry, stage)?;
-            program.fault_log = checks.then(|| Arc::new(FaultLog::new(&program.module, stage)));
+            instrument(&mut program);
             trial::run(&mut program).map(|()| Self(program))
         };
         // The caller's stack may be small.

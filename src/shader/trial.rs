@@ -3,7 +3,7 @@
 use super::error::Result;
 use super::program::{Home, Program, Slot};
 use super::{Binding, BuiltIn, Environment, ImageOp, Outputs, Place, lower};
-use crate::ir::{Bool, Builder, Memory, Op, Sharing, U32, Word};
+use crate::ir::{Bool, Builder, Def, Memory, Op, Sharing, U32, UNCOUNTED, Word};
 
 struct Observer<'f> {
     f: &'f Builder,
@@ -32,7 +32,8 @@ pub fn run(program: &mut Program) -> Result<()> {
     interface.built_ins_written = written.iter().map(|&(built_in, _)| built_in).collect();
     interface.frag_coord = observer.frag_coord;
     interface.chooses_places = observer.chooses_places;
-    interface.size = builder.finish().defs.iter().filter(|def| !matches!(def.op, Op::Const(_) | Op::Get(_))).count();
+    let counts = |def: &&Def| !matches!(def.op, Op::Const(_) | Op::Get(_)) && def.line != UNCOUNTED;
+    interface.size = builder.finish().defs.iter().filter(counts).count();
     for global in &program.globals {
         let (Home::Input(slots) | Home::Output(slots)) = &global.home else { continue };
         for slot in slots {

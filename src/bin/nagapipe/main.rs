@@ -9,9 +9,11 @@ mod launch;
 mod manual;
 mod memory;
 mod options;
+mod profile;
 mod render;
 mod report;
 mod save;
+mod shaders;
 mod view;
 
 use std::process::ExitCode;
@@ -29,6 +31,7 @@ Examples:
   nagapipe render demo.frag -o demo.png    draw it without a window
   nagapipe render model.glb -o model.png   draw a mesh with its materials
   nagapipe test shaders                    compare each shader with its snapshot
+  nagapipe profile demo.frag               show which of its lines cost the most
   nagapipe bench demo.frag                 time it at each vector width
 
 Exit status: 0 for success, 1 where pictures differ, 2 for any error.";
@@ -50,6 +53,7 @@ enum Command {
     Diff(compare::diff::Arguments),
     Test(compare::test::Arguments),
     Bench(bench::Arguments),
+    Profile(profile::Arguments),
     Compile(compile::Arguments),
     Run(launch::run::Arguments),
     Env(launch::env::Arguments),
@@ -73,6 +77,7 @@ fn run(Arguments { command, settings }: Arguments) -> anyhow::Result<ExitCode> {
         Command::Diff(arguments) => compare::diff::run(&arguments),
         Command::Test(arguments) => compare::test::run(&arguments, settings?),
         Command::Bench(arguments) => bench::run(&arguments, settings?, flags.vector_width.is_some()),
+        Command::Profile(arguments) => profile::run(&arguments, settings?),
         Command::Compile(arguments) => compile::run(&arguments, settings?),
         Command::Run(arguments) => launch::run::run(arguments, checked_flags()?),
         Command::Env(arguments) => launch::env::run(&arguments, checked_flags()?),

@@ -69,6 +69,7 @@ impl Builder {
             subroutines: Vec::new(),
             label_count: 0,
             scratch_bytes: WATCH_BYTES,
+            lines: Default::default(),
             variables: Variables { assigned: vec![Vec::new()], ..Variables::default() },
         };
         let top = Scope { parent: TOP, depth: 0, root: TOP, open: true, stmts: Vec::new(), captured: Vec::new() };
@@ -106,7 +107,12 @@ impl Builder {
         self.state.borrow().line
     }
 
-    /// Sets the source line of what follows.
+    /// Sets what the numbers of lines stand for.
+    pub fn set_lines(&self, lines: std::sync::Arc<[super::SourceLine]>) {
+        self.state.borrow_mut().routine.lines = lines;
+    }
+
+    /// Sets the number of the source line of what follows.
     pub fn set_line(&self, line: u32) {
         self.state.borrow_mut().line = line;
     }

@@ -1,4 +1,7 @@
 //! Rewrites optimised routines so that they measure themselves, for a device's observer.
 
-mod activity;
+mod cost;
 mod origin;
+mod profile;
+
+pub use profile::{Cost, Counters, Debts, UNCOUNTED};

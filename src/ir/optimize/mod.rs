@@ -41,7 +41,9 @@ impl Routine {
         }
         let (body, _) = optimizer.framed(false, |optimizer| optimizer.statements(&self.body));
         let Optimizer { defs, facts, subroutines, label_count, .. } = optimizer;
-        let mut routine = Routine { defs, body, subroutines, label_count, variables: Variables::default(), ..*self };
+        let lines = self.lines.clone();
+        let mut routine =
+            Routine { defs, body, subroutines, label_count, lines, variables: Variables::default(), ..*self };
         dead::remove(&mut routine);
         nan::place_canonicalizations(&mut routine, &|value| facts[value.index()].range.may_be_nan());
         invariant::hoist(&mut routine);

@@ -19,6 +19,10 @@ impl<'c> Emitter<'_, 'c> {
             Op::Unary(Unary::LaneBits, a) => {
                 smallvec![llvm.convert(Opcode::Trunc, self.lane_bits(&self.vectors(a)), llvm.int(32))]
             }
+            Op::Unary(Unary::CountLanes, a) => {
+                let count = self.unary(Unary::CountOnes, self.lane_bits(&self.vectors(a)));
+                smallvec![llvm.convert(Opcode::Trunc, count, llvm.int(32))]
+            }
             Op::Any(a) | Op::Unary(Unary::AnyLane, a) if self.is_uniform(a) => get(a),
             Op::Unary(Unary::AnyLane, a) => smallvec![self.any(&self.vectors(a))],
             Op::Unary(op, a) => get(a).into_iter().map(|a| self.unary(op, a)).collect(),
@@ -119,7 +123,7 @@ impl<'c> Emitter<'_, 'c> {
             Unary::SignExtend => llvm.convert(Opcode::SExt, a, llvm.int(64)),
             Unary::ZeroExtend => llvm.convert(Opcode::ZExt, a, llvm.int(64)),
             Unary::Narrow => llvm.convert(Opcode::Trunc, a, llvm.int(32)),
-            Unary::LaneBits | Unary::AnyLane => unreachable!("it spans registers"),
+            Unary::LaneBits | Unary::CountLanes | Unary::AnyLane => unreachable!("it spans registers"),
             Unary::Origin => unreachable!("origins have been traced"),
         }
     }

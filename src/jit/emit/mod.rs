@@ -8,6 +8,7 @@ mod atomic;
 mod barrier;
 mod control;
 mod half;
+mod lines;
 mod llvm;
 mod load;
 mod mask;
@@ -23,6 +24,7 @@ use inkwell::context::Context;
 use inkwell::module::{Linkage, Module};
 use inkwell::types::{BasicMetadataTypeEnum, BasicType, FunctionType};
 use inkwell::values::{FunctionValue, InstructionOpcode as Opcode, PointerValue};
+pub use lines::LineTable;
 use llvm::{Llvm, Reg, Ty, built, vector};
 use rustc_hash::FxHashMap;
 use smallvec::{SmallVec, smallvec};
@@ -32,9 +34,17 @@ const FAST_CALLING_CONVENTION: u32 = 8;
 const LONGEST_BLOCK: usize = 1024;
 
 /// Adds `routine` to `module` as the function `symbol`. Gives the bytes of scratch memory that it needs.
-pub fn emit<'c>(context: &'c Context, module: &Module<'c>, target: &Target, routine: &Routine, symbol: &str) -> u32 {
+pub fn emit<'c>(
+    context: &'c Context,
+    module: &Module<'c>,
+    target: &Target,
+    routine: &Routine,
+    symbol: &str,
+    line_table: Option<LineTable<'c>>,
+) -> u32 {
     let width = (target.register_bits / 32).min(routine.lanes);
-    let mut unit = Unit { context, target, routine, analysis: Analysis::new(routine), width, subroutines: Vec::new() };
+    let mut unit =
+        Unit { context, target, routine, analysis: Analysis::new(routine), width, subroutines: Vec::new(), line_table };
     let pointer = context.ptr_type(Default::default()).into();
     for (at, subroutine) in routine.subroutines.iter().enumerate() {
         let types = |values: &[Value]| values.iter().flat_map(|&value| unit.types_of(value)).collect::<Vec<_>>();
@@ -78,6 +88,7 @@ struct Unit<'r, 'c> {
     /// The lanes in one register.
     width: u32,
     subroutines: Vec<FunctionValue<'c>>,
+    line_table: Option<LineTable<'c>>,
 }
 
 impl<'c> Unit<'_, 'c> {
@@ -108,6 +119,7 @@ impl<'c> Unit<'_, 'c> {
 
     fn declare(&self, module: &Module<'c>, name: &str, ty: FunctionType<'c>, linkage: Linkage) -> FunctionValue<'c> {
         let function = module.add_function(name, ty, Some(linkage));
+        self.line_table.iter().for_each(|table| table.describe(function));
         // It takes both to hold AVX-512 to narrower registers.
         for key in ["prefer-vector-width", "min-legal-vector-width"] {
             let attribute = self.context.create_string_attribute(key, &self.target.register_bits.to_string());
@@ -155,7 +167,7 @@ struct Emitter<'u, 'c> {
 
 impl<'u, 'c> Emitter<'u, 'c> {
     fn new(unit: &'u Unit<'u, 'c>, module: &'u Module<'c>, function: FunctionValue<'c>) -> Self {
-        Emitter {
+        let emitter = Emitter {
             unit,
             llvm: Llvm::new(unit.context, module, function),
             homes: FxHashMap::default(),
@@ -165,7 +177,9 @@ impl<'u, 'c> Emitter<'u, 'c> {
             spilled_offsets: FxHashMap::default(),
             stored_halves: FxHashMap::default(),
             scratch_bytes: unit.routine.scratch_bytes,
-        }
+        };
+        emitter.set_line(0);
+        emitter
     }
 
     /// Says whether control reaches the end.
@@ -174,6 +188,7 @@ impl<'u, 'c> Emitter<'u, 'c> {
             if (at + 1) % (LONGEST_BLOCK / self.unit.registers()) == 0 {
                 self.watch();
             }
+            self.unit.routine.line_of(stmt).into_iter().for_each(|line| self.set_line(line));
             match stmt {
                 Stmt::Def(value) => self.define(*value),
                 Stmt::Store { access, values } => self.store(access, values),

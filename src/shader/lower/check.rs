@@ -2,19 +2,12 @@
 
 use super::Lowering;
 use crate::ir::{Atomic, Bool, F32, Sharing, Type as IrType, U32, Unary, Word};
-use crate::shader::spirv::{Form, Instruction, Type};
+use crate::shader::spirv::{Form, Type};
 use crate::shader::{BuiltIn, FaultKind, ImageAction, ImageType, Outputs, Stage, Texel};
 
 impl<'f> Lowering<'_, 'f> {
     pub fn is_checked(&self) -> bool {
         self.program.fault_log.is_some()
-    }
-
-    /// Unlike the latest `OpLine`, an instruction's own place is right after a call or a jump too.
-    pub fn locate(&self, instruction: &Instruction) {
-        let Some(log) = &self.program.fault_log else { return };
-        let at = self.program.module.instructions.element_offset(instruction);
-        at.into_iter().for_each(|at| self.f.set_line(log.place_of_instruction[at]));
     }
 
     /// `ty` is what is indexed.

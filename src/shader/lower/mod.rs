@@ -12,6 +12,7 @@ mod check;
 mod control;
 mod derivative;
 mod elements;
+mod heat;
 mod image;
 mod subgroup;
 mod value;
@@ -24,6 +25,7 @@ use super::program::Program;
 use super::spirv::{Id, Instruction};
 use super::{Environment, Outputs, limits, math};
 use crate::ir::{Bool, Builder, Label, SubroutineId, Var, Word};
+pub use heat::HeatMap;
 use rspirv::spirv::{GlslStd450Op, Op};
 use rustc_hash::FxHashMap;
 use value::Value;
@@ -67,6 +69,7 @@ pub fn lower<'f>(program: &Program, f: &'f Builder, environment: &mut dyn Enviro
         work: 0,
         first_value: f.size(),
     };
+    f.set_lines(program.lines.all.clone());
     lowering.declare_globals()?;
     let entry = program.functions.get(program.entry)?;
     if !entry.parameters.is_empty() {
@@ -74,6 +77,7 @@ pub fn lower<'f>(program: &Program, f: &'f Builder, environment: &mut dyn Enviro
     }
     lowering.until_stopped(|this| this.inline(entry))?;
     f.set_line(0);
+    lowering.pay_debts();
     lowering.outputs().inspect(|outputs| lowering.check_outputs(outputs))
 }
 
@@ -86,11 +90,10 @@ impl<'a, 'f> Lowering<'a, 'f> {
     fn instruction(&mut self, instruction: &'a Instruction) -> Result<()> {
         use Op::*;
         self.spend(1)?;
-        self.locate(instruction);
+        let at = self.program.module.instructions.element_offset(instruction);
+        at.into_iter().for_each(|at| self.f.set_line(self.program.lines.of_instruction[at]));
         match instruction.op {
-            Line if self.is_checked() => Ok(()),
-            Nop | NoLine | AssumeTrueKHR => Ok(()),
-            Line => instruction.arg(1).map(|line| self.f.set_line(line)),
+            Nop | Line | NoLine | AssumeTrueKHR => Ok(()),
             Undef => self.define(instruction, self.zeros(self.result_type(instruction)?)?),
             Phi => self.phi(instruction),
             CopyObject | ExpectKHR => self.value(instruction.arg(0)?).map(|value| self.name(instruction.id, value)),

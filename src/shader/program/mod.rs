@@ -42,7 +42,9 @@ pub struct Program {
     pub globals: Vec<Global>,
     /// It lists every declared input, and no built-ins, until a trial lowering has seen which are used.
     pub interface: Interface,
+    pub lines: super::lines::Lines,
     pub fault_log: Option<Arc<FaultLog>>,
+    pub heat_map: Option<Arc<super::HeatMap>>,
     /// Whether workgroup variables are blocks, which decorations lay out and which all start at the same place.
     pub has_workgroup_blocks: bool,
     usages: FxHashMap<Id, Usage>,
@@ -102,7 +104,9 @@ impl Program {
             reciprocal_divisions: division::by_reciprocal(&module, &functions, floats),
             shared_calls: inlining::shared_calls(&module, &functions)?,
             globals: Vec::new(),
+            lines: super::lines::Lines::new(&module),
             fault_log: None,
+            heat_map: None,
             module,
             stage,
             entry,

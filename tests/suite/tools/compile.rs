@@ -55,3 +55,36 @@ fn a_pipeline_that_fails_only_on_real_code_is_named() {
         assert_has(&folder.run(&format!("{command} a.frag --passes loop(licm)"), 2).err, "`loop(licm)`");
     }
 }
+
+#[test]
+fn every_form_marks_its_code_with_the_users_file_and_line() {
+    let toy = "#include \"root.glsl\"\nvoid mainImage(out vec4 c, vec2 p) { c = vec4(root(p.x)); }";
+    let root = "float root(float x) {\n\n    return sqrt(x);\n}";
+    let wgsl =
+        "@fragment fn main(@builtin(position) p: vec4f) -> @location(0) vec4f {\n    return vec4f(sqrt(p.x));\n}";
+    let export = serde_json::json!({"renderpass": [{"type": "image", "code": toy}]}).to_string();
+    let export = export.replace("root(p.x)", "sqrt(p.x)");
+    let folder = Folder::with(&[("a.frag", toy), ("root.glsl", root), ("a.wgsl", wgsl), ("a.json", &export)]);
+    for (file, mark) in [("a.frag", " root.glsl:3"), ("a.wgsl", " a.wgsl:2"), ("a.json", " a.json (Image):2")] {
+        for form in ["ir", "llvm", "asm", "asm --target aarch64"] {
+            let code = folder.run(&format!("compile {file} --emit {form}"), 0).out;
+            let root = code.lines().find(|line| line.contains("sqrt")).expect(&code);
+            assert!(root.ends_with(mark) && !code.contains("dbg") && !code.contains(".loc"), "{file} {form}:\n{code}");
+        }
+    }
+}
+
+#[test]
+fn spills_are_marked_and_counted() {
+    let crowded = "void mainImage(out vec4 c, vec2 p) {
+        mat4 m = mat4(p.x);
+        for (float i = 0.; i < p.y; i++) m = m * m + p.x;
+        c = m[0] + m[1] + m[2] + m[3];
+    }";
+    let folder = Folder::with(&[("a.frag", crowded)]);
+    let code = folder.run("compile a.frag --emit asm --cpu x86-64-v3 --registers 4 --only fragment", 0).out;
+    let instructions = code.lines().filter(|line| line.starts_with('\t') && !line.starts_with("\t.")).count();
+    let [spills, reloads] = [" spill", " reload"].map(|mark| code.lines().filter(|line| line.ends_with(mark)).count());
+    assert!(spills > 0 && reloads > 0);
+    assert_has(&code, &format!("# {instructions} instructions, {spills} spills, {reloads} reloads"));
+}

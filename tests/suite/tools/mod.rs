@@ -6,6 +6,7 @@ mod codegen;
 mod compile;
 mod diff;
 mod library;
+mod profile;
 mod test;
 
 use crate::kit::command::Folder;

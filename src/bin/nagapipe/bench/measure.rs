@@ -10,11 +10,13 @@ use nagapipe::internal::jit::{self, Target};
 use nagapipe::internal::observer::{Observer, Purpose, Record};
 use nagapipe::internal::scene::{Gpu, Moment, Player, Scene};
 
-use crate::compile::is_of_scene;
+use super::compare;
 use crate::options::SceneOptions;
+use crate::profile::measure::Profile;
+use crate::shaders;
 
 /// One scene on one device. What only nagapipe can tell is missing for another renderer.
-#[derive(Default, serde::Serialize)]
+#[derive(Clone, Default, serde::Serialize)]
 pub struct Measurement {
     pub scene: String,
     pub size: [u32; 2],
@@ -25,19 +27,38 @@ pub struct Measurement {
     pub registers: Option<&'static str>,
     /// Those of the largest shader.
     pub lanes: Option<u32>,
+    /// The registers that hold those lanes.
+    pub chosen_registers: Option<u32>,
     pub threads: Option<usize>,
     pub cpu: Option<String>,
     pub llvm: Option<String>,
     pub frame_ms: f64,
     pub times_ms: Vec<f64>,
     pub megapixels_per_second: f64,
-    /// Over 128 bits, with the other settings equal.
+    /// The value of the setting that varies within its group, and the settings that the group shares.
+    #[serde(skip)]
+    pub label: String,
+    #[serde(skip)]
+    pub group: String,
+    /// The label of the measurement in its group that `speedup` is over.
+    pub baseline: Option<String>,
     pub speedup: Option<f64>,
+    /// The quartiles of the single frames' speed-ups.
+    pub speedup_range: Option<[f64; 2]>,
+    /// Whether `speedup` can be trusted.
+    pub steady: Option<bool>,
     pub active_share: Option<f64>,
     pub code_bytes: Option<u64>,
     pub compile_ms: Option<f64>,
     /// Whether every timed frame had the bytes of the first measurement's.
     pub identical: Option<bool>,
+}
+
+impl Measurement {
+    /// The shortest time and the longest.
+    pub fn extremes(&self) -> [f64; 2] {
+        [0.0, 1.0].map(|share| compare::quantile(&self.times_ms, share))
+    }
 }
 
 pub struct Trial<'a> {
@@ -77,6 +98,7 @@ impl Trial<'_> {
 
     pub fn run(&self, scene: &Arc<Scene>, progress: &ProgressBar) -> anyhow::Result<Vec<Measurement>> {
         let frames = self.options.frames()?.unwrap_or(0..u32::MAX);
+        let first_frame = frames.start..frames.start + 1;
         let moments = frames.cycle().map(|frame| self.options.moment(frame));
         let first = moments.clone().next().expect("a range of frames is not empty");
         let start = |gpu: &Gpu| self.start(gpu, scene, &first).inspect(|_| progress.inc(1));
@@ -84,15 +106,12 @@ impl Trial<'_> {
         let (mut measurements, mut contenders) = (Vec::new(), Vec::new());
         for settings in &self.sweep {
             // Counting slows the code, so it has a device of its own.
-            let (counting, counts) = self.open(settings, Purpose::CountLanes)?;
-            start(&counting)?;
-            drop(counting);
-            let (gpu, observer) = self.open(settings, Purpose::Measure)?;
-            contenders.push(start(&gpu)?);
-            measurements.push(Measurement {
-                active_share: counts.active_share(),
-                ..describe(settings, &observer.take_records()?)?
-            });
+            let profile = Profile::measure(scene, self.options, settings, first_frame.clone(), 0, progress)?;
+            let observer = Arc::new(Observer::new(Purpose::Measure, self.passes.clone()));
+            let instance = nagapipe::internal::observed_instance(settings.clone(), Some(observer.clone()));
+            contenders.push(start(&Gpu::open(&instance)?)?);
+            let described = describe(settings, observer.take_records()?)?;
+            measurements.push(Measurement { active_share: Some(profile.active_share), ..described });
         }
         if let Some(peer) = &self.peer {
             contenders.push(start(peer)?);
@@ -105,12 +124,6 @@ impl Trial<'_> {
             }
         }
         Ok(complete(measurements, contenders))
-    }
-
-    fn open(&self, settings: &Settings, purpose: Purpose) -> anyhow::Result<(Gpu, Arc<Observer>)> {
-        let observer = Arc::new(Observer::new(purpose, self.passes.clone()));
-        let instance = nagapipe::internal::observed_instance(settings.clone(), Some(observer.clone()));
-        Ok((Gpu::open(&instance)?, observer))
     }
 
     /// Draws the frame that compiles.
@@ -133,20 +146,23 @@ impl Contender {
     }
 }
 
-fn describe(settings: &Settings, records: &[Record]) -> anyhow::Result<Measurement> {
+fn describe(settings: &Settings, records: Vec<Record>) -> anyhow::Result<Measurement> {
     let target = Target::host(settings.cpu, settings.vector_width)?;
-    let shaders = records.iter().filter(|record| is_of_scene(record));
+    let compile_ms = milliseconds(records.iter().map(|record| record.time).sum());
+    let own = shaders::own_records(records);
+    let lanes = shaders::lanes(&own);
     Ok(Measurement {
         renderer: "nagapipe".into(),
         vector_width: Some(settings.vector_width.bits()),
         register_bits: Some(target.register_bits),
         registers: Some(settings.registers.name()),
-        lanes: shaders.clone().max_by_key(|record| record.code_bytes).map(|record| record.routine.lanes),
+        lanes,
+        chosen_registers: lanes.map(|lanes| lanes * 32 / settings.vector_width.bits()),
         threads: Some(settings.threads.get()),
         cpu: Some(target.cpu),
         llvm: Some(jit::llvm_version()),
-        code_bytes: Some(shaders.map(|record| record.code_bytes).sum()),
-        compile_ms: Some(milliseconds(records.iter().map(|record| record.time).sum())),
+        code_bytes: Some(own.iter().map(|record| record.code_bytes).sum()),
+        compile_ms: Some(compile_ms),
         ..Measurement::default()
     })
 }
@@ -155,7 +171,7 @@ fn describe(settings: &Settings, records: &[Record]) -> anyhow::Result<Measureme
 fn complete(described: Vec<Measurement>, contenders: Vec<Contender>) -> Vec<Measurement> {
     let reference = contenders[0].digest.finalize();
     let timed = |(described, Contender { player, times_ms, digest }): (Measurement, Contender)| {
-        let (size, frame_ms) = (player.size(), median(times_ms.clone()));
+        let (size, frame_ms) = (player.size(), compare::quantile(&times_ms, 0.5));
         Measurement {
             scene: player.scene().name.clone(),
             size,
@@ -167,15 +183,6 @@ fn complete(described: Vec<Measurement>, contenders: Vec<Contender>) -> Vec<Meas
         }
     };
     let mut all: Vec<_> = described.into_iter().zip(contenders).map(timed).collect();
-    for at in 0..all.len() {
-        let narrowest = (Some(128), all[at].registers, all[at].threads);
-        let base = all.iter().find(|other| (other.vector_width, other.registers, other.threads) == narrowest);
-        all[at].speedup = base.map(|base| base.frame_ms / all[at].frame_ms);
-    }
+    compare::compare(&mut all);
     all
-}
-
-fn median(mut times: Vec<f64>) -> f64 {
-    times.sort_by(f64::total_cmp);
-    times[(times.len() - 1) / 2].midpoint(times[times.len() / 2])
 }

@@ -1,5 +1,6 @@
 //! `nagapipe bench`: times scenes under each of several settings.
 
+mod compare;
 mod measure;
 mod plot;
 mod table;
@@ -21,10 +22,11 @@ use crate::{report, save};
 const EXAMPLES: &str = "\
 Examples:
   nagapipe bench --plot widths.svg
+  nagapipe bench a.frag b.wgsl shaders/
   nagapipe bench demo.frag --against vulkan
   nagapipe bench demo.frag --vector-widths 256 --register-counts 1,2,4 --thread-counts 1,2 --json";
 
-/// Times a scene, or the built-in ones, at each vector width
+/// Times scenes, or the built-in ones, at each vector width
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Arguments {
@@ -84,7 +86,7 @@ impl Arguments {
     }
 }
 
-/// `width` is that of the flag `--vector-width`.
+/// `has_width` says whether the flag `--vector-width` was given.
 pub fn run(arguments: &Arguments, settings: Settings, has_width: bool) -> anyhow::Result<ExitCode> {
     let width = has_width.then_some(settings.vector_width);
     Target::host(settings.cpu, settings.vector_width)?;
@@ -110,6 +112,7 @@ pub fn run(arguments: &Arguments, settings: Settings, has_width: bool) -> anyhow
         if !arguments.json {
             progress.suspend(|| report::result(table::of(&measurements)))?;
         }
+        progress.suspend(|| report::warnings(&compare::warnings(&measurements)));
         scenes.push(measurements);
     }
     drop(progress);

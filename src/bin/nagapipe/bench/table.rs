@@ -6,21 +6,34 @@ type Cell = fn(&Measurement) -> Option<String>;
 
 const COLUMNS: [(&str, Cell); 12] = [
     ("bits", |row| Some(row.vector_width.map_or("vulkan".into(), |bits| bits.to_string()))),
-    ("registers", |row| row.registers.map(String::from)),
+    ("registers", |row| match row.registers? {
+        "auto" => Some(format!("auto ({})", row.chosen_registers?)),
+        count => Some(count.into()),
+    }),
     ("threads", |row| row.threads.map(|threads| threads.to_string())),
     ("ms/frame", |row| Some(format!("{:.2}", row.frame_ms))),
     ("min..max", |row| {
-        let [least, most] = [f64::min, f64::max].map(|pick| row.times_ms.iter().copied().fold(row.frame_ms, pick));
+        let [least, most] = row.extremes();
         Some(format!("{least:.2}..{most:.2}"))
     }),
     ("Mpixel/s", |row| Some(format!("{:.1}", row.megapixels_per_second))),
-    ("speed-up", |row| row.speedup.map(|ratio| format!("{ratio:.2}x"))),
+    ("speed-up", speedup),
     ("lanes", |row| row.lanes.map(|lanes| lanes.to_string())),
     ("active", |row| row.active_share.map(|share| format!("{:.0}%", 100.0 * share))),
     ("code KiB", |row| row.code_bytes.map(|bytes| format!("{:.1}", bytes as f64 / 1024.0))),
     ("compile ms", |row| row.compile_ms.map(|time| format!("{time:.0}"))),
     ("bytes", |row| row.identical.map(|same| if same { "same" } else { "DIFFER" }.into())),
 ];
+
+/// With a question mark if it is not to be trusted.
+pub fn speedup(row: &Measurement) -> Option<String> {
+    Some(format!("{:.2}x{}", row.speedup?, if row.steady? { "" } else { "?" }))
+}
+
+/// nagapipe's shortest frame time.
+pub fn best_ms(rows: &[Measurement]) -> f64 {
+    rows.iter().filter(|row| row.vector_width.is_some()).map(|row| row.frame_ms).fold(f64::INFINITY, f64::min)
+}
 
 pub fn title(Measurement { scene, size: [width, height], .. }: &Measurement) -> String {
     format!("{scene}, {width}x{height}")
@@ -42,11 +55,10 @@ pub fn of(rows: &[Measurement]) -> String {
 
 fn note(row: &Measurement, rows: &[Measurement]) -> Option<String> {
     let Some((width, bits)) = row.vector_width.zip(row.register_bits) else {
-        let best = rows.iter().filter(|row| row.vector_width.is_some()).map(|row| row.frame_ms).reduce(f64::min)?;
         return Some(format!(
             "  vulkan is {}, which takes {:.2}x the time of nagapipe's best",
             row.renderer,
-            row.frame_ms / best
+            row.frame_ms / best_ms(rows)
         ));
     };
     let cpu = row.cpu.as_ref().filter(|_| bits < width)?;

@@ -6,6 +6,8 @@ mod scenes;
 pub mod test;
 mod walk;
 
+pub use page::address;
+
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 

@@ -75,7 +75,7 @@ fn passes(cases: &[Case]) -> Markup {
     }
 }
 
-fn address(picture: &DynamicImage) -> anyhow::Result<String> {
+pub fn address(picture: &DynamicImage) -> anyhow::Result<String> {
     let png = file::encode(&picture.to_rgba8().into(), ImageFormat::Png)?;
     Ok(format!("data:image/png;base64,{}", BASE64_STANDARD.encode(png)))
 }

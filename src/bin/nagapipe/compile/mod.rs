@@ -1,5 +1,7 @@
 //! `nagapipe compile`: prints what the JIT makes of a scene's shaders.
 
+mod listing;
+
 use std::fs::File;
 use std::io::{self, Seek, Write};
 use std::os::fd::{AsFd, AsRawFd};
@@ -10,10 +12,12 @@ use anyhow::ensure;
 use nagapipe::Settings;
 use nagapipe::internal::jit::{self, Architecture, Compiler, Form, Target};
 use nagapipe::internal::observer::{Observer, Purpose, Record};
-use nagapipe::internal::scene::{BLIT_LABEL, Files, Gpu, Player};
+use nagapipe::internal::scene::{Files, Gpu, Player, Request};
 use nagapipe::settings::Cpu;
 
+use self::listing::Listing;
 use crate::options::{Passes, SceneFiles, SceneOptions};
+use crate::shaders;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -34,7 +38,7 @@ pub struct Arguments {
     /// The architecture [default: this machine's]
     #[arg(long, value_name = "NAME")]
     target: Option<TargetName>,
-    /// The routines to print, such as `fragment` or `cover`, or `all` [default: the shaders]
+    /// The routines to print, such as `fragment` or `cover`, or `all` [default: your own shaders]
     #[arg(long, value_name = "NAME,...", value_delimiter = ',')]
     only: Vec<String>,
     #[command(flatten)]
@@ -92,6 +96,21 @@ pub fn run(arguments: &Arguments, settings: Settings) -> anyhow::Result<ExitCode
         _ => ";",
     };
     for Record { shader, routine, .. } in &records {
+        let form = if arguments.emit == Emit::Asm { Form::Assembly } else { Form::LlvmIr };
+        let compile = || compiler.compile(routine, routine.name, form);
+        let (output, printed) = match arguments.emit {
+            _ if arguments.print_after_all => {
+                capturing_standard_error(compile).map(|(output, file)| (Some(output), Some(file)))?
+            }
+            Emit::Ir => (None, None),
+            Emit::Llvm | Emit::Asm => (Some(compile()), None),
+        };
+        let output = output.transpose()?.map(|output| output.bytes).unwrap_or_default();
+        let listing = match arguments.emit {
+            Emit::Ir => Listing::of_ir(routine),
+            Emit::Llvm => Listing::of_llvm(&String::from_utf8_lossy(&output), &routine.lines),
+            Emit::Asm => Listing::of_assembly(&String::from_utf8_lossy(&output), comment, &routine.lines),
+        };
         let of = shader.as_ref().map_or(String::new(), |shader| format!(" of {}", shader.escape_debug()));
         let Target { cpu, register_bits, .. } = compiler.target();
         writeln!(
@@ -99,35 +118,15 @@ pub fn run(arguments: &Arguments, settings: Settings) -> anyhow::Result<ExitCode
             "{comment} {}{of}: {} lanes in {register_bits}-bit registers, for {cpu}",
             routine.name, routine.lanes
         )?;
-        if arguments.emit == Emit::Ir {
-            writeln!(out, "{routine}")?;
-        }
-        let compile = || {
-            compiler.compile(
-                routine,
-                routine.name,
-                if arguments.emit == Emit::Asm { Form::Assembly } else { Form::LlvmIr },
-            )
-        };
-        let output = match arguments.emit {
-            _ if arguments.print_after_all => {
-                let (output, mut printed) = capturing_standard_error(compile)?;
-                io::copy(&mut printed, &mut out)?;
-                output?
-            }
-            Emit::Ir => continue,
-            _ => compile()?,
-        };
-        if arguments.emit != Emit::Ir {
-            writeln!(out, "{}", String::from_utf8_lossy(&output.bytes))?;
-        }
+        printed.map(|mut printed| io::copy(&mut printed, &mut out)).transpose()?;
+        writeln!(out, "{}{comment} {}\n", listing.text, listing.counts())?;
     }
     Ok(ExitCode::SUCCESS)
 }
 
 /// What a device builds for the scene's first frame. Routines do not depend on the CPU, so any machine can make them.
 fn routines(arguments: &Arguments, settings: Settings) -> anyhow::Result<Vec<Record>> {
-    let request = arguments.files.required()?;
+    let request = Request { keeps_lines: true, ..arguments.files.required()? };
     let (options, observer) = (&arguments.options, Arc::new(Observer::new(Purpose::Inspect, None)));
     let scene = options.load(&request, &mut Files::default(), &settings)?;
     let instance =
@@ -136,20 +135,16 @@ fn routines(arguments: &Arguments, settings: Settings) -> anyhow::Result<Vec<Rec
     Ok(observer.take_records()?)
 }
 
-pub fn is_of_scene(record: &Record) -> bool {
-    record.shader.as_ref().is_some_and(|name| name != BLIT_LABEL)
-}
-
 fn chosen(mut records: Vec<Record>, only: &[String]) -> anyhow::Result<Vec<Record>> {
     let known: std::collections::BTreeSet<_> =
         records.iter().map(|record| record.routine.name).chain(["all"]).collect();
     if let Some(unknown) = only.iter().find(|name| !known.contains(name.as_str())) {
         anyhow::bail!("the scene has no routine `{unknown}`: use one of {}", Vec::from_iter(known).join(", "));
     }
-    records.retain(|record| match only {
-        [] => is_of_scene(record),
-        _ => only.iter().any(|name| name == "all" || name == record.routine.name),
-    });
+    if only.is_empty() {
+        return Ok(shaders::own_records(records));
+    }
+    records.retain(|record| only.iter().any(|name| name == "all" || name == record.routine.name));
     Ok(records)
 }
 
