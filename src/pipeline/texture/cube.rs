@@ -2,6 +2,7 @@
 
 use super::axis::Position;
 use super::image::{Image, Level};
+use super::lod::Derivatives;
 use crate::format::ChannelType;
 use crate::ir::{Bool, F32, U32};
 
@@ -36,11 +37,23 @@ impl<'f> Face<'f> {
         }
     }
 
-    /// Where the direction meets the plane of the face that its quad's first lane is on, in face widths. Differences
-    /// across the quad are then right even where it straddles a seam.
+    /// Where the direction meets the plane of the face that its quad's first lane is on, in face widths.
     pub fn on_plane_of_quad(&self) -> [F32<'f>; 3] {
         let scale = 0.5 / along_normal(self.index.quad([0; 4]), self.direction).abs();
         self.direction.map(|along| along * scale)
+    }
+
+    pub fn quad_straddles_seam(&self) -> Bool<'f> {
+        self.index.ne(self.index.quad([0; 4])).any_in_quad()
+    }
+
+    /// The level of detail for a quad on several faces. Each face gives another, and the quad takes the finest, so a
+    /// lane that is only extrapolated past the edge of a sky box's triangle blurs nothing.
+    pub fn lod_at_seam(&self, size: &[F32<'f>]) -> F32<'f> {
+        let step = |lane| self.project(self.direction.map(|along| along.quad([lane; 4]) - along.quad([0; 4])));
+        let lod = Derivatives::from_steps([1, 2].map(|lane| step(lane).to_vec()), size).lod();
+        let in_row = lod.min(lod.quad([1, 0, 3, 2]));
+        in_row.quad([0; 4]).min(in_row.quad([2; 4]))
     }
 
     /// How far the place on the face moves, along each axis of the cube, when the direction changes by a little.

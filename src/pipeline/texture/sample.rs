@@ -70,15 +70,26 @@ impl<'f> Sampling<'f> {
         let size = self.image.first_level().size.map(|size| size.signed().to_f32());
         let size = if self.face.is_some() { &[size[0]; 3] } else { &size[..self.image.ty.dimension.coordinates()] };
         let project = |step| self.face.map_or(step, |face| face.project(step));
-        let (derivatives, bias) = match lod {
-            Lod::Explicit(lod) => return (lod + bias, None),
+        match lod {
+            Lod::Explicit(lod) => (lod + bias, None),
             Lod::Implicit { bias: more } => {
                 let place = self.face.map_or(self.lookup.coordinates, |face| face.on_plane_of_quad());
                 let step = place.map(|coordinate| coordinate - coordinate.quad([0; 4]));
-                (Derivatives::across_quad(&step, size), more.map_or(bias, |more| more + bias))
+                let derivatives = Derivatives::across_quad(&step, size);
+                let bias = more.map_or(bias, |more| more + bias);
+                let Some(face) = self.face else { return self.lod_of(&derivatives, bias) };
+                let lod = derivatives.lod();
+                let straddles = face.quad_straddles_seam();
+                let mended = || straddles.select(face.lod_at_seam(size), lod);
+                (self.image.f.choose(straddles.in_any_lane(), mended, || lod).quad([0; 4]) + bias, None)
             }
-            Lod::Gradients(steps) => (Derivatives::from_steps(steps.map(|step| project(step).to_vec()), size), bias),
-        };
+            Lod::Gradients(steps) => {
+                self.lod_of(&Derivatives::from_steps(steps.map(|step| project(step).to_vec()), size), bias)
+            }
+        }
+    }
+
+    fn lod_of(&self, derivatives: &Derivatives<'f>, bias: F32<'f>) -> (F32<'f>, Option<Line<'f>>) {
         if !self.key.anisotropic {
             return (derivatives.lod() + bias, None);
         }

@@ -6,3 +6,4 @@ mod model;
 pub mod peer;
 mod sampling;
 mod transfers;
+mod video;

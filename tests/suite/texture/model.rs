@@ -96,7 +96,10 @@ impl Model {
         let layer = |count: i64| (probe.layer.round_ties_even() as i64).clamp(0, count - 1);
         let mut at = [0, 0, layer(size[2]), level as i64];
         let mut inside = true;
-        if self.dimension == Dimension::Cube {
+        if self.dimension == Dimension::Cube && !self.state.seamless {
+            at[2] = layer(size[2] / 6) * 6 + on_cube(probe.coordinates.map(f64::from)).0;
+        }
+        if self.dimension == Dimension::Cube && self.state.seamless {
             if index[..2].iter().all(|index| !(0..size[0]).contains(index)) {
                 return None;
             }

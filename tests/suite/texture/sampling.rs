@@ -9,7 +9,7 @@ use nagapipe::internal::jit::Jit;
 use nagapipe::internal::pipeline::state::Compare;
 use nagapipe::internal::pipeline::texture::AddressMode::{self, *};
 use nagapipe::internal::pipeline::texture::Filter::{Linear, Nearest};
-use nagapipe::internal::pipeline::texture::{Swizzle, ViewDimension};
+use nagapipe::internal::pipeline::texture::{Reduction, Swizzle, ViewDimension};
 use nagapipe::internal::shader::{Binding, ImageAction, Lod, Lookup};
 use nagapipe::settings::{Cpu, Settings, VectorWidth};
 use proptest::prelude::RngExt;
@@ -177,6 +177,50 @@ fn samples_follow_the_model_in_every_dimension_and_mode() {
         let case = Case::new(format, case % DIMENSIONS.len(), levels, state, noise(format, &mut rng));
         case.assert_near(Action::Sample, &probes, TOLERANCE, Model::sample);
     }
+}
+
+#[test]
+fn a_cube_with_seams_has_the_address_modes_on_each_face() {
+    let mut rng = rng();
+    for (case, mode) in MODES.into_iter().enumerate() {
+        let state = SamplerState { seamless: false, ..smooth(mode) };
+        let cube = Case::new(Rgba8Unorm, 4 + case % 2, 3, state, noise(Rgba8Unorm, &mut rng));
+        cube.assert_near(Action::Sample, &probes(&mut rng, 0), TOLERANCE, Model::sample);
+    }
+}
+
+#[test]
+fn a_reduction_takes_the_least_or_greatest_texel_that_has_weight() {
+    // The second level follows the first.
+    let texels = [30, 10, 20, 40, 25];
+    let shape = TextureShape { levels: 2, ..TextureShape::flat(R8Unorm, 2, 2) };
+    let probes = [at(0.5, 0.5), at(0.25, 0.5), at(0.25, 0.25), Probe { lod: 0.5, ..at(0.25, 0.25) }];
+    for (reduction, expected) in
+        [(Reduction::Min, [10.0, 20.0, 30.0, 25.0]), (Reduction::Max, [40.0, 30.0, 30.0, 30.0])]
+    {
+        let case = Case::flat(shape, SamplerState { reduction, ..smooth(ClampToEdge) }, texels.into_iter());
+        let reds = case.run(Action::Sample, &probes).into_iter().map(|color| (color[0] * 255.0).round());
+        assert_eq!(Vec::from_iter(reds), expected);
+    }
+}
+
+#[test]
+fn the_border_of_a_format_without_alpha_is_opaque() {
+    for (format, alpha) in
+        [(B5g6r5Unorm, 1.0), (Bc1RgbUnorm, 1.0), (Bc6hRgbFloat, 1.0), (Etc2Rgb8Unorm, 1.0), (Bc1RgbaUnorm, 0.0)]
+    {
+        let case = Case::flat(TextureShape::flat(format, 4, 4), smooth(ClampToBorder), std::iter::repeat(0));
+        assert_eq!(case.run(Action::Sample, &[at(-1.0, -1.0)]), [[0.0, 0.0, 0.0, alpha]], "{format:?}");
+    }
+}
+
+#[test]
+fn a_quad_on_the_corner_of_a_cube_keeps_the_level_of_the_face_that_is_seen() {
+    let cube = Case::new(R8Unorm, 4, 4, smooth(Repeat), std::iter::repeat(0));
+    // One texel to a pixel. Only the last lane is on the front face, in its corner.
+    let lanes = quad([-10.0 / 9.0; 2], 2.0 / 9.0, 2.0 / 9.0);
+    let lanes = lanes.map(|lane| Probe { coordinates: [lane.coordinates[0], lane.coordinates[1], 1.0], ..lane });
+    assert!(cube.run(Action::QueryLod, &lanes)[3][0] < 0.05);
 }
 
 #[test]

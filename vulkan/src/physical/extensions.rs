@@ -5,7 +5,7 @@ use std::ffi::{CStr, c_char};
 
 use ash::{ext, khr, vk};
 
-use super::PhysicalDevice;
+use super::{PhysicalDevice, refuse};
 use crate::ffi::{self, Result};
 
 #[derive(Clone, Copy)]
@@ -172,13 +172,9 @@ pub fn of_device(
 
 /// The names of the extensions that a program wants, if all are offered.
 pub fn enable(offered: &[Extension], wanted: &[*const c_char]) -> Result<Vec<&'static CStr>> {
-    let find = |wanted: &*const c_char| {
-        let wanted = ffi::text(*wanted);
-        let mut names = offered.iter().map(|extension| extension.name);
-        names.find(|name| name.to_bytes() == wanted.as_bytes()).ok_or_else(|| {
-            log::error!("the program needs {wanted}, which nagapipe does not have");
-            vk::Result::ERROR_EXTENSION_NOT_PRESENT
-        })
-    };
-    wanted.iter().map(find).collect()
+    let find =
+        |wanted: &str| offered.iter().map(|extension| extension.name).find(|name| name.to_bytes() == wanted.as_bytes());
+    let wanted = wanted.iter().map(|name| ffi::text(*name));
+    refuse(wanted.clone().filter(|name| find(name).is_none()), vk::Result::ERROR_EXTENSION_NOT_PRESENT)?;
+    Ok(wanted.filter_map(|name| find(&name)).collect())
 }

@@ -4,14 +4,15 @@
 
 use std::ffi::c_void;
 
+use super::refuse;
 use crate::ffi::{self, Result};
 use crate::registry as vk;
 
 /// A structure of features.
 trait Features {
     fn offer(&mut self);
-    /// The name of a feature that is asked for here, and that the device lacks.
-    fn missing(&self) -> Option<&'static str>;
+    /// The features that are asked for here, and that the device lacks.
+    fn missing(&self) -> Vec<&'static str>;
 }
 
 macro_rules! structure {
@@ -21,9 +22,9 @@ macro_rules! structure {
                 *self = vk::$name { $($header: self.$header,)* $($($field: $offered.into(),)*)+ };
             }
 
-            fn missing(&self) -> Option<&'static str> {
+            fn missing(&self) -> Vec<&'static str> {
                 let fields = [$($((stringify!($field), self.$field != vk::FALSE, $offered),)*)+];
-                fields.into_iter().find(|(_, wanted, offered)| *wanted && !offered).map(|(name, ..)| name)
+                fields.into_iter().filter(|(_, wanted, offered)| *wanted && !offered).map(|(name, ..)| name).collect()
             }
         }
     };
@@ -44,11 +45,12 @@ macro_rules! features {
             )+
         }
 
-        fn missing_chained(next: *const c_void) -> Option<&'static str> {
-            None$(
-                .or(ffi::chained::<vk::$name>(next).and_then(Features::missing))
-                $($(.or(ffi::chained::<vk::$part>(next).and_then(Features::missing)))+)?
-            )+
+        fn missing_chained(next: *const c_void) -> impl Iterator<Item = &'static str> {
+            let structures = [$(
+                ffi::chained::<vk::$name>(next).map(Features::missing),
+                $($(ffi::chained::<vk::$part>(next).map(Features::missing),)+)?
+            )+];
+            structures.into_iter().flatten().flatten()
         }
     };
 }
@@ -66,9 +68,14 @@ pub fn all(_: vk::PhysicalDevice, out: &mut vk::PhysicalDeviceFeatures2) {
 pub fn check(info: &vk::DeviceCreateInfo) -> Result {
     let chained = ffi::chained::<vk::PhysicalDeviceFeatures2>(info.p_next).map(|all| &all.features);
     let core = ffi::optional(info.p_enabled_features).or(chained);
-    let Some(missing) = core.and_then(Features::missing).or(missing_chained(info.p_next)) else { return Ok(()) };
-    log::error!("the program needs the feature `{missing}`, which nagapipe does not have");
-    Err(vk::Result::ERROR_FEATURE_NOT_PRESENT)
+    let missing = core.into_iter().flat_map(Features::missing).chain(missing_chained(info.p_next));
+    refuse(missing.map(camel_case), vk::Result::ERROR_FEATURE_NOT_PRESENT)
+}
+
+fn camel_case(name: &str) -> String {
+    let mut words = name.split('_');
+    let first = words.next().unwrap_or_default().to_owned();
+    words.fold(first, |name, word| name + &word[..1].to_uppercase() + &word[1..])
 }
 
 features! {
