@@ -13,6 +13,9 @@ pub enum Error {
     Unsupported(String),
     #[error("cannot compile the shader: {0}")]
     Compile(String),
+    /// A panic, which has been printed.
+    #[error("an internal error of nagapipe's")]
+    Internal,
     #[error("the shader `{shader}` ran for more than {limit:?}; NAGAPIPE_TIMEOUT sets the limit")]
     Timeout { shader: String, limit: Duration },
 }

@@ -169,10 +169,14 @@ impl hal::Adapter for Handle<Setup> {
             first_instance: features.contains(Features::INDIRECT_FIRST_INSTANCE),
             workgroups: limits.max_compute_workgroups_per_dimension,
         };
-        let device = super::Opened {
-            core: Arc::new(device::Device::observed(&self.0.settings, self.0.observer.clone())?),
+        let core = Arc::new(device::Device::observed(&self.0.settings, self.0.observer.clone())?);
+        let device = Arc::new(super::Opened {
+            queue: device::Queue::new(core.clone()),
+            core,
+            is_observed: self.0.observer.is_some(),
+            loss_logged: Default::default(),
             granted,
-        };
+        });
         Ok(hal::OpenDevice { device: Handle(device.clone()), queue: Handle(device) })
     }
 

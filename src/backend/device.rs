@@ -32,6 +32,7 @@ impl hal::Device for Device {
     }
 
     unsafe fn map_buffer(&self, buffer: &Buffer, range: hal::MemoryRange) -> Result<hal::BufferMapping> {
+        self.0.check()?;
         let ptr = NonNull::new(buffer.0.tail(range.start).as_ptr()).ok_or(hal::DeviceError::Unexpected)?;
         Ok(hal::BufferMapping { ptr, is_coherent: true })
     }
@@ -150,11 +151,11 @@ impl hal::Device for Device {
     }
 
     unsafe fn get_fence_value(&self, fence: &Fence) -> Result<hal::FenceValue> {
-        Ok(fence.0.value())
+        Ok(self.0.fence_value(&fence.0))
     }
 
     unsafe fn wait(&self, fence: &Fence, value: hal::FenceValue, timeout: Option<Duration>) -> Result<bool> {
-        Ok(fence.0.wait(value, timeout))
+        Ok(self.0.wait(&fence.0, value, timeout))
     }
 
     unsafe fn start_graphics_debugger_capture(&self) -> bool {
@@ -168,7 +169,7 @@ impl hal::Device for Device {
     }
 
     fn check_if_oom(&self) -> Result<()> {
-        Ok(())
+        self.0.check()
     }
 
     nothing_to_do! {

@@ -164,7 +164,7 @@ impl hal::CommandEncoder for Handle<Encoder> {
     }
 
     unsafe fn end_encoding(&mut self) -> Result<CommandBuffer, hal::DeviceError> {
-        Ok(Handle(CommandList { commands: mem::take(&mut self.0.commands) }))
+        Ok(Handle(CommandList { commands: mem::take(&mut self.0.commands) }.into()))
     }
 
     unsafe fn reset_all<I: Iterator<Item = CommandBuffer>>(&mut self, lists: I) {

@@ -1,7 +1,7 @@
 //! The wgpu back end: `wgpu-hal`'s traits over [`crate::device`].
 //!
-//! It only translates. wgpu-core has validated every call, and a submission runs to its end before `submit` returns,
-//! so there are no barriers and nothing is ever in flight.
+//! It only translates. wgpu-core has validated every call. Commands own what they name and take effect in order, so
+//! there are no barriers, and nothing has to be destroyed by hand.
 
 mod adapter;
 mod convert;
@@ -71,9 +71,13 @@ struct Setup {
     observer: Option<Arc<Observer>>,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Debug)]
 struct Opened {
     core: Arc<core::Device>,
+    queue: core::Queue,
+    /// An observer reads its counts after each submission, which therefore waits for the work.
+    is_observed: bool,
+    loss_logged: parking_lot::Once,
     granted: encoder::Granted,
 }
 
@@ -99,8 +103,8 @@ macro_rules! handles {
 }
 
 handles! {
-    Device(Opened);
-    CommandBuffer(core::CommandList): DynCommandBuffer;
+    Device(Arc<Opened>);
+    CommandBuffer(Arc<core::CommandList>): DynCommandBuffer;
     Buffer(core::BufferSlice): DynBuffer;
     Texture(Arc<core::Texture>): DynTexture, DynSurfaceTexture;
     TextureView(Arc<core::TextureView>): DynTextureView;

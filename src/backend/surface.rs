@@ -40,14 +40,17 @@ impl Surface {
     }
 
     /// Shows an acquired texture, to which all drawing is over.
-    pub fn present(&self, device: &device::Device, texture: &Arc<Texture>) -> Result<(), hal::SurfaceError> {
+    /// `finish` runs the list that converts the picture, if there is one, and waits for all drawing to end.
+    pub fn present(
+        &self,
+        texture: &Arc<Texture>,
+        finish: impl FnOnce(Option<&Arc<device::CommandList>>) -> Result<(), hal::DeviceError>,
+    ) -> Result<(), hal::SurfaceError> {
         let swapchain = self.swapchain.lock();
         let swapchain = swapchain.as_ref().ok_or(hal::SurfaceError::Outdated)?;
         let index =
             swapchain.textures().position(|own| Arc::ptr_eq(own, texture)).ok_or(hal::SurfaceError::Outdated)?;
-        if let Some(conversion) = swapchain.conversion(index) {
-            device.execute(conversion).map_err(hal::DeviceError::from)?;
-        }
+        finish(swapchain.conversion(index))?;
         Ok(swapchain.show(index)?)
     }
 }

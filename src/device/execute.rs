@@ -21,10 +21,10 @@ impl Device {
         }
     }
 
-    /// Runs a list to its end, on the calling thread and the pool. Several threads may do so at once.
-    pub fn execute(&self, list: &CommandList) -> Result<(), Error> {
+    /// Runs commands to their end, on the calling thread and the pool.
+    pub fn execute<'a>(&self, commands: impl IntoIterator<Item = &'a Command>) -> Result<(), Error> {
         let _floats = StandardFloats::enter();
-        list.commands.iter().try_for_each(|command| match command {
+        commands.into_iter().try_for_each(|command| match command {
             Command::Render(pass) if self.runtime.compiler.only_inspects() => {
                 raster::compile_only(&self.rasterizer, pass);
                 Ok(())

@@ -2,6 +2,7 @@
 
 mod command;
 mod execute;
+mod queue;
 
 pub use crate::compute::{ComputeCommand, ComputePipeline, Dispatch};
 pub use crate::error::Error;
@@ -10,6 +11,7 @@ pub use crate::resource::*;
 pub use crate::runtime::{BufferAddress, ShaderSource, exit_spares_llvm};
 pub use crate::transfer::{BufferRows, HostRows, TextureRegion, Transfer};
 pub use command::*;
+pub use queue::{Counter, Queue, Step};
 
 use std::sync::Arc;
 

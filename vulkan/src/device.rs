@@ -10,11 +10,9 @@ use crate::memory::{self, Buffer};
 use crate::object::{Create, Handle, Object, Owned};
 use crate::physical::{PhysicalDevice, extensions, features};
 use crate::queue::Queue;
-use crate::sync::Monitor;
 
 pub struct Device {
     pub core: Arc<device::Device>,
-    pub monitor: Arc<Monitor>,
     /// The lower of the device's Vulkan version and the program's.
     pub version: u32,
     pub extensions: Vec<&'static CStr>,
@@ -32,10 +30,10 @@ pub fn create(physical: &PhysicalDevice, info: &vk::DeviceCreateInfo, _: Allocat
     let extensions = extensions::enable(&physical.extensions(), wanted)?;
     features::check(info)?;
     let core = device::Device::new(&physical.settings).map_err(failure(vk::Result::ERROR_INITIALIZATION_FAILED))?;
-    let (core, monitor) = (Arc::new(core), Arc::new(Monitor::default()));
-    let queue = Owned(Queue::start(core.clone(), monitor.clone())?.into_handle());
+    let core = Arc::new(core);
+    let queue = Owned(Queue::new(core.clone()).into_handle());
     let version = physical.version.min(physical.program_version);
-    *out = Device { core, monitor, version, extensions, queue }.into_handle();
+    *out = Device { core, version, extensions, queue }.into_handle();
     Event::Opened.report();
     Ok(())
 }

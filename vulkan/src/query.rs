@@ -9,7 +9,7 @@ use crate::convert::span;
 use crate::device::Device;
 use crate::ffi::{self, Result};
 use crate::object::Create;
-use crate::sync::Monitor;
+use crate::queue::Queue;
 
 pub struct QueryPool {
     pub set: Arc<QuerySet>,
@@ -50,7 +50,7 @@ pub fn results(
     flags: vk::QueryResultFlags,
 ) -> Result {
     let ready = || pool.set.is_available(span(first, count));
-    device.monitor.wait(Monitor::FOREVER, || !flags.contains(vk::QueryResultFlags::WAIT) || ready())?;
+    device.queue().wait(Queue::FOREVER, || !flags.contains(vk::QueryResultFlags::WAIT) || ready())?;
     let status = if ready() { Ok(()) } else { Err(vk::Result::NOT_READY) };
     let data = ffi::slice_mut(data.cast::<u8>(), size);
     pool.set.read(span(first, count), layout(stride, flags), |offset, bytes| {

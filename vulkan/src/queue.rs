@@ -1,102 +1,62 @@
-//! The queue: a thread that takes steps one at a time, in the order of their submission.
-//!
-//! A program may submit a wait before it signals, so no step is taken on the program's own thread.
+//! The device's queue, with its failures as Vulkan's results, and submission to it.
 
-use std::{
-    panic::{self, AssertUnwindSafe},
-    sync::{Arc, mpsc},
-    thread::{self, JoinHandle},
-};
+use std::sync::{Arc, Once};
+use std::time::Duration;
 
 use ash::vk;
-use nagapipe::internal::device::{CommandList, Device};
+use nagapipe::internal::device::{self, Counter, Device};
 
-use crate::ffi::{self, Result, failure};
+pub use nagapipe::internal::device::Step;
+
+use crate::ffi::{self, Result};
 use crate::object::Handle;
-use crate::sync::{self, Counter, Monitor};
-
-#[derive(Clone)]
-pub enum Step {
-    Run(Arc<CommandList>),
-    /// Waits until the counter has reached the value.
-    Wait(Counter, u64),
-    Set(Counter, u64),
-    Call(Arc<dyn Fn() + Send + Sync>),
-}
-
-impl Step {
-    fn compile_ahead(&self, device: &Device) {
-        if let Self::Run(list) = self {
-            device.compile_ahead(list);
-        }
-    }
-
-    fn take(self, device: &Device, monitor: &Monitor) -> Result {
-        match self {
-            Self::Run(list) => device.execute(&list).map_err(failure(vk::Result::ERROR_DEVICE_LOST))?,
-            Self::Wait(counter, value) => {
-                // The program may be waiting for a query that has ended, before it sets this counter.
-                monitor.wake();
-                monitor.wait(Monitor::FOREVER, || counter.get() >= value)?;
-            }
-            Self::Set(counter, value) => monitor.set(&counter, value),
-            Self::Call(function) => function(),
-        }
-        Ok(())
-    }
-}
+use crate::sync;
 
 pub struct Queue {
-    monitor: Arc<Monitor>,
+    core: device::Queue,
     /// Those from before the device was made, which cannot have harmed it.
     earlier_panics: u64,
-    thread: Option<(mpsc::Sender<Vec<Step>>, JoinHandle<()>)>,
+    loss_logged: Once,
 }
 
 impl Queue {
-    pub fn start(device: Arc<Device>, monitor: Arc<Monitor>) -> Result<Self> {
-        let (sender, batches) = mpsc::channel::<Vec<Step>>();
-        let watcher = monitor.clone();
-        let work = move || {
-            let run = || {
-                batches.iter().try_for_each(|batch| {
-                    batch.iter().for_each(|step| step.compile_ahead(&device));
-                    batch.into_iter().try_for_each(|step| step.take(&device, &watcher)).map(|()| watcher.wake())
-                })
-            };
-            // It stops early only for a fault, which has been logged.
-            let _ = panic::catch_unwind(AssertUnwindSafe(run));
-            watcher.lose();
-        };
-        // Shaders are compiled on this thread too, so it gets a main thread's stack.
-        let thread = thread::Builder::new().name("nagapipe-queue".into()).stack_size(8 << 20).spawn(work);
-        let thread = thread.map_err(|_| vk::Result::ERROR_OUT_OF_HOST_MEMORY)?;
-        Ok(Self { monitor, earlier_panics: ffi::panics(), thread: Some((sender, thread)) })
+    /// A timeout in nanoseconds that never runs out.
+    pub const FOREVER: u64 = u64::MAX;
+
+    pub fn new(device: Arc<Device>) -> Self {
+        Self { core: device::Queue::new(device), earlier_panics: ffi::panics(), loss_logged: Once::new() }
     }
 
     pub fn push(&self, steps: Vec<Step>) -> Result {
         if ffi::panics() > self.earlier_panics {
-            self.monitor.lose();
+            self.core.lose(device::Error::Internal);
         }
-        self.monitor.check()?;
-        let sent = self.thread.as_ref().and_then(|(sender, _)| sender.send(steps).ok());
-        sent.ok_or(vk::Result::ERROR_DEVICE_LOST)
+        self.core.push(steps).map_err(|cause| self.lost(cause))
+    }
+
+    pub fn set(&self, counter: &Counter, value: u64) {
+        self.core.set(counter, value);
+    }
+
+    pub fn wait(&self, nanoseconds: u64, is_ready: impl Fn() -> bool) -> Result {
+        let timeout =
+            if nanoseconds == Self::FOREVER { device::Queue::FOREVER } else { Duration::from_nanos(nanoseconds) };
+        let in_time = self.core.wait(timeout, is_ready).map_err(|cause| self.lost(cause))?;
+        if in_time { Ok(()) } else { Err(vk::Result::TIMEOUT) }
     }
 
     pub fn wait_idle(&self) -> Result {
-        let done = Counter::default();
-        self.push(vec![Step::Set(done.clone(), 1)])?;
-        self.monitor.wait(Monitor::FOREVER, || done.get() == 1)
+        self.push(Vec::new())?;
+        self.core.wait_idle().map_err(|cause| self.lost(cause))
     }
-}
 
-impl Drop for Queue {
-    fn drop(&mut self) {
-        self.monitor.lose();
-        if let Some((sender, thread)) = self.thread.take() {
-            drop(sender);
-            let _ = thread.join();
-        }
+    pub fn check(&self) -> Result {
+        self.core.check().map_err(|cause| self.lost(cause))
+    }
+
+    fn lost(&self, cause: device::Error) -> vk::Result {
+        self.loss_logged.call_once(|| log::error!("{cause}"));
+        vk::Result::ERROR_DEVICE_LOST
     }
 }
 

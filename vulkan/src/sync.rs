@@ -1,85 +1,24 @@
-//! Fences, semaphores and events. Each is a counter, and every wait on a device goes through its one [`Monitor`].
+//! Fences, semaphores and events. Each is a counter of the queue's.
 
-use std::{
-    iter,
-    sync::{
-        Arc,
-        atomic::{AtomicU64, Ordering},
-    },
-    time::Duration,
-};
+use std::iter;
 
 use ash::vk;
-use parking_lot::{Condvar, Mutex};
+
+pub use nagapipe::internal::device::Counter;
 
 use crate::device::Device;
 use crate::ffi::{self, Result};
 use crate::object::{Create, Handle};
 
-#[derive(Clone, Default)]
-pub struct Counter(Arc<AtomicU64>);
-
-impl Counter {
-    fn new(value: u64) -> Self {
-        Self(Arc::new(value.into()))
-    }
-
-    pub fn get(&self) -> u64 {
-        self.0.load(Ordering::Acquire)
-    }
-}
-
-#[derive(Default)]
-pub struct Monitor {
-    lost: Mutex<bool>,
-    changed: Condvar,
-}
-
-impl Monitor {
-    pub const FOREVER: u64 = u64::MAX;
-
-    pub fn set(&self, counter: &Counter, value: u64) {
-        counter.0.store(value, Ordering::Release);
-        self.wake();
-    }
-
-    /// Has all waits look at their conditions again.
-    pub fn wake(&self) {
-        // A wait that has looked but is not yet asleep holds the lock.
-        drop(self.lost.lock());
-        self.changed.notify_all();
-    }
-
-    /// Ends all waits, now and later, with an error.
-    pub fn lose(&self) {
-        *self.lost.lock() = true;
-        self.changed.notify_all();
-    }
-
-    pub fn wait(&self, nanoseconds: u64, ready: impl Fn() -> bool) -> Result {
-        let mut lost = self.lost.lock();
-        let timeout = Duration::from_nanos(nanoseconds);
-        match self.changed.wait_while_for(&mut lost, |lost| !*lost && !ready(), timeout).timed_out() {
-            _ if *lost => Err(vk::Result::ERROR_DEVICE_LOST),
-            true => Err(vk::Result::TIMEOUT),
-            false => Ok(()),
-        }
-    }
-
-    pub fn check(&self) -> Result {
-        if *self.lost.lock() { Err(vk::Result::ERROR_DEVICE_LOST) } else { Ok(()) }
-    }
-
-    /// Waits until all or any of some counters have reached their values.
-    fn reach<'a>(
-        &self,
-        nanoseconds: u64,
-        all: bool,
-        goals: impl Iterator<Item = (&'a Counter, u64)> + Clone,
-    ) -> Result {
-        let reached = |(counter, value): (&Counter, u64)| counter.get() >= value;
-        self.wait(nanoseconds, || if all { goals.clone().all(reached) } else { goals.clone().any(reached) })
-    }
+/// Waits until all or any of some counters have reached their values.
+fn reach<'a>(
+    device: &Device,
+    nanoseconds: u64,
+    all: bool,
+    goals: impl Iterator<Item = (&'a Counter, u64)> + Clone,
+) -> Result {
+    let reached = |(counter, value): (&Counter, u64)| counter.get() >= value;
+    device.queue().wait(nanoseconds, || if all { goals.clone().all(reached) } else { goals.clone().any(reached) })
 }
 
 /// 1 when it is signalled.
@@ -94,18 +33,18 @@ impl Create for Fence {
 }
 
 pub fn reset_fences(device: &Device, count: u32, fences: *const vk::Fence) -> Result {
-    ffi::slice(fences, count).iter().for_each(|fence| device.monitor.set(&fence.get().0, 0));
+    ffi::slice(fences, count).iter().for_each(|fence| device.queue().set(&fence.get().0, 0));
     Ok(())
 }
 
 pub fn fence_status(device: &Device, fence: &Fence) -> Result {
-    device.monitor.check()?;
+    device.queue().check()?;
     if fence.0.get() == 0 { Err(vk::Result::NOT_READY) } else { Ok(()) }
 }
 
 pub fn wait_for_fences(device: &Device, count: u32, fences: *const vk::Fence, all: vk::Bool32, timeout: u64) -> Result {
     let goals = ffi::slice(fences, count).iter().map(|fence| (&fence.get().0, 1));
-    device.monitor.reach(timeout, all != vk::FALSE, goals)
+    reach(device, timeout, all != vk::FALSE, goals)
 }
 
 pub struct Semaphore {
@@ -133,17 +72,17 @@ pub fn timelines<'a>(
 
 pub fn semaphore_value(device: &Device, semaphore: &Semaphore, out: &mut u64) -> Result {
     *out = semaphore.timeline.as_ref().map_or(0, Counter::get);
-    device.monitor.check()
+    device.queue().check()
 }
 
 pub fn wait_for_semaphores(device: &Device, info: &vk::SemaphoreWaitInfo, timeout: u64) -> Result {
     let count = info.semaphore_count;
     let goals = timelines(ffi::slice(info.p_semaphores, count), ffi::slice(info.p_values, count));
-    device.monitor.reach(timeout, !info.flags.contains(vk::SemaphoreWaitFlags::ANY), goals)
+    reach(device, timeout, !info.flags.contains(vk::SemaphoreWaitFlags::ANY), goals)
 }
 
 pub fn signal_semaphore(device: &Device, info: &vk::SemaphoreSignalInfo) -> Result {
-    info.semaphore.get().timeline.iter().for_each(|counter| device.monitor.set(counter, info.value));
+    info.semaphore.get().timeline.iter().for_each(|counter| device.queue().set(counter, info.value));
     Ok(())
 }
 
@@ -159,11 +98,11 @@ impl Create for Event {
 }
 
 pub fn event_status(device: &Device, event: &Event) -> Result {
-    device.monitor.check()?;
+    device.queue().check()?;
     Err(if event.0.get() == 0 { vk::Result::EVENT_RESET } else { vk::Result::EVENT_SET })
 }
 
 pub fn set_event<const VALUE: u64>(device: &Device, event: &Event) -> Result {
-    device.monitor.set(&event.0, VALUE);
+    device.queue().set(&event.0, VALUE);
     Ok(())
 }

@@ -66,6 +66,36 @@ fn an_endless_loop_loses_the_device_and_is_named_and_a_new_device_works() {
     });
 }
 
+#[test]
+fn submit_returns_before_the_work_ends_and_a_timeout_lets_no_result_be_read() {
+    let gpu = impatient("1");
+    let usage = wgpu::BufferUsages::COPY_DST | wgpu::BufferUsages::MAP_READ;
+    let copy =
+        gpu.device.create_buffer(&wgpu::BufferDescriptor { label: None, size: 4, usage, mapped_at_creation: false });
+    let result = compute(&gpu, "result = 1u; loop { }", 1);
+    gpu.run(|encoder| encoder.copy_buffer_to_buffer(&result, 0, &copy, 0, None));
+    let (sender, mapped) = mpsc::channel();
+    copy.map_async(wgpu::MapMode::Read, .., move |result| sender.send(result).unwrap());
+    assert!(mapped.try_recv().is_err(), "the submission waited");
+    gpu.device.poll(wgpu::PollType::wait_indefinitely()).unwrap();
+    assert!(mapped.try_recv().unwrap().is_err());
+}
+
+#[test]
+fn time_spent_waiting_for_a_core_does_not_count() {
+    in_own_process(|| {
+        // SAFETY: zeros are an empty set, and the calls read and write only that.
+        unsafe {
+            let mut one_core = std::mem::zeroed();
+            libc::CPU_SET(libc::sched_getcpu() as usize, &mut one_core);
+            assert_eq!(libc::sched_setaffinity(0, size_of_val(&one_core), &one_core), 0);
+        }
+        // Each workgroup takes under a tenth of the limit, and all of them together more than the limit.
+        let gpu = Gpu::new(Settings { timeout: "0.4".parse().unwrap(), threads: "64".parse().unwrap(), ..settings() });
+        assert_counts(&gpu, 2_000_000, 64);
+    });
+}
+
 fn assert_counts(gpu: &Gpu, turns: u32, workgroups: u32) {
     let body = format!("for (var i = 0u; i < {turns}u + index; i++) {{ value = (value ^ i) * 1664525u + 1u; }}");
     let expected = (0..turns + 63).fold(63u32, |value, i| (value ^ i).wrapping_mul(1_664_525).wrapping_add(1));

@@ -3,8 +3,7 @@
 use std::sync::{Arc, LazyLock};
 
 use nagapipe::internal::device::{
-    BufferRows, BufferSlice, Command, CommandList, Device, Sampler, Texture, TextureRegion, TextureShape, TextureView,
-    Transfer,
+    BufferRows, BufferSlice, Command, Device, Sampler, Texture, TextureRegion, TextureShape, TextureView, Transfer,
 };
 use nagapipe::internal::format::Format;
 use nagapipe::internal::ir::{Builder, Sharing, U32, Word};
@@ -91,7 +90,7 @@ pub fn texel(place: [U32; 5]) -> Texel {
 }
 
 pub fn run(transfer: Transfer) {
-    DEVICE.execute(&CommandList { commands: vec![Command::Transfer(transfer)] }).unwrap();
+    DEVICE.execute(&[Command::Transfer(transfer)]).unwrap();
 }
 
 pub fn buffer(bytes: &[u8]) -> BufferSlice {

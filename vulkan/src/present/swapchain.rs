@@ -135,13 +135,13 @@ pub fn acquire(
     let start = Instant::now();
     let late = if timeout == 0 { vk::Result::NOT_READY } else { vk::Result::TIMEOUT };
     let is_free = |index: usize| taken[index].get() == 0;
-    let freed = device.monitor.wait(timeout, || (0..taken.len()).any(is_free));
+    let freed = device.queue().wait(timeout, || (0..taken.len()).any(is_free));
     freed.map_err(|status| if status == vk::Result::TIMEOUT { late } else { status })?;
     let time_left = Duration::from_nanos(timeout).saturating_sub(start.elapsed());
     let acquired = screen.with(|chain| chain.acquire(is_free, time_left))?.map_err(failure)?.ok_or(late)?;
 
-    device.monitor.set(&taken[acquired.index], 1);
-    fence.try_get().into_iter().for_each(|fence| device.monitor.set(&fence.0, 1));
+    device.queue().set(&taken[acquired.index], 1);
+    fence.try_get().into_iter().for_each(|fence| device.queue().set(&fence.0, 1));
     *out = acquired.index as u32;
     let status = if acquired.resized { Err(vk::Result::SUBOPTIMAL_KHR) } else { Ok(()) };
     *screen.status.lock() = status;
