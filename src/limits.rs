@@ -14,8 +14,25 @@ pub const INLINE_BLOCK_BYTES: u32 = 4096;
 /// That have an address at one time.
 pub const ADDRESSED_BUFFERS: u32 = 1 << 20;
 pub const VERTEX_ATTRIBUTES: u32 = 32;
+pub const VERTEX_ATTRIBUTE_OFFSET: u32 = 8191;
 /// Locations of four components.
 pub const VARYINGS: u32 = 32;
+/// And as many cull distances.
+pub const CLIP_DISTANCES: u32 = 8;
+pub const PATCH_VERTICES: u32 = 32;
+pub const TESSELLATION_LEVEL: u32 = 64;
+/// Of a geometry shader, for each primitive.
+pub const GEOMETRY_INVOCATIONS: u32 = 32;
+/// That one of those emits.
+pub const GEOMETRY_VERTICES: u32 = 1024;
+pub const VERTEX_STREAMS: u32 = 4;
+/// Of transform feedback.
+pub const CAPTURE_BUFFERS: usize = 4;
+pub const VIEWPORTS: u32 = 16;
+/// In a pixel. Every power of two up to it works.
+pub const SAMPLES: u32 = 8;
+/// In pixels.
+pub const WIDEST_POINT_OR_LINE: f32 = 256.0;
 pub const WORKGROUP_SIZE: [u32; 3] = [1024, 1024, 64];
 pub const WORKGROUP_INVOCATIONS: u32 = 1024;
 pub const WORKGROUP_BYTES: u32 = 32 << 10;

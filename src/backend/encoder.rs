@@ -9,9 +9,9 @@ use super::{
     TextureView, Unsupported, convert, device::buffer_range, nothing_to_do, unsupported,
 };
 use crate::device::{
-    Attachment, Bind, BufferRows, Command, CommandList, ComputeCommand, Dispatch, Draw, IndirectChecks, IndirectDraws,
-    Load, QueryCommand, Rect, RenderCommand, RenderPass, ResultLayout, Set, Stages, Target, TextureRegion, Transfer,
-    Viewport,
+    Attachment, Bind, BufferRows, Command, CommandList, ComputeCommand, Counted, Dispatch, Draw, IndirectChecks,
+    IndirectDraws, Load, QueryCommand, Rect, RenderCommand, RenderPass, ResultLayout, Set, Stages, Target,
+    TextureRegion, Transfer, Viewport,
 };
 use crate::format::Aspect;
 use crate::pipeline::state::Faces;
@@ -234,11 +234,11 @@ impl hal::CommandEncoder for Handle<Encoder> {
 
     unsafe fn begin_query(&mut self, set: &QuerySet, index: u32) {
         self.0.commands.push(Command::Query(QueryCommand::Reset(set.0.clone(), index..index + 1)));
-        self.0.set(Set::OcclusionQuery(Some(set.0.query(index))));
+        self.0.set(Set::Query(Counted::Samples, Some(set.0.query(index))));
     }
 
     unsafe fn end_query(&mut self, set: &QuerySet, index: u32) {
-        self.0.set(Set::OcclusionQuery(None));
+        self.0.set(Set::Query(Counted::Samples, None));
         self.0.after_pass.push(Command::Query(QueryCommand::End(set.0.query(index))));
     }
 
@@ -283,7 +283,7 @@ impl hal::CommandEncoder for Handle<Encoder> {
     }
 
     unsafe fn set_index_buffer(&mut self, binding: hal::BufferBinding<Buffer, u64>, format: wgt::IndexFormat) {
-        self.0.set(Set::IndexBuffer(buffer_range(&binding), convert::index_format(format)));
+        self.0.set(Set::IndexBuffer(Some(buffer_range(&binding)), convert::index_format(format)));
     }
 
     unsafe fn set_vertex_buffer(&mut self, slot: u32, binding: hal::BufferBinding<Buffer, u64>) {
@@ -291,11 +291,11 @@ impl hal::CommandEncoder for Handle<Encoder> {
     }
 
     unsafe fn set_viewport(&mut self, &hal::Rect { x, y, w, h }: &hal::Rect<f32>, depth: Range<f32>) {
-        self.0.set(Set::Viewport(Viewport { x, y: y + h, width: w, height: -h, depth: [depth.start, depth.end] }));
+        self.0.set(Set::Viewport(0, Viewport { x, y: y + h, width: w, height: -h, depth: [depth.start, depth.end] }));
     }
 
     unsafe fn set_scissor_rect(&mut self, &hal::Rect { x, y, w, h }: &hal::Rect<u32>) {
-        self.0.set(Set::Scissor(Rect { x, y, width: w, height: h }));
+        self.0.set(Set::Scissor(0, Rect { x, y, width: w, height: h }));
     }
 
     unsafe fn set_stencil_reference(&mut self, value: u32) {
@@ -307,12 +307,12 @@ impl hal::CommandEncoder for Handle<Encoder> {
     }
 
     unsafe fn draw(&mut self, first: u32, count: u32, first_instance: u32, instances: u32) {
-        let draw = Draw { indexed: false, first, count, base_vertex: 0, first_instance, instances };
+        let draw = Draw { indexed: false, first, count, base_vertex: 0, first_instance, instances, index: 0 };
         self.0.render(RenderCommand::Draw(draw));
     }
 
     unsafe fn draw_indexed(&mut self, first: u32, count: u32, base_vertex: i32, first_instance: u32, instances: u32) {
-        let draw = Draw { indexed: true, first, count, base_vertex, first_instance, instances };
+        let draw = Draw { indexed: true, first, count, base_vertex, first_instance, instances, index: 0 };
         self.0.render(RenderCommand::Draw(draw));
     }
 

@@ -73,6 +73,7 @@ pub fn from_naga(
         Stage::Vertex => naga::ShaderStage::Vertex,
         Stage::Fragment => naga::ShaderStage::Fragment,
         Stage::Compute => naga::ShaderStage::Compute,
+        _ => return Err(Error::Compile(format!("naga has no {stage:?} stage"))),
     };
     let pipeline = spv::PipelineOptions { shader_stage, entry_point: entry.to_owned() };
     spv::write_vec(module, info, &options, Some(&pipeline)).map_err(|error| Error::Compile(error.to_string()))

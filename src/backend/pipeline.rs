@@ -88,9 +88,10 @@ pub fn render(
         targets: std::array::from_fn(|index| desc.color_targets.get(index)?.as_ref().map(color_target)),
     };
     let build = || {
-        let vertex = source(vertex_stage, shader::Stage::Vertex)?;
-        let fragment = desc.fragment_stage.as_ref().map(|stage| source(stage, shader::Stage::Fragment));
-        device.render_pipeline(&vertex, fragment.transpose()?.as_ref(), state)
+        let check = |stage, kind| device.shader(&source(stage, kind)?, kind);
+        let vertex = check(vertex_stage, shader::Stage::Vertex)?;
+        let fragment = desc.fragment_stage.as_ref().map(|stage| check(stage, shader::Stage::Fragment)).transpose()?;
+        device.render_pipeline(&device::RenderProgram::new(fragment.into_iter().chain([vertex]))?, &state)
     };
     let mut state = vec![Set::Pipeline(build().map_err(failure(wgt::ShaderStages::VERTEX_FRAGMENT))?)];
     if let Some(wgt::DepthStencilState { bias, stencil, .. }) = &desc.depth_stencil {
@@ -127,7 +128,6 @@ fn attributes(buffers: &[Option<hal::VertexBufferLayout>]) -> Result<Vec<VertexA
 fn primitive(state: &wgt::PrimitiveState) -> PrimitiveState {
     PrimitiveState {
         topology: convert::topology(state.topology),
-        adjacency: false,
         restart: state.strip_index_format.is_some(),
         provoking_vertex: ProvokingVertex::First,
         front_face: convert::front_face(state.front_face),
@@ -135,7 +135,7 @@ fn primitive(state: &wgt::PrimitiveState) -> PrimitiveState {
         polygon_mode: convert::polygon_mode(state.polygon_mode),
         unclipped_depth: state.unclipped_depth,
         clamp_depth: true,
-        discard: false,
+        ..PrimitiveState::default()
     }
 }
 
@@ -156,6 +156,7 @@ fn depth_stencil(state: &wgt::DepthStencilState) -> DepthStencilState {
         format: convert::format(state.format),
         depth_compare: state.depth_compare.map_or(Compare::Always, convert::compare),
         depth_write: state.depth_write_enabled.unwrap_or(false),
+        bounds: false,
         stencil: uses_stencil(stencil).then(|| Faces { front: face(&stencil.front), back: face(&stencil.back) }),
     }
 }

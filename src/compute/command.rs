@@ -4,7 +4,7 @@ use std::{fmt, sync::Arc};
 
 use crate::Error;
 use crate::pipeline::compute;
-use crate::resource::{Bind, BufferSlice, Condition};
+use crate::resource::{Bind, BufferSlice, Condition, Query};
 use crate::runtime::{Program, Runtime, ShaderSource};
 use crate::shader::Stage;
 
@@ -38,6 +38,8 @@ pub enum ComputeCommand {
     SetPipeline(Arc<ComputePipeline>),
     Bind(Bind),
     Dispatch(Dispatch),
+    /// Adds the invocations of the dispatches that follow to a query for statistics.
+    Count(Option<Query>),
     /// Skips the rest of the pass unless this holds.
     Require(Condition),
 }

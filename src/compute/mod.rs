@@ -8,19 +8,19 @@ use crate::Error;
 use crate::pipeline::MAX_LANES;
 use crate::pipeline::compute::{ComputeArgs, invocations};
 use crate::pipeline::resources::Slot;
-use crate::resource::Bindings;
+use crate::resource::{Bindings, Query, Statistic};
 use crate::runtime::{Program, Runtime};
 
 /// Enough tasks for each thread that none is left waiting long at the end.
 const TASKS_PER_THREAD: u64 = 32;
 
 pub(crate) fn run(runtime: &Runtime, commands: &[ComputeCommand]) -> Result<(), Error> {
-    each_dispatch(commands, |program, bindings, size| dispatch(runtime, program, bindings, size))
+    each_dispatch(commands, |program, bindings, size, query| dispatch(runtime, program, bindings, size, query))
 }
 
 /// Starts compiling the shaders that are dispatched for the first time.
 pub(crate) fn compile_ahead(runtime: &Runtime, commands: &[ComputeCommand]) {
-    _ = each_dispatch(commands, |program, bindings, _| {
+    _ = each_dispatch(commands, |program, bindings, _, _| {
         program.is_first_use().then(|| program.bind(runtime, bindings, &mut Vec::new()));
         Ok(())
     });
@@ -28,14 +28,17 @@ pub(crate) fn compile_ahead(runtime: &Runtime, commands: &[ComputeCommand]) {
 
 fn each_dispatch(
     commands: &[ComputeCommand],
-    visit: impl Fn(&Program<ComputeArgs>, &Bindings, &Dispatch) -> Result<(), Error>,
+    visit: impl Fn(&Program<ComputeArgs>, &Bindings, &Dispatch, Option<&Query>) -> Result<(), Error>,
 ) -> Result<(), Error> {
-    let (mut bindings, mut pipeline) = (Bindings::default(), None);
+    let mut bindings = Bindings::default();
+    let mut pipeline = None;
+    let mut statistics = None;
     for command in commands {
         match (command, pipeline) {
             (ComputeCommand::SetPipeline(new), _) => pipeline = Some(new),
             (ComputeCommand::Bind(bind), _) => bindings.apply(bind),
-            (ComputeCommand::Dispatch(size), Some(pipeline)) => visit(&pipeline.program, &bindings, size)?,
+            (ComputeCommand::Dispatch(size), Some(pipeline)) => visit(&pipeline.program, &bindings, size, statistics)?,
+            (ComputeCommand::Count(query), _) => statistics = query.as_ref(),
             (ComputeCommand::Require(condition), _) if !condition.holds() => break,
             (ComputeCommand::Dispatch(_) | ComputeCommand::Require(_), _) => {}
         }
@@ -48,10 +51,14 @@ fn dispatch(
     program: &Program<ComputeArgs>,
     bindings: &Bindings,
     size: &Dispatch,
+    statistics: Option<&Query>,
 ) -> Result<(), Error> {
     let (first, workgroups) = size.workgroups();
     let [width, height, depth] = workgroups.map(u64::from);
     let total = width * height * depth;
+    if let Some(query) = statistics {
+        query.count(Statistic::ComputeInvocations, total * u64::from(invocations(program.interface())));
+    }
     let mut table = Vec::new();
     let code = program.bind(runtime, bindings, &mut table);
     // Loads may read a little past the last slot.

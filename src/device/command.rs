@@ -3,7 +3,7 @@
 //! Each command sees the whole effect of those before it, so there are no barriers. A pass starts from default state,
 //! and leaves none behind.
 
-use super::{Capture, ComputeCommand, QueryCommand, RenderPass, Transfer};
+use super::{ComputeCommand, QueryCommand, RenderPass, Transfer};
 
 #[derive(Clone, Debug, Default)]
 pub struct CommandList {
@@ -14,7 +14,6 @@ pub struct CommandList {
 pub enum Command {
     Transfer(Transfer),
     Render(Box<RenderPass>),
-    Capture(Box<Capture>),
     Compute(Vec<ComputeCommand>),
     Query(QueryCommand),
 }

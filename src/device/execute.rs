@@ -1,8 +1,8 @@
 //! Runs command lists.
 
 use super::{Command, CommandList, Device, Error};
+use crate::compute;
 use crate::runtime::{STACK_BYTES, StandardFloats};
-use crate::{compute, raster};
 
 /// Below the 2 MiB of a Rust thread, so that those need no new stack for each pass.
 const LEAST_STACK_BYTES: usize = 1 << 20;
@@ -14,7 +14,10 @@ impl Device {
         let _floats = StandardFloats::enter();
         for command in &list.commands {
             match command {
-                Command::Render(pass) if pass.has_new_pipelines() => raster::compile_only(&self.rasterizer, pass),
+                Command::Render(pass) if pass.has_new_pipelines() => {
+                    // What fails here fails again when the pass is drawn.
+                    _ = self.rasterizer.compile_only(pass);
+                }
                 Command::Compute(commands) => compute::compile_ahead(&self.runtime, commands),
                 _ => {}
             }
@@ -25,14 +28,10 @@ impl Device {
     pub fn execute<'a>(&self, commands: impl IntoIterator<Item = &'a Command>) -> Result<(), Error> {
         let _floats = StandardFloats::enter();
         commands.into_iter().try_for_each(|command| match command {
-            Command::Render(pass) if self.runtime.compiler.only_inspects() => {
-                raster::compile_only(&self.rasterizer, pass);
-                Ok(())
-            }
+            Command::Render(pass) if self.runtime.compiler.only_inspects() => self.rasterizer.compile_only(pass),
             _ if self.runtime.compiler.only_inspects() => Ok(()),
             Command::Transfer(transfer) => transfer.run(&self.runtime),
-            Command::Render(pass) => self.watched(|| raster::render(&self.rasterizer, pass)),
-            Command::Capture(capture) => self.watched(|| raster::capture(&self.rasterizer, capture)),
+            Command::Render(pass) => self.watched(|| self.rasterizer.render(&[pass])),
             Command::Compute(commands) => self.watched(|| compute::run(&self.runtime, commands)),
             Command::Query(command) => {
                 command.run();

@@ -18,6 +18,7 @@ use std::sync::Arc;
 use crate::pipeline::state::RenderState;
 use crate::raster::Rasterizer;
 use crate::runtime::{Runtime, observer::Observer};
+use crate::shader::Stage;
 use crate::{Settings, jit};
 
 /// Compiles shaders and runs command lists.
@@ -45,14 +46,15 @@ impl Device {
         self.rasterizer.expect_draws();
     }
 
-    /// Checks the shaders, and starts compiling all that does not depend on what a draw binds.
-    pub fn render_pipeline(
-        &self,
-        vertex: &ShaderSource,
-        fragment: Option<&ShaderSource>,
-        state: RenderState,
-    ) -> Result<Arc<RenderPipeline>, Error> {
-        self.rasterizer.render_pipeline(vertex, fragment, state)
+    /// Checks one shader of a [`RenderProgram`].
+    pub fn shader(&self, source: &ShaderSource, stage: Stage) -> Result<Arc<StageShader>, Error> {
+        StageShader::new(&self.runtime, source, stage)
+    }
+
+    /// The first call for a state checks it, and starts compiling all that does not depend on what a draw binds. Later
+    /// ones only look the pipeline up.
+    pub fn render_pipeline(&self, program: &RenderProgram, state: &RenderState) -> Result<Arc<RenderPipeline>, Error> {
+        self.rasterizer.pipeline(program, state)
     }
 
     pub fn compute_pipeline(&self, source: &ShaderSource) -> Result<Arc<ComputePipeline>, Error> {

@@ -1,6 +1,6 @@
 //! Reads the `#[repr(C)]` arguments of a routine with the types that Rust gave them.
 
-use crate::ir::{Memory, Sharing, Val};
+use crate::ir::{I64, Memory, Sharing, Val};
 
 /// A Rust type that generated code can read.
 pub trait Field {
@@ -22,6 +22,15 @@ macro_rules! numbers {
 }
 
 numbers!(u32, i32, f32);
+
+/// An address.
+impl Field for usize {
+    type Value<'f> = I64<'f>;
+
+    fn read(memory: Memory<'_>) -> I64<'_> {
+        memory.pointer(0)
+    }
+}
 
 /// Memory that stays as it is while the routine runs.
 impl<T> Field for *const T {
@@ -61,6 +70,16 @@ macro_rules! read {
     };
 }
 
+/// `read_each!(memory, index, Struct.field)` loads the floats of a field from each lane's own element of an array.
+macro_rules! read_each {
+    ($memory:expr, $index:expr, $ty:ident.$field:ident) => {
+        std::array::from_fn(|word| {
+            let floats = $memory.at((std::mem::offset_of!($ty, $field) + 4 * word) as u32);
+            floats.load::<f32>($index * size_of::<$ty>() as u32)
+        })
+    };
+}
+
 /// `put!(memory, Struct.field = value)` stores a number.
 macro_rules! put {
     ($memory:expr, $ty:ident.$field:ident = $value:expr) => {
@@ -68,4 +87,4 @@ macro_rules! put {
     };
 }
 
-pub(super) use {put, read};
+pub(super) use {put, read, read_each};

@@ -24,10 +24,6 @@ struct Invocation<'f> {
 }
 
 impl<'f> Inputs<'f> for Invocation<'f> {
-    fn input(&self, _: usize) -> Word<'f> {
-        self.index.builder().constant(0u32).word()
-    }
-
     fn built_in(&self, built_in: BuiltIn, component: u32) -> Word<'f> {
         let axis = component as usize;
         let value = match built_in {

@@ -1,197 +1,309 @@
 //! Finds the samples that triangles cover in a tile, tests them if it may, and lists the quads that are left.
 //!
-//! For each triangle, the lanes first try a row of windows of 4x4 pixels. Then, in each window that the triangle
-//! touches, each tests a pixel. Windows start at the triangle's first quad, so a small triangle needs only one.
+//! For each triangle, the lanes first try a row of *blocks* of 4x4 pixels. Then, in each block that the triangle
+//! touches, each lane tests a pixel. Blocks start at the triangle's first quad, so a small triangle needs only one.
+//!
+//! ```text
+//!  the lanes of a block     0  1 │  4  5
+//!                           2  3 │  6  7
+//!                          ──────┼──────
+//!                           8  9 │ 12 13
+//!                          10 11 │ 14 15
+//! ```
 
+use super::FixedStage;
 use super::args::{put, read};
-use super::constants::{DrawConstants, sample_offsets};
+use super::constants::DrawConstants;
 use super::depth_stencil::{Samples, depth_at};
-use super::edges::{Entry, PREPARED, Prepared, WINDOW};
-use super::pack::{List, Progress, QUADS_BEFORE_FLUSH, TileArgs};
+use super::edges::{BLOCK, BinEntry, PREPARED, TileTriangle};
+use super::list::{self, FragmentList, ListFormat, QUADS_BEFORE_FLUSH};
+use super::samples::{Coverage, SamplePattern};
 use super::setup::Record;
 use super::state::DepthStencilState;
-use super::tile::QUAD_ROW_BYTES;
+use super::tile::{PIXEL_BYTES, QUAD_BYTES, QUAD_ROW_BYTES, TileContext};
 use crate::ir::{Bool, Builder, F32, I32, I64, Memory, Routine, Sharing, U32, Var};
 
-/// A window's pixels, and a tile's row of windows, whatever the width.
+/// A block's pixels, and a tile's row of blocks, whatever the width.
 const LANES: u32 = 16;
-/// The rows of windows that are tried before any is tested. One loop over all that are touched mispredicts only once.
+/// The rows of blocks that are tried before any is tested. One loop over all that are touched mispredicts only once.
 const BAND: u32 = 64 / LANES;
+/// An edge function's value for a pixel that no sample's offset brings inside.
+const OUTSIDE: i32 = -(1 << 30);
 
 /// How many entries ahead of the walk records are fetched. They are first read when they are prepared.
 pub const PREFETCHED_AHEAD: u32 = PREPARED + 16;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Cover {
-    pub samples: u32,
+    pub samples: SamplePattern,
     pub sample_mask: u32,
     pub test: Option<DepthStencilState>,
     /// Whether quads are listed for shading.
     pub lists: bool,
 }
 
-/// What one call has made so far.
-struct Made<'f> {
+#[repr(C)]
+pub struct CoverArgs {
+    pub tile: *const TileContext,
+    pub draw: *const DrawConstants,
+    /// The entries that were prepared, followed by at least [`PREFETCHED_AHEAD`] more.
+    pub entries: *const BinEntry,
+    pub prepared: *mut u8,
+    pub count: u32,
+    pub record_bytes: u32,
+    pub list: *mut u32,
+    pub progress: *mut Progress,
+}
+
+/// Where a call starts, and how far it got: it stops early when the list has to be shaded.
+#[derive(Default)]
+#[repr(C)]
+pub struct Progress {
+    pub triangles: u32,
+    /// The length of the list.
+    pub quads: u32,
+    /// The samples that passed the depth and stencil tests in this call.
+    pub passed: u32,
+}
+
+impl FixedStage for Cover {
+    type Args = CoverArgs;
+
+    fn routine(&self, _: u32) -> Routine {
+        Builder::build("cover", LANES, |f| {
+            let progress = read!(f.args(), CoverArgs.progress);
+            let next = f.var(read!(progress, Progress.triangles));
+            let walk = Walk {
+                cover: self,
+                tile: read!(f.args(), CoverArgs.tile),
+                draw: read!(f.args(), CoverArgs.draw),
+                quads: f.var(read!(progress, Progress.quads)),
+                passed: f.var(f.constant(0)),
+            };
+            f.repeat(|done| {
+                walk.prefetch_ahead(next.get());
+                walk.triangle(&TileTriangle::load(read!(f.args(), CoverArgs.prepared), next.get(), self.samples));
+                next.set(next.get() + 1);
+                let is_finished = next.get().eq(read!(f.args(), CoverArgs.count));
+                f.exit_if(is_finished | walk.quads.get().gt(QUADS_BEFORE_FLUSH), done);
+            });
+            put!(progress, Progress.triangles = next.get());
+            put!(progress, Progress.quads = walk.quads.get());
+            put!(progress, Progress.passed = walk.passed.get());
+        })
+    }
+}
+
+/// One call of the routine.
+struct Walk<'a, 'f> {
+    cover: &'a Cover,
+    tile: Memory<'f>,
+    draw: Memory<'f>,
+    /// As in [`Progress`].
     quads: Var<'f, U32<'f>>,
     passed: Var<'f, U32<'f>>,
 }
 
-fn all_inside<'f>(distances: [I32<'f>; 3]) -> Bool<'f> {
-    (distances[0] | distances[1] | distances[2]).ge(0)
+/// A block that a triangle touches.
+struct Block<'f> {
+    /// The first row of blocks of its band.
+    band: U32<'f>,
+    /// Counted row by row from the start of the band.
+    index: U32<'f>,
+    /// Each edge function's greatest value in it.
+    greatest: [I32<'f>; 3],
 }
 
-/// A record may be in another core's cache. Asking for a later one at each triangle hides the wait behind the walk.
-fn prefetch_ahead(index: U32) {
-    let args = index.builder().args();
-    let entry = read!(args, TileArgs.entries).at((index + PREFETCHED_AHEAD) * size_of::<Entry>() as u32);
-    let (record, last) =
-        (read!(args, TileArgs.records).at(read!(entry, Entry.record)), read!(args, TileArgs.record_bytes) - 1);
-    (0..4).for_each(|line| record.at(last.min(64 * line)).prefetch());
+fn all_inside<'f>(edge_values: [I32<'f>; 3]) -> Bool<'f> {
+    (edge_values[0] | edge_values[1] | edge_values[2]).ge(0)
 }
 
-impl Cover {
-    /// Takes [`TileArgs`] with prepared triangles. It goes on from its [`Progress`], and stops early when the quads have
-    /// to be shaded.
-    pub fn routine(&self) -> Routine {
-        Builder::build("cover", LANES, |f| {
-            let (progress, count) = (read!(f.args(), TileArgs.progress), read!(f.args(), TileArgs.count));
-            let next = f.var(read!(progress, Progress.entries));
-            let made = Made { quads: f.var(read!(progress, Progress.quads)), passed: f.var(f.constant(0)) };
-            f.repeat(|done| {
-                prefetch_ahead(next.get());
-                self.walk(&Prepared::load(next.get(), self.samples), &made);
-                next.set(next.get() + 1);
-                f.exit_if(next.get().eq(count) | made.quads.get().gt(QUADS_BEFORE_FLUSH), done);
-            });
-            put!(progress, Progress.entries = next.get());
-            put!(progress, Progress.quads = made.quads.get());
-            put!(progress, Progress.passed = made.passed.get());
+/// Where each lane's pixel is in a block, as x and y.
+fn pixel_in_block(f: &Builder) -> [I32<'_>; 2] {
+    [0, 1].map(|axis| f.per_lane(|lane| lane >> axis & 1 | lane >> (axis + 1) & 2).signed())
+}
+
+impl<'f> Block<'f> {
+    /// A function of the block's first pixel in its band. A table gives it with no arithmetic.
+    fn look_up(&self, value: impl Fn(u32, u32) -> u32) -> U32<'f> {
+        let values = (0..BAND * LANES).map(|index| value(index % LANES * BLOCK as u32, index / LANES * BLOCK as u32));
+        self.index.builder().table(values.collect()).load(self.index * 4)
+    }
+
+    /// Where a plane holds the first quad.
+    fn offset(&self, triangle: &TileTriangle<'f>) -> U32<'f> {
+        let band = triangle.offset + self.band * (2 * QUAD_ROW_BYTES);
+        self.look_up(|x, y| y / 2 * QUAD_ROW_BYTES + x / 2 * QUAD_BYTES) + band
+    }
+
+    /// The centres of the pixels, seen from a point of the picture.
+    fn centres_from(&self, triangle: &TileTriangle<'f>, point: [F32<'f>; 2]) -> [F32<'f>; 2] {
+        let pixel = pixel_in_block(self.index.builder());
+        let band = [triangle.centre[0], triangle.centre[1] + (self.band.signed() * BLOCK).to_f32()];
+        [0, 1].map(|axis| {
+            let in_band = self.look_up(|x, y| ([x, y][axis] as f32).to_bits()).cast::<f32>();
+            (pixel[axis].to_f32() + (band[axis] - point[axis])) + in_band
         })
     }
 
-    fn walk<'f>(&self, triangle: &Prepared<'f>, made: &Made<'f>) {
+    /// The edge functions at the centres of the pixels.
+    fn edge_values(&self, triangle: &TileTriangle<'f>) -> [I32<'f>; 3] {
+        let [x, y] = pixel_in_block(self.index.builder());
+        [0, 1, 2].map(|side| {
+            let edge = &triangle.edges[side];
+            // The block's halves differ by a constant, which saves one multiplication.
+            let in_half = (y & 1).ne(0).select(edge.along_y, 0);
+            let to_half = (y & 2).ne(0).select(edge.along_y * 2, 0);
+            (edge.along_x * x - edge.reach) + (in_half + to_half) + self.greatest[side]
+        })
+    }
+}
+
+impl<'f> Walk<'_, 'f> {
+    fn record(&self, offset: U32<'f>) -> Memory<'f> {
+        read!(self.tile, TileContext.records).at(offset)
+    }
+
+    /// A record may be in another core's cache. Asking for a later one at each triangle hides the wait behind the walk.
+    fn prefetch_ahead(&self, index: U32<'f>) {
+        let args = index.builder().args();
+        let entry = read!(args, CoverArgs.entries).at((index + PREFETCHED_AHEAD) * size_of::<BinEntry>() as u32);
+        let record = self.record(read!(entry, BinEntry.record));
+        let last_byte = read!(args, CoverArgs.record_bytes) - 1;
+        (0..4).for_each(|line| record.at(last_byte.min(64 * line)).prefetch());
+    }
+
+    fn triangle(&self, triangle: &TileTriangle<'f>) {
         let f = triangle.record.builder();
         let edges = triangle.edges.each_ref();
-        // Each edge's best in each window of the band.
-        let bests = [(); 3].map(|()| f.scratch(BAND * LANES * 4));
-        let in_row = f.var(edges.map(|(edge, _)| edge.along_x * (f.lane().signed() * WINDOW) + edge.start));
-        let band = f.var(f.constant(0u32));
+        // Each edge function's greatest value in each block of the band.
+        let greatest = edges.map(|_| f.scratch(BAND * LANES * 4));
+        let in_row = f.var(edges.map(|edge| edge.along_x * (f.lane().signed() * BLOCK) + edge.start));
+        let next_band = f.var(f.constant(0u32));
         f.repeat(|done| {
-            let (top, touched) = (band.get(), f.var(f.constant(0i64)));
-            f.count(0, (triangle.rows - top).min(BAND) * LANES, LANES, |first| {
-                let best = in_row.get();
-                (0..3).for_each(|at| bests[at].store((first + f.lane()) * 4, best[at]));
-                touched.set(touched.get() | (all_inside(best).lane_bits() & triangle.columns).widen() << first.widen());
-                in_row.set([0, 1, 2].map(|at| best[at] + edges[at].0.along_y * WINDOW));
+            let band = next_band.get();
+            let touched = f.var(f.constant(0i64));
+            f.count(0, (triangle.rows - band).min(BAND) * LANES, LANES, |first| {
+                let values = in_row.get();
+                (0..3).for_each(|side| greatest[side].store((first + f.lane()) * 4, values[side]));
+                let touched_in_row = all_inside(values).lane_bits() & triangle.columns;
+                touched.set(touched.get() | touched_in_row.widen() << first.widen());
+                in_row.set([0, 1, 2].map(|side| values[side] + edges[side].along_y * BLOCK));
             });
             f.repeat(|tested| {
-                let bits = touched.get();
-                f.exit_if(bits.eq(0), tested);
-                touched.set(bits & (bits - 1));
-                let window = bits.trailing_zeros();
-                self.window(triangle, top, window, bests.map(|best| best.load(window * 4)), made);
+                let untested = touched.get();
+                f.exit_if(untested.eq(0), tested);
+                touched.set(untested & (untested - 1));
+                let index = untested.trailing_zeros();
+                self.block(triangle, &Block { band, index, greatest: greatest.map(|values| values.load(index * 4)) });
             });
-            band.set(top + BAND);
-            f.exit_if(band.get().ge(triangle.rows), done);
+            next_band.set(band + BAND);
+            f.exit_if(next_band.get().ge(triangle.rows), done);
         });
     }
 
-    /// `window` counts from the start of the band, whose first row is `top`.
-    fn window<'f>(&self, triangle: &Prepared<'f>, top: U32<'f>, window: U32<'f>, bests: [I32<'f>; 3], made: &Made<'f>) {
-        let f = window.builder();
-        let (draw, record) = (read!(f.args(), TileArgs.draw), read!(f.args(), TileArgs.records).at(triangle.record));
-        let lane = [0, 1].map(|axis| f.per_lane(|lane| lane >> axis & 1 | lane >> (axis + 1) & 2).signed());
-        let centres = [0, 1, 2].map(|at| {
-            let (edge, reach) = &triangle.edges[at];
-            // The window's halves differ by a constant, which saves one multiplication.
-            let lower = (lane[1] & 2).ne(0).select(edge.along_y * 2, 0);
-            (edge.along_x * lane[0] - *reach) + ((lane[1] & 1).ne(0).select(edge.along_y, 0) + lower) + bests[at]
+    /// Whether each pixel of a block is inside the scissor.
+    fn in_scissor(&self, triangle: &TileTriangle<'f>, block: &Block<'f>) -> Bool<'f> {
+        // Not loaded as a constant, so that none of this is hoisted for the triangles that need none of it.
+        let scissor = read!(self.draw.address().memory(Sharing::Owned), DrawConstants.scissor);
+        let from_start = block.centres_from(triangle, scissor.map(|[start, _]| start));
+        let [x, y] = [0, 1].map(|axis| {
+            let [start, end] = scissor[axis];
+            from_start[axis].gt(0.0) & from_start[axis].lt(end - start)
         });
+        x & y
+    }
 
-        // Tables give the window's place with no arithmetic.
-        let of_window = |value: &dyn Fn(u32, u32) -> u32| {
-            f.table((0..BAND * LANES).map(|at| value(at % LANES * WINDOW as u32, at / LANES * WINDOW as u32)).collect())
-                .load::<u32>(window * 4)
-        };
-        let offset =
-            of_window(&|x, y| y * (QUAD_ROW_BYTES / 2) + x * 8) + (triangle.offset + top * (2 * QUAD_ROW_BYTES));
-        let in_band = [of_window(&|x, _| (x as f32).to_bits()), of_window(&|_, y| (y as f32).to_bits())];
-        let band = [triangle.centre[0], triangle.centre[1] + (top.signed() * WINDOW).to_f32()];
-        let from = |start: [F32<'f>; 2]| {
-            [0, 1].map(|axis| (lane[axis].to_f32() + (band[axis] - start[axis])) + in_band[axis].cast::<f32>())
-        };
+    fn block(&self, triangle: &TileTriangle<'f>, block: &Block<'f>) {
+        let f = block.index.builder();
+        let Cover { samples, sample_mask, test, lists } = *self.cover;
+        let record = self.record(triangle.record);
+        let offset = block.offset(triangle);
+        let mut at_centres = block.edge_values(triangle);
+        let uncut = at_centres[0];
+        let cut = || self.in_scissor(triangle, block).select(uncut, OUTSIDE);
+        at_centres[0] = f.choose(triangle.is_cut.ne(0), cut, || uncut);
 
-        let cut = |centres: [I32<'f>; 3]| {
-            // Loaded here, so that none of this is hoisted for the triangles that need none of it.
-            let scissor = read!(draw.address().memory(Sharing::Owned), DrawConstants.scissor);
-            let within = from(scissor.map(|[start, _]| start));
-            let [x, y] = [0, 1].map(|axis| within[axis].gt(0.0) & within[axis].lt(scissor[axis][1] - scissor[axis][0]));
-            (x & y).select(centres[0], -(1 << 30))
-        };
-        let centres = [f.choose(triangle.is_cut.ne(0), || cut(centres), || centres[0]), centres[1], centres[2]];
-
-        let sample = |(sample, &offsets): (u32, &[i32; 2])| {
-            if self.sample_mask >> sample & 1 == 0 {
+        let passing_lanes = |(sample, location): (u32, _)| {
+            if sample_mask >> sample & 1 == 0 {
                 return f.constant(0);
             }
-            let moved = |at: usize| {
-                triangle.edges[at].0.samples.get(sample as usize).map_or(centres[at], |&by| centres[at] + by)
-            };
+            let covered = all_inside([0, 1, 2].map(|side| triangle.edges[side].at_sample(at_centres[side], sample)));
+            let Some(test) = test else { return covered.lane_bits() };
+            let from_origin = block.centres_from(triangle, read!(record, Record.origin));
             let samples = Samples {
                 sample,
-                offset: offset + f.per_lane(|lane| lane % 8 * 4 + lane / 8 * QUAD_ROW_BYTES),
+                offset: offset + f.per_lane(|lane| lane % 8 * PIXEL_BYTES + lane / 8 * QUAD_ROW_BYTES),
                 is_distinct: true,
-                covered: all_inside([0, 1, 2].map(moved)),
-                depth: depth_at(read!(record, Record.depth), from(read!(record, Record.origin)), offsets),
+                covered,
+                depth: depth_at(read!(record, Record.depth), from_origin, location),
                 front: read!(record, Record.inverse_w).cast::<i32>().ge(0),
+                stencil_reference: None,
             };
-            self.test.map_or(samples.covered, |test| test.test(samples)).lane_bits()
+            test.test(self.tile, self.draw, samples).lane_bits()
         };
-        let passing: Vec<_> = (0..).zip(sample_offsets(self.samples)).map(sample).collect();
-        made.passed.set(passing.iter().fold(made.passed.get(), |passed, bits| passed + bits.count_ones()));
-        if self.lists {
-            list(triangle.record, offset, &passing, &made.quads);
+        let passing: Vec<_> = samples.iter().map(passing_lanes).collect();
+        self.passed.set(passing.iter().fold(self.passed.get(), |passed, lanes| passed + lanes.count_ones()));
+        if lists {
+            self.list_quads(triangle.record, offset, &passing);
         }
     }
-}
 
-/// Appends the window's quads that have a sample left. All are written and only those are counted, since a branch here
-/// could not be predicted.
-fn list<'f>(record: U32<'f>, offset: U32<'f>, passing: &[U32<'f>], end: &Var<'f, U32<'f>>) {
-    let (f, list) = (record.builder(), List::given(record.builder(), Sharing::Owned));
-    let twice = |word: U32<'f>| word.widen() * 0x1_0000_0001;
-    [0, 8].into_iter().for_each(|pair| list.records().at(pair).store(end.get() * 4, twice(record)));
-    if let [bits] = passing {
-        // A table has the places of each pair of quads, without the empty ones, and how many that leaves.
-        let quads = |pair: u32| [pair % 16, pair / 16].into_iter().zip([0, 16]).filter(|&(mask, _)| mask != 0);
-        let places = |pair| quads(pair).map(|(mask, offset)| mask << 16 | offset).chain([0; 2]).take(2);
-        let [places, counts]: [Memory; 2] =
-            [(0..256).flat_map(places).collect(), (0..256).map(|pair| quads(pair).count() as u32).collect()]
-                .map(|words| f.table(words));
+    /// Appends a block's quads that have a sample left, given the lanes that pass for each sample. All are written and
+    /// only those are counted, since a branch here could not be predicted.
+    fn list_quads(&self, record: U32<'f>, offset: U32<'f>, passing: &[U32<'f>]) {
+        let memory = read!(record.builder().args(), CoverArgs.list);
+        let list = FragmentList { memory, format: ListFormat::for_samples(passing.len() as u32) };
+        for pair in 0..2 {
+            list.records().at(8 * pair).store(self.quads.get() * 4, twice(record));
+        }
+        if let [lanes] = passing {
+            return self.list_pairs(list, offset, *lanes);
+        }
+        let by_quad: Vec<_> = passing.chunks(4).map(transpose_nibbles).collect();
+        for quad in 0..4 {
+            let four_samples = |(first, quads): (u32, &I64<'f>)| {
+                (*quads >> i64::from(16 * quad)).narrow().unsigned().field(0, 16) << (16 * first)
+            };
+            let bits = (0..).zip(&by_quad).map(four_samples).reduce(|low, high| low | high);
+            let coverage = Coverage(bits.expect("there are samples"));
+            list.set_place(self.quads.get(), offset + (quad % 2 * QUAD_BYTES + quad / 2 * QUAD_ROW_BYTES), coverage);
+            self.quads.set(self.quads.get() + coverage.any().select(1, 0));
+        }
+    }
+
+    /// For a single sample. A table has the places of each pair of quads, without the empty ones, and another how many
+    /// that leaves.
+    fn list_pairs(&self, list: FragmentList<'f>, offset: U32<'f>, passing: U32<'f>) {
+        let f = offset.builder();
+        let places_of = |lanes: u32| {
+            let quads = [(0, lanes % 16), (QUAD_BYTES, lanes / 16)].into_iter();
+            quads.filter(|&(_, coverage)| coverage != 0).map(|(offset, coverage)| list::place(offset, coverage))
+        };
+        let places = f.table((0..256).flat_map(|lanes| places_of(lanes).chain([0; 2]).take(2)).collect());
+        let counts = f.table((0..256).map(|lanes| places_of(lanes).count() as u32).collect());
         for row in 0..2 {
-            let (pair, start) =
-                (bits.field(8 * row, 8), twice(offset) + i64::from(row * QUAD_ROW_BYTES) * 0x1_0000_0001);
-            list.places().store(end.get() * 4, places.load::<i64>(pair * 8) + start);
-            end.set(end.get() + counts.load::<u32>(pair * 4));
+            let lanes = passing.field(8 * row, 8);
+            let offsets = twice(offset) + twice(f.constant(row * QUAD_ROW_BYTES));
+            list.places().store(self.quads.get() * 4, places.load::<i64>(lanes * 8) + offsets);
+            self.quads.set(self.quads.get() + counts.load::<u32>(lanes * 4));
         }
-        return;
-    }
-    let by_quad = transpose_nibbles(passing);
-    for quad in 0..4 {
-        let mask = (by_quad >> i64::from(16 * quad)).narrow().unsigned() << 16;
-        list.places().store(end.get() * 4, (offset + (quad % 2 * 16 + quad / 2 * QUAD_ROW_BYTES)) | mask);
-        end.set(end.get() + mask.ne(0).select(1, 0));
     }
 }
 
-/// From four samples' bits of four quads, to four quads' bits of four samples.
+/// A word in both halves of a long one, to store or compare two at once.
+pub fn twice(word: U32<'_>) -> I64<'_> {
+    word.widen() * (1 << 32 | 1)
+}
+
+/// From up to four samples' nibbles of four quads, to four quads' nibbles of four samples: a 4x4 transposition, which
+/// swaps within the 2x2 corners and then the corners themselves.
 fn transpose_nibbles<'f>(samples: &[U32<'f>]) -> I64<'f> {
-    let all = (0i64..).zip(samples).map(|(at, bits)| bits.widen() << (16 * at)).reduce(|a, b| a | b);
-    [(12, 0x0000_F0F0_0000_F0F0), (24, 0x0000_0000_FF00_FF00)].into_iter().fold(
-        all.expect("there are samples"),
-        |all, (by, mask)| {
-            let differing = (all ^ (all >> by)) & mask;
-            all ^ differing ^ (differing << by)
-        },
-    )
+    let rows = (0i64..).zip(samples).map(|(sample, lanes)| lanes.widen() << (16 * sample));
+    let swap = |bits: I64<'f>, distance: i64, mask: i64| {
+        let differing = (bits ^ (bits >> distance)) & mask;
+        bits ^ differing ^ (differing << distance)
+    };
+    let matrix = rows.reduce(|a, b| a | b).expect("there are samples");
+    swap(swap(matrix, 12, 0x0000_F0F0_0000_F0F0), 24, 0x0000_0000_FF00_FF00)
 }

@@ -2,18 +2,19 @@
 
 use super::args::read;
 use super::constants::DrawConstants;
-use super::pack::TileArgs;
+use super::samples::{SampleLocation, SamplePattern, in_pixels};
 use super::state::{Compare, DepthStencilState, Faces, StencilFace, StencilOp};
-use super::tile::PLANE_BYTES;
-use crate::format::Aspect;
-use crate::ir::{Bool, F32, Memory, U32};
+use super::tile::{PLANE_BYTES, TileContext};
+use crate::format::{Aspect, Format};
+use crate::ir::{Bool, F32, I32, Memory, U32};
 
 /// The depth of a sample, from its triangle's plane and its pixel's centre as seen from the plane's origin. Both tests
 /// and the shader get the same bits from here.
-pub fn depth_at<'f>([start, along_x, along_y]: [F32<'f>; 3], [x, y]: [F32<'f>; 2], sample: [i32; 2]) -> F32<'f> {
+pub fn depth_at<'f>(plane: [F32<'f>; 3], [x, y]: [F32<'f>; 2], sample: SampleLocation) -> F32<'f> {
+    let [start, along_x, along_y] = plane;
     let centre = x.mul_add(along_x, y.mul_add(along_y, start));
-    let [right, down] = sample.map(|sixteenths| sixteenths as f32 / 16.0);
-    if sample == [0, 0] { centre } else { centre + along_x.mul_add(right, along_y * down) }
+    let [right, down] = sample.map(in_pixels);
+    if sample == SamplePattern::CENTRE { centre } else { centre + along_x.mul_add(right, along_y * down) }
 }
 
 /// Depths are compared as their bits, so no negative zero may be stored.
@@ -21,9 +22,9 @@ pub fn ordered_depth(depth: f32) -> f32 {
     depth + 0.0
 }
 
-pub fn clamp_depth(depth: F32<'_>) -> F32<'_> {
-    let [least, greatest] = read!(read!(depth.builder().args(), TileArgs.draw), DrawConstants.depth_range);
-    depth.clamp(least, greatest)
+/// What a plane holds for a depth. Depths are not negative, so these bits are in order.
+fn encode_depth(format: Format, depth: F32<'_>) -> I32<'_> {
+    format.encode([depth.word(); 4])[0].signed()
 }
 
 /// One sample of a vector of pixels.
@@ -37,6 +38,19 @@ pub struct Samples<'f> {
     pub covered: Bool<'f>,
     pub depth: F32<'f>,
     pub front: Bool<'f>,
+    /// The shader's, in place of the draw's.
+    pub stencil_reference: Option<U32<'f>>,
+}
+
+impl<'f> Samples<'f> {
+    fn update(self, plane: Memory<'f>, changes: Bool<'f>, new: U32<'f>, old: U32<'f>) {
+        if self.is_distinct {
+            // A whole store needs no branch, and the next block can load from it at once.
+            plane.store(self.offset, changes.select(new, old));
+        } else {
+            plane.builder().when(changes, || plane.store(self.offset, new));
+        }
+    }
 }
 
 impl DepthStencilState {
@@ -45,42 +59,47 @@ impl DepthStencilState {
         self.stencil.is_some_and(|Faces { front, back }| writes(front) || writes(back))
     }
 
-    /// Updates the planes, and gives the lanes that pass.
-    pub(super) fn test<'f>(&self, samples: Samples<'f>) -> Bool<'f> {
-        let Samples { sample, offset, is_distinct, covered, depth, front } = samples;
-        // A whole store needs no branch, and the next window can load from it at once.
-        let update = |plane: Memory<'f>, changes: Bool<'f>, new: U32<'f>, old: U32<'f>| match is_distinct {
-            true => plane.store(offset, changes.select(new, old)),
-            false => offset.builder().when(changes, || plane.store(offset, new)),
-        };
-        let args = offset.builder().args();
-        let [depths, stencils] =
-            [read!(args, TileArgs.depth), read!(args, TileArgs.stencil)].map(|planes| planes.at(sample * PLANE_BYTES));
-        // Depths are not negative, so their bits are in order.
-        let new =
-            self.format.plane(Aspect::Depth).map(|format| format.encode([clamp_depth(depth).word(); 4])[0].signed());
-        let new = new.filter(|_| self.depth_compare != Compare::Always || self.depth_write);
-        // A copy may have left anything in the spare byte of a 24-bit depth.
-        let used = if self.format.channel(0).0.bits == 24 { 0xFF_FFFF } else { -1 };
-        let old = new.map(|_| depths.load::<i32>(offset) & used);
-        let near = new.zip(old).map_or(args.builder().constant(true), |(new, old)| self.depth_compare.test(new, old));
+    pub fn uses_depth(&self) -> bool {
+        self.depth_compare != Compare::Always || self.depth_write || self.bounds
+    }
 
-        let mut passes = covered & near;
-        if let Some(faces) = self.stencil {
-            let (stored, [for_front, for_back]) =
-                (stencils.load(offset), read!(read!(args, TileArgs.draw), DrawConstants.stencil));
-            let numbers = front.pick(for_front, for_back);
-            let [of_front, of_back] = [faces.front, faces.back].map(|face| face.apply(stored, numbers, near));
-            let (matches, changed) = front.pick(of_front, of_back);
-            passes = passes & matches;
-            if self.writes_stencil() {
-                update(stencils, covered, changed, stored);
-            }
+    /// Updates the planes of a [`TileContext`] under some [`DrawConstants`], and gives the lanes that pass.
+    pub(super) fn test<'f>(&self, tile: Memory<'f>, draw: Memory<'f>, mut samples: Samples<'f>) -> Bool<'f> {
+        let Some(format) = self.format.plane(Aspect::Depth).filter(|_| self.uses_depth()) else {
+            return self.test_stencil(tile, draw, samples, tile.builder().constant(true));
+        };
+        let plane = read!(tile, TileContext.depth).at(samples.sample * PLANE_BYTES);
+        let [least, greatest] = read!(draw, DrawConstants.depth_range);
+        let new = encode_depth(format, samples.depth.clamp(least, greatest));
+        // A copy may have left anything in the spare byte of a 24-bit depth.
+        let used_bits = if format.channel(0).0.bits == 24 { 0xFF_FFFF } else { -1 };
+        let old = plane.load::<i32>(samples.offset) & used_bits;
+        if self.bounds {
+            let [least, greatest] = read!(draw, DrawConstants.depth_bounds).map(|bound| encode_depth(format, bound));
+            samples.covered = samples.covered & old.ge(least) & old.le(greatest);
         }
-        if let Some((new, old)) = new.zip(old).filter(|_| self.depth_write) {
-            update(depths, passes, new.unsigned(), old.unsigned());
+        let passes = self.test_stencil(tile, draw, samples, self.depth_compare.test(new, old));
+        if self.depth_write {
+            samples.update(plane, passes, new.unsigned(), old.unsigned());
         }
         passes
+    }
+
+    /// Gives the lanes that pass both tests, if those that are `near` pass the depth test.
+    fn test_stencil<'f>(&self, tile: Memory<'f>, draw: Memory<'f>, samples: Samples<'f>, near: Bool<'f>) -> Bool<'f> {
+        let passes = samples.covered & near;
+        let Some(faces) = self.stencil else { return passes };
+        let plane = read!(tile, TileContext.stencil).at(samples.sample * PLANE_BYTES);
+        let stored = plane.load(samples.offset);
+        let [for_front, for_back] = read!(draw, DrawConstants.stencil);
+        let [reference, read_mask, write_mask] = samples.front.pick(for_front, for_back);
+        let numbers = [samples.stencil_reference.unwrap_or(reference), read_mask, write_mask];
+        let [of_front, of_back] = [faces.front, faces.back].map(|face| face.apply(stored, numbers, near));
+        let (matches, changed) = samples.front.pick(of_front, of_back);
+        if self.writes_stencil() {
+            samples.update(plane, samples.covered, changed, stored);
+        }
+        passes & matches
     }
 }
 

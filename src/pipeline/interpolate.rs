@@ -1,240 +1,197 @@
-//! Interpolates a batch of fragments' inputs, into one row of the batch for each.
+//! Interpolates a [batch](super::batch) of fragments' inputs, into one row for each.
 //!
 //! Values come from each pixel's own position, never by stepping, so they do not depend on what shares its vector.
 
+use super::FixedStage;
 use super::args::read;
-use super::constants::sample_offsets;
+use super::batch::{BatchArgs, BatchVector, Row};
+use super::cover::twice;
 use super::depth_stencil::depth_at;
-use super::pack::{FIRST_PIXEL, Lanes, List, Packing, TileArgs};
+use super::list::Packing;
+use super::samples::{Coverage, SampleLocation, SamplePattern};
 use super::setup::{Record, varying_offset};
-use super::state::MAX_COLOR_TARGETS;
+use super::tile::TileContext;
 use crate::ir::{Builder, F32, Memory, Routine, U32};
 use crate::shader::{Interpolation, Place, Sampling};
 use rustc_hash::FxHashMap;
 use std::mem::offset_of;
 
-/// The lanes that go through interpolation, the shader and the output stage together.
-pub const BATCH_LANES: u32 = 256;
-/// The padding spreads the rows over the cache's sets.
-pub const ROW_BYTES: u32 = BATCH_LANES * 4 + 64;
-
-/// One word for each lane of a batch.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Row {
-    /// As [`Lanes::coverage`]. The shader's stage narrows it.
-    Coverage,
-    /// All ones for a back face.
-    Back,
-    FragCoord(u32),
-    /// The depth of a sample, for a late test.
-    Depth(u32),
-    /// One of the shader's colour outputs. The second source follows the last target.
-    Color {
-        target: u32,
-        channel: u32,
-    },
-    Varying(u32),
-}
-
-impl Row {
-    pub const SECOND_SOURCE: u32 = MAX_COLOR_TARGETS as u32;
-
-    pub const fn index(self) -> u32 {
-        match self {
-            Self::Coverage => 0,
-            Self::Back => 1,
-            Self::FragCoord(component) => 2 + component,
-            Self::Depth(sample) => 6 + sample,
-            Self::Color { target, channel } => 10 + 4 * target + channel,
-            Self::Varying(word) => 10 + 4 * (Self::SECOND_SOURCE + 1) + word,
-        }
-    }
-
-    pub fn of(self, f: &Builder) -> Memory<'_> {
-        read!(f.args(), TileArgs.batch).at(self.index() * ROW_BYTES)
-    }
-}
-
-/// Where each row holds the vector that starts at lane `first`.
-pub fn in_row(first: U32<'_>) -> U32<'_> {
-    first * 4 + first.builder().lane() * 4
-}
-
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Interpolate {
-    pub samples: u32,
+    pub packing: Packing,
+    pub samples: SamplePattern,
     pub per_sample: bool,
     pub varyings: Vec<(Interpolation, Sampling)>,
     /// The rows to fill apart from the coverage and the varyings.
     pub rows: Vec<Row>,
 }
 
-/// A vector of fragments and their triangles.
-struct Fragments<'f> {
+/// The second and third vertex's barycentric weights.
+type Weights<'f> = [F32<'f>; 2];
+
+/// A vector of pixels and their triangles.
+#[derive(Clone, Copy)]
+struct Pixels<'f> {
+    records: Memory<'f>,
     record: U32<'f>,
     is_one_triangle: bool,
-    coverage: U32<'f>,
-    /// The pixel's centre in the picture.
+    coverage: Coverage<'f>,
+    /// In the picture.
     centre: [F32<'f>; 2],
 }
 
-/// Where a sample lies, in pixels from the centre. One that does not exist lies at the centre.
-pub fn sample_position(samples: u32, sample: U32<'_>) -> [F32<'_>; 2] {
-    let along = |axis: usize| {
-        let offsets = (0u32..).zip(sample_offsets(samples)).map(|(at, offset)| (at, offset[axis] as f32 / 16.0));
-        offsets.fold(sample.builder().constant(0.0), |found, (at, offset)| sample.eq(at).select(offset, found))
-    };
-    [0, 1].map(along)
-}
+impl FixedStage for Interpolate {
+    type Args = BatchArgs;
 
-impl Interpolate {
-    /// Takes [`TileArgs`].
-    pub fn routine(&self, packing: Packing, lanes: u32) -> Routine {
+    fn routine(&self, lanes: u32) -> Routine {
         Builder::build("interpolate", lanes, |f| {
-            f.count(0, read!(f.args(), TileArgs.count), lanes, |first| {
-                let Lanes { record, mut coverage, centre, .. } = packing.lanes(first);
+            BatchVector::each(f, self.samples.count(), self.packing, |vector| {
+                let mut pixels = Pixels::new(vector);
                 if self.per_sample {
-                    coverage = coverage & 1 << (read!(f.args(), TileArgs.sample) * 4);
+                    pixels.coverage = pixels.coverage.of_sample(vector.sample());
                 }
-                Row::Coverage.of(f).store(in_row(first), coverage);
-                let fill = |record, is_one_triangle| {
-                    self.fill(&Fragments { record, is_one_triangle, coverage, centre }, in_row(first))
-                };
-                if packing == Packing::Pixels {
-                    return fill(record, false);
+                vector.store(Row::Coverage, pixels.coverage.0);
+                if self.packing == Packing::Pixels {
+                    return self.fill(vector, pixels);
                 }
-                // A triangle's quads are together in the list. One triangle needs no shuffles.
-                let records = [0, lanes / 4 - 1].map(|quad| List::quad(first, quad)[0]);
-                f.if_else(records[0].eq(records[1]), || fill(records[0], true), || fill(record, false));
+                // One triangle needs no shuffles.
+                let of_one = Pixels { record: vector.listed.quad(0).record, is_one_triangle: true, ..pixels };
+                f.if_else(vector.listed.is_one_triangle(), || self.fill(vector, of_one), || self.fill(vector, pixels));
             });
         })
     }
+}
 
-    fn fill<'f>(&self, fragments: &Fragments<'f>, lanes: U32<'f>) {
-        let f = lanes.builder();
-        let depth = |sample| depth_at(fragments.floats(offset_of!(Record, depth)), fragments.off_origin(), sample);
-        let [inverse_w] = fragments.floats(offset_of!(Record, inverse_w));
+impl Interpolate {
+    fn fill<'f>(&self, vector: BatchVector<'f>, pixels: Pixels<'f>) {
+        let [inverse_w] = pixels.floats(offset_of!(Record, inverse_w));
+        let shaded_at = self.offset(vector, pixels, Sampling::Sample);
         for &row in &self.rows {
             let value = match row {
                 Row::Back => (inverse_w.cast::<i32>() >> 31).cast(),
-                Row::FragCoord(axis @ (0 | 1)) => {
-                    fragments.centre[axis as usize] + self.offset(fragments, Sampling::Sample)[axis as usize]
-                }
+                Row::FragCoord(axis @ (0 | 1)) => pixels.centre[axis as usize] + shaded_at[axis as usize],
                 Row::FragCoord(2) => {
-                    let (sample, offsets) = (read!(f.args(), TileArgs.sample), sample_offsets(self.samples));
-                    let of_sample = |found, (at, &offset): (u32, _)| sample.eq(at).select(depth(offset), found);
-                    (0..).zip(offsets).filter(|_| self.per_sample).fold(depth([0, 0]), of_sample)
+                    let choose = |other, (at, location)| vector.sample().eq(at).select(pixels.depth(location), other);
+                    self.samples.iter().filter(|_| self.per_sample).fold(pixels.depth(SamplePattern::CENTRE), choose)
                 }
-                Row::FragCoord(_) => {
-                    inverse_w.abs()
-                        * fragments.over_w(fragments.linear_weights(self.offset(fragments, Sampling::Sample))).0
-                }
-                Row::Depth(sample) => depth(sample_offsets(self.samples)[sample as usize]),
+                Row::FragCoord(_) => inverse_w.abs() * pixels.sum_over_w(pixels.linear_weights(shaded_at)),
+                Row::Depth(sample) => pixels.depth(self.samples.location(sample)),
                 _ => unreachable!("{row:?} is not interpolated"),
             };
-            row.of(f).store(lanes, value.cast::<u32>());
+            vector.store(row, value.cast());
         }
-        let mut weights = FxHashMap::default();
+        let mut known = FxHashMap::default();
         for (word, &(interpolation, sampling)) in (0..).zip(&self.varyings) {
-            let offset = self.offset(fragments, sampling);
-            let weights =
-                weights.entry((interpolation, sampling)).or_insert_with(|| fragments.mixture(interpolation, offset));
-            let value = fragments.varying(word, *weights);
-            Row::Varying(word).of(f).store(lanes, value.cast::<u32>());
+            let weigh = || pixels.weights(interpolation, self.offset(vector, pixels, sampling));
+            let weights = *known.entry((interpolation, sampling)).or_insert_with(weigh);
+            vector.store(Row::Varying(word), pixels.varying(word, weights).cast());
         }
     }
 
     /// Where to interpolate, in pixels from the centre.
-    fn offset<'f>(&self, fragments: &Fragments<'f>, sampling: Sampling) -> [F32<'f>; 2] {
-        let f = fragments.record.builder();
+    fn offset<'f>(&self, vector: BatchVector<'f>, pixels: Pixels<'f>, sampling: Sampling) -> [F32<'f>; 2] {
         match sampling {
-            Sampling::Centroid | Sampling::Sample if self.per_sample => {
-                sample_position(self.samples, read!(f.args(), TileArgs.sample))
-            }
-            Sampling::Centroid => fragments.centroid(self.samples),
+            Sampling::Centroid | Sampling::Sample if self.per_sample => self.samples.position(vector.sample()),
+            Sampling::Centroid => pixels.centroid(self.samples),
             // Adding this zero changes no bit, so it costs nothing.
-            _ => [f.constant(-0.0); 2],
+            _ => [vector.f.constant(-0.0); 2],
         }
     }
 }
 
-/// A varying of the vector of quads that starts at lane `first`, for a shader that chooses the place itself.
+/// A varying of a vector of quads, for a shader that chooses the place itself.
 pub fn varying_at<'f>(
-    first: U32<'f>,
-    samples: u32,
+    vector: BatchVector<'f>,
+    samples: SamplePattern,
     word: u32,
     interpolation: Interpolation,
     place: Place<'f>,
 ) -> F32<'f> {
-    let Lanes { record, coverage, centre, .. } = Packing::Quads.lanes(first);
-    let fragments = Fragments { record, is_one_triangle: false, coverage, centre };
+    let pixels = Pixels::new(vector);
     let offset = match place {
-        Place::Centroid => fragments.centroid(samples),
-        Place::Sample(sample) => sample_position(samples, sample),
+        Place::Centroid => pixels.centroid(samples),
+        Place::Sample(sample) => samples.position(sample),
         Place::Offset(offset) => offset,
     };
-    fragments.varying(word, fragments.mixture(interpolation, offset))
+    pixels.varying(word, pixels.weights(interpolation, offset))
 }
 
-impl<'f> Fragments<'f> {
-    /// The second and third vertex's weights, at `offset` pixels from the centre. A flat varying has none.
-    fn mixture(&self, interpolation: Interpolation, offset: [F32<'f>; 2]) -> Option<[F32<'f>; 2]> {
-        let (f, linear) = (self.record.builder(), self.linear_weights(offset));
-        let divided = || {
-            let (sum, scaled) = self.over_w(linear);
-            scaled.map(|weight| weight * (1.0 / sum))
+impl<'f> Pixels<'f> {
+    fn new(vector: BatchVector<'f>) -> Self {
+        let fragments = vector.listed.pixels();
+        Self {
+            records: read!(vector.tile(), TileContext.records),
+            record: fragments.record,
+            is_one_triangle: false,
+            coverage: fragments.coverage,
+            centre: vector.listed.centres(read!(vector.tile(), TileContext.origin)),
+        }
+    }
+
+    /// The weights at `offset` pixels from the centre. A flat varying has none.
+    fn weights(self, interpolation: Interpolation, offset: [F32<'f>; 2]) -> Option<Weights<'f>> {
+        let f = self.record.builder();
+        let linear = self.linear_weights(offset);
+        let in_perspective = || {
+            let ratios = self.w_ratios();
+            let scale = 1.0 / self.sum_over_w(linear);
+            [0, 1].map(|vertex| linear[vertex] * ratios[vertex] * scale)
         };
         match interpolation {
             Interpolation::Flat => None,
             Interpolation::Linear => Some(linear),
-            Interpolation::Perspective if !self.is_one_triangle => Some(divided()),
+            Interpolation::Perspective if !self.is_one_triangle => Some(in_perspective()),
             // Where every w is the same the sum is exactly one, and flat drawing need not wait for a division.
             Interpolation::Perspective => {
-                let records = read!(f.args(), TileArgs.records).at(offset_of!(Record, w_ratios) as u32);
-                let ones = i64::from(1f32.to_bits()) * 0x1_0000_0001;
-                Some(f.choose(records.load::<i64>(self.record).eq(ones).any(), || linear, divided))
+                let both_ratios = self.records.at(offset_of!(Record, w_ratios) as u32).load::<i64>(self.record);
+                let is_affine = both_ratios.eq(twice(f.constant(1f32.to_bits())));
+                Some(f.choose(is_affine.any(), || linear, in_perspective))
             }
         }
     }
 
-    fn varying(&self, word: u32, weights: Option<[F32<'f>; 2]>) -> F32<'f> {
-        let [[first], [to_second], [to_third]] =
-            [0, 1, 2].map(|corner| self.floats((varying_offset(word, corner) + word % 4 * 4) as usize));
+    fn varying(self, word: u32, weights: Option<Weights<'f>>) -> F32<'f> {
+        let [[first], [to_second], [to_third]] = [0, 1, 2].map(|at| self.floats(varying_offset(word, at) as usize));
         // From the first vertex, so that a constant stays exact.
         weights.map_or(first, |[b, c]| b.mul_add(to_second, c.mul_add(to_third, first)))
     }
 
+    fn depth(self, location: SampleLocation) -> F32<'f> {
+        depth_at(self.floats(offset_of!(Record, depth)), self.off_origin(), location)
+    }
+
     /// The centre of a pixel that is wholly covered, or else its first covered sample.
-    fn centroid(&self, samples: u32) -> [F32<'f>; 2] {
-        let (f, is_covered) = (self.record.builder(), |sample: u32| (self.coverage & 1 << (4 * sample)).ne(0));
-        let first = (0..samples).rev().fold(f.constant(samples), |found, at| is_covered(at).select(at, found));
-        sample_position(samples, self.coverage.eq(FIRST_PIXEL).select(samples, first))
+    fn centroid(self, samples: SamplePattern) -> [F32<'f>; 2] {
+        let none = self.record.builder().constant(samples.count());
+        let first = (0..samples.count()).rfold(none, |later, sample| self.coverage.has(sample).select(sample, later));
+        samples.position(self.coverage.has_all(samples.count()).select(none, first))
     }
 
     /// Words of the record. They are loaded in fours, which neighbours share.
-    fn floats<const N: usize>(&self, offset: usize) -> [F32<'f>; N] {
-        let records = read!(self.record.builder().args(), TileArgs.records);
-        let word = |at: usize| records.at(at as u32 / 4 * 16).load_words(self.record, 4)[at % 4].cast();
+    fn floats<const N: usize>(self, offset: usize) -> [F32<'f>; N] {
+        let word = |at: usize| self.records.at(at as u32 / 4 * 16).load_words(self.record, 4)[at % 4].cast();
         std::array::from_fn(|at| word(offset / 4 + at))
     }
 
-    fn off_origin(&self) -> [F32<'f>; 2] {
+    fn w_ratios(self) -> [F32<'f>; 2] {
+        self.floats(offset_of!(Record, w_ratios))
+    }
+
+    fn off_origin(self) -> [F32<'f>; 2] {
         let origin: [_; 2] = self.floats(offset_of!(Record, origin));
         [0, 1].map(|axis| self.centre[axis] - origin[axis])
     }
 
-    /// The second and third vertex's weights in the picture.
-    fn linear_weights(&self, offset: [F32<'f>; 2]) -> [F32<'f>; 2] {
+    /// The weights in the picture, without perspective.
+    fn linear_weights(self, offset: [F32<'f>; 2]) -> Weights<'f> {
         let [x, y] = [0, 1].map(|axis| self.off_origin()[axis] + offset[axis]);
         let gradients: [_; 4] = self.floats(offset_of!(Record, gradients));
         [0, 2].map(|at| x.mul_add(gradients[at], y * gradients[at + 1]))
     }
 
-    /// The sum of all three weights, each over its vertex's w, and those two terms of it. Each w is counted in units of
-    /// the first's.
-    fn over_w(&self, linear: [F32<'f>; 2]) -> (F32<'f>, [F32<'f>; 2]) {
-        let ratios: [_; 2] = self.floats(offset_of!(Record, w_ratios));
-        let sum = linear[0].mul_add(ratios[0] - 1.0, linear[1].mul_add(ratios[1] - 1.0, 1.0));
-        (sum, [0, 1].map(|at| linear[at] * ratios[at]))
+    /// The sum of all three weights, each over its vertex's w, which is counted in units of the first's.
+    fn sum_over_w(self, linear: Weights<'f>) -> F32<'f> {
+        let ratios = self.w_ratios();
+        linear[0].mul_add(ratios[0] - 1.0, linear[1].mul_add(ratios[1] - 1.0, 1.0))
     }
 }

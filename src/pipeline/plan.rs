@@ -1,151 +1,221 @@
 //! Decides, from a pipeline's state and its shaders' interfaces, which stages it has and what each does.
 
 use super::cover::Cover;
-use super::fragment::FragmentStage;
-use super::interpolate::{Interpolate, Row};
-use super::output::Output;
-use super::state::{
-    Blend, BlendEquation, BlendOperand, ColorTarget, Compare, DepthStencilState, PolygonMode, RenderState, Topology,
-};
-use super::vertex::{Captured, Stream, VertexLayout, VertexStage};
-use crate::shader::{BuiltIn, Interface, Interpolation, Sampling, Varying};
+use super::geometry::GeometryStage;
+use super::samples::SamplePattern;
+use super::shading::Shading;
+use super::state::{LineMode, PolygonMode, RenderState, Topology};
+use super::tessellation::{ControlStage, EvaluationStage, PatchFormat};
+use super::varyings::Varyings;
+use super::vertex::{VertexStage, VertexStream};
+use super::vertex_format::{LinkedFormat, RasterFormat, VertexFormat, VertexLayout};
+use crate::Error;
+use crate::limits::VARYINGS;
+use crate::shader::{BuiltIn, Capture, Domain, Interface, PrimitiveKind, Semantic, Spacing};
+
+/// The interfaces of a pipeline's shaders.
+#[derive(Clone, Copy)]
+pub struct Interfaces<'a> {
+    pub vertex: &'a Interface,
+    /// The control shader's and the evaluation shader's.
+    pub tessellation: Option<[&'a Interface; 2]>,
+    pub geometry: Option<&'a Interface>,
+    pub fragment: Option<&'a Interface>,
+}
 
 pub struct Plan {
+    pub streams: Vec<VertexStream>,
     pub vertex: VertexStage,
+    pub tessellation: Option<Tessellation>,
+    pub geometry: Option<GeometryStage>,
+    /// What the last of those stages gives, and the layout of its vertices.
+    pub produced: PrimitiveKind,
+    pub layout: VertexLayout,
+    /// Where transform feedback puts each of a vertex's captured words, in the order of buffer and offset.
+    pub captures: Vec<Capture>,
+    /// Whether some shader can tell a primitive's number.
+    pub numbers_primitives: bool,
+    /// The varying that set-up fills with that number.
+    pub primitive_id: Option<u32>,
+    pub varyings: Varyings,
     pub cover: Cover,
     /// `None` where running the fragment shader would change nothing.
     pub shading: Option<Shading>,
 }
 
-pub struct Shading {
-    pub interpolate: Interpolate,
-    pub fragment: FragmentStage,
-    pub output: Output,
-    /// A bit for each target whose old contents never show through.
-    pub replaces: u32,
-    /// Whether a fragment that will be overwritten may be skipped.
-    pub hideable: bool,
-    /// Whether lanes may hold pixels rather than quads.
-    pub splits: bool,
+pub struct Tessellation {
+    pub control: ControlStage,
+    pub mode: TessellationMode,
+    pub evaluation: EvaluationStage,
+}
+
+/// How the tessellator cuts a patch.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct TessellationMode {
+    pub domain: Domain,
+    pub spacing: Spacing,
+    /// Of triangles, seen with u to the right and v upwards.
+    pub clockwise: bool,
+    pub points: bool,
+}
+
+impl TessellationMode {
+    /// Either shader may declare each mode.
+    fn new([control, evaluation]: [&Interface; 2], state: &RenderState) -> Result<Self, Error> {
+        let [control, evaluation] = [&control.primitive, &evaluation.primitive];
+        Ok(Self {
+            domain: evaluation.domain.or(control.domain).ok_or_else(|| lacks("a domain"))?,
+            spacing: evaluation.spacing.or(control.spacing).unwrap_or(Spacing::Equal),
+            clockwise: evaluation.clockwise.or(control.clockwise).unwrap_or(false) == state.primitive.lower_left_domain,
+            points: evaluation.point_mode || control.point_mode,
+        })
+    }
+
+    pub fn produces(self) -> PrimitiveKind {
+        match self.domain {
+            _ if self.points => PrimitiveKind::Point,
+            Domain::Isolines => PrimitiveKind::Line,
+            Domain::Triangles | Domain::Quads => PrimitiveKind::Triangle,
+        }
+    }
+}
+
+fn lacks(what: &str) -> Error {
+    Error::Compile(format!("its execution modes lack {what}"))
 }
 
 impl Plan {
-    pub fn new(state: &RenderState, vertex: &Interface, fragment: Option<&Interface>) -> Self {
-        let test = state
-            .depth_stencil
-            .filter(|test| test.depth_compare != Compare::Always || test.depth_write || test.stencil.is_some());
-        let samples = state.multisample.samples;
-        let mut cover =
-            Cover { samples, sample_mask: state.multisample.mask & ((1 << samples) - 1), test, lists: false };
-        let shading = fragment.and_then(|fragment| Shading::new(state, fragment, &mut cover));
-
-        let inputs = fragment.filter(|_| shading.is_some()).map_or(&[][..], |fragment| &fragment.inputs);
-        let source = |input: &Varying| {
-            let is_source = |output: &Varying| (output.location, output.component) == (input.location, input.component);
-            Some((vertex.outputs.iter().position(is_source)?, input.interpolation))
+    pub fn new(state: &RenderState, shaders: Interfaces) -> Result<Self, Error> {
+        state.check()?;
+        let mode = shaders.tessellation.map(|both| TessellationMode::new(both, state)).transpose()?;
+        let produced = produced_kind(state.primitive.topology, mode, shaders.geometry)?;
+        let drawn = match (produced, state.primitive.polygon_mode) {
+            (PrimitiveKind::Triangle, PolygonMode::Line) => PrimitiveKind::Line,
+            (PrimitiveKind::Triangle, PolygonMode::Point) => PrimitiveKind::Point,
+            _ => produced,
         };
-        let captures = Captured::all(vertex);
+        let line_mode = (drawn == PrimitiveKind::Line).then_some(state.primitive.line.mode);
+        let mut cover = cover(state, line_mode)?;
+        let fragment = shaders.fragment.filter(|_| !state.primitive.discard);
+        fragment.map_or(Ok(()), check_inputs)?;
+        let smooths_lines = line_mode == Some(LineMode::Smooth);
+        let shading = fragment.and_then(|shader| Shading::new(state, shader, smooths_lines, &mut cover));
+        let varyings = shading.as_ref().map(|shading| shading.fragment.varyings.clone()).unwrap_or_default();
+
+        let last = shaders.geometry.or(shaders.tessellation.map(|[_, it]| it)).unwrap_or(shaders.vertex);
+        let (captured, captures): (Vec<_>, Vec<_>) = captures(last).into_iter().unzip();
         let layout = VertexLayout {
-            captured: captures.len() as u32,
-            varyings: shading.as_ref().map_or(0, |shading| shading.interpolate.varyings.len() as u32),
-            clip_distances: vertex.clip_distances,
-            cull_distances: vertex.cull_distances,
-            point_size: draws_points(state) && vertex.writes(BuiltIn::PointSize),
+            varyings: varyings.0.len() as u32,
+            clip_distances: last.clip_distances,
+            cull_distances: last.cull_distances,
+            has_point_size: drawn == PrimitiveKind::Point && last.writes(BuiltIn::PointSize),
+            has_layer: last.writes(BuiltIn::Layer),
+            has_viewport: last.writes(BuiltIn::ViewportIndex),
+            captured: captured.len() as u32,
         };
-        let is_read = |location| vertex.inputs.iter().any(|input| input.location == location);
-        let attributes: Vec<_> =
-            state.attributes.iter().copied().filter(|attribute| is_read(attribute.location)).collect();
-        let vertex = VertexStage {
-            streams: Stream::all(&attributes),
-            attributes,
+        // From the last stage back, each writes what the one after it reads.
+        let mut format = VertexFormat::Raster(RasterFormat {
             layout,
-            varyings: inputs.iter().map(source).collect(),
-            captures,
+            varyings: varyings.0.iter().map(|varying| (varying.source, varying.interpolation)).collect(),
+            captured,
             unclipped_depth: state.primitive.unclipped_depth,
-        };
-        Plan { vertex, cover, shading }
-    }
-}
+            negative_depth: state.primitive.negative_depth,
+        });
+        let geometry = shaders.geometry.map(|shader| geometry(shader, &mut format)).transpose()?;
+        let tessellation = shaders.tessellation.zip(mode).map(|(both, mode)| tessellation(both, mode, &mut format));
+        let (vertex, streams) = VertexStage::new(shaders.vertex, &state.attributes, format);
 
-fn draws_points(state: &RenderState) -> bool {
-    state.primitive.topology == Topology::Points || state.primitive.polygon_mode == PolygonMode::Point
-}
-
-/// The part of a test that may also run before the shader: it writes nothing, and fails only what would fail later.
-fn preliminary(test: DepthStencilState) -> Option<DepthStencilState> {
-    let may_pass_later = test.depth_write && test.depth_compare == Compare::NotEqual;
-    (!test.writes_stencil() && !may_pass_later).then_some(DepthStencilState { depth_write: false, ..test })
-}
-
-impl Shading {
-    /// Moves from `cover` what has to wait for the shader.
-    fn new(state: &RenderState, shader: &Interface, cover: &mut Cover) -> Option<Self> {
-        const REPLACE: Blend = Blend { color: BlendEquation::REPLACE, alpha: BlendEquation::REPLACE };
-        let mut targets = state.targets;
-        for (location, slot) in (0..).zip(&mut targets) {
-            let is_written = |target: &ColorTarget| {
-                target.write_mask[..target.format.channels()].contains(&true)
-                    && shader.outputs.iter().any(|output| output.location == location)
-            };
-            let blend = |target: ColorTarget| {
-                target.blend.filter(|blend| *blend != REPLACE && target.format.capabilities().blended)
-            };
-            *slot = slot.filter(is_written).map(|target| ColorTarget { blend: blend(target), ..target });
-        }
-        let written = || (0u32..).zip(targets).filter_map(|(index, target)| Some((index, target?)));
-        let second_source =
-            written().any(|(_, target)| target.blend.is_some_and(|blend| blend.reads(BlendOperand::SecondSource)));
-        let second_source = written().take(second_source.into()).map(|(_, target)| (Row::SECOND_SOURCE, target));
-        let fragment = FragmentStage {
-            multisample: state.multisample,
-            colors: written().chain(second_source).map(|(index, target)| (index, target.format)).collect(),
-            point_coord: draws_points(state) && shader.reads(BuiltIn::PointCoord),
-        };
-
-        let samples = cover.samples;
-        let shader_depth = shader.writes(BuiltIn::FragDepth) && !shader.early_fragment_tests;
-        let narrows = fragment.narrows_coverage(shader);
-        if fragment.colors.is_empty() && !shader_depth && !narrows && !shader.side_effects {
-            return None;
-        }
-        // What the shader sees of coverage must not depend on what is tested or hidden first.
-        let sees_coverage = samples > 1
-            && (shader.reads(BuiltIn::SampleMask)
-                || shader.chooses_places
-                || shader.inputs.iter().any(|input| input.sampling == Sampling::Centroid));
-        let shades_all = shader_depth || shader.side_effects || sees_coverage;
-        let late = !shader.early_fragment_tests && (shades_all || narrows);
-        let output = Output { samples, late, test: cover.test.filter(|_| late), shader_depth, targets };
-        cover.lists = true;
-        if late {
-            cover.test = cover.test.filter(|_| !shades_all).and_then(preliminary);
-        }
-
-        let mut rows: Vec<_> =
-            (0..4).filter(|&component| shader.frag_coord[component as usize]).map(Row::FragCoord).collect();
-        if shader.reads(BuiltIn::FrontFacing) || output.test.is_some_and(|test| test.stencil.is_some()) {
-            rows.push(Row::Back);
-        }
-        if output.test.is_some() && !shader_depth {
-            rows.extend((0..samples).map(Row::Depth));
-        }
-        let mut varyings: Vec<_> = shader.inputs.iter().map(|input| (input.interpolation, input.sampling)).collect();
-        if fragment.point_coord {
-            varyings.extend([(Interpolation::Linear, Sampling::Center); 2]);
-        }
-        if state.multisample.sample_shading {
-            varyings.iter_mut().for_each(|(_, sampling)| *sampling = Sampling::Sample);
-        }
-        let per_sample = samples > 1 && (shader.per_sample || state.multisample.sample_shading);
-
-        let replaces = written().filter(|(_, target)| !late && !narrows && !target.combines() && target.writes_all());
-        Some(Shading {
-            replaces: replaces.map(|(index, _)| 1 << index).sum(),
-            hideable: !late && !shader.side_effects && !sees_coverage,
-            splits: !shader.derivatives && !shader.chooses_places && !output.reads_tile() && !late,
-            interpolate: Interpolate { samples, per_sample, varyings, rows },
-            fragment,
-            output,
+        let mut readers = shaders.tessellation.into_iter().flatten().chain(shaders.geometry).chain(fragment);
+        Ok(Plan {
+            streams,
+            vertex,
+            tessellation: tessellation.transpose()?,
+            primitive_id: varyings.built_in(BuiltIn::PrimitiveId).filter(|_| geometry.is_none()),
+            geometry,
+            produced,
+            layout,
+            captures,
+            numbers_primitives: readers.any(|shader| shader.reads(BuiltIn::PrimitiveId)),
+            varyings,
+            cover,
+            shading,
         })
     }
+}
+
+/// A batch has rows for no more.
+fn check_inputs(fragment: &Interface) -> Result<(), Error> {
+    let inputs = &fragment.inputs;
+    if inputs.len() as u32 > 4 * VARYINGS || inputs.iter().any(|input| input.location >= VARYINGS) {
+        return Err(Error::Compile(format!("a fragment shader's inputs take more than {VARYINGS} locations")));
+    }
+    Ok(())
+}
+
+fn produced_kind(
+    topology: Topology,
+    tessellation: Option<TessellationMode>,
+    geometry: Option<&Interface>,
+) -> Result<PrimitiveKind, Error> {
+    let assembled = match (topology.kind(), tessellation) {
+        (Some(kind), None) => kind,
+        (None, Some(mode)) => mode.produces(),
+        _ => return Err(Error::Unsupported("patches need tessellation shaders, and those need patches".into())),
+    };
+    geometry.map_or(Ok(assembled), |shader| shader.primitive.emits.ok_or_else(|| lacks("a primitive to emit")))
+}
+
+/// With every test early. [`Shading::new`] moves what has to wait for the shader.
+fn cover(state: &RenderState, line_mode: Option<LineMode>) -> Result<Cover, Error> {
+    let count = state.multisample.samples;
+    let standard = SamplePattern::standard(count);
+    let standard = standard.ok_or_else(|| Error::Unsupported(format!("there is no {count}x multisampling")))?;
+    let samples = match (line_mode, state.multisample.locations) {
+        // These cover all of a pixel's samples or none.
+        (Some(LineMode::Bresenham | LineMode::Smooth), _) => standard.moved_to([SamplePattern::CENTRE; _]),
+        (_, Some(locations)) => standard.moved_to(locations),
+        (_, None) => standard,
+    };
+    Ok(Cover {
+        samples,
+        sample_mask: state.multisample.mask & ((1 << count) - 1),
+        test: state.depth_stencil.filter(|test| test.uses_depth() || test.stencil.is_some()),
+        lists: false,
+    })
+}
+
+fn captures(shader: &Interface) -> Vec<(Semantic, Capture)> {
+    let own = shader.outputs.iter().filter_map(|output| Some((output.semantic(), output.capture?)));
+    let built_ins = shader.captured_built_ins.iter().map(|&(name, at, place)| (Semantic::BuiltIn(name, at), place));
+    let mut all: Vec<_> = own.chain(built_ins).collect();
+    all.sort_by_key(|(_, place)| (place.buffer, place.offset));
+    all
+}
+
+/// Replaces the `format` that a stage writes by the one that it reads, and gives both.
+fn link(shader: &Interface, format: &mut VertexFormat) -> (LinkedFormat, VertexFormat) {
+    let input = LinkedFormat(shader.primitive.vertex_inputs.clone());
+    (input.clone(), std::mem::replace(format, VertexFormat::Linked(input)))
+}
+
+fn geometry(shader: &Interface, format: &mut VertexFormat) -> Result<GeometryStage, Error> {
+    let (input, output) = link(shader, format);
+    let most_vertices = shader.primitive.output_vertices.ok_or_else(|| lacks("a number of vertices"))?;
+    let invocations = shader.primitive.invocations.unwrap_or(1);
+    Ok(GeometryStage { input, output, invocations, most_vertices, streams: shader.primitive.streams.clone() })
+}
+
+fn tessellation(
+    [control, evaluation]: [&Interface; 2],
+    mode: TessellationMode,
+    format: &mut VertexFormat,
+) -> Result<Tessellation, Error> {
+    let control_points = control.primitive.output_vertices.or(evaluation.primitive.output_vertices);
+    let patch = PatchFormat::new(control, control_points.ok_or_else(|| lacks("a number of control points"))?);
+    let (input, output) = link(control, format);
+    Ok(Tessellation {
+        control: ControlStage { input, output: patch.clone() },
+        mode,
+        evaluation: EvaluationStage { input: patch, domain: mode.domain, output },
+    })
 }

@@ -13,7 +13,9 @@ use super::descriptors::Descriptors;
 use super::texture::{ImageKey, SamplerKey};
 use crate::ir::{Bool, Builder, I64, Memory, Sharing, U32, Word};
 use crate::limits;
-use crate::shader::{Binding, BuiltIn, Environment, ImageOp, Interface, Place, Resource, ResourceKind};
+use crate::shader::{
+    Binding, BuiltIn, Environment, ImageOp, Interface, Place, PrimitiveEnvironment, Resource, ResourceKind,
+};
 use smallvec::SmallVec;
 
 pub(super) const SLOT_BYTES: u32 = size_of::<Slot>() as u32;
@@ -75,16 +77,17 @@ pub fn shapes_code(resource: &Resource) -> bool {
     matches!(resource.kind, ResourceKind::Image | ResourceKind::Sampler | ResourceKind::Combined)
 }
 
-/// The address and the low word of the extra of the slot at `index`, counted from the end of the resources' slots.
-pub fn trailing_slot<'f>(table: Memory<'f>, interface: &Interface, index: u32) -> (Memory<'f>, U32<'f>) {
-    let slot = table.at((interface.resources.iter().map(slots_of).sum::<u32>() + index) * SLOT_BYTES);
-    (slot.pointer(0).memory(Sharing::Constant), slot.load(8))
-}
-
 /// The part of an [`Environment`] that differs between stages.
 pub trait Inputs<'f> {
-    fn input(&self, index: usize) -> Word<'f>;
     fn built_in(&self, built_in: BuiltIn, component: u32) -> Word<'f>;
+
+    fn input(&self, _index: usize) -> Word<'f> {
+        unreachable!("only vertex and fragment shaders have inputs of their own")
+    }
+
+    fn primitive(&self) -> &dyn PrimitiveEnvironment<'f> {
+        unreachable!("only tessellation and geometry shaders have primitives")
+    }
 
     fn input_at(&self, index: usize, _place: Place<'f>) -> Word<'f> {
         self.input(index)
@@ -135,6 +138,10 @@ impl<'f, I: Inputs<'f>> Environment<'f> for Surroundings<'_, 'f, I> {
 
     fn built_in(&mut self, built_in: BuiltIn, component: u32) -> Word<'f> {
         self.inputs.built_in(built_in, component)
+    }
+
+    fn primitive(&self) -> &dyn PrimitiveEnvironment<'f> {
+        self.inputs.primitive()
     }
 
     fn helpers(&mut self) -> Bool<'f> {

@@ -1,9 +1,13 @@
 //! The fixed-function state of a render pipeline, as plain hashable data in no API's types.
 //!
 //! The model is Vulkan's, which contains WebGPU's. All of this may shape generated code. What only feeds it numbers
-//! (viewport, scissor, depth bias, line width, blend constant, stencil reference and masks) is set by commands.
+//! (viewports, scissors, depth bias and bounds, line width and stipple, blend constant, stencil reference and masks) is
+//! set by commands.
 
+use super::samples::SampleLocation;
 use crate::format::Format;
+use crate::shader::PrimitiveKind;
+use crate::{Error, limits};
 
 pub const MAX_COLOR_TARGETS: usize = 8;
 pub const MAX_VERTEX_BUFFERS: usize = 32;
@@ -17,6 +21,28 @@ pub struct RenderState {
     pub depth_stencil: Option<DepthStencilState>,
     /// By the fragment shader's output location.
     pub targets: [Option<ColorTarget>; MAX_COLOR_TARGETS],
+}
+
+impl RenderState {
+    /// Refuses what would reach past the memory that the stages set aside.
+    pub(super) fn check(&self) -> Result<(), Error> {
+        let within = |what: &str, amount: u32, range: std::ops::RangeInclusive<u32>| match range.contains(&amount) {
+            true => Ok(()),
+            false => Err(Error::Unsupported(format!("{what} is {amount}, and must be within {range:?}"))),
+        };
+        for attribute in &self.attributes {
+            within("the number of a vertex buffer", attribute.buffer, 0..=MAX_VERTEX_BUFFERS as u32 - 1)?;
+            within("the offset of a vertex attribute", attribute.offset, 0..=limits::VERTEX_ATTRIBUTE_OFFSET)?;
+        }
+        if let Topology::Patches(vertices) = self.primitive.topology {
+            within("the size of a patch", vertices, 1..=limits::PATCH_VERTICES)?;
+        }
+        let colors = self.targets.iter().flatten().map(|target| target.format);
+        match colors.chain(self.depth_stencil.map(|test| test.format)).find(|it| !it.capabilities().attachment) {
+            Some(format) => Err(Error::Unsupported(format!("cannot draw to {format:?}"))),
+            None => within("the stream that is drawn", self.primitive.stream, 0..=limits::VERTEX_STREAMS - 1),
+        }
+    }
 }
 
 /// Where the vertex shader's input at `location` comes from: byte `element * stride + offset` of a vertex buffer.
@@ -42,14 +68,21 @@ pub enum Step {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct PrimitiveState {
     pub topology: Topology,
-    /// Each line or triangle of a list or strip comes with as many neighbouring vertices, which are not drawn.
+    /// Each line or triangle of a list or strip comes with as many neighbouring vertices, for a geometry shader.
     pub adjacency: bool,
-    /// An index with all its bits set starts a new strip or fan.
+    /// An index with all its bits set starts a new strip, fan or list.
     pub restart: bool,
     pub provoking_vertex: ProvokingVertex,
     pub front_face: FrontFace,
     pub cull: Cull,
     pub polygon_mode: PolygonMode,
+    pub line: LineState,
+    /// The tessellator's v points upwards, as in OpenGL, which reverses the winding of its triangles.
+    pub lower_left_domain: bool,
+    /// Which of a geometry shader's streams is drawn.
+    pub stream: u32,
+    /// The near plane is at z = -w, as in OpenGL.
+    pub negative_depth: bool,
     /// Primitives are not clipped at the near and far planes.
     pub unclipped_depth: bool,
     /// A fragment's depth is clamped to the viewport's range.
@@ -67,6 +100,38 @@ pub enum Topology {
     Triangles,
     TriangleStrip,
     TriangleFan,
+    /// Of this many vertices each.
+    Patches(u32),
+}
+
+impl Topology {
+    /// Nothing for patches, which cannot be drawn as they are.
+    pub fn kind(self) -> Option<PrimitiveKind> {
+        match self {
+            Self::Points => Some(PrimitiveKind::Point),
+            Self::Lines | Self::LineStrip => Some(PrimitiveKind::Line),
+            Self::Triangles | Self::TriangleStrip | Self::TriangleFan => Some(PrimitiveKind::Triangle),
+            Self::Patches(_) => None,
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct LineState {
+    pub mode: LineMode,
+    pub stippled: bool,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub enum LineMode {
+    /// A rectangle with multisampling, and otherwise a parallelogram that is widened along its minor axis.
+    #[default]
+    Default,
+    Rectangular,
+    /// That parallelogram, a whole number of pixels wide. It covers all of a pixel's samples or none.
+    Bresenham,
+    /// A rectangle, whose alpha is multiplied by the share of each pixel that it covers.
+    Smooth,
 }
 
 /// The vertex of a primitive that gives its flat varyings.
@@ -102,8 +167,10 @@ pub enum PolygonMode {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct MultisampleState {
-    /// 1 or 4.
+    /// 1, 2, 4 or 8.
     pub samples: u32,
+    /// In place of the standard ones.
+    pub locations: Option<[SampleLocation; limits::SAMPLES as usize]>,
     /// One bit for each sample that may be covered.
     pub mask: u32,
     pub alpha_to_coverage: bool,
@@ -114,7 +181,14 @@ pub struct MultisampleState {
 
 impl Default for MultisampleState {
     fn default() -> Self {
-        Self { samples: 1, mask: 1, alpha_to_coverage: false, alpha_to_one: false, sample_shading: false }
+        Self {
+            samples: 1,
+            locations: None,
+            mask: 1,
+            alpha_to_coverage: false,
+            alpha_to_one: false,
+            sample_shading: false,
+        }
     }
 }
 
@@ -138,6 +212,8 @@ pub struct DepthStencilState {
     /// `Always`, with no write, where depth is not tested or the format has none.
     pub depth_compare: Compare,
     pub depth_write: bool,
+    /// Samples fail where the stored depth is outside the depth bounds.
+    pub bounds: bool,
     /// `None` where stencil is neither tested nor written.
     pub stencil: Option<Faces<StencilFace>>,
 }

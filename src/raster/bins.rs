@@ -1,96 +1,72 @@
-//! Where set-up triangles wait for the tiles: their records in one arena, and a list for each tile from each thread.
+//! Where set-up triangles wait for the tiles. Each thread has a bin for each tile, and resets only those that it used.
 
-use super::Grid;
+use std::ops::Range;
+
+use super::grid::{Grid, TileIndex};
+use super::memory::{lengthen, reserve};
 use crate::Error;
 use crate::pipeline::constants::SUBPIXELS;
 use crate::pipeline::cover::PREFETCHED_AHEAD;
-use crate::pipeline::edges::Entry;
+use crate::pipeline::edges::BinEntry;
 use crate::pipeline::setup::{Bounds, Record};
 use crate::pipeline::tile::TILE;
-use crate::resource::Memory;
-use crossbeam_utils::CachePadded;
-use smallvec::SmallVec;
-use std::ops::Range;
-use std::sync::Arc;
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
-/// A region has room for a few of the largest jobs.
-const LEAST_REGION_BYTES: usize = 4 << 20;
 const MOST_SPARE_ENTRIES: usize = 1 << 20;
 
-/// Memory that threads take pieces of, until a budget is spent. Each starts in a region of its own, whose lines no
-/// other core has written.
-#[derive(Default)]
-pub struct Arena {
-    memory: Option<Arc<Memory>>,
-    region_bytes: usize,
-    used: Vec<CachePadded<AtomicUsize>>,
-}
-
-impl Arena {
-    pub fn reset(&mut self, budget: usize, most_regions: usize) -> Result<(), Error> {
-        if self.memory.as_ref().is_none_or(|memory| memory.size() < budget) {
-            self.memory = Some(Memory::sparse(budget)?);
-        }
-        self.used.clear();
-        self.used.resize_with((budget / LEAST_REGION_BYTES).clamp(1, most_regions), Default::default);
-        self.region_bytes = (budget / self.used.len()) & !63;
-        Ok(())
-    }
-
-    pub fn as_ptr(&self) -> *mut u8 {
-        self.memory.as_ref().expect("the arena has been reset").as_ptr()
-    }
-
-    /// The offset of `bytes` that are the caller's alone.
-    pub fn take(&self, thread: usize, bytes: usize) -> Option<u32> {
-        (thread..thread + self.used.len()).map(|region| region % self.used.len()).find_map(|region| {
-            let fit = |used: usize| Some(used + bytes).filter(|&end| end <= self.region_bytes);
-            Some((region * self.region_bytes + self.used[region].fetch_update(Relaxed, Relaxed, fit).ok()?) as u32)
-        })
-    }
-
-    /// How much of the budget is spent.
-    pub fn share_used(&self) -> f64 {
-        let used: usize = self.used.iter().map(|used| used.load(Relaxed)).sum();
-        used as f64 / (self.region_bytes * self.used.len()) as f64
-    }
-
-    /// Counts what the bins have taken from the heap against the budget, and says whether that still holds.
-    pub fn charge(&self, thread: usize, entries: usize) -> bool {
-        self.take(thread, (entries * size_of::<Entry>()).next_multiple_of(16)).is_some()
-    }
-}
-
-/// Whose triangles some entries are: the job orders them, and the item says how to draw them.
+/// How some entries are drawn.
 #[derive(Clone, Copy, PartialEq)]
-pub struct Source {
+pub struct DrawRef {
+    /// In the [`DrawList`](super::draws::DrawList).
+    pub item: u16,
+    pub viewport: u16,
+}
+
+/// Whose triangles some entries are.
+#[derive(Clone, Copy, PartialEq)]
+pub struct Origin {
+    /// It orders them among those of other threads.
     pub job: u32,
-    pub item: u32,
+    pub draw: DrawRef,
 }
 
 #[derive(Default)]
 struct Bin {
-    entries: Vec<Entry>,
-    /// Each source and its first entry.
-    runs: Vec<(Source, u32)>,
+    entries: Vec<BinEntry>,
+    /// Each origin and its first entry.
+    runs: Vec<(Origin, u32)>,
 }
 
 /// One thread's bins.
 #[derive(Default)]
-pub struct Bins(Vec<Bin>);
+pub struct Bins {
+    bins: Vec<Bin>,
+    /// Those that are not empty.
+    used: Vec<TileIndex>,
+    /// The entries that all have room for.
+    capacity: usize,
+}
 
 impl Bins {
-    pub fn reset(&mut self, tiles: usize) {
-        // As a dense mesh moves across the picture, every bin would keep the size of the fullest.
-        if self.0.iter().map(|bin| bin.entries.capacity() - bin.entries.len()).sum::<usize>() > MOST_SPARE_ENTRIES {
-            self.0.clear();
-        }
-        self.0.resize_with(self.0.len().max(tiles), Bin::default);
-        for bin in &mut self.0[..tiles] {
+    pub fn used(&self) -> &[TileIndex] {
+        &self.used
+    }
+
+    pub fn clear(&mut self) {
+        let mut spare = self.capacity;
+        for TileIndex(tile) in self.used.drain(..) {
+            let bin = &mut self.bins[tile as usize];
+            spare -= bin.entries.len();
             bin.entries.clear();
             bin.runs.clear();
         }
+        // As a dense mesh moves across the picture, every bin would keep the size of the fullest.
+        if spare > MOST_SPARE_ENTRIES {
+            *self = Self::default();
+        }
+    }
+
+    pub fn fit(&mut self, grid: Grid) -> Result<(), Error> {
+        lengthen(&mut self.bins, grid.tiles() as usize)
     }
 
     /// Adds a primitive to the tiles within its bounds that `touches` accepts. Gives the number of those.
@@ -98,52 +74,56 @@ impl Bins {
     pub fn add(
         &mut self,
         grid: Grid,
-        source: Source,
+        layer: u32,
+        origin: Origin,
         record: u32,
         bounds: Bounds,
         touches: impl Fn([u32; 2]) -> bool,
-    ) -> usize {
-        let [first, last] = bounds.map(|pixel| pixel.map(u32::from));
-        let [first_tile, last_tile] = [first, last].map(|pixel| pixel.map(|at| at / TILE));
-        if first_tile == last_tile {
-            let bounds = [first, last].map(|pixel| pixel.map(|at| (at % TILE) as u8));
-            self.0[grid.index(first_tile)].push(source, Entry { record, bounds });
-            return 1;
+    ) -> Result<usize, Error> {
+        let pixels = bounds.map(|pixel| pixel.map(u32::from));
+        let [first, last] = pixels.map(|pixel| pixel.map(|at| at / TILE));
+        if first == last {
+            let bounds = pixels.map(|pixel| pixel.map(|at| (at % TILE) as u8));
+            return self.push(grid.index(first, layer), origin, BinEntry { record, bounds }).map(|()| 1);
         }
-        let is_small = last_tile[0] - first_tile[0] < 2 && last_tile[1] - first_tile[1] < 2;
+        let is_small = last[0] - first[0] < 2 && last[1] - first[1] < 2;
         let mut count = 0;
-        for row in first_tile[1]..last_tile[1] + 1 {
-            for column in first_tile[0]..last_tile[0] + 1 {
-                let origin = [column * TILE, row * TILE];
-                if is_small || touches(origin) {
-                    let within = |pixel: [u32; 2]| {
-                        [0, 1].map(|axis| pixel[axis].saturating_sub(origin[axis]).min(TILE - 1) as u8)
-                    };
-                    self.0[grid.index([column, row])]
-                        .push(source, Entry { record, bounds: [within(first), within(last)] });
+        for row in first[1]..last[1] + 1 {
+            for column in first[0]..last[0] + 1 {
+                let corner = [column * TILE, row * TILE];
+                if is_small || touches(corner) {
+                    let in_tile = |at: u32, axis: usize| at.saturating_sub(corner[axis]).min(TILE - 1) as u8;
+                    let bounds = pixels.map(|[x, y]| [in_tile(x, 0), in_tile(y, 1)]);
+                    self.push(grid.index([column, row], layer), origin, BinEntry { record, bounds })?;
                     count += 1;
                 }
             }
         }
-        count
+        Ok(count)
     }
-}
 
-impl Bin {
     #[inline]
-    fn push(&mut self, source: Source, entry: Entry) {
-        if self.runs.last().is_none_or(|(last, _)| *last != source) {
-            self.runs.push((source, self.entries.len() as u32));
+    fn push(&mut self, tile: TileIndex, origin: Origin, entry: BinEntry) -> Result<(), Error> {
+        let bin = &mut self.bins[tile.0 as usize];
+        if bin.entries.len() == bin.entries.capacity() {
+            reserve(&mut bin.entries, 1)?;
+            self.capacity += bin.entries.capacity() - bin.entries.len();
         }
-        self.entries.push(entry);
+        if bin.runs.last().is_none_or(|(last, _)| *last != origin) {
+            reserve(&mut bin.runs, 1)?;
+            self.used.extend(bin.runs.is_empty().then_some(tile));
+            bin.runs.push((origin, bin.entries.len() as u32));
+        }
+        bin.entries.push(entry);
+        Ok(())
     }
 }
 
-/// Whether the tile at `origin` is not wholly outside one of a triangle's edges.
-pub fn touches(record: &Record, origin: [u32; 2]) -> bool {
+/// Whether the tile whose first pixel is `corner` is not wholly outside one of a triangle's edges.
+pub fn touches(record: &Record, corner: [u32; 2]) -> bool {
     let first = record.origin.map(|pixels| (pixels * SUBPIXELS as f32) as i32);
     let [a, b, c] = [first, record.corners[0], record.corners[1]]
-        .map(|vertex| [0, 1].map(|axis| i64::from(vertex[axis] - origin[axis] as i32 * SUBPIXELS)));
+        .map(|vertex| [0, 1].map(|axis| i64::from(vertex[axis] - corner[axis] as i32 * SUBPIXELS)));
     [(a, b), (b, c), (c, a)].iter().all(|(from, to)| {
         let along = [from[1] - to[1], to[0] - from[0]];
         let at_best_corner =
@@ -154,47 +134,72 @@ pub fn touches(record: &Record, origin: [u32; 2]) -> bool {
 
 /// One tile's entries from all threads' bins, in the order of submission.
 #[derive(Default)]
-pub struct Merged {
+pub struct MergedBin {
     /// Padding follows, for looking ahead.
-    pub entries: Vec<Entry>,
-    /// Each item, and which entries are its.
-    pub runs: Vec<(usize, Range<usize>)>,
+    pub entries: Vec<BinEntry>,
+    /// Each draw, and which entries are its.
+    pub runs: Vec<(DrawRef, Range<usize>)>,
+    /// Each thread's next job for this tile, the thread, and that job's first run. The earliest is last.
+    unread: Vec<(u32, usize, usize)>,
 }
 
-impl Merged {
+impl MergedBin {
     /// Takes only the jobs below `jobs`.
-    pub fn gather(&mut self, bins: &[&Bins], tile: usize, jobs: u32) {
-        let bins = bins.iter().map(|bins| &bins.0[tile]).filter(|bin| !bin.runs.is_empty());
-        let mut unread: SmallVec<[_; 8]> = bins.map(|bin| (&bin.entries[..], &bin.runs[..])).collect();
-        let earliest = std::iter::from_fn(move || {
-            let (entries, runs) =
-                unread.iter_mut().min_by_key(|(_, runs)| runs.first().map_or(u32::MAX, |(source, _)| source.job))?;
-            let &(source, start) = runs.split_off_first().filter(|(source, _)| source.job < jobs)?;
-            let end = runs.first().map_or(entries.len(), |&(_, next)| next as usize);
-            Some((source.item as usize, &entries[start as usize..end]))
-        });
+    pub fn gather(&mut self, threads: &[&Bins], tile: TileIndex, jobs: u32) -> Result<(), Error> {
+        let bin_of = |thread: usize| &threads[thread].bins[tile.0 as usize];
         self.entries.clear();
         self.runs.clear();
-        for (item, entries) in earliest {
-            let start = self.runs.pop_if(|(last, _)| *last == item).map_or(self.entries.len(), |(_, run)| run.start);
-            self.entries.extend_from_slice(entries);
-            self.runs.push((item, start..self.entries.len()));
+        self.unread.clear();
+        let all = || (0..threads.len()).map(bin_of);
+        reserve(&mut self.entries, all().map(|bin| bin.entries.len()).sum::<usize>() + PREFETCHED_AHEAD as usize)?;
+        reserve(&mut self.runs, all().map(|bin| bin.runs.len()).sum())?;
+
+        (0..threads.len()).for_each(|thread| self.note_unread(bin_of(thread), thread, 0));
+        while let Some((job, thread, first_run)) = self.unread.pop().filter(|&(job, ..)| job < jobs) {
+            let bin = bin_of(thread);
+            let mut run = first_run;
+            while let Some(&(origin, start)) = bin.runs.get(run).filter(|(origin, _)| origin.job == job) {
+                run += 1;
+                let end = bin.runs.get(run).map_or(bin.entries.len(), |&(_, next)| next as usize);
+                self.append(origin.draw, &bin.entries[start as usize..end]);
+            }
+            self.note_unread(bin, thread, run);
         }
         self.entries.extend(self.entries.last().map(|&last| [last; PREFETCHED_AHEAD as usize]).into_iter().flatten());
+        Ok(())
+    }
+
+    fn note_unread(&mut self, bin: &Bin, thread: usize, run: usize) {
+        if let Some((origin, _)) = bin.runs.get(run) {
+            let place = self.unread.partition_point(|&(job, ..)| job > origin.job);
+            self.unread.insert(place, (origin.job, thread, run));
+        }
+    }
+
+    fn append(&mut self, draw: DrawRef, entries: &[BinEntry]) {
+        let start = self.runs.pop_if(|(last, _)| *last == draw).map_or(self.entries.len(), |(_, run)| run.start);
+        self.entries.extend_from_slice(entries);
+        self.runs.push((draw, start..self.entries.len()));
     }
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::raster::Rect;
 
     #[test]
     fn bins_do_not_grow_as_a_dense_mesh_moves_from_tile_to_tile() {
-        let (mut bins, tiles) = (Bins::default(), 100);
-        for tile in 0..tiles {
-            bins.reset(tiles);
-            bins.0[tile].entries.reserve(MOST_SPARE_ENTRIES / 4);
+        let grid = Grid::new(Rect { x: 0, y: 0, width: 12 * TILE, height: 1 }, 1);
+        let origin = Origin { job: 0, draw: DrawRef { item: 0, viewport: 0 } };
+        let mut bins = Bins::default();
+        for tile in (0..grid.tiles()).map(TileIndex) {
+            bins.fit(grid).unwrap();
+            for record in 0..MOST_SPARE_ENTRIES as u32 / 4 {
+                bins.push(tile, origin, BinEntry { record, bounds: [[0; 2]; 2] }).unwrap();
+            }
+            bins.clear();
         }
-        assert!(bins.0.iter().map(|bin| bin.entries.capacity()).sum::<usize>() < 2 * MOST_SPARE_ENTRIES);
+        assert!(bins.bins.iter().map(|bin| bin.entries.capacity()).sum::<usize>() < 2 * MOST_SPARE_ENTRIES);
     }
 }

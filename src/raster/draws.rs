@@ -1,238 +1,273 @@
 //! Turns a pass's commands into draws that stand alone, so that any thread can take any of them.
 
-use super::prefetch::prefetch;
-use super::{
-    AroundShader, ClearRect, Draw, DrawState, IndexFormat, Rasterizer, Rect, RenderCommand, RenderPass, RenderPipeline,
-    Set, Viewport,
-};
-use crate::format::{Aspect, Numeric};
-use crate::limits;
-use crate::pipeline::TileStage;
-use crate::pipeline::constants::{DrawConstants, GUARD_BAND};
-use crate::pipeline::depth_stencil::ordered_depth;
-use crate::pipeline::pack::{Packing, TileArgs};
-use crate::pipeline::resources::Slot;
-use crate::pipeline::state::{FrontFace, PolygonMode, PrimitiveState, RenderState, Topology};
-use crate::pipeline::vertex::Stream;
-use crate::pipeline::vertex::VertexArgs;
-use crate::resource::{Bind, BufferSlice, Query};
-use crate::runtime::{Compiled, Program, ZEROS};
+use smallvec::SmallVec;
 
-/// A pass with more draws is flushed in parts.
-const MOST_DRAWS: usize = 1 << 15;
+use super::constants::constants;
+use super::draw_state::{Counters, DrawState};
+use super::memory::{prefetch, reserve};
+use super::pipeline::PackedStages;
+use super::{
+    ClearRect, CopyCounter, Draw, IndexFormat, IndirectChecks, Layers, Rect, RenderCommand, RenderPass, RenderPipeline,
+    Set, Stipple,
+};
+use crate::jit::Scratch;
+use crate::pipeline::batch::BatchArgs;
+use crate::pipeline::constants::DrawConstants;
+use crate::pipeline::geometry::GeometryArgs;
+use crate::pipeline::list::Packing;
+use crate::pipeline::resources::Slot;
+use crate::pipeline::tessellation::{ControlArgs, EvaluationArgs};
+use crate::pipeline::vertex::{BoundStream, VertexArgs, VertexStream};
+use crate::resource::{Bind, BufferSlice};
+use crate::runtime::{Compiled, Program, Runtime};
+use crate::{Error, limits};
+
+/// A pass with more is drawn in parts. With the views of one more draw, they are still numbered by a `u16`.
+const MOST_ITEMS: usize = 1 << 15;
 /// How many commands ahead a bind group is fetched. With a group for each draw, waiting for them is most of the work.
 const LOOK_AHEAD: usize = 24;
 /// A draw with fewer primitives has too few edges to pay for compiling the stages that fill lanes with pixels.
 const LEAST_TO_SPLIT: u64 = 64;
 
-/// The draws of a pass, or as many as are held at once.
+/// The work of a pass, or as much of it as is held at once.
 #[derive(Default)]
-pub struct Draws<'a> {
-    pub items: Vec<Item<'a>>,
+pub struct DrawList<'a> {
+    pub items: Vec<DrawItem<'a>>,
+    /// The tables of all shaders, one after the other.
     slots: Vec<Slot>,
-    /// The stage that fills lanes with pixels, if a draw uses it.
-    pub split: Option<Compiled<TileArgs>>,
+    streams: Vec<BoundStream>,
 }
 
 #[expect(clippy::large_enum_variant, reason = "nearly all are draws")]
-pub enum Item<'a> {
-    Draw(Prepared<'a>),
-    Clear(ClearRect),
+pub enum DrawItem<'a> {
+    Draw(PreparedDraw<'a>),
+    Clear(&'a ClearRect),
+    CopyCounter(&'a CopyCounter),
 }
 
-pub struct Prepared<'a> {
+pub struct PreparedDraw<'a> {
     pub pipeline: &'a RenderPipeline,
-    pub draw: Draw,
-    /// Its place among the draws of an indirect command.
-    pub index: u32,
+    pub arguments: Draw,
     pub indices: Option<(&'a BufferSlice, IndexFormat)>,
-    pub constants: DrawConstants,
+    first_stream: usize,
+    /// One for each viewport that its shaders can choose.
+    pub constants: SmallVec<[DrawConstants; 1]>,
+    /// In a pass of several views, the one that it draws to.
+    pub view: Option<u32>,
     pub line_width: f32,
-    pub vertex: Bound<VertexArgs>,
-    pub fragment: Option<Bound<TileArgs>>,
-    pub for_pixels: Option<&'a AroundShader>,
+    pub line_stipple: Stipple,
+    pub vertex: BoundShader<'a, VertexArgs>,
+    pub amplifiers: Option<Box<Amplifiers<'a>>>,
+    pub fragment: Option<BoundShader<'a, BatchArgs>>,
+    pub for_pixels: Option<&'a PackedStages>,
     /// Whether it overwrites all colours of the samples that pass.
     pub is_opaque: bool,
-    pub query: Option<&'a Query>,
+    /// Whether its fragments may be skipped where an opaque draw overwrites them.
+    pub is_hideable: bool,
+    pub counters: Option<Box<Counters<'a>>>,
 }
 
-/// A shader's code and the start of its table.
-pub struct Bound<Args> {
-    pub code: Compiled<Args>,
+/// The shaders that make more primitives than they take. Few draws have any.
+pub struct Amplifiers<'a> {
+    pub control: Option<BoundShader<'a, ControlArgs>>,
+    pub evaluation: Option<BoundShader<'a, EvaluationArgs>>,
+    pub geometry: Option<BoundShader<'a, GeometryArgs>>,
+}
+
+/// A shader's code for the resources of one draw, and the start of its table.
+pub struct BoundShader<'a, Args> {
+    program: &'a Program<Args>,
+    code: Compiled<Args>,
     first_slot: usize,
 }
 
-impl Draws<'_> {
-    fn bind<Args>(&mut self, rasterizer: &Rasterizer, program: &Program<Args>, state: &DrawState) -> Bound<Args> {
-        let first_slot = self.slots.len();
-        Bound { code: program.bind(&rasterizer.runtime, &state.bindings, &mut self.slots), first_slot }
-    }
-
-    pub fn table<Args>(&self, bound: &Bound<Args>) -> &[Slot] {
-        &self.slots[bound.first_slot..]
+impl<Args> BoundShader<'_, Args> {
+    /// # Safety
+    ///
+    /// The table in `args` is [`DrawList::table`] of this shader, and its other pointers are as `Args` says.
+    #[inline]
+    pub unsafe fn call(&self, args: &Args, scratch: &mut Scratch) -> Result<(), Error> {
+        // SAFETY: the table was made for this code, and the caller vouches for the rest.
+        unsafe { self.program.call(&self.code, args, scratch) }
     }
 }
 
-/// What is left of a pass's commands.
-pub struct Recorded<'a> {
-    pass: &'a RenderPass,
-    commands: std::slice::Iter<'a, RenderCommand>,
+impl<'a> DrawList<'a> {
+    pub fn table<Args>(&self, shader: &BoundShader<Args>) -> *const Slot {
+        self.slots[shader.first_slot..].as_ptr()
+    }
+
+    pub fn streams(&self, draw: &PreparedDraw) -> *const BoundStream {
+        self.streams[draw.first_stream..].as_ptr()
+    }
+
+    fn bind<Args>(
+        &mut self,
+        runtime: &Runtime,
+        state: &DrawState,
+        program: &'a Program<Args>,
+    ) -> BoundShader<'a, Args> {
+        let first_slot = self.slots.len();
+        BoundShader { program, code: program.bind(runtime, &state.bindings, &mut self.slots), first_slot }
+    }
+}
+
+/// What draws need to know of their pass's attachments.
+#[derive(Clone, Copy)]
+pub struct Framebuffer {
+    /// It lies within every attachment, like the layers.
+    pub area: Rect,
+    pub layers: Layers,
+    /// A bit for each colour attachment.
+    pub color_targets: u32,
+}
+
+/// What is left of the commands of some passes on the same attachments.
+pub struct CommandReader<'a> {
+    runtime: &'a Runtime,
+    framebuffer: Framebuffer,
+    later_passes: &'a [&'a RenderPass],
+    commands: &'a [RenderCommand],
     state: DrawState<'a>,
     /// What is left of an indirect command.
-    indirect: Option<Box<dyn Iterator<Item = (u32, Draw)> + 'a>>,
+    indirect: Option<(Box<dyn Iterator<Item = Draw> + 'a>, Option<IndirectChecks>)>,
 }
 
-impl<'a> Recorded<'a> {
-    pub fn new(pass: &'a RenderPass) -> Self {
-        Recorded { pass, commands: pass.commands.iter(), state: DrawState::new(pass), indirect: None }
+impl<'a> CommandReader<'a> {
+    pub fn new(
+        runtime: &'a Runtime,
+        framebuffer: Framebuffer,
+        first: &'a RenderPass,
+        later: &'a [&RenderPass],
+    ) -> Self {
+        let state = DrawState::new(framebuffer.area);
+        Self { runtime, framebuffer, later_passes: later, commands: &first.commands, state, indirect: None }
     }
 
     pub fn is_finished(&self) -> bool {
-        self.commands.len() == 0 && self.indirect.is_none()
+        self.commands.is_empty() && self.later_passes.is_empty() && self.indirect.is_none()
     }
 
-    /// `targets` has a bit for each of the pass's colour attachments.
-    pub fn next_draws(&mut self, rasterizer: &Rasterizer, targets: u32) -> Draws<'a> {
-        let mut draws = Draws::default();
-        draws.items.reserve((self.commands.len() / 2).min(MOST_DRAWS));
-        while draws.items.len() < MOST_DRAWS {
-            if let Some((index, draw)) = self.indirect.as_mut().and_then(Iterator::next) {
-                self.prepare(rasterizer, targets, draw, index, &mut draws);
-                continue;
-            }
-            self.indirect = None;
-            if let Some(RenderCommand::Set(Set::Bind(Bind::Group { group, .. }))) =
-                self.commands.as_slice().get(LOOK_AHEAD)
-            {
-                group.resources().iter().take(4).for_each(|resource| prefetch(resource));
-            }
-            match self.commands.next() {
-                Some(RenderCommand::Set(set)) => self.state.apply(set),
-                Some(_) if self.state.skips => {}
-                Some(RenderCommand::Draw(draw)) => self.prepare(rasterizer, targets, *draw, 0, &mut draws),
-                Some(RenderCommand::DrawIndirect(indirect)) => {
-                    let state = self.state;
-                    let runs =
-                        move |(_, draw): &(u32, Draw)| indirect.checks.is_none_or(|checks| checks.allow(draw, &state));
-                    self.indirect = Some(Box::new((0..).zip(indirect.draws()).filter(runs)));
+    pub fn next_draws(&mut self) -> Result<DrawList<'a>, Error> {
+        let mut list = DrawList::default();
+        reserve(&mut list.items, (self.commands.len() / 2).min(MOST_ITEMS))?;
+        while list.items.len() < MOST_ITEMS && !self.is_finished() {
+            if let Some((draws, checks)) = &mut self.indirect {
+                match draws.find(|draw| checks.is_none_or(|checks| self.state.allows(draw, checks))) {
+                    Some(draw) => self.add_draw(draw, &mut list)?,
+                    None => self.indirect = None,
                 }
-                Some(RenderCommand::Clear(clear)) => {
-                    draws.items.push(Item::Clear(ClearRect { rect: clear.rect.intersect(self.pass.area), ..**clear }));
-                }
-                None => break,
+            } else if let Some(command) = self.commands.split_off_first() {
+                self.read(command, &mut list)?;
+            } else if let Some(pass) = self.later_passes.split_off_first() {
+                self.commands = &pass.commands;
+                self.state = DrawState::new(self.framebuffer.area);
             }
         }
         // Loads may read a little past the last slot.
-        draws.slots.push(Slot::default());
-        draws
+        list.slots.push(Slot::default());
+        Ok(list)
     }
 
-    fn prepare(&self, rasterizer: &Rasterizer, targets: u32, mut draw: Draw, index: u32, draws: &mut Draws<'a>) {
-        let state = &self.state;
-        let Some(pipeline) = state.pipeline else { return };
-        let indices = state.index_buffer.filter(|_| draw.indexed);
-        if draw.indexed {
-            draw.count = state.index_count().saturating_sub(draw.first as usize).min(draw.count as usize) as u32;
+    fn read(&mut self, command: &'a RenderCommand, list: &mut DrawList<'a>) -> Result<(), Error> {
+        if let Some(RenderCommand::Set(Set::Bind(Bind::Group { group, .. }))) = self.commands.get(LOOK_AHEAD) {
+            group.resources().iter().take(4).for_each(|resource| prefetch(resource));
         }
-        if draw.count == 0 || draw.instances == 0 {
-            return;
+        match command {
+            RenderCommand::Set(set) => self.state.apply(set),
+            RenderCommand::CopyCounter(copy) => list.items.push(DrawItem::CopyCounter(copy)),
+            _ if self.state.skips => {}
+            RenderCommand::Draw(draw) => self.add_draw(*draw, list)?,
+            RenderCommand::DrawIndirect(indirect) => {
+                self.indirect = Some((Box::new(indirect.draws()), indirect.checks))
+            }
+            RenderCommand::Clear(clear) => list.items.push(DrawItem::Clear(clear)),
         }
+        Ok(())
+    }
 
-        let fragment = pipeline.fragment.as_ref().map(|stages| draws.bind(rasterizer, &stages.program, state));
-        let vertex = draws.bind(rasterizer, &pipeline.vertex, state);
-        let stream_slot = |stream: &Stream| vertex_slot(stream, state.vertex_buffers[stream.buffer as usize]);
-        draws.slots.extend(pipeline.plan.vertex.streams.iter().map(stream_slot));
+    fn add_draw(&self, mut draw: Draw, list: &mut DrawList<'a>) -> Result<(), Error> {
+        if let Some(indices) = self.state.index_count().filter(|_| draw.indexed) {
+            draw.count = indices.saturating_sub(draw.first as usize).min(draw.count as usize) as u32;
+        }
+        let Some(pipeline) = self.state.pipeline.filter(|_| draw.count > 0 && draw.instances > 0) else {
+            return Ok(());
+        };
+        for view in self.framebuffer.layers.views() {
+            reserve(&mut list.items, 1)?;
+            let prepared = self.prepare(pipeline, draw, view, list);
+            list.items.push(DrawItem::Draw(prepared));
+        }
+        Ok(())
+    }
 
-        let shading = pipeline.plan.shading.as_ref().filter(|_| !rasterizer.runtime.settings.no_shortcuts);
-        let shading = shading.filter(|shading| shading.replaces == targets);
-        let is_large = u64::from(draw.count) * u64::from(draw.instances) >= 3 * LEAST_TO_SPLIT;
-        let for_pixels =
-            shading.filter(|shading| shading.splits && shading.hideable && is_large).zip(pipeline.fragment.as_ref());
-        let for_pixels = for_pixels.map(|(shading, stages)| {
-            draws.split.get_or_insert_with(|| rasterizer.runtime.compiler.fixed(TileStage::Pack { split: true }));
-            stages.for_pixels.get_or_init(|| rasterizer.around_shader(shading, Packing::Pixels))
+    fn prepare(
+        &self,
+        pipeline: &'a RenderPipeline,
+        draw: Draw,
+        view: u32,
+        list: &mut DrawList<'a>,
+    ) -> PreparedDraw<'a> {
+        let Self { runtime, ref state, framebuffer, .. } = *self;
+        let plan = &pipeline.plan;
+        let fragment = pipeline.fragment.as_ref().map(|stages| list.bind(runtime, state, &stages.program));
+        let vertex = list.bind(runtime, state, &pipeline.vertex);
+        let amplifiers = (plan.tessellation.is_some() || plan.geometry.is_some()).then(|| {
+            Box::new(Amplifiers {
+                control: pipeline.control.as_ref().map(|program| list.bind(runtime, state, program)),
+                evaluation: pipeline.evaluation.as_ref().map(|program| list.bind(runtime, state, program)),
+                geometry: pipeline.geometry.as_ref().map(|program| list.bind(runtime, state, program)),
+            })
         });
-        draws.items.push(Item::Draw(Prepared {
+        let first_stream = list.streams.len();
+        let bind = |stream: &VertexStream| bind_stream(stream, state.vertex_buffers[stream.buffer as usize]);
+        list.streams.extend(plan.streams.iter().map(bind));
+
+        let shading = plan.shading.as_ref().filter(|_| !runtime.settings.no_shortcuts);
+        let opaque = shading.filter(|shading| shading.replaces == framebuffer.color_targets);
+        // How many fragments are shaded must not depend on when a tile's list fills.
+        let is_hideable = shading.is_some_and(|shading| shading.hideable) && state.counters.statistics.is_none();
+        let vertices = u64::from(draw.count) * u64::from(draw.instances);
+        let is_large = vertices >= 3 * LEAST_TO_SPLIT || plan.tessellation.is_some();
+        let splitting = opaque.filter(|shading| shading.splits && is_hideable && is_large);
+        let for_pixels = splitting.zip(pipeline.fragment.as_ref()).map(|(shading, stages)| {
+            stages.for_pixels.get_or_init(|| PackedStages::new(runtime, shading, Packing::Pixels))
+        });
+
+        let of_viewport = |index| constants(state, pipeline, framebuffer.area, index, view);
+        PreparedDraw {
             pipeline,
-            draw,
-            index,
-            indices,
-            constants: constants(state, &pipeline.state, self.pass),
+            arguments: draw,
+            indices: state.index_buffer.filter(|_| draw.indexed),
+            first_stream,
+            constants: match plan.layout.has_viewport {
+                true => (0..limits::VIEWPORTS as usize).map(of_viewport).collect(),
+                false => SmallVec::from_buf([of_viewport(0)]),
+            },
+            view: matches!(framebuffer.layers, Layers::Views(_)).then_some(view),
             line_width: state.line_width,
+            line_stipple: state.line_stipple,
             vertex,
+            amplifiers,
             fragment,
             for_pixels,
-            is_opaque: shading.is_some(),
-            query: state.occlusion_query,
-        }));
-    }
-}
-
-fn vertex_slot(stream: &Stream, buffer: Option<&BufferSlice>) -> Slot {
-    let size = |buffer: &BufferSlice| buffer.size().min(limits::BUFFER_BINDING_BYTES as usize);
-    let room = buffer.and_then(|buffer| size(buffer).checked_sub(stream.extent as usize));
-    match buffer.zip(room) {
-        Some((buffer, room)) => {
-            Slot { address: buffer.as_ptr() as u64, extra: (room / stream.stride.max(1) as usize) as u64 }
+            is_opaque: opaque.is_some(),
+            is_hideable,
+            counters: state.counters.any().then(|| Box::new(state.counters)),
         }
-        None => Slot { address: ZEROS.as_ptr() as u64, extra: 0 },
     }
 }
 
-/// The pixels whose centres lie in the viewport.
-fn pixels_in(viewport: &Viewport) -> Rect {
-    let span = |start: f32, length: f32| {
-        let [first, end] = [start.min(start + length), start.max(start + length)].map(|edge| (edge + 0.499) as u32);
-        (first, end - first)
-    };
-    let ((x, width), (y, height)) = (span(viewport.x, viewport.width), span(viewport.y, viewport.height));
-    Rect { x, y, width, height }
-}
-
-fn constants(state: &DrawState, pipeline: &RenderState, pass: &RenderPass) -> DrawConstants {
-    let (viewport, primitive, bias) = (&state.viewport, &pipeline.primitive, state.depth_bias);
-    let [near, far] = viewport.depth.map(ordered_depth);
-    let scale = [viewport.width / 2.0, viewport.height / 2.0, far - near];
-    let offset = [viewport.x + scale[0], viewport.y + scale[1], near];
-    let guard = |axis: usize| {
-        // However narrow the viewport, what lies inside the band must have a finite projection.
-        let [a, b] = GUARD_BAND.map(|edge| ((edge - offset[axis]) / scale[axis]).clamp(-1e30, 1e30));
-        [a.min(b), a.max(b)]
-    };
-    let shown = if primitive.discard {
-        Rect::default()
-    } else {
-        state.scissor.intersect(pass.area).intersect(pixels_in(viewport))
-    };
-    let is_polygon = is_polygon(primitive);
-    let depth = pipeline.depth_stencil.and_then(|test| test.format.plane(Aspect::Depth));
-    let fixed_point = depth.filter(|format| format.numeric() == Numeric::Unorm);
-    let stencil = |face: fn(&crate::pipeline::state::Faces<u8>) -> u8| {
-        [&state.stencil_reference, &state.stencil_read_mask, &state.stencil_write_mask].map(|faces| face(faces).into())
-    };
-    DrawConstants {
-        scale,
-        offset,
-        guard: [guard(0), guard(1)],
-        scissor: [[shown.x, shown.x + shown.width], [shown.y, shown.y + shown.height]]
-            .map(|span| span.map(|at| at as f32)),
-        sample_reach: if pass.samples > 1 { 0.375 } else { 0.0 },
-        front_sign: if primitive.front_face == FrontFace::Clockwise { 1.0 } else { -1.0 },
-        keeps: [primitive.cull.front, primitive.cull.back].map(|culls| u32::from(!(culls && is_polygon))),
-        bias_constant: if is_polygon { bias.constant } else { 0.0 },
-        bias_slope: if is_polygon && primitive.polygon_mode != PolygonMode::Point { bias.slope } else { 0.0 },
-        bias_range: [
-            if bias.clamp < 0.0 { bias.clamp } else { f32::MIN },
-            if bias.clamp > 0.0 { bias.clamp } else { f32::MAX },
-        ],
-        bias_unit: fixed_point.map_or(0.0, |format| 1.0 / format.channel(0).0.unsigned_max() as f32),
-        depth_range: if primitive.clamp_depth { [near.min(far), near.max(far)] } else { [0.0, 1.0] },
-        stencil: [stencil(|faces| faces.front), stencil(|faces| faces.back)],
-        blend_constant: state.blend_constant,
-        view_index: pass.view_index,
+fn bind_stream(stream: &VertexStream, buffer: Option<&BufferSlice>) -> BoundStream {
+    /// What a missing buffer reads: enough for the widest load of the last attribute.
+    static ZEROS: [u8; limits::VERTEX_ATTRIBUTE_OFFSET as usize + 64] = [0; _];
+    let size = |buffer: &BufferSlice| buffer.size().min(limits::BUFFER_BINDING_BYTES as usize) as u32;
+    match buffer.and_then(|buffer| Some((buffer, size(buffer).checked_sub(stream.extent)?))) {
+        Some((buffer, room)) => BoundStream {
+            address: buffer.as_ptr() as usize,
+            stride: stream.stride,
+            last: room.checked_div(stream.stride).unwrap_or(u32::MAX),
+        },
+        None => BoundStream { address: ZEROS.as_ptr() as usize, stride: 0, last: 0 },
     }
-}
-
-pub fn is_polygon(primitive: &PrimitiveState) -> bool {
-    matches!(primitive.topology, Topology::Triangles | Topology::TriangleStrip | Topology::TriangleFan)
 }

@@ -1,19 +1,19 @@
-//! A recorded render pass: its attachments, its commands, and the state that those commands build up.
+//! A recorded render pass: its attachments and its commands.
 
-use crate::resource::Condition;
+use std::ops::Range;
 use std::sync::Arc;
 
 use super::RenderPipeline;
-use crate::pipeline::state::{Faces, MAX_COLOR_TARGETS, MAX_VERTEX_BUFFERS, Step, VertexAttribute};
-use crate::resource::{Bind, Bindings, BufferSlice, Query, TextureView};
+use crate::limits::CAPTURE_BUFFERS;
+use crate::pipeline::state::{Faces, MAX_COLOR_TARGETS};
+use crate::resource::{Bind, BufferSlice, Condition, Query, TextureView};
 
 #[derive(Clone, Debug, Default)]
 pub struct RenderPass {
-    /// No pixel outside it is loaded, cleared, drawn, stored or resolved. It lies inside every attachment.
+    /// No pixel outside it is loaded, cleared, drawn, stored or resolved.
     pub area: Rect,
     pub samples: u32,
-    /// What shaders read as the view index. A pass of several views is recorded once for each.
-    pub view_index: u32,
+    pub layers: Layers,
     pub colors: [Option<Attachment<ClearColor>>; MAX_COLOR_TARGETS],
     pub depth: Option<Attachment<f32>>,
     /// The same view as `depth`, where there are both.
@@ -25,9 +25,47 @@ impl RenderPass {
     /// Whether this is the first time that this is asked of one of its pipelines.
     pub(crate) fn has_new_pipelines(&self) -> bool {
         self.commands.iter().fold(false, |any, command| match command {
-            RenderCommand::Set(Set::Pipeline(pipeline)) => any | pipeline.vertex.is_first_use(),
+            RenderCommand::Set(Set::Pipeline(pipeline)) => any | pipeline.is_first_use(),
             _ => any,
         })
+    }
+}
+
+/// Which layers of its attachments a pass has, counted from each [`Target`]'s.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Layers {
+    /// Each primitive goes to the layer that its shader chooses, or to the first.
+    Count(u32),
+    /// A bit for each layer that every draw is repeated in, with that layer as its view index.
+    Views(u32),
+}
+
+impl Default for Layers {
+    fn default() -> Self {
+        Self::Count(1)
+    }
+}
+
+impl Layers {
+    /// One more than the last layer.
+    pub fn end(self) -> u32 {
+        match self {
+            Self::Count(count) => count,
+            Self::Views(mask) => u32::BITS - mask.leading_zeros(),
+        }
+    }
+
+    pub fn contains(self, layer: u32) -> bool {
+        match self {
+            Self::Count(count) => layer < count,
+            Self::Views(mask) => mask.unbounded_shr(layer) & 1 == 1,
+        }
+    }
+
+    /// The view index of each time that a draw runs.
+    pub fn views(self) -> impl Iterator<Item = u32> {
+        let views = if let Self::Count(_) = self { Self::default() } else { self };
+        (0..views.end()).filter(move |&view| views.contains(view))
     }
 }
 
@@ -44,7 +82,7 @@ pub struct Attachment<Value> {
     pub resolve: Option<Target>,
 }
 
-/// One 2D picture in the first mip level of a view.
+/// The 2D pictures in the first mip level of a view, from one on.
 #[derive(Clone, Debug)]
 pub struct Target {
     pub view: Arc<TextureView>,
@@ -64,25 +102,59 @@ pub enum RenderCommand {
     Draw(Draw),
     DrawIndirect(Box<IndirectDraws>),
     Clear(Box<ClearRect>),
+    CopyCounter(Box<CopyCounter>),
 }
 
-/// A change to the [`DrawState`].
+/// Copies a `u32` after transform feedback has recorded the draws before it, and before it records those after it.
+#[derive(Clone, Debug)]
+pub struct CopyCounter {
+    /// Without one, the target becomes zero.
+    pub source: Option<BufferSlice>,
+    pub target: BufferSlice,
+}
+
+/// Where transform feedback writes the vertices of each primitive.
+#[derive(Clone, Debug)]
+pub struct CaptureTargets {
+    pub buffers: [Option<BufferSlice>; CAPTURE_BUFFERS],
+    /// A `u32` for each buffer: the offset of its next vertex.
+    pub cursors: BufferSlice,
+}
+
+/// What a query counts.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Counted {
+    /// The samples that pass the tests.
+    Samples,
+    /// Each [`Statistic`](crate::resource::Statistic).
+    Statistics,
+    /// The primitives of a stream that transform feedback writes, and then those that it is given.
+    Captured(u32),
+    /// The primitives of a stream.
+    Generated(u32),
+}
+
+/// A change to the state that draws see.
 #[derive(Clone, Debug)]
 pub enum Set {
     Pipeline(Arc<RenderPipeline>),
     Bind(Bind),
     VertexBuffer(u32, Option<BufferSlice>),
-    IndexBuffer(BufferSlice, IndexFormat),
-    Viewport(Viewport),
-    Scissor(Rect),
+    /// Without a buffer, every index is zero.
+    IndexBuffer(Option<BufferSlice>, IndexFormat),
+    /// With its index, like the next.
+    Viewport(u32, Viewport),
+    Scissor(u32, Rect),
+    DepthBounds([f32; 2]),
     DepthBias(DepthBias),
     LineWidth(f32),
+    LineStipple(Stipple),
     BlendConstant([f32; 4]),
     StencilReference(Faces<u8>),
     StencilReadMask(Faces<u8>),
     StencilWriteMask(Faces<u8>),
-    /// Where to add the number of samples that pass the tests.
-    OcclusionQuery(Option<Query>),
+    Query(Counted, Option<Query>),
+    Capture(Option<Arc<CaptureTargets>>),
     /// Draws and clears are skipped unless it holds.
     Condition(Option<Condition>),
 }
@@ -97,6 +169,8 @@ pub struct Draw {
     pub base_vertex: i32,
     pub first_instance: u32,
     pub instances: u32,
+    /// Its place among the draws of one command.
+    pub index: u32,
 }
 
 /// Draws whose arguments are read from memory when they run. They may hold any numbers at all.
@@ -118,29 +192,26 @@ pub struct IndirectChecks {
     pub first_instance: bool,
 }
 
-impl IndirectChecks {
-    pub fn allow(self, draw: &Draw, state: &DrawState) -> bool {
-        (self.first_instance || draw.first_instance == 0) && state.holds(draw)
-    }
-}
-
 impl IndirectDraws {
     pub fn draws(&self) -> impl Iterator<Item = Draw> {
         let count = self.count.as_ref().map_or(u32::MAX, |count| count.read(0).unwrap_or(0));
         (0..count.min(self.max_count) as usize).map_while(|index| {
-            let (offset, indexed) = (index * self.stride as usize, self.indexed);
+            let offset = index * self.stride as usize;
+            let indexed = self.indexed;
             let [count, instances, first, fourth] = self.arguments.read::<[u32; 4]>(offset)?;
             let (base_vertex, first_instance) =
                 if indexed { (fourth as i32, self.arguments.read(offset + 16)?) } else { (0, fourth) };
-            Some(Draw { indexed, first, count, base_vertex, first_instance, instances })
+            Some(Draw { indexed, first, count, base_vertex, first_instance, instances, index: index as u32 })
         })
     }
 }
 
 /// Sets part of an attachment in the midst of a pass, whatever the pipeline and scissor.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Debug)]
 pub struct ClearRect {
     pub rect: Rect,
+    /// In a pass of several views, it clears all of those instead.
+    pub layers: Range<u32>,
     /// The index of a colour attachment, and its value.
     pub color: Option<(u32, ClearColor)>,
     pub depth: Option<f32>,
@@ -149,8 +220,26 @@ pub struct ClearRect {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum IndexFormat {
+    U8,
     U16,
     U32,
+}
+
+impl IndexFormat {
+    pub fn bytes(self) -> usize {
+        match self {
+            Self::U8 => 1,
+            Self::U16 => 2,
+            Self::U32 => 4,
+        }
+    }
+}
+
+/// Each bit of the pattern, from the lowest, says whether the next `factor` pixels of a line are drawn.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Stipple {
+    pub factor: u32,
+    pub pattern: u16,
 }
 
 /// Whole pixels, with row 0 at the top.
@@ -163,8 +252,13 @@ pub struct Rect {
 }
 
 impl Rect {
+    pub fn is_empty(self) -> bool {
+        self.width == 0 || self.height == 0
+    }
+
     pub fn intersect(self, other: Self) -> Self {
-        let (x, y) = (self.x.max(other.x), self.y.max(other.y));
+        let x = self.x.max(other.x);
+        let y = self.y.max(other.y);
         let right = self.x.saturating_add(self.width).min(other.x.saturating_add(other.width));
         let bottom = self.y.saturating_add(self.height).min(other.y.saturating_add(other.height));
         Self { x, y, width: right.saturating_sub(x), height: bottom.saturating_sub(y) }
@@ -192,90 +286,6 @@ pub struct DepthBias {
     pub clamp: f32,
 }
 
-/// What the [`Set`] commands of a pass have set so far.
-#[derive(Clone, Copy, Debug)]
-pub struct DrawState<'a> {
-    pub pipeline: Option<&'a Arc<RenderPipeline>>,
-    pub bindings: Bindings<'a>,
-    pub vertex_buffers: [Option<&'a BufferSlice>; MAX_VERTEX_BUFFERS],
-    pub index_buffer: Option<(&'a BufferSlice, IndexFormat)>,
-    pub viewport: Viewport,
-    /// May reach outside the pass's area.
-    pub scissor: Rect,
-    pub depth_bias: DepthBias,
-    pub line_width: f32,
-    pub blend_constant: [f32; 4],
-    pub stencil_reference: Faces<u8>,
-    pub stencil_read_mask: Faces<u8>,
-    pub stencil_write_mask: Faces<u8>,
-    pub occlusion_query: Option<&'a Query>,
-    /// Whether a condition has failed.
-    pub skips: bool,
-}
-
-impl<'a> DrawState<'a> {
-    /// The state at the start of `pass`. The viewport is empty until it is set.
-    pub fn new(pass: &RenderPass) -> Self {
-        Self {
-            pipeline: None,
-            bindings: Bindings::default(),
-            vertex_buffers: [None; _],
-            index_buffer: None,
-            viewport: Viewport::default(),
-            scissor: pass.area,
-            depth_bias: DepthBias::default(),
-            line_width: 1.0,
-            blend_constant: [0.0; 4],
-            stencil_reference: Faces::both(0),
-            stencil_read_mask: Faces::both(u8::MAX),
-            stencil_write_mask: Faces::both(u8::MAX),
-            occlusion_query: None,
-            skips: false,
-        }
-    }
-
-    /// Whether the bound buffers hold every index, instance and unindexed vertex of `draw`.
-    fn holds(&self, draw: &Draw) -> bool {
-        let end = |first: u32, count: u32| u64::from(first) + u64::from(count);
-        let holds_attribute = |attribute: &VertexAttribute| {
-            let elements = match attribute.step {
-                Step::Vertex if draw.indexed => return true,
-                Step::Vertex => end(draw.first, draw.count),
-                Step::Instance { .. } => end(draw.first_instance, draw.instances),
-            };
-            let last = elements.saturating_sub(1) * u64::from(attribute.stride) + u64::from(attribute.offset);
-            let size = self.vertex_buffers[attribute.buffer as usize].map_or(0, BufferSlice::size);
-            last + u64::from(attribute.format.bytes()) <= size as u64
-        };
-        (!draw.indexed || end(draw.first, draw.count) <= self.index_count() as u64)
-            && self.pipeline.is_some_and(|pipeline| pipeline.state.attributes.iter().all(holds_attribute))
-    }
-
-    /// The indices in the bound buffer.
-    pub fn index_count(&self) -> usize {
-        self.index_buffer.map_or(0, |(buffer, format)| buffer.size() / if format == IndexFormat::U16 { 2 } else { 4 })
-    }
-
-    pub fn apply(&mut self, set: &'a Set) {
-        match set {
-            Set::Pipeline(pipeline) => self.pipeline = Some(pipeline),
-            Set::Bind(bind) => self.bindings.apply(bind),
-            Set::VertexBuffer(slot, buffer) => self.vertex_buffers[*slot as usize] = buffer.as_ref(),
-            Set::IndexBuffer(buffer, format) => self.index_buffer = Some((buffer, *format)),
-            Set::Viewport(viewport) => self.viewport = *viewport,
-            Set::Scissor(scissor) => self.scissor = *scissor,
-            Set::DepthBias(bias) => self.depth_bias = *bias,
-            Set::LineWidth(width) => self.line_width = *width,
-            Set::BlendConstant(color) => self.blend_constant = *color,
-            Set::StencilReference(values) => self.stencil_reference = *values,
-            Set::StencilReadMask(masks) => self.stencil_read_mask = *masks,
-            Set::StencilWriteMask(masks) => self.stencil_write_mask = *masks,
-            Set::OcclusionQuery(query) => self.occlusion_query = query.as_ref(),
-            Set::Condition(condition) => self.skips = !condition.as_ref().is_none_or(Condition::holds),
-        }
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -286,7 +296,8 @@ mod tests {
         arguments.write(0, [3, 1, 6, -2i32, 4]);
         let draws =
             IndirectDraws { indexed: true, arguments, stride: 20, max_count: u32::MAX, count: None, checks: None };
-        let draw = Draw { indexed: true, first: 6, count: 3, base_vertex: -2, first_instance: 4, instances: 1 };
+        let draw =
+            Draw { indexed: true, first: 6, count: 3, base_vertex: -2, first_instance: 4, instances: 1, index: 0 };
         assert_eq!(Vec::from_iter(draws.draws()), [draw]);
     }
 }

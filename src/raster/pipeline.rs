@@ -1,94 +1,121 @@
-//! Pipelines: shaders with their fixed-function state.
+//! A render pipeline: a program's plan for one state, and the code of each of its stages.
 
-use crate::runtime::ShaderSource;
 use std::fmt;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, OnceLock};
 
-use super::Rasterizer;
+use super::RenderProgram;
 use crate::Error;
-use crate::pipeline::TileStage;
-use crate::pipeline::pack::{Packing, TileArgs};
-use crate::pipeline::plan::{Plan, Shading};
+use crate::pipeline::batch::BatchArgs;
+use crate::pipeline::cover::CoverArgs;
+use crate::pipeline::edges::{Prepare, PrepareArgs};
+use crate::pipeline::geometry::GeometryArgs;
+use crate::pipeline::interpolate::Interpolate;
+use crate::pipeline::list::{ListFormat, Packing};
+use crate::pipeline::output::Output;
+use crate::pipeline::pack::{Hide, HideArgs, Pack, PackArgs};
+use crate::pipeline::plan::Plan;
+use crate::pipeline::shading::Shading;
 use crate::pipeline::state::RenderState;
+use crate::pipeline::tessellation::{ControlArgs, EvaluationArgs};
 use crate::pipeline::vertex::VertexArgs;
-use crate::runtime::{Compiled, Program};
-use crate::shader::{Shader, Stage};
+use crate::runtime::{Compiled, Program, Runtime};
+use crate::shader::Interface;
 
 pub struct RenderPipeline {
     pub(crate) state: RenderState,
-    pub(crate) plan: Plan,
-    pub(crate) vertex: Program<VertexArgs>,
-    pub(crate) prepare: Compiled<TileArgs>,
-    pub(crate) cover: Compiled<TileArgs>,
-    pub(crate) fragment: Option<FragmentStages>,
+    pub(super) plan: Plan,
+    /// That of the plan's pattern, which every draw needs.
+    pub(super) sample_reach: f32,
+    pub(super) vertex: Arc<Program<VertexArgs>>,
+    pub(super) control: Option<Arc<Program<ControlArgs>>>,
+    pub(super) evaluation: Option<Arc<Program<EvaluationArgs>>>,
+    pub(super) geometry: Option<Arc<Program<GeometryArgs>>>,
+    pub(super) prepare: Compiled<PrepareArgs>,
+    pub(super) cover: Compiled<CoverArgs>,
+    pub(super) fragment: Option<FragmentStages>,
+    is_new: AtomicBool,
 }
 
-pub(crate) struct FragmentStages {
-    pub program: Program<TileArgs>,
+pub(super) struct FragmentStages {
+    pub program: Arc<Program<BatchArgs>>,
     /// The most that any of the stages has.
     pub lanes: u32,
-    pub for_quads: AroundShader,
+    pub format: ListFormat,
+    pub hide: Compiled<HideArgs>,
+    pub for_quads: PackedStages,
     /// Compiled for the first draw that has enough triangles to gain from them.
-    pub for_pixels: OnceLock<AroundShader>,
+    pub for_pixels: OnceLock<PackedStages>,
 }
 
-/// The fixed stages before and after a fragment shader.
-pub(crate) struct AroundShader {
-    pub interpolate: Compiled<TileArgs>,
-    pub output: Compiled<TileArgs>,
+/// The fixed stages around a fragment shader, for one way of filling its lanes.
+pub(super) struct PackedStages {
+    pub packing: Packing,
+    pub pack: Compiled<PackArgs>,
+    pub interpolate: Compiled<BatchArgs>,
+    pub output: Compiled<BatchArgs>,
 }
 
-impl Rasterizer {
-    /// Checks the shaders, and starts compiling all that does not depend on what a draw binds.
-    pub fn render_pipeline(
-        &self,
-        vertex: &ShaderSource,
-        fragment: Option<&ShaderSource>,
-        state: RenderState,
-    ) -> Result<Arc<RenderPipeline>, Error> {
-        let vertex_shader = self.runtime.compiler.parse(vertex, Stage::Vertex)?;
-        let fragment_shader =
-            fragment.map(|source| self.runtime.compiler.parse(source, Stage::Fragment)).transpose()?;
-        let plan = Plan::new(&state, vertex_shader.interface(), fragment_shader.as_ref().map(Shader::interface));
+impl PackedStages {
+    pub fn new(runtime: &Runtime, shading: &Shading, packing: Packing) -> Self {
+        let format = ListFormat::for_samples(shading.output.samples);
+        Self {
+            packing,
+            interpolate: runtime.compiler.fixed(Interpolate { packing, ..shading.interpolate.clone() }),
+            output: runtime.compiler.fixed(Output { packing, ..shading.output.clone() }),
+            pack: runtime.compiler.fixed(Pack { format, splits: packing == Packing::Pixels }),
+        }
+    }
+}
 
+impl RenderPipeline {
+    pub(super) fn new(runtime: &Runtime, program: &RenderProgram, state: &RenderState) -> Result<Self, Error> {
+        let plan = Plan::new(state, program.interfaces())?;
         // The longest jobs start first.
-        let fragment = fragment.zip(fragment_shader).zip(plan.shading.as_ref()).map(|((source, shader), shading)| {
-            let stage = shading.fragment.clone();
-            let program = Program::new(
-                &self.runtime,
-                source.name,
-                Stage::Fragment,
-                shader.into(),
-                move |shader, variant, lanes| stage.routine(shader, variant, lanes),
-            );
-            program.compile_ahead(&self.runtime);
+        let fragment = program.fragment.as_ref().zip(plan.shading.as_ref()).map(|(shader, shading)| {
+            let program = shader.within(runtime, &shading.fragment);
+            let output_lanes = runtime.settings.vector_width.bits() / 32 * shading.output.registers();
+            let format = ListFormat::for_samples(shading.output.samples);
             FragmentStages {
-                lanes: program.lanes.max(self.runtime.settings.vector_width.bits() / 32 * shading.output.registers()),
+                lanes: program.lanes.max(output_lanes),
                 program,
-                for_quads: self.around_shader(shading, Packing::Quads),
+                format,
+                for_quads: PackedStages::new(runtime, shading, Packing::Quads),
                 for_pixels: OnceLock::new(),
+                hide: runtime.compiler.fixed(Hide(format)),
             }
         });
-        let stage = plan.vertex.clone();
-        let vertex = Program::new(
-            &self.runtime,
-            vertex.name,
-            Stage::Vertex,
-            vertex_shader.into(),
-            move |shader, variant, lanes| stage.routine(shader, variant, lanes),
-        );
-        vertex.compile_ahead(&self.runtime);
-        let cover = self.runtime.compiler.fixed(TileStage::Cover(plan.cover));
-        let prepare = self.runtime.compiler.fixed(TileStage::Prepare { samples: plan.cover.samples });
-        crate::raster::compile_ahead(self, &state);
-        Ok(Arc::new(RenderPipeline { state, plan, vertex, prepare, cover, fragment }))
+        let tessellation = program.tessellation.as_ref().zip(plan.tessellation.as_ref());
+        let geometry = program.geometry.as_ref().zip(plan.geometry.as_ref());
+        Ok(Self {
+            state: state.clone(),
+            vertex: program.vertex.within(runtime, &plan.vertex),
+            control: tessellation.map(|([shader, _], stages)| shader.within(runtime, &stages.control)),
+            evaluation: tessellation.map(|([_, shader], stages)| shader.within(runtime, &stages.evaluation)),
+            geometry: geometry.map(|(shader, stage)| shader.within(runtime, stage)),
+            cover: runtime.compiler.fixed(plan.cover),
+            prepare: runtime.compiler.fixed(Prepare(plan.cover.samples)),
+            sample_reach: plan.cover.samples.reach(),
+            fragment,
+            plan,
+            is_new: AtomicBool::new(true),
+        })
     }
 
-    pub(crate) fn around_shader(&self, shading: &Shading, packing: Packing) -> AroundShader {
-        AroundShader {
-            interpolate: self.runtime.compiler.fixed(TileStage::Interpolate(shading.interpolate.clone(), packing)),
-            output: self.runtime.compiler.fixed(TileStage::Output(shading.output.clone(), packing)),
-        }
+    /// Of each shader that runs.
+    pub fn interfaces(&self) -> impl Iterator<Item = &Interface> {
+        let optional = [
+            self.control.as_ref().map(|program| program.interface()),
+            self.evaluation.as_ref().map(|program| program.interface()),
+            self.geometry.as_ref().map(|program| program.interface()),
+            self.fragment.as_ref().map(|stages| stages.program.interface()),
+        ];
+        std::iter::once(self.vertex.interface()).chain(optional.into_iter().flatten())
+    }
+
+    /// True the first time.
+    pub(super) fn is_first_use(&self) -> bool {
+        self.is_new.load(Relaxed) && self.is_new.swap(false, Relaxed)
     }
 }
 

@@ -40,6 +40,9 @@ impl Stages {
     const fn position(stage: Stage) -> usize {
         match stage {
             Stage::Vertex => 0,
+            Stage::TessellationControl => 1,
+            Stage::TessellationEvaluation => 2,
+            Stage::Geometry => 3,
             Stage::Fragment => 4,
             Stage::Compute => 5,
         }

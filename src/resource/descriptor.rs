@@ -11,8 +11,8 @@ use crate::pipeline::resources::{Keys, NO_KEYS, Slot};
 use crate::pipeline::texture::{ImageDescriptor, ImageKey};
 use crate::{Error, limits};
 
-/// What a missing buffer reads: more than the largest offset of a vertex attribute.
-pub static ZEROS: [u8; 8192] = [0; _];
+/// What a missing buffer or sampler reads.
+static ZEROS: [u8; 8192] = [0; _];
 
 #[derive(Clone, Debug, Default)]
 pub enum Resource {

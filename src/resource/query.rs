@@ -1,4 +1,4 @@
-//! Counters that commands write and programs read back: samples that passed, primitives captured, and timestamps.
+//! Counters that commands write and programs read back: samples, primitives, statistics and timestamps.
 
 use std::{
     ops::Range,
@@ -20,13 +20,34 @@ pub fn timestamp() -> u64 {
 #[derive(Debug)]
 pub struct QuerySet {
     slots: Box<[Slot]>,
-    counters: usize,
+    /// A bit for each counter that is part of a result.
+    reported: u32,
 }
 
 #[derive(Debug, Default)]
 struct Slot {
-    counters: [AtomicU64; 2],
+    counters: [AtomicU64; Statistic::COUNT],
     available: AtomicBool,
+}
+
+/// The counters of a query for statistics, in Vulkan's order and with its meanings.
+#[derive(Clone, Copy, Debug)]
+pub enum Statistic {
+    InputVertices,
+    InputPrimitives,
+    VertexInvocations,
+    GeometryInvocations,
+    GeometryPrimitives,
+    ClippingInvocations,
+    ClippingPrimitives,
+    FragmentInvocations,
+    ControlPatches,
+    EvaluationInvocations,
+    ComputeInvocations,
+}
+
+impl Statistic {
+    const COUNT: usize = Self::ComputeInvocations as usize + 1;
 }
 
 /// How results are laid out in memory.
@@ -44,7 +65,13 @@ pub struct ResultLayout {
 impl QuerySet {
     /// `count` queries of one or two counters each.
     pub fn new(count: u32, counters: usize) -> Arc<Self> {
-        Arc::new(Self { slots: (0..count).map(|_| Slot::default()).collect(), counters })
+        Self::statistics(count, (1 << counters) - 1)
+    }
+
+    /// `count` queries, whose results have the [`Statistic`] of each bit of `reported`.
+    pub fn statistics(count: u32, reported: u32) -> Arc<Self> {
+        let reported = reported & ((1 << Statistic::COUNT) - 1);
+        Arc::new(Self { slots: (0..count).map(|_| Slot::default()).collect(), reported })
     }
 
     pub fn query(self: &Arc<Self>, index: u32) -> Query {
@@ -71,10 +98,13 @@ impl QuerySet {
             };
             let available = slot.available.load(Ordering::Acquire);
             if available || layout.partial {
-                (0..self.counters).for_each(|counter| put(counter, slot.counters[counter].load(Ordering::Relaxed)));
+                let reported = (0..).zip(&slot.counters).filter(|(bit, _)| self.reported >> bit & 1 == 1);
+                reported
+                    .enumerate()
+                    .for_each(|(position, (_, counter))| put(position, counter.load(Ordering::Relaxed)));
             }
             if layout.availability {
-                put(self.counters, available.into());
+                put(self.reported.count_ones() as usize, available.into());
             }
         }
     }
@@ -94,6 +124,10 @@ impl Query {
     /// Adds to one of the counters. An occlusion query has only counter 0.
     pub fn add(&self, counter: usize, amount: u64) {
         self.slot().counters[counter].fetch_add(amount, Ordering::Relaxed);
+    }
+
+    pub fn count(&self, statistic: Statistic, amount: u64) {
+        self.add(statistic as usize, amount);
     }
 
     fn slot(&self) -> &Slot {

@@ -30,7 +30,7 @@ impl ViewRange {
     }
 }
 
-/// The rows of one layer of an attachment. Pitches are in bytes.
+/// The rows of an attachment, from one layer on. Pitches are in bytes.
 #[derive(Clone, Copy, Debug)]
 pub struct Plane {
     /// A plain format.
@@ -39,6 +39,19 @@ pub struct Plane {
     pub row_pitch: u32,
     /// From a sample's rows to the next sample's.
     pub sample_pitch: u32,
+    pub layer_pitch: u32,
+    /// The width, the height, and the layers from this one on.
+    pub size: [u32; 3],
+    pub samples: u32,
+}
+
+impl Plane {
+    /// The address of one sample of the texel at x, y and a layer.
+    pub fn texel(&self, [x, y, layer]: [u32; 3], sample: u32) -> *mut u8 {
+        let offset =
+            layer * self.layer_pitch + sample * self.sample_pitch + y * self.row_pitch + x * self.format.bytes();
+        self.address.wrapping_add(offset as usize)
+    }
 }
 
 #[derive(Debug)]
@@ -196,6 +209,9 @@ impl TextureView {
             address: texture.address(layout.offset_of([0, 0, range.layers.start + layer])),
             row_pitch: layout.row_pitch as u32,
             sample_pitch: layout.sample_pitch as u32,
+            layer_pitch: layout.slice_pitch as u32,
+            size: [layout.size[0], layout.size[1], range.layers.len() as u32 - layer],
+            samples: texture.shape().samples,
         })
     }
 }

@@ -14,7 +14,6 @@ mod program;
 mod retired;
 mod watchdog;
 
-pub use crate::resource::ZEROS;
 pub use addresses::BufferAddress;
 pub use compiled::Compiled;
 pub use exit::exit_spares_llvm;

@@ -50,8 +50,10 @@ pub struct Program<Args> {
 fn registers(interface: &Interface, stage: Stage) -> u32 {
     let samples = interface.resources.iter().any(shapes_code);
     match stage {
-        Stage::Vertex if interface.size < 400 && !interface.loops => 1,
-        Stage::Vertex => 2,
+        // Most patches have few vertices.
+        Stage::TessellationControl | Stage::TessellationEvaluation => 1,
+        Stage::Vertex | Stage::Geometry if interface.size < 400 && !interface.loops => 1,
+        Stage::Vertex | Stage::Geometry => 2,
         // Often the only invocation: the last step of a reduction.
         Stage::Compute if compute::invocations(interface) == 1 => 1,
         Stage::Compute if !compute::shares_vectors(interface) && compute::invocations(interface) < 64 => {

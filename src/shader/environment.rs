@@ -1,6 +1,6 @@
 //! What a shader asks of the stage that runs it, and what it gives back.
 
-use super::{BuiltIn, ImageOp};
+use super::{BuiltIn, ImageOp, Interface, PrimitiveEnvironment, Semantic};
 use crate::ir::{Bool, F32, Memory, Sharing, U32, Word};
 
 /// One element of a resource.
@@ -36,6 +36,9 @@ pub trait Environment<'f> {
     /// One component of a built-in that the interface lists as read.
     fn built_in(&mut self, built_in: BuiltIn, component: u32) -> Word<'f>;
 
+    /// Of a tessellation or geometry shader.
+    fn primitive(&self) -> &dyn PrimitiveEnvironment<'f>;
+
     /// A buffer or the push constants, without a limit, and its size in bytes.
     fn buffer(&mut self, binding: Binding<'f>, sharing: Sharing) -> (Memory<'f>, U32<'f>);
 
@@ -60,6 +63,16 @@ pub struct Outputs<'f> {
 }
 
 impl<'f> Outputs<'f> {
+    /// One word, if the shader with this interface has it.
+    pub fn get(&self, interface: &Interface, semantic: Semantic) -> Option<Word<'f>> {
+        match semantic {
+            Semantic::BuiltIn(built_in, component) => self.built_in(built_in)?.get(component as usize).copied(),
+            Semantic::Location { .. } => {
+                interface.outputs.iter().position(|output| output.semantic() == semantic).map(|at| self.values[at])
+            }
+        }
+    }
+
     pub fn built_in(&self, built_in: BuiltIn) -> Option<&[Word<'f>]> {
         self.built_ins.iter().find(|(written, _)| *written == built_in).map(|(_, words)| &words[..])
     }

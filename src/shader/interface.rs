@@ -1,8 +1,13 @@
 //! What an entry point statically uses: all that a pipeline has to know of it without lowering it.
 
+use super::{PrimitiveInterface, Semantic};
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Stage {
     Vertex,
+    TessellationControl,
+    TessellationEvaluation,
+    Geometry,
     Fragment,
     Compute,
 }
@@ -46,6 +51,10 @@ pub struct Varying {
 }
 
 impl Varying {
+    pub fn semantic(&self) -> Semantic {
+        Semantic::Location { location: self.location, component: self.component }
+    }
+
     pub(super) fn order(&self) -> impl Ord + use<> {
         (self.location, self.index, self.component)
     }
@@ -54,6 +63,7 @@ impl Varying {
 /// A word's place in a transform feedback buffer, in bytes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Capture {
+    pub stream: u32,
     pub buffer: u32,
     pub stride: u32,
     pub offset: u32,
@@ -62,7 +72,7 @@ pub struct Capture {
 /// The values that a stage gives or takes, with Vulkan's meanings. They are `u32`s unless their type is given.
 ///
 /// Helper lanes, subgroups and the workgroup's size need nothing from the stage.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub enum BuiltIn {
     /// Four `f32`s.
     Position,
@@ -81,6 +91,14 @@ pub enum BuiltIn {
     Layer,
     ViewportIndex,
     PrimitiveId,
+    InvocationId,
+    PatchVertices,
+    /// Three `f32`s.
+    TessCoord,
+    /// Four `f32`s.
+    TessLevelOuter,
+    /// Two `f32`s.
+    TessLevelInner,
     /// Four `f32`s: x, y, depth and 1/w.
     FragCoord,
     /// Two `f32`s.
@@ -93,6 +111,7 @@ pub enum BuiltIn {
     SampleMask,
     /// An `f32`, not clamped.
     FragDepth,
+    FragStencilRefEXT,
     /// Three components, like the next three.
     NumWorkgroups,
     WorkgroupId,
@@ -142,6 +161,7 @@ pub struct Interface {
     pub captured_built_ins: Vec<(BuiltIn, u32, Capture)>,
     pub clip_distances: u32,
     pub cull_distances: u32,
+    pub primitive: PrimitiveInterface,
     pub resources: Vec<Resource>,
     pub workgroup_size: [u32; 3],
     pub workgroup_bytes: u32,
@@ -151,6 +171,8 @@ pub struct Interface {
     /// It writes to a buffer or an image.
     pub side_effects: bool,
     pub early_fragment_tests: bool,
+    /// The fragments of a pixel must run one after the other.
+    pub interlock: bool,
     /// It runs once for each sample.
     pub per_sample: bool,
     /// It needs [`Builder::interleave`](crate::ir::Builder::interleave).

@@ -1,6 +1,7 @@
 //! The sizes past which a shader is refused. They bound the compiler's stack, memory and time.
 
 use super::error::{Error, Result};
+use crate::limits;
 
 /// The stack that lowering, optimising and compiling a shader may need at the limit of nesting.
 pub const STACK_BYTES: usize = 64 << 20;
@@ -23,6 +24,11 @@ pub(super) const GROUP_DECORATIONS: Limit = Limit { what: "decorations that grou
 pub(super) const PRIVATE_BYTES: Limit = Limit { what: "bytes of arrays in an invocation", limit: 1 << 19 };
 pub(super) const WORKGROUP_BYTES: Limit = Limit { what: "bytes of workgroup memory", limit: 1 << 20 };
 pub(super) const INVOCATIONS: Limit = Limit { what: "invocations in a workgroup", limit: 1024 };
+pub(super) const PATCH_VERTICES: Limit = Limit { what: "vertices in a patch", limit: limits::PATCH_VERTICES as usize };
+pub(super) const GEOMETRY_VERTICES: Limit =
+    Limit { what: "vertices from a geometry shader", limit: limits::GEOMETRY_VERTICES as usize };
+pub(super) const GEOMETRY_INVOCATIONS: Limit =
+    Limit { what: "invocations of a geometry shader", limit: limits::GEOMETRY_INVOCATIONS as usize };
 pub(super) const LOCATION: Limit = Limit { what: "the location of an input or output", limit: 63 };
 pub(super) const INTERFACE_SCALARS: Limit = Limit { what: "scalars in all inputs and outputs", limit: 1024 };
 pub(super) const OPERATIONS: Limit = Limit { what: "operations after inlining", limit: 1 << 20 };

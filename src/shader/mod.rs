@@ -17,6 +17,7 @@ mod lines;
 mod lower;
 pub mod math;
 mod operations;
+mod primitive;
 mod program;
 mod spirv;
 mod trial;
@@ -31,6 +32,8 @@ pub use interface::{
 
 pub use limits::{STACK_BYTES, SUBGROUP_SIZE};
 pub use lower::HeatMap;
+
+pub use primitive::{Domain, PrimitiveEnvironment, PrimitiveInterface, PrimitiveKind, Semantic, Spacing};
 
 use crate::ir::Builder;
 use program::Program;

@@ -2,8 +2,10 @@
 
 use super::error::Result;
 use super::program::{Home, Program, Slot};
-use super::{Binding, BuiltIn, Environment, ImageOp, Outputs, Place, lower};
+use super::{Binding, BuiltIn, Environment, ImageOp, Outputs, Place, PrimitiveEnvironment, Semantic, lower};
 use crate::ir::{Bool, Builder, Def, Memory, Op, Sharing, U32, UNCOUNTED, Word};
+use std::cell::RefCell;
+use std::collections::BTreeSet;
 
 struct Observer<'f> {
     f: &'f Builder,
@@ -11,6 +13,8 @@ struct Observer<'f> {
     built_ins_read: Vec<BuiltIn>,
     frag_coord: [bool; 4],
     chooses_places: bool,
+    vertex_inputs: RefCell<BTreeSet<Semantic>>,
+    streams: RefCell<BTreeSet<u32>>,
 }
 
 /// Completes the program's interface.
@@ -23,6 +27,8 @@ pub fn run(program: &mut Program) -> Result<()> {
         built_ins_read: Vec::new(),
         frag_coord: [false; 4],
         chooses_places: false,
+        vertex_inputs: RefCell::default(),
+        streams: RefCell::default(),
     };
     let Outputs { built_ins: written, .. } = lower::lower(program, f, &mut observer)?;
 
@@ -32,6 +38,8 @@ pub fn run(program: &mut Program) -> Result<()> {
     interface.built_ins_written = written.iter().map(|&(built_in, _)| built_in).collect();
     interface.frag_coord = observer.frag_coord;
     interface.chooses_places = observer.chooses_places;
+    interface.primitive.vertex_inputs = Vec::from_iter(observer.vertex_inputs.take());
+    interface.primitive.streams = Vec::from_iter(observer.streams.take());
     let counts = |def: &&Def| !matches!(def.op, Op::Const(_) | Op::Get(_)) && def.line != UNCOUNTED;
     interface.size = builder.finish().defs.iter().filter(counts).count();
     for global in &program.globals {
@@ -58,7 +66,30 @@ impl<'f> Observer<'f> {
     }
 }
 
+impl<'f> PrimitiveEnvironment<'f> for Observer<'f> {
+    fn input(&self, semantic: Semantic, vertex: Option<U32<'f>>) -> Word<'f> {
+        self.vertex_inputs.borrow_mut().extend(vertex.map(|_| semantic));
+        self.unknown().word()
+    }
+
+    fn load_output(&self, _: Semantic, _: Option<U32<'f>>) -> Word<'f> {
+        self.unknown().word()
+    }
+
+    fn store_output(&self, _: Semantic, _: Option<U32<'f>>, _: U32<'f>) {}
+
+    fn emit_vertex(&self, stream: u32, _: &Outputs<'f>) {
+        self.streams.borrow_mut().insert(stream);
+    }
+
+    fn end_primitive(&self, _: u32) {}
+}
+
 impl<'f> Environment<'f> for Observer<'f> {
+    fn primitive(&self) -> &dyn PrimitiveEnvironment<'f> {
+        self
+    }
+
     fn input(&mut self, index: usize) -> Word<'f> {
         self.inputs_read[index] = true;
         self.unknown().word()
@@ -66,7 +97,7 @@ impl<'f> Environment<'f> for Observer<'f> {
 
     fn input_at(&mut self, index: usize, _: Place<'f>) -> Word<'f> {
         self.chooses_places = true;
-        self.input(index)
+        Environment::input(self, index)
     }
 
     fn built_in(&mut self, built_in: BuiltIn, component: u32) -> Word<'f> {

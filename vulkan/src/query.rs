@@ -20,8 +20,14 @@ impl Create for QueryPool {
     type Info<'a> = vk::QueryPoolCreateInfo<'a>;
 
     fn new(info: &vk::QueryPoolCreateInfo) -> Result<Self> {
-        let counters = if info.query_type == vk::QueryType::TRANSFORM_FEEDBACK_STREAM_EXT { 2 } else { 1 };
-        Ok(Self { set: QuerySet::new(info.query_count, counters), kind: info.query_type })
+        let set = match info.query_type {
+            vk::QueryType::PIPELINE_STATISTICS => {
+                QuerySet::statistics(info.query_count, info.pipeline_statistics.as_raw())
+            }
+            vk::QueryType::TRANSFORM_FEEDBACK_STREAM_EXT => QuerySet::new(info.query_count, 2),
+            _ => QuerySet::new(info.query_count, 1),
+        };
+        Ok(Self { set, kind: info.query_type })
     }
 }
 

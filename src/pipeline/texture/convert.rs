@@ -7,6 +7,7 @@ use super::sample::Sampling;
 use super::{ImageDescriptor, ImageKey, SamplerDescriptor, SamplerKey};
 use crate::format::Format;
 use crate::ir::{Builder, Routine, Sharing, U32, Word};
+use crate::pipeline::FixedStage;
 use crate::shader::{Binding, Dimension, ImageType, Lod, Lookup, ScalarType, Texel};
 
 /// What such a routine is specialised on.
@@ -37,9 +38,10 @@ pub struct RowArgs {
     pub step: f32,
 }
 
-impl Conversion {
-    /// A routine that takes [`RowArgs`].
-    pub fn routine(self, lanes: u32) -> Routine {
+impl FixedStage for Conversion {
+    type Args = RowArgs;
+
+    fn routine(&self, lanes: u32) -> Routine {
         Builder::build("convert", lanes, |f| {
             let (width, bytes) = (f.args().field::<u32>(offset_of!(RowArgs, width)), self.target.bytes());
             let row = f.args().pointer(offset_of!(RowArgs, target)).memory(Sharing::Shared).limited(width * bytes);
@@ -49,7 +51,9 @@ impl Conversion {
             });
         })
     }
+}
 
+impl Conversion {
     fn texel<'f>(self, f: &'f Builder, x: U32<'f>) -> Vec<U32<'f>> {
         let args = f.args();
         let [left, y, z] = [0, 4, 8].map(|at| args.field::<f32>(offset_of!(RowArgs, start) + at));

@@ -4,6 +4,7 @@ use super::Lowering;
 use super::array::Array;
 use super::buffer::BufferPlace;
 use super::image::{Handle, TexelPlace};
+use super::primitive::PrimitivePlace;
 use super::value::{Data, Scalar, Value, conform, constant_bits, data};
 use crate::ir::{Bool, Builder, U32, Var, Word};
 use crate::shader::error::{Error, Result, invalid};
@@ -40,6 +41,7 @@ pub enum Storage<'a, 'f> {
     Values(Rc<[Scalar<'a, 'f>]>),
     Registers(Rc<[Register<'f>]>),
     Array(Array<'f>),
+    Primitive(PrimitivePlace<'a, 'f>),
     Handles {
         resource: usize,
     },
@@ -82,7 +84,7 @@ impl<'f> Index<'f> {
     }
 
     /// Each number that it may be, lowest first, with the condition for that.
-    fn choices(&self, f: &'f Builder) -> Vec<(usize, Bool<'f>)> {
+    pub fn choices(&self, f: &'f Builder) -> Vec<(usize, Bool<'f>)> {
         let mut choices = vec![(self.first as usize, f.constant(true))];
         for term in &self.terms {
             let expand = |(first, holds): (usize, Bool<'f>)| {
@@ -140,6 +142,9 @@ impl<'a, 'f> Lowering<'a, 'f> {
             _ => return Err(no_such_part()),
         };
         let target = match target {
+            Target::Flat(Storage::Primitive(place), start) if place.vertices_to_choose().is_some() => {
+                Target::Flat(Storage::Primitive(place.of_vertex(index)), start)
+            }
             Target::Flat(storage, Index { first, mut terms }) => {
                 if index.as_constant().is_none() && ty.scalars > child.scalars {
                     terms.push(Term { index, stride: child.scalars, count: ty.scalars / child.scalars });
@@ -213,13 +218,14 @@ impl<'a, 'f> Lowering<'a, 'f> {
                 let first = index.scaled(f, 1);
                 (0..).zip(kinds).map(|(at, kind)| array.get(first + at, kind)).collect()
             }
+            Storage::Primitive(place) => return self.load_primitive(*place, index, ty),
             Storage::Unset | Storage::Handles { .. } => return Err(misused()),
         };
         Ok(data(ty, words))
     }
 
     /// Reads each place that the index may lead to, and picks one. An index out of range picks the first.
-    fn select(
+    pub fn select(
         &mut self,
         ty: &'a Type,
         index: &Index<'f>,
@@ -249,6 +255,7 @@ impl<'a, 'f> Lowering<'a, 'f> {
                 let first = index.scaled(self.f, 1);
                 (0..).zip(words).for_each(|(at, &word)| array.set(first + at, word));
             }
+            Target::Flat(Storage::Primitive(place), index) => self.store_primitive(*place, index, words)?,
             Target::Buffer(place) => self.store_buffer(place, pointer.ty, words)?,
             _ => return Err(misused()),
         }

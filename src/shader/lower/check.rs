@@ -62,7 +62,7 @@ impl<'f> Lowering<'_, 'f> {
                 (condition & !self.environment.helpers() & !self.discarded.get(), y << 16 | x)
             }
             Stage::Vertex => (condition, self.environment.built_in(BuiltIn::VertexIndex, 0).typed()),
-            Stage::Compute => return,
+            _ => return,
         };
         let slots =
             f.constant(log.slots.as_ptr() as i64).memory(Sharing::Shared).limited(size_of_val(&*log.slots) as u32);

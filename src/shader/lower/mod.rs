@@ -14,6 +14,7 @@ mod derivative;
 mod elements;
 mod heat;
 mod image;
+mod primitive;
 mod subgroup;
 mod value;
 mod variable;
@@ -112,6 +113,9 @@ impl<'a, 'f> Lowering<'a, 'f> {
             FunctionCall => self.call(instruction),
             MemoryBarrier => self.memory_barrier(instruction.arg(0)?, instruction.arg(1)?),
             ControlBarrier => self.barrier(instruction),
+            EmitVertex | EmitStreamVertex | EndPrimitive | EndStreamPrimitive => self.emit(instruction),
+            // The stage runs whole invocations in turn.
+            BeginInvocationInterlockEXT | EndInvocationInterlockEXT => Ok(()),
             DemoteToHelperInvocation => {
                 self.demote();
                 Ok(())

@@ -46,6 +46,15 @@ pub fn from_stage(word: Word, kind: Kind) -> Word {
     operations::narrowed(word.with_type(kind.ir()), kind)
 }
 
+/// The same for a scalar of one word or two.
+pub fn from_stage_words<'f>(words: &[Word<'f>], kind: Kind) -> Word<'f> {
+    if let [word] = words {
+        return from_stage(*word, kind);
+    }
+    let halves: Vec<_> = words.iter().map(|word| Unsigned::of(word.with_type(ir::Type::I32))).collect();
+    from_stage(math::regroup_bits(&halves, 64)[0].word(), kind)
+}
+
 /// The 32-bit words that a scalar is for the stage.
 pub fn to_stage(scalar: Word, kind: Kind) -> Vec<Word> {
     match Signed::new(scalar, kind.bits()) {
@@ -174,11 +183,9 @@ impl<'a, 'f> Lowering<'a, 'f> {
         self.spend(parts.len())?;
         let resolve = |part: &Scalar<'a, 'f>| match *part {
             Scalar::Word(word) => Ok(word),
-            Scalar::Input(&[slot], kind) => Ok(from_stage(self.slot_word(slot, place)?, kind)),
             Scalar::Input(slots, kind) => {
-                let half = |&slot| Ok(Unsigned::of(self.slot_word(slot, place)?.with_type(ir::Type::I32)));
-                let halves = slots.iter().map(half).collect::<Result<Vec<_>>>()?;
-                Ok(from_stage(math::regroup_bits(&halves, 64)[0].word(), kind))
+                let words = slots.iter().map(|&slot| self.slot_word(slot, place)).collect::<Result<Vec<_>>>()?;
+                Ok(from_stage_words(&words, kind))
             }
         };
         parts.iter().map(resolve).collect()

@@ -3,6 +3,7 @@
 use super::Lowering;
 use super::access::{Pointer, Register, Storage, Target};
 use super::array::Array;
+use super::primitive::PrimitivePlace;
 use super::value::{Value, conform, constant_bits, data, inputs, to_stage};
 use crate::ir::Word;
 use crate::shader::error::{Result, invalid};
@@ -30,6 +31,7 @@ impl<'a, 'f> Lowering<'a, 'f> {
                 }
                 Home::Input(ref slots) => Storage::Values(inputs(ty, slots)?),
                 Home::Output(_) => self.registers(self.zeros(ty)?),
+                Home::Primitive(ref variable) => Storage::Primitive(PrimitivePlace::new(variable, ty)?),
                 // Its initializer can only be zeros, which it has.
                 Home::Workgroup { offset, bytes } => {
                     let target = Target::Buffer(self.workgroup_place(offset, bytes, self.f.constant(0)));
@@ -39,9 +41,14 @@ impl<'a, 'f> Lowering<'a, 'f> {
                 Home::Handles { resource } => Storage::Handles { resource },
             };
             let pointer = Pointer::to(ty, storage);
-            if let (Home::Output(_), Some(initializer)) = (home, self.unless_null(*initializer)) {
+            if let (Home::Output(_) | Home::Primitive(_), Some(initializer)) = (home, self.unless_null(*initializer)) {
                 let words = self.words(initializer)?;
-                self.store(&pointer, &words)?;
+                match home {
+                    Home::Primitive(variable) if variable.is_output => {
+                        self.once_for_patch(|this| this.store(&pointer, &words))?
+                    }
+                    _ => self.store(&pointer, &words)?,
+                }
             }
             self.name(*id, Value::Pointer(pointer));
         }
@@ -127,6 +134,11 @@ impl<'a, 'f> Lowering<'a, 'f> {
 
     /// A built-in counts as written if some instruction stores to it.
     pub fn outputs(&self) -> Result<Outputs<'f>> {
+        self.outputs_that(|is_written| is_written)
+    }
+
+    /// With the built-ins that `keeps` accepts, given whether something has stored to them so far.
+    pub fn outputs_that(&self, keeps: fn(bool) -> bool) -> Result<Outputs<'f>> {
         let (mut varyings, mut built_ins) = (Vec::new(), Vec::<(_, Vec<_>, bool)>::new());
         for global in &self.program.globals {
             let Home::Output(slots) = &global.home else { continue };
@@ -147,7 +159,8 @@ impl<'a, 'f> Lowering<'a, 'f> {
             }
         }
         varyings.sort_by_key(|(varying, _)| varying.order());
-        let written = built_ins.into_iter().filter_map(|(name, words, written)| written.then_some((name, words)));
+        let written =
+            built_ins.into_iter().filter_map(|(name, words, written)| keeps(written).then_some((name, words)));
         Ok(Outputs {
             values: varyings.into_iter().map(|(_, word)| word).collect(),
             built_ins: written.collect(),

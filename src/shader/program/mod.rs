@@ -6,6 +6,7 @@ mod fusion;
 mod inlining;
 mod modes;
 mod powers;
+mod stage_io;
 mod structure;
 mod usage;
 mod varyings;
@@ -13,13 +14,14 @@ mod varyings;
 pub use function::{Effects, Function};
 pub use fusion::Fusion;
 pub use inlining::MOST_ARGUMENT_SCALARS;
+pub use stage_io::PrimitiveVariable;
 pub use structure::{Case, Node};
 pub use usage::Usage;
 pub use varyings::Slot;
 
 use super::error::{Error, Result, invalid, unsupported};
 use super::spirv::{FloatControls, Form, Id, Instruction, Layout, Matrices, Module, Type};
-use super::{BuiltIn, FaultLog, Interface, Resource, ResourceKind, Sampling, Stage, Varying, limits};
+use super::{FaultLog, Interface, Resource, ResourceKind, Stage, Varying, limits};
 use crate::ir::Sharing;
 use function::Functions;
 use rspirv::spirv::{Capability, ExecutionModel, Op, StorageClass};
@@ -63,6 +65,7 @@ pub enum Home {
     Private,
     Input(Vec<Slot>),
     Output(Vec<Slot>),
+    Primitive(PrimitiveVariable),
     Workgroup { offset: u32, bytes: u32 },
     Buffer { resource: usize, sharing: Sharing },
     Handles { resource: usize },
@@ -72,6 +75,9 @@ impl Program {
     pub fn new(module: Module, name: &str, stage: Stage) -> Result<Self> {
         let model = match stage {
             Stage::Vertex => ExecutionModel::Vertex,
+            Stage::TessellationControl => ExecutionModel::TessellationControl,
+            Stage::TessellationEvaluation => ExecutionModel::TessellationEvaluation,
+            Stage::Geometry => ExecutionModel::Geometry,
             Stage::Fragment => ExecutionModel::Fragment,
             Stage::Compute => ExecutionModel::GLCompute,
         };
@@ -88,7 +94,7 @@ impl Program {
             derivatives: effects.derivatives && stage == Stage::Fragment,
             discards: effects.discards,
             side_effects: effects.writes_memory,
-            barriers: effects.barriers && stage == Stage::Compute,
+            barriers: effects.barriers && matches!(stage, Stage::Compute | Stage::TessellationControl),
             subgroups: effects.subgroups,
             loops: effects.loops,
             ..Interface::default()
@@ -154,9 +160,7 @@ impl Program {
             let home = match class {
                 StorageClass::Private => Home::Private,
                 StorageClass::Input | StorageClass::Output => {
-                    interface_scalars += ty.scalars as usize;
-                    limits::INTERFACE_SCALARS.check(interface_scalars)?;
-                    self.place_varyings(id, &ty, class)?
+                    self.place_varyings(id, &ty, class, &mut interface_scalars)?
                 }
                 StorageClass::Workgroup if self.stage == Stage::Compute => self.place_in_workgroup(&ty)?,
                 _ => self.place_resource(id, &ty, class)?,
@@ -179,30 +183,6 @@ impl Program {
         *taken = offset.saturating_add(bytes).max(*taken);
         limits::WORKGROUP_BYTES.check(*taken as usize)?;
         Ok(Home::Workgroup { offset, bytes })
-    }
-
-    fn place_varyings(&mut self, id: Id, ty: &Type, class: StorageClass) -> Result<Home> {
-        let (slots, is_input) = (varyings::slots(ty, self.module.decorations(id))?, class == StorageClass::Input);
-        let interface = &mut self.interface;
-        for slot in &slots {
-            if !belongs(*slot, self.stage, is_input) {
-                return Err(invalid(format!("a {:?} shader has no {class:?} {slot:?}", self.stage)));
-            }
-            match *slot {
-                Slot::Varying(varying) if is_input => {
-                    interface.per_sample |= self.stage == Stage::Fragment && varying.sampling == Sampling::Sample;
-                    interface.inputs.push(varying);
-                }
-                Slot::Varying(varying) => interface.outputs.push(varying),
-                Slot::BuiltIn(BuiltIn::SampleId | BuiltIn::SamplePosition, ..) => interface.per_sample = true,
-                Slot::Derived(name, _) => {
-                    interface.subgroups |=
-                        !matches!(name, rspirv::spirv::BuiltIn::HelperInvocation | rspirv::spirv::BuiltIn::DeviceIndex)
-                }
-                _ => {}
-            }
-        }
-        Ok(if is_input { Home::Input(slots) } else { Home::Output(slots) })
     }
 
     fn place_resource(&mut self, id: Id, ty: &Type, class: StorageClass) -> Result<Home> {
@@ -234,41 +214,4 @@ impl Program {
         self.interface.side_effects |= changes;
         Ok(Home::Buffer { resource, sharing })
     }
-}
-
-/// Whether a stage has such an input or output.
-fn belongs(slot: Slot, stage: Stage, is_input: bool) -> bool {
-    use BuiltIn::*;
-    use rspirv::spirv::BuiltIn::{HelperInvocation, NumSubgroups, SubgroupId};
-    let built_in = match slot {
-        Slot::Varying(_) => return stage != Stage::Compute,
-        Slot::Derived(HelperInvocation, _) => return is_input && stage == Stage::Fragment,
-        Slot::Derived(NumSubgroups | SubgroupId, _) => return is_input && stage == Stage::Compute,
-        Slot::Derived(..) => return is_input,
-        Slot::BuiltIn(built_in, ..) => built_in,
-    };
-    let allowed: &[_] = match (stage, is_input) {
-        (Stage::Vertex, true) => &[VertexIndex, InstanceIndex, BaseVertex, BaseInstance, DrawIndex, ViewIndex],
-        (Stage::Vertex, false) => &[Position, PointSize, ClipDistance, CullDistance, Layer, ViewportIndex],
-        (Stage::Fragment, true) => &[
-            FragCoord,
-            PointCoord,
-            FrontFacing,
-            SampleId,
-            SamplePosition,
-            SampleMask,
-            PrimitiveId,
-            Layer,
-            ViewportIndex,
-            ViewIndex,
-            ClipDistance,
-            CullDistance,
-        ],
-        (Stage::Fragment, false) => &[FragDepth, SampleMask],
-        (Stage::Compute, true) => {
-            &[NumWorkgroups, WorkgroupId, LocalInvocationId, GlobalInvocationId, LocalInvocationIndex]
-        }
-        (Stage::Compute, false) => &[],
-    };
-    allowed.contains(&built_in)
 }

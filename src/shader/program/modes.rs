@@ -2,7 +2,7 @@
 
 use crate::shader::error::{Result, invalid, unsupported};
 use crate::shader::spirv::{FloatControls, Id, Module};
-use crate::shader::{Interface, Stage, limits};
+use crate::shader::{Domain, Interface, PrimitiveKind, Spacing, Stage, limits};
 use rspirv::spirv::{ExecutionMode, Op};
 
 /// Fills in `interface`, and gives what holds for all of the entry point's arithmetic.
@@ -19,6 +19,31 @@ pub fn read(module: &Module, entry: Id, stage: Stage, interface: &mut Interface)
             (LocalSizeId, &[x, y, z]) => {
                 interface.workgroup_size = [module.number(x)?, module.number(y)?, module.number(z)?];
             }
+            (PixelInterlockOrderedEXT | PixelInterlockUnorderedEXT, _) => interface.interlock = true,
+            (SampleInterlockOrderedEXT | SampleInterlockUnorderedEXT, _) => interface.interlock = true,
+            (OutputVertices, &[count]) => {
+                let is_geometry = stage == Stage::Geometry;
+                if is_geometry { limits::GEOMETRY_VERTICES } else { limits::PATCH_VERTICES }.check(count as usize)?;
+                interface.primitive.output_vertices = (is_geometry || count > 0).then_some(count);
+            }
+            (Invocations, &[count]) => {
+                limits::GEOMETRY_INVOCATIONS.check(count as usize)?;
+                interface.primitive.invocations = Some(count.max(1));
+            }
+            (OutputPoints, _) => interface.primitive.emits = Some(PrimitiveKind::Point),
+            (OutputLineStrip, _) => interface.primitive.emits = Some(PrimitiveKind::Line),
+            (OutputTriangleStrip, _) => interface.primitive.emits = Some(PrimitiveKind::Triangle),
+            (Isolines, _) => interface.primitive.domain = Some(Domain::Isolines),
+            (Triangles, _) => interface.primitive.domain = Some(Domain::Triangles),
+            (Quads, _) => interface.primitive.domain = Some(Domain::Quads),
+            (SpacingEqual, _) => interface.primitive.spacing = Some(Spacing::Equal),
+            (SpacingFractionalEven, _) => interface.primitive.spacing = Some(Spacing::FractionalEven),
+            (SpacingFractionalOdd, _) => interface.primitive.spacing = Some(Spacing::FractionalOdd),
+            (VertexOrderCw, _) => interface.primitive.clockwise = Some(true),
+            (VertexOrderCcw, _) => interface.primitive.clockwise = Some(false),
+            (PointMode, _) => interface.primitive.point_mode = true,
+            // The draw's topology says what a geometry shader takes.
+            (InputPoints | InputLines | InputLinesAdjacency | InputTrianglesAdjacency, _) => {}
             (SignedZeroInfNanPreserve, _) => floats.preserves_specials = true,
             (FPFastMathDefault, &[_, allowed]) => {
                 floats = floats.with(FloatControls::from_fast_math_mode(module.number(allowed)?));
@@ -27,7 +52,7 @@ pub fn read(module: &Module, entry: Id, stage: Stage, interface: &mut Interface)
             (OriginUpperLeft | RoundingModeRTE, _) | (DenormPreserve, [16 | 64]) => {}
             (SubgroupUniformControlFlowKHR | MaximallyReconvergesKHR | QuadDerivativesKHR, _) => {}
             // What the outputs and their decorations say too, and promises about them.
-            (Xfb | DepthReplacing | DepthGreater | DepthLess | DepthUnchanged, _) => {}
+            (Xfb | StencilRefReplacingEXT | DepthReplacing | DepthGreater | DepthLess | DepthUnchanged, _) => {}
             (other, []) => return Err(unsupported(format!("the execution mode {other:?}"))),
             (other, operands) => return Err(unsupported(format!("the execution mode {other:?} {operands:?}"))),
         }

@@ -2,7 +2,7 @@
 
 use crate::shader::error::{Result, invalid, unsupported};
 use crate::shader::spirv::{Decorations, Form, Kind, Sequence, Type};
-use crate::shader::{BuiltIn, Capture, Interpolation, Sampling, Varying, limits};
+use crate::shader::{BuiltIn, Capture, Interpolation, Sampling, Semantic, Varying, limits};
 use rspirv::spirv::BuiltIn as Spirv;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -12,6 +12,16 @@ pub enum Slot {
     BuiltIn(BuiltIn, u32, Option<Capture>),
     /// One component of what the lowering works out itself.
     Derived(Spirv, u32),
+}
+
+impl Slot {
+    pub fn semantic(&self) -> Option<Semantic> {
+        match *self {
+            Self::Varying(varying) => Some(varying.semantic()),
+            Self::BuiltIn(name, component, _) => Some(Semantic::BuiltIn(name, component)),
+            Self::Derived(..) => None,
+        }
+    }
 }
 
 pub fn slots(ty: &Type, decorations: Decorations) -> Result<Vec<Slot>> {
@@ -35,6 +45,7 @@ impl Layout {
             sample: own.sample | outer.sample,
             xfb_buffer: own.xfb_buffer.or(outer.xfb_buffer),
             xfb_stride: own.xfb_stride.or(outer.xfb_stride),
+            stream: own.stream.or(outer.stream),
             ..own
         };
         self.location = own.location.or(self.location);
@@ -47,7 +58,7 @@ impl Layout {
             for (at, slot) in (0..).zip(&mut self.slots[first..]) {
                 if let Slot::Varying(Varying { capture, .. }) | Slot::BuiltIn(_, _, capture) = slot {
                     let (stride, offset) = (decorations.xfb_stride.unwrap_or(0), start.saturating_add(4 * at));
-                    *capture = Some(Capture { buffer, stride, offset });
+                    *capture = Some(Capture { stream: decorations.stream.unwrap_or(0), buffer, stride, offset });
                 }
             }
         }
@@ -109,13 +120,15 @@ impl Layout {
                 }
             };
         }
-        let distances = ty.scalars.min(8);
+        let distances = ty.scalars.min(crate::limits::CLIP_DISTANCES);
         let (built_in, kind, scalars) = known! {
             Position: Float 4, PointSize: Float 1, ClipDistance: Float distances, CullDistance: Float distances,
             VertexIndex: Unsigned 1, InstanceIndex: Unsigned 1, BaseVertex: Unsigned 1, BaseInstance: Unsigned 1,
             DrawIndex: Unsigned 1, ViewIndex: Unsigned 1, Layer: Unsigned 1, ViewportIndex: Unsigned 1,
             PrimitiveId: Unsigned 1, FragCoord: Float 4, PointCoord: Float 2, FrontFacing: Bool 1,
             SampleId: Unsigned 1, SamplePosition: Float 2, SampleMask: Unsigned 1, FragDepth: Float 1,
+            FragStencilRefEXT: Unsigned 1, InvocationId: Unsigned 1, PatchVertices: Unsigned 1, TessCoord: Float 3,
+            TessLevelOuter: Float 4, TessLevelInner: Float 2,
             NumWorkgroups: Unsigned 3, WorkgroupId: Unsigned 3, LocalInvocationId: Unsigned 3,
             GlobalInvocationId: Unsigned 3, LocalInvocationIndex: Unsigned 1;
             HelperInvocation: Bool 1, DeviceIndex: Unsigned 1, SubgroupSize: Unsigned 1, NumSubgroups: Unsigned 1,

@@ -18,6 +18,8 @@ pub struct Decorations {
     pub matrix_stride: u32,
     pub xfb_buffer: Option<u32>,
     pub xfb_stride: Option<u32>,
+    pub stream: Option<u32>,
+    pub patch: bool,
     pub row_major: bool,
     pub buffer_block: bool,
     pub flat: bool,
@@ -79,7 +81,8 @@ impl Decorations {
             Decoration::MatrixStride => self.matrix_stride = number()?,
             Decoration::XfbBuffer => self.xfb_buffer = Some(number()?),
             Decoration::XfbStride => self.xfb_stride = Some(number()?),
-            Decoration::Stream if number()? == 0 => {}
+            Decoration::Stream => self.stream = Some(number()?),
+            Decoration::Patch => self.patch = true,
             Decoration::RowMajor => self.row_major = true,
             Decoration::BufferBlock => self.buffer_block = true,
             Decoration::Flat => self.flat = true,

@@ -84,8 +84,8 @@ features! {
         full_draw_index_uint32: true,
         image_cube_array: true,
         independent_blend: true,
-        geometry_shader: false,
-        tessellation_shader: false,
+        geometry_shader: true,
+        tessellation_shader: true,
         sample_rate_shading: true,
         dual_src_blend: true,
         logic_op: true,
@@ -104,10 +104,10 @@ features! {
         texture_compression_astc_ldr: true,
         texture_compression_bc: true,
         occlusion_query_precise: true,
-        pipeline_statistics_query: false,
+        pipeline_statistics_query: true,
         vertex_pipeline_stores_and_atomics: true,
         fragment_stores_and_atomics: true,
-        shader_tessellation_and_geometry_point_size: false,
+        shader_tessellation_and_geometry_point_size: true,
         shader_image_gather_extended: true,
         shader_storage_image_extended_formats: true,
         shader_storage_image_multisample: true,
@@ -146,8 +146,8 @@ features! {
         }
         PhysicalDeviceMultiviewFeatures {
             multiview: true,
-            multiview_geometry_shader: false,
-            multiview_tessellation_shader: false,
+            multiview_geometry_shader: true,
+            multiview_tessellation_shader: true,
         }
         PhysicalDeviceProtectedMemoryFeatures { protected_memory: false }
         PhysicalDeviceSamplerYcbcrConversionFeatures { sampler_ycbcr_conversion: true }
@@ -164,7 +164,7 @@ features! {
         descriptor_indexing: true,
         sampler_filter_minmax: true,
         shader_output_viewport_index: false,
-        shader_output_layer: false,
+        shader_output_layer: true,
         subgroup_broadcast_dynamic_id: true,
     } => {
         PhysicalDevice8BitStorageFeatures {
@@ -330,12 +330,26 @@ features! {
     }
     PhysicalDeviceTransformFeedbackFeaturesEXT {
         transform_feedback: true,
-        geometry_streams: false,
+        geometry_streams: true,
     }
     PhysicalDevice4444FormatsFeaturesEXT { format_a4r4g4b4: true, format_a4b4g4r4: true }
     PhysicalDeviceBorderColorSwizzleFeaturesEXT { border_color_swizzle: true, border_color_swizzle_from_image: true }
     PhysicalDeviceImage2DViewOf3DFeaturesEXT { image2_d_view_of3_d: true, sampler2_d_view_of3_d: true }
     PhysicalDeviceNonSeamlessCubeMapFeaturesEXT { non_seamless_cube_map: true }
+    PhysicalDeviceFragmentShaderInterlockFeaturesEXT {
+        fragment_shader_sample_interlock: true,
+        fragment_shader_pixel_interlock: true,
+        fragment_shader_shading_rate_interlock: false,
+    }
+    PhysicalDevicePrimitivesGeneratedQueryFeaturesEXT {
+        primitives_generated_query: true,
+        primitives_generated_query_with_rasterizer_discard: true,
+        primitives_generated_query_with_non_zero_streams: true,
+    }
+    PhysicalDevicePrimitiveTopologyListRestartFeaturesEXT {
+        primitive_topology_list_restart: true,
+        primitive_topology_patch_list_restart: true,
+    }
     PhysicalDeviceTexelBufferAlignmentFeaturesEXT { texel_buffer_alignment: true }
     PhysicalDeviceYcbcr2Plane444FormatsFeaturesEXT { ycbcr2plane444_formats: true }
     PhysicalDeviceYcbcrImageArraysFeaturesEXT { ycbcr_image_arrays: true }

@@ -5,8 +5,8 @@
 
 use std::ffi::{c_char, c_void};
 
+use nagapipe::internal::limits;
 use nagapipe::internal::shader::SUBGROUP_SIZE;
-use nagapipe::internal::{device, limits};
 
 use super::PhysicalDevice;
 use crate::ffi;
@@ -17,7 +17,7 @@ const NAME: &str = "nagapipe";
 /// nagapipe has no registered vendor, and this belongs to nobody else.
 pub const VENDOR_ID: u32 = 0;
 pub const UUID: [u8; vk::UUID_SIZE] = *b"nagapipe\0\0\0\0\0\0\0\0";
-pub const SAMPLE_COUNTS: vk::SampleCountFlags = vk::SampleCountFlags::from_raw(1 | 4);
+pub const SAMPLE_COUNTS: vk::SampleCountFlags = vk::SampleCountFlags::from_raw(2 * limits::SAMPLES - 1);
 
 fn driver_version() -> u32 {
     let number = |text: &str| text.parse().unwrap_or(0);
@@ -220,13 +220,15 @@ properties! {
         robust_uniform_buffer_access_size_alignment: 4,
     }
     PhysicalDeviceTransformFeedbackPropertiesEXT {
-        max_transform_feedback_streams: 1,
-        max_transform_feedback_buffers: device::MAX_CAPTURE_BUFFERS as u32,
+        max_transform_feedback_streams: limits::VERTEX_STREAMS,
+        max_transform_feedback_buffers: limits::CAPTURE_BUFFERS as u32,
         max_transform_feedback_buffer_size: limits::BUFFER_BINDING_BYTES.into(),
         max_transform_feedback_stream_data_size: 16 * limits::VARYINGS,
         max_transform_feedback_buffer_data_size: 16 * limits::VARYINGS,
         max_transform_feedback_buffer_data_stride: 2048,
         transform_feedback_queries: vk::TRUE,
+        transform_feedback_streams_lines_triangles: vk::TRUE,
+        transform_feedback_rasterization_stream_select: vk::TRUE,
         transform_feedback_draw: vk::TRUE,
     }
     PhysicalDeviceVertexAttributeDivisorPropertiesEXT { max_vertex_attrib_divisor: u32::MAX }

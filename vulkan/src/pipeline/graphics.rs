@@ -1,9 +1,12 @@
 //! Graphics pipelines. Vulkan lets a pointer dangle where its state does not apply, so each is read only where it does.
 
+use std::sync::Arc;
+
 use ash::vk::{self, DynamicState as Dynamic};
-use nagapipe::internal::device::{self, DepthBias, Set};
+use nagapipe::internal::device::{self, DepthBias, Set, StageShader};
 use nagapipe::internal::format::{Format, Numeric};
 use nagapipe::internal::pipeline::state::*;
+use nagapipe::internal::shader::Stage;
 
 use super::{Description, Pipeline, refusal, source};
 use crate::convert;
@@ -16,7 +19,6 @@ pub struct Graphics {
     pub state: Vec<Set>,
     /// Whether the depth bias applies.
     pub biased: bool,
-    pub discards: bool,
     pub samples: u32,
 }
 
@@ -70,7 +72,7 @@ impl Description for vk::GraphicsPipelineCreateInfo<'_> {
         let logic = (blend.logic_op_enable != vk::FALSE).then_some(LogicOp(blend.logic_op.as_raw() as u8));
         let state = RenderState {
             attributes: attributes(&read_if(true, self.p_vertex_input_state))?,
-            primitive: primitive(ffi::required(self.p_input_assembly_state), raster),
+            primitive: primitive(ffi::required(self.p_input_assembly_state), raster, self.p_tessellation_state),
             multisample: multisample(&read_if(draws, self.p_multisample_state), &targets),
             depth_stencil: depth_stencil(&tests, &targets),
             targets: std::array::from_fn(|index| {
@@ -82,17 +84,12 @@ impl Description for vk::GraphicsPipelineCreateInfo<'_> {
             }),
         };
 
-        let (mut vertex, mut fragment) = (None, None);
-        for stage in ffi::slice(self.p_stages, self.stage_count) {
-            match stage.stage {
-                vk::ShaderStageFlags::VERTEX => vertex = Some(source(stage, "vertex")?),
-                vk::ShaderStageFlags::FRAGMENT => fragment = Some(source(stage, "fragment")?),
-                other => return Err(refusal(device::Error::Compile(format!("there is no {other:?} stage")))),
-            }
-        }
-        let vertex = vertex.ok_or_else(|| refusal(device::Error::Compile("a vertex shader is needed".into())))?;
+        let stages = ffi::slice(self.p_stages, self.stage_count).iter();
+        let stages = stages.filter(|stage| draws || stage.stage != vk::ShaderStageFlags::FRAGMENT);
+        let shaders: Vec<_> = stages.map(|stage| shader(device, stage)).collect::<Result<_>>()?;
         let samples = state.multisample.samples;
-        let pipeline = device.render_pipeline(&vertex, fragment.filter(|_| draws).as_ref(), state).map_err(refusal)?;
+        let program = device::RenderProgram::new(shaders).map_err(refusal)?;
+        let pipeline = device.render_pipeline(&program, &state).map_err(refusal)?;
 
         let dynamic = read_if(true, self.p_dynamic_state);
         let fixed = |state| !ffi::slice(dynamic.p_dynamic_states, dynamic.dynamic_state_count).contains(&state);
@@ -107,8 +104,11 @@ impl Description for vk::GraphicsPipelineCreateInfo<'_> {
             clamp: raster.depth_bias_clamp,
         };
         let values = [
-            (Dynamic::VIEWPORT, Set::Viewport(convert::viewport(&read_if(fixed(Dynamic::VIEWPORT), view.p_viewports)))),
-            (Dynamic::SCISSOR, Set::Scissor(convert::rect(&read_if(fixed(Dynamic::SCISSOR), view.p_scissors)))),
+            (
+                Dynamic::VIEWPORT,
+                Set::Viewport(0, convert::viewport(&read_if(fixed(Dynamic::VIEWPORT), view.p_viewports))),
+            ),
+            (Dynamic::SCISSOR, Set::Scissor(0, convert::rect(&read_if(fixed(Dynamic::SCISSOR), view.p_scissors)))),
             (Dynamic::LINE_WIDTH, Set::LineWidth(raster.line_width)),
             (Dynamic::DEPTH_BIAS, Set::DepthBias(bias)),
             (Dynamic::BLEND_CONSTANTS, Set::BlendConstant(blend.blend_constants)),
@@ -119,8 +119,20 @@ impl Description for vk::GraphicsPipelineCreateInfo<'_> {
         let values = values.into_iter().filter_map(|(state, set)| fixed(state).then_some(set));
         let state = values.chain([Set::Pipeline(pipeline)]).collect();
         let biased = raster.depth_bias_enable != vk::FALSE;
-        Ok(Pipeline::Graphics(Graphics { state, biased, discards: !draws, samples }.into()))
+        Ok(Pipeline::Graphics(Graphics { state, biased, samples }.into()))
     }
+}
+
+fn shader(device: &device::Device, info: &vk::PipelineShaderStageCreateInfo) -> Result<Arc<StageShader>> {
+    let (stage, name) = match info.stage {
+        vk::ShaderStageFlags::VERTEX => (Stage::Vertex, "vertex"),
+        vk::ShaderStageFlags::TESSELLATION_CONTROL => (Stage::TessellationControl, "tessellation control"),
+        vk::ShaderStageFlags::TESSELLATION_EVALUATION => (Stage::TessellationEvaluation, "tessellation evaluation"),
+        vk::ShaderStageFlags::GEOMETRY => (Stage::Geometry, "geometry"),
+        vk::ShaderStageFlags::FRAGMENT => (Stage::Fragment, "fragment"),
+        other => return Err(refusal(device::Error::Compile(format!("there is no {other:?} stage")))),
+    };
+    device.shader(&source(info, name)?, stage).map_err(refusal)
 }
 
 fn attributes(input: &vk::PipelineVertexInputStateCreateInfo) -> Result<Vec<VertexAttribute>> {
@@ -142,11 +154,21 @@ fn attributes(input: &vk::PipelineVertexInputStateCreateInfo) -> Result<Vec<Vert
 fn primitive(
     assembly: &vk::PipelineInputAssemblyStateCreateInfo,
     raster: &vk::PipelineRasterizationStateCreateInfo,
+    tessellation: *const vk::PipelineTessellationStateCreateInfo,
 ) -> PrimitiveState {
     let clamp_depth = raster.depth_clamp_enable != vk::FALSE;
     let clip = ffi::chained::<vk::PipelineRasterizationDepthClipStateCreateInfoEXT>(raster.p_next);
     let provoking = ffi::chained::<vk::PipelineRasterizationProvokingVertexStateCreateInfoEXT>(raster.p_next);
-    let (topology, adjacency) = convert::topology_and_adjacency(assembly.topology);
+    let has_patches = assembly.topology == vk::PrimitiveTopology::PATCH_LIST;
+    let tessellation = read_if(has_patches, tessellation);
+    let origin = ffi::chained::<vk::PipelineTessellationDomainOriginStateCreateInfo>(tessellation.p_next);
+    let stream = ffi::chained::<vk::PipelineRasterizationStateStreamCreateInfoEXT>(raster.p_next);
+    let line =
+        ffi::chained::<vk::PipelineRasterizationLineStateCreateInfoKHR>(raster.p_next).copied().unwrap_or_default();
+    let (topology, adjacency) = match has_patches {
+        true => (Topology::Patches(tessellation.patch_control_points), false),
+        false => convert::topology_and_adjacency(assembly.topology),
+    };
     PrimitiveState {
         topology,
         adjacency,
@@ -160,6 +182,18 @@ fn primitive(
         polygon_mode: convert::polygon_mode(raster.polygon_mode),
         unclipped_depth: clip.map_or(clamp_depth, |clip| clip.depth_clip_enable == vk::FALSE),
         clamp_depth,
+        line: LineState {
+            mode: match line.line_rasterization_mode {
+                vk::LineRasterizationModeKHR::RECTANGULAR => LineMode::Rectangular,
+                vk::LineRasterizationModeKHR::BRESENHAM => LineMode::Bresenham,
+                vk::LineRasterizationModeKHR::RECTANGULAR_SMOOTH => LineMode::Smooth,
+                _ => LineMode::Default,
+            },
+            stippled: false,
+        },
+        lower_left_domain: origin.is_some_and(|it| it.domain_origin == vk::TessellationDomainOrigin::LOWER_LEFT),
+        stream: stream.map_or(0, |it| it.rasterization_stream),
+        negative_depth: false,
         discard: raster.rasterizer_discard_enable != vk::FALSE,
     }
 }
@@ -168,6 +202,7 @@ fn multisample(state: &vk::PipelineMultisampleStateCreateInfo, targets: &Targets
     let samples = state.rasterization_samples.as_raw().max(targets.samples);
     MultisampleState {
         samples,
+        locations: None,
         mask: ffi::optional(state.p_sample_mask).unwrap_or(&u32::MAX) & ((1 << samples) - 1),
         alpha_to_coverage: state.alpha_to_coverage_enable != vk::FALSE,
         alpha_to_one: state.alpha_to_one_enable != vk::FALSE,
@@ -188,6 +223,7 @@ fn depth_stencil(tests: &vk::PipelineDepthStencilStateCreateInfo, targets: &Targ
         format: targets.depth.or(targets.stencil)?,
         depth_compare: if depth { convert::compare(tests.depth_compare_op) } else { Compare::Always },
         depth_write: depth && tests.depth_write_enable != vk::FALSE,
+        bounds: false,
         stencil: stencil.then(|| Faces { front: face(tests.front), back: face(tests.back) }),
     })
 }

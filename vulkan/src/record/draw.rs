@@ -6,21 +6,18 @@ use super::{Recorder, pass::Item};
 use crate::memory::Buffer;
 
 pub fn draw(recorder: &mut Recorder, count: u32, instances: u32, first: u32, first_instance: u32) {
-    let draw = Draw { indexed: false, first, count, base_vertex: 0, first_instance, instances };
+    let draw = Draw { indexed: false, first, count, base_vertex: 0, first_instance, instances, index: 0 };
     recorder.draw(RenderCommand::Draw(draw));
 }
 
 pub fn indexed(recorder: &mut Recorder, count: u32, instances: u32, first: u32, base_vertex: i32, first_instance: u32) {
-    let draw = Draw { indexed: true, first, count, base_vertex, first_instance, instances };
+    let draw = Draw { indexed: true, first, count, base_vertex, first_instance, instances, index: 0 };
     recorder.draw(RenderCommand::Draw(draw));
 }
 
 impl Recorder {
     fn draw(&mut self, draw: RenderCommand) {
-        // Where nothing is drawn, a capture does all that the draw would.
-        if !(self.capture(&draw) && self.state.pipeline.as_ref().is_some_and(|pipeline| pipeline.discards)) {
-            self.item(Item::Draw(draw));
-        }
+        self.item(Item::Draw(draw));
     }
 
     pub(super) fn draw_indirect(

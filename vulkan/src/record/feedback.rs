@@ -1,11 +1,10 @@
-//! Transform feedback. A draw under it is recorded twice: as a capture before its pass, and as a draw in it.
+//! Transform feedback.
 
 use std::sync::Arc;
 
 use ash::vk;
-use nagapipe::internal::device::{
-    BufferSlice, CaptureTargets, Command, CommandList, MAX_CAPTURE_BUFFERS, Query, RenderCommand, Transfer,
-};
+use nagapipe::internal::device::{BufferSlice, CaptureTargets, CopyCounter, RenderCommand, Set};
+use nagapipe::internal::limits::CAPTURE_BUFFERS;
 
 use super::{Recorder, pass::Item, state::ranges};
 use crate::ffi;
@@ -15,24 +14,14 @@ use crate::queue::Step;
 
 #[derive(Default)]
 pub struct Feedback {
-    buffers: [Option<BufferSlice>; MAX_CAPTURE_BUFFERS],
+    buffers: [Option<BufferSlice>; CAPTURE_BUFFERS],
     /// While feedback is active, a word for each buffer that counts its bytes.
     cursors: Option<BufferSlice>,
-    pub query: Option<Query>,
 }
 
 impl Recorder {
-    /// False if feedback is not active.
-    pub(super) fn capture(&mut self, draw: &RenderCommand) -> bool {
-        let Feedback { buffers, cursors: Some(cursors), query } = &self.feedback else { return false };
-        let targets = CaptureTargets { buffers: buffers.clone(), cursors: cursors.clone(), query: query.clone() };
-        self.item(Item::Capture(Box::new((draw.clone(), targets))));
-        true
-    }
-
-    fn before_pass(&mut self, transfers: impl IntoIterator<Item = Transfer>) {
-        let commands = transfers.into_iter().map(Command::Transfer).collect();
-        self.item(Item::Before(Step::Run(Arc::new(CommandList { commands }))));
+    fn copy_counter(&mut self, source: Option<BufferSlice>, target: BufferSlice) {
+        self.item(Item::Draw(RenderCommand::CopyCounter(Box::new(CopyCounter { source, target }))));
     }
 }
 
@@ -65,17 +54,21 @@ pub fn bind(
 }
 
 pub fn begin(recorder: &mut Recorder, first: u32, count: u32, buffers: *const vk::Buffer, offsets: *const u64) {
-    let cursors = scratch(MAX_CAPTURE_BUFFERS);
-    let resume = counters(&cursors, (first, count, buffers, offsets))
-        .map(|(target, source)| Transfer::CopyBuffer { source, target });
-    recorder.before_pass([Transfer::FillBuffer { target: cursors.clone(), value: 0 }].into_iter().chain(resume));
+    let cursors = scratch(CAPTURE_BUFFERS);
+    (0..CAPTURE_BUFFERS as u64).for_each(|buffer| recorder.copy_counter(None, cursors.slice(4 * buffer, 4)));
+    for (cursor, counter) in counters(&cursors, (first, count, buffers, offsets)) {
+        recorder.copy_counter(Some(counter), cursor);
+    }
+    let targets = CaptureTargets { buffers: recorder.feedback.buffers.clone(), cursors: cursors.clone() };
+    recorder.set(Set::Capture(Some(Arc::new(targets))));
     recorder.feedback.cursors = Some(cursors);
 }
 
 pub fn end(recorder: &mut Recorder, first: u32, count: u32, buffers: *const vk::Buffer, offsets: *const u64) {
-    if let Some(cursors) = recorder.feedback.cursors.take() {
-        let pairs = counters(&cursors, (first, count, buffers, offsets));
-        recorder.before_pass(pairs.map(|(source, target)| Transfer::CopyBuffer { source, target }));
+    let Some(cursors) = recorder.feedback.cursors.take() else { return };
+    recorder.set(Set::Capture(None));
+    for (cursor, counter) in counters(&cursors, (first, count, buffers, offsets)) {
+        recorder.copy_counter(Some(cursor), counter);
     }
 }
 

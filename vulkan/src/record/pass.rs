@@ -1,12 +1,12 @@
-//! Render passes. The device draws to one layer with no barriers, so a subpass becomes one of its passes for each view
-//! or layer, and for each stretch between barriers.
+//! Render passes. The device's have no barriers, so a subpass becomes one of them for each stretch between barriers. It
+//! does for each view too, since each is loaded or cleared by the first subpass that has it.
 
-use std::{mem, ops::Range, sync::Arc};
+use std::{mem, sync::Arc};
 
 use ash::vk;
 use nagapipe::internal::device::{
-    Attachment, Capture, CaptureTargets, ClearColor, ClearRect, Command, Load, Query, QueryCommand, QuerySet, Rect,
-    RenderCommand, RenderPass, Set, Target, TextureView,
+    Attachment, ClearColor, ClearRect, Command, Layers, Load, Query, QueryCommand, QuerySet, Rect, RenderCommand,
+    RenderPass, Set, Target, TextureView,
 };
 
 use super::Recorder;
@@ -20,11 +20,8 @@ use crate::render_pass::{self, Description, Ops, Output, Plan, Subpass};
 pub enum Item {
     Set(Set),
     Draw(RenderCommand),
-    Capture(Box<(RenderCommand, CaptureTargets)>),
-    /// A step to take, in order with the captures, before the draws round it.
+    /// A step to take before the draws round it.
     Before(Step),
-    /// With the layers that it clears.
-    Clear(Box<ClearRect>, Range<u32>),
     /// Ends a query after the subpass; with several views, one query for each.
     Query(Arc<QuerySet>, u32, fn(Query) -> QueryCommand),
     /// All that was drawn must reach memory here, and then a step may be taken.
@@ -40,7 +37,6 @@ impl Item {
         match self {
             Self::Set(set) => Some(RenderCommand::Set(set)),
             Self::Draw(draw) => Some(draw),
-            Self::Clear(clear, _) => Some(RenderCommand::Clear(clear)),
             _ => None,
         }
     }
@@ -60,7 +56,7 @@ pub struct Frame {
 /// One of the device's passes, as a part of a subpass.
 #[derive(Clone, Copy)]
 struct Part {
-    layer: u32,
+    layers: Layers,
     first: bool,
     last: bool,
 }
@@ -70,10 +66,11 @@ impl Frame {
         &self.plan.subpasses[self.subpass]
     }
 
-    fn layers(&self) -> Vec<u32> {
+    /// Those of each of the device's passes.
+    fn layers(&self) -> Vec<Layers> {
         match self.subpass().view_mask {
-            0 => (0..self.layers).collect(),
-            mask => (0..u32::BITS).filter(|view| mask >> view & 1 == 1).collect(),
+            0 => vec![Layers::Count(self.layers)],
+            mask => Layers::Views(mask).views().map(|view| Layers::Views(1 << view)).collect(),
         }
     }
 
@@ -86,7 +83,9 @@ impl Frame {
     ) -> Attachment<Value> {
         let (index, description) = (output.attachment, &self.plan.attachments[output.attachment as usize]);
         let Ops(load, store) = if stencil { description.stencil_ops } else { description.ops };
-        let has_layer = |subpass: &&Subpass| subpass.view_mask == 0 || subpass.view_mask >> part.layer & 1 == 1;
+        let has_layer = |subpass: &&Subpass| {
+            subpass.view_mask == 0 || part.layers.views().any(|view| subpass.view_mask >> view & 1 == 1)
+        };
         let resolves = |subpass: &Subpass| subpass.outputs().any(|output| output.resolve == Some(index));
         let (before, after) = (&self.plan.subpasses[..self.subpass], &self.plan.subpasses[self.subpass + 1..]);
         let first =
@@ -98,20 +97,8 @@ impl Frame {
             vk::AttachmentLoadOp::DONT_CARE if first && !store => Load::Clear(value([0; 4])),
             _ => Load::Keep,
         };
-        let target = |index: u32| Target { view: self.views[index as usize].clone(), layer: part.layer };
+        let target = |index: u32| Target { view: self.views[index as usize].clone(), layer: 0 };
         Attachment { target: target(index), load, store, resolve: output.resolve.filter(|_| part.last).map(target) }
-    }
-
-    /// Whether an item is a command of a layer's pass.
-    fn reaches(&self, item: &Item, layer: u32) -> bool {
-        let multiview = self.subpass().view_mask != 0;
-        match item {
-            Item::Set(_) => true,
-            // No shader can choose a layer, so without multiview the others are only cleared.
-            Item::Draw(_) => multiview || layer == 0,
-            Item::Clear(_, layers) => multiview || layers.contains(&layer),
-            _ => false,
-        }
     }
 
     fn pass(&self, part: Part, samples: u32, commands: Vec<RenderCommand>) -> RenderPass {
@@ -121,7 +108,7 @@ impl Frame {
         RenderPass {
             area: self.area,
             samples: attached.unwrap_or(samples),
-            view_index: if subpass.view_mask != 0 { part.layer } else { 0 },
+            layers: part.layers,
             colors: std::array::from_fn(color),
             depth: subpass.depth.map(|output| self.attachment(output, false, part, |bits| f32::from_bits(bits[0]))),
             stencil: subpass.stencil.map(|output| self.attachment(output, true, part, |bits| bits[1] as u8)),
@@ -148,14 +135,14 @@ impl Recorder {
             let mut state = Vec::from_iter(self.state.for_render().map(RenderCommand::Set));
             self.before_draws(stretch);
             for &layer in &layers {
-                // The last layer, which is nearly always the only one, takes the commands that the others copy.
+                // The last view, which is nearly always the only one, takes the commands that the others copy.
                 let takes = layers.last() == Some(&layer);
                 let own =
                     |item: &mut Item| if takes { mem::replace(item, Item::Interrupt(None)) } else { item.clone() };
-                let items = stretch.iter_mut().filter(|item| frame.reaches(item, layer)).map(own);
+                let items = stretch.iter_mut().filter(|item| matches!(item, Item::Set(_) | Item::Draw(_))).map(own);
                 let mut commands = if takes { mem::take(&mut state) } else { state.clone() };
                 commands.extend(items.filter_map(Item::into_command));
-                let part = Part { layer, first: index == 0, last: stretches.peek().is_none() };
+                let part = Part { layers: layer, first: index == 0, last: stretches.peek().is_none() };
                 self.commands.push(Command::Render(frame.pass(part, self.samples.unwrap_or(1), commands).into()));
             }
             self.after_draws(stretch, frame.subpass().view_mask.count_ones().max(1));
@@ -164,17 +151,10 @@ impl Recorder {
     }
 
     fn before_draws(&mut self, items: &[Item]) {
-        for run in items.split_inclusive(|item| matches!(item, Item::Before(_) | Item::Capture(_))) {
-            self.state.remember_all(run.iter().filter_map(Item::as_set));
-            match run.last() {
-                Some(Item::Before(step)) => self.step(step.clone()),
-                Some(Item::Capture(capture)) => {
-                    let (draw, targets) = (**capture).clone();
-                    let commands = self.state.for_render().map(RenderCommand::Set).chain([draw]).collect();
-                    let draws = RenderPass { commands, ..RenderPass::default() };
-                    self.commands.push(Command::Capture(Box::new(Capture { draws, targets })));
-                }
-                _ => {}
+        self.state.remember_all(items.iter().filter_map(Item::as_set));
+        for item in items {
+            if let Item::Before(step) = item {
+                self.step(step.clone());
             }
         }
     }
@@ -277,11 +257,12 @@ pub fn clear_attachments(
         for rect in ffi::slice(rects, rect_count) {
             let clear = ClearRect {
                 rect: convert::rect(&rect.rect),
+                layers: convert::span(rect.base_array_layer, rect.layer_count),
                 color: has(vk::ImageAspectFlags::COLOR).then_some((attachment.color_attachment, bits)),
                 depth: has(vk::ImageAspectFlags::DEPTH).then_some(f32::from_bits(bits[0])),
                 stencil: has(vk::ImageAspectFlags::STENCIL).then_some(bits[1] as u8),
             };
-            recorder.item(Item::Clear(clear.into(), convert::span(rect.base_array_layer, rect.layer_count)));
+            recorder.item(Item::Draw(RenderCommand::Clear(clear.into())));
         }
     }
 }

@@ -3,7 +3,9 @@
 use std::{iter, mem, ptr, sync::Arc};
 
 use ash::vk;
-use nagapipe::internal::device::{Bind, BufferSlice, ComputeCommand, ComputePipeline, Condition, DepthBias, Set};
+use nagapipe::internal::device::{
+    Bind, BufferSlice, ComputeCommand, ComputePipeline, Condition, DepthBias, Query, Set,
+};
 use nagapipe::internal::pipeline::state::Faces;
 
 use super::Recorder;
@@ -21,6 +23,7 @@ pub struct State {
     pub bindings: Bindings,
     compute_pipeline: Option<Arc<ComputePipeline>>,
     condition: Option<Condition>,
+    pub statistics: Option<Query>,
     /// The rest is always up to date. Vulkan sets these two in parts, and the device whole.
     depth_bias: DepthBias,
     stencil: [Faces<u8>; 3],
@@ -33,6 +36,8 @@ fn same_state(old: &Set, new: &Set) -> bool {
     match (old, new) {
         (Set::Bind(Bind::Group { set: old, .. }), Set::Bind(Bind::Group { set: new, .. })) => old == new,
         (Set::VertexBuffer(old, _), Set::VertexBuffer(new, _)) => old == new,
+        (Set::Viewport(old, _), Set::Viewport(new, _)) | (Set::Scissor(old, _), Set::Scissor(new, _)) => old == new,
+        (Set::Query(old, _), Set::Query(new, _)) => old == new,
         _ => mem::discriminant(old) == mem::discriminant(new),
     }
 }
@@ -77,7 +82,12 @@ impl State {
     pub fn for_compute(&self) -> impl Iterator<Item = ComputeCommand> {
         let binds = self.bindings.commands(Point::Compute).map(ComputeCommand::Bind);
         let condition = self.condition.clone().map(ComputeCommand::Require);
-        condition.into_iter().chain(self.compute_pipeline.clone().map(ComputeCommand::SetPipeline)).chain(binds)
+        let counts = self.statistics.clone().map(|query| ComputeCommand::Count(Some(query)));
+        condition
+            .into_iter()
+            .chain(counts)
+            .chain(self.compute_pipeline.clone().map(ComputeCommand::SetPipeline))
+            .chain(binds)
     }
 }
 
@@ -155,15 +165,15 @@ pub fn index_buffer(recorder: &mut Recorder, buffer: &Buffer, offset: u64, kind:
 }
 
 pub fn index_buffer2(recorder: &mut Recorder, buffer: &Buffer, offset: u64, size: u64, kind: vk::IndexType) {
-    recorder.set(Set::IndexBuffer(buffer.slice(offset, size), convert::index_format(kind)));
+    recorder.set(Set::IndexBuffer(Some(buffer.slice(offset, size)), convert::index_format(kind)));
 }
 
 pub fn viewport(recorder: &mut Recorder, _first: u32, _count: u32, viewport: &vk::Viewport) {
-    recorder.set_dynamic(Set::Viewport(convert::viewport(viewport)));
+    recorder.set_dynamic(Set::Viewport(0, convert::viewport(viewport)));
 }
 
 pub fn scissor(recorder: &mut Recorder, _first: u32, _count: u32, scissor: &vk::Rect2D) {
-    recorder.set_dynamic(Set::Scissor(convert::rect(scissor)));
+    recorder.set_dynamic(Set::Scissor(0, convert::rect(scissor)));
 }
 
 pub fn line_width(recorder: &mut Recorder, width: f32) {

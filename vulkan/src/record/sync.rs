@@ -1,7 +1,7 @@
 //! Barriers, events and queries. Commands run in order, so a barrier matters only inside a subpass.
 
 use ash::vk;
-use nagapipe::internal::device::{Command, Query, QueryCommand, Set};
+use nagapipe::internal::device::{Command, Counted, Query, QueryCommand, Set};
 
 use super::{Recorder, pass::Item};
 use crate::convert::span;
@@ -58,12 +58,18 @@ pub fn wait_events2(recorder: &mut Recorder, count: u32, events: *const vk::Even
 }
 
 impl Recorder {
-    fn count_in(&mut self, pool: &QueryPool, query: Option<Query>) {
-        match pool.kind {
-            vk::QueryType::OCCLUSION => self.set(Set::OcclusionQuery(query)),
-            vk::QueryType::TRANSFORM_FEEDBACK_STREAM_EXT => self.feedback.query = query,
-            _ => {}
+    fn count_in(&mut self, pool: &QueryPool, stream: u32, query: Option<Query>) {
+        let counted = match pool.kind {
+            vk::QueryType::OCCLUSION => Counted::Samples,
+            vk::QueryType::PIPELINE_STATISTICS => Counted::Statistics,
+            vk::QueryType::TRANSFORM_FEEDBACK_STREAM_EXT => Counted::Captured(stream),
+            vk::QueryType::PRIMITIVES_GENERATED_EXT => Counted::Generated(stream),
+            other => return log::error!("a query of type {other:?} cannot begin or end"),
+        };
+        if counted == Counted::Statistics {
+            self.state.statistics = query.clone();
         }
+        self.set(Set::Query(counted, query));
     }
 
     fn finish_query(&mut self, pool: &QueryPool, index: u32, command: fn(Query) -> QueryCommand) {
@@ -74,21 +80,28 @@ impl Recorder {
     }
 }
 
-pub fn begin_query(recorder: &mut Recorder, pool: &QueryPool, index: u32, _: vk::QueryControlFlags) {
-    recorder.count_in(pool, Some(pool.set.query(index)));
+pub fn begin_query(recorder: &mut Recorder, pool: &QueryPool, index: u32, flags: vk::QueryControlFlags) {
+    begin_stream_query(recorder, pool, index, flags, 0);
 }
 
 pub fn end_query(recorder: &mut Recorder, pool: &QueryPool, index: u32) {
-    recorder.count_in(pool, None);
+    end_stream_query(recorder, pool, index, 0);
+}
+
+/// Every count is precise.
+pub fn begin_stream_query(
+    recorder: &mut Recorder,
+    pool: &QueryPool,
+    index: u32,
+    _: vk::QueryControlFlags,
+    stream: u32,
+) {
+    recorder.count_in(pool, stream, Some(pool.set.query(index)));
+}
+
+pub fn end_stream_query(recorder: &mut Recorder, pool: &QueryPool, index: u32, stream: u32) {
+    recorder.count_in(pool, stream, None);
     recorder.finish_query(pool, index, QueryCommand::End);
-}
-
-pub fn begin_stream_query(recorder: &mut Recorder, pool: &QueryPool, index: u32, flags: vk::QueryControlFlags, _: u32) {
-    begin_query(recorder, pool, index, flags);
-}
-
-pub fn end_stream_query(recorder: &mut Recorder, pool: &QueryPool, index: u32, _stream: u32) {
-    end_query(recorder, pool, index);
 }
 
 pub fn timestamp<Stage>(recorder: &mut Recorder, _: Stage, pool: &QueryPool, index: u32) {

@@ -1,9 +1,9 @@
 //! Clips the few primitives that cross the near or far plane, the guard band or a shader's own plane.
 
-use super::draws::Prepared;
 use super::vertices::{Vertices, snap};
-use crate::pipeline::constants::GUARD_BAND;
-use crate::pipeline::vertex::{DEPTH_PLANES, VertexLayout, plane_distances};
+use crate::pipeline::constants::{DrawConstants, GUARD_BAND};
+use crate::pipeline::vertex_format::{DEPTH_PLANES, VertexLayout, plane_distances};
+use crate::raster::RenderPipeline;
 use crate::shader::Interpolation;
 use smallvec::SmallVec;
 
@@ -12,13 +12,19 @@ pub type Polygon = SmallVec<[u32; 12]>;
 const FIXED_PLANES: usize = 6;
 
 struct Clipper<'a> {
-    draw: &'a Prepared<'a>,
+    pipeline: &'a RenderPipeline,
+    constants: &'a DrawConstants,
     vertices: &'a mut Vertices,
     provoking: u32,
 }
 
 /// What is left of a point, a line or a triangle. Every vertex of it is projected, and its first has the flat varyings.
-pub fn clip(draw: &Prepared, vertices: &mut Vertices, primitive: &[u32]) -> Polygon {
+pub fn clip(
+    pipeline: &RenderPipeline,
+    constants: &DrawConstants,
+    vertices: &mut Vertices,
+    primitive: &[u32],
+) -> Polygon {
     let mut polygon = Polygon::from_slice(primitive);
     if primitive.iter().all(|&slot| vertices.is_projected(slot)) {
         return polygon;
@@ -26,8 +32,8 @@ pub fn clip(draw: &Prepared, vertices: &mut Vertices, primitive: &[u32]) -> Poly
     if primitive.iter().fold(u32::MAX, |planes, &slot| planes & vertices.planes_outside(slot)) != 0 {
         return Polygon::new();
     }
-    let (layout, unclipped_depth) = (vertices.layout, draw.pipeline.state.primitive.unclipped_depth);
-    let mut clipper = Clipper { draw, vertices, provoking: primitive[0] };
+    let (layout, unclipped_depth) = (pipeline.plan.layout, pipeline.state.primitive.unclipped_depth);
+    let mut clipper = Clipper { pipeline, constants, vertices, provoking: primitive[0] };
     let culling = FIXED_PLANES + layout.clip_distances as usize;
     let is_outside = |plane| primitive.iter().all(|&slot| clipper.distance(slot, plane) < 0.0);
     let is_finite = primitive.iter().flat_map(|&slot| clipper.vertices.position(slot)).all(f32::is_finite);
@@ -42,25 +48,12 @@ pub fn clip(draw: &Prepared, vertices: &mut Vertices, primitive: &[u32]) -> Poly
     polygon.into_iter().map(|slot| clipper.finish(slot)).collect::<Option<_>>().unwrap_or_default()
 }
 
-/// How a word of a vertex is interpolated, if it is a varying.
-fn interpolation(draw: &Prepared, word: usize) -> Option<Interpolation> {
-    let varyings = &draw.pipeline.plan.shading.as_ref()?.interpolate.varyings;
-    Some(varyings.get(word.checked_sub(VertexLayout::VARYINGS)?)?.0)
-}
-
-pub fn copy_flat(draw: &Prepared, vertices: &mut Vertices, from: u32, to: u32) {
-    for word in (0..vertices.layout.distances()).filter(|&word| interpolation(draw, word) == Some(Interpolation::Flat))
-    {
-        vertices.get_mut(to)[word] = vertices.get(from)[word];
-    }
-}
-
 impl Clipper<'_> {
     fn distance(&self, slot: u32, plane: usize) -> f64 {
         match plane.checked_sub(FIXED_PLANES) {
-            Some(own) => self.vertices.get(slot)[self.vertices.layout.distances() + own].into(),
+            Some(own) => self.vertices.get(slot)[self.pipeline.plan.layout.distances() + own].into(),
             None => {
-                let guard = self.draw.constants.guard.map(|span| span.map(f64::from));
+                let guard = self.constants.guard.map(|span| span.map(f64::from));
                 plane_distances(self.vertices.position(slot).map(f64::from), guard)[plane]
             }
         }
@@ -88,9 +81,16 @@ impl Clipper<'_> {
         let (slot, share) = (self.vertices.copy(inside), before / (before - after));
         let [near_w, far_w] = [inside, outside].map(|slot| f64::from(self.vertices.position(slot)[3]));
         let share_in_picture = share * far_w / (near_w + share * (far_w - near_w));
-        for word in VertexLayout::POSITION..self.vertices.layout.words() {
-            let share =
-                if interpolation(self.draw, word) == Some(Interpolation::Linear) { share_in_picture } else { share };
+        for word in VertexLayout::POSITION..self.pipeline.plan.layout.words() {
+            let share = if word
+                .checked_sub(VertexLayout::VARYINGS)
+                .and_then(|at| self.pipeline.plan.varyings.0.get(at))
+                .is_some_and(|it| it.interpolation == Interpolation::Linear)
+            {
+                share_in_picture
+            } else {
+                share
+            };
             let [near, far] = [inside, outside].map(|slot| f64::from(self.vertices.get(slot)[word]));
             self.vertices.get_mut(slot)[word] = (near + share * (far - near)) as f32;
         }
@@ -100,8 +100,8 @@ impl Clipper<'_> {
 
     /// A copy of the vertex, since others may share it, with a place in the picture and the flat varyings.
     fn finish(&mut self, slot: u32) -> Option<u32> {
-        let (slot, constants) = (self.vertices.copy(slot), &self.draw.constants);
-        copy_flat(self.draw, self.vertices, self.provoking, slot);
+        let (slot, constants) = (self.vertices.copy(slot), self.constants);
+        self.vertices.copy_flat(&self.pipeline.plan, self.provoking, slot);
         if !self.vertices.is_projected(slot) {
             let position = self.vertices.position(slot);
             let inverse_w = (position[3] > VertexLayout::LEAST_W).then_some(1.0 / position[3])?;

@@ -1,0 +1,127 @@
+//! The fragment side of a [plan](super::plan): what runs before the shader and after it, and which shortcuts are safe.
+
+use super::batch::Row;
+use super::cover::Cover;
+use super::fragment::FragmentStage;
+use super::interpolate::Interpolate;
+use super::list::Packing;
+use super::output::Output;
+use super::state::{
+    Blend, BlendEquation, BlendOperand, ColorTarget, Compare, DepthStencilState, MAX_COLOR_TARGETS, RenderState,
+};
+use super::varyings::Varyings;
+use crate::format::Format;
+use crate::shader::{BuiltIn, Interface, Sampling};
+
+/// The stages are those for quads.
+pub struct Shading {
+    pub interpolate: Interpolate,
+    pub fragment: FragmentStage,
+    pub output: Output,
+    /// A bit for each target whose old contents never show through.
+    pub replaces: u32,
+    /// Whether a fragment that will be overwritten may be skipped.
+    pub hideable: bool,
+    /// Whether lanes may hold pixels rather than quads.
+    pub splits: bool,
+}
+
+type Targets = [Option<ColorTarget>; MAX_COLOR_TARGETS];
+
+/// The targets that the shader changes, with no blend that does nothing.
+fn written_targets(state: &RenderState, shader: &Interface) -> Targets {
+    const REPLACE: Blend = Blend { color: BlendEquation::REPLACE, alpha: BlendEquation::REPLACE };
+    std::array::from_fn(|location| {
+        let target = state.targets[location]?;
+        let is_written = target.write_mask[..target.format.channels()].contains(&true)
+            && shader.outputs.iter().any(|output| output.location as usize == location);
+        let blend = target.blend.filter(|blend| *blend != REPLACE && target.format.capabilities().blended);
+        is_written.then_some(ColorTarget { blend, ..target })
+    })
+}
+
+fn numbered(targets: Targets) -> impl Iterator<Item = (u32, ColorTarget)> {
+    (0..).zip(targets).filter_map(|(index, target)| Some((index, target?)))
+}
+
+/// The colours that the output stage reads.
+fn colors(targets: Targets) -> Vec<(u32, Format)> {
+    let is_dual =
+        |(_, target): &(u32, ColorTarget)| target.blend.is_some_and(|it| it.reads(BlendOperand::SecondSource));
+    let second_source = numbered(targets).find(is_dual).map(|(_, target)| (Row::SECOND_SOURCE, target));
+    numbered(targets).chain(second_source).map(|(index, target)| (index, target.format)).collect()
+}
+
+/// The part of a test that may also run before the shader: it writes nothing, and fails only what would fail later.
+fn preliminary(test: DepthStencilState) -> Option<DepthStencilState> {
+    let may_pass_later = test.depth_write && (test.depth_compare == Compare::NotEqual || test.bounds);
+    (!test.writes_stencil() && !may_pass_later).then_some(DepthStencilState { depth_write: false, ..test })
+}
+
+/// The rows that the shader and a late test read, apart from the coverage and the varyings.
+fn rows(shader: &Interface, output: &Output) -> Vec<Row> {
+    let mut rows: Vec<_> = (0..4).filter(|&axis| shader.frag_coord[axis as usize]).map(Row::FragCoord).collect();
+    if shader.reads(BuiltIn::FrontFacing) || output.test.is_some_and(|test| test.stencil.is_some()) {
+        rows.push(Row::Back);
+    }
+    if output.test.is_some() && !output.shader_depth {
+        rows.extend((0..output.samples).map(Row::Depth));
+    }
+    rows
+}
+
+impl Shading {
+    /// Moves from `cover` what has to wait for the shader.
+    pub fn new(state: &RenderState, shader: &Interface, smooths_lines: bool, cover: &mut Cover) -> Option<Self> {
+        let multisample = state.multisample;
+        let targets = written_targets(state, shader);
+        let fragment = FragmentStage {
+            samples: cover.samples,
+            alpha_to_coverage: multisample.alpha_to_coverage,
+            alpha_to_one: multisample.alpha_to_one,
+            colors: colors(targets),
+            varyings: Varyings::new(shader, smooths_lines),
+        };
+        let [shader_depth, shader_stencil] = [BuiltIn::FragDepth, BuiltIn::FragStencilRefEXT]
+            .map(|built_in| shader.writes(built_in) && !shader.early_fragment_tests);
+        let decides_test = shader_depth || shader_stencil;
+        let narrows = fragment.narrows_coverage(shader);
+        if fragment.colors.is_empty() && !decides_test && !narrows && !shader.side_effects {
+            return None;
+        }
+
+        let samples = multisample.samples;
+        // What the shader sees of coverage must not depend on what is tested or hidden first.
+        let sees_coverage = samples > 1
+            && (shader.reads(BuiltIn::SampleMask)
+                || shader.chooses_places
+                || shader.inputs.iter().any(|input| input.sampling == Sampling::Centroid));
+        let shades_all = decides_test || shader.side_effects || sees_coverage;
+        let late = !shader.early_fragment_tests && (shades_all || narrows);
+        let test = cover.test.filter(|_| late);
+        let output = Output { packing: Packing::Quads, samples, late, test, shader_depth, shader_stencil, targets };
+        cover.lists = true;
+        if late {
+            cover.test = cover.test.filter(|_| !shades_all).and_then(preliminary);
+        }
+
+        let sampling = |own| if multisample.sample_shading { Sampling::Sample } else { own };
+        let interpolate = Interpolate {
+            packing: Packing::Quads,
+            samples: cover.samples,
+            per_sample: samples > 1 && (shader.per_sample || multisample.sample_shading),
+            varyings: fragment.varyings.0.iter().map(|it| (it.interpolation, sampling(it.sampling))).collect(),
+            rows: rows(shader, &output),
+        };
+        let replaced = numbered(targets).filter(|(_, it)| !late && !narrows && !it.combines() && it.writes_all());
+        let needs_quads = shader.derivatives || shader.chooses_places || shader.interlock;
+        Some(Shading {
+            replaces: replaced.map(|(index, _)| 1 << index).sum(),
+            hideable: !late && !shader.side_effects && !sees_coverage,
+            splits: !needs_quads && !output.reads_tile() && !late,
+            interpolate,
+            fragment,
+            output,
+        })
+    }
+}

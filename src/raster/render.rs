@@ -1,0 +1,124 @@
+//! Runs the two phases of a pass, as many times as it takes for its triangles to fit in the arena.
+
+use crossbeam_utils::CachePadded;
+use parking_lot::Mutex;
+
+use super::RenderPass;
+use super::arena::{Arena, LEAST_REGION_BYTES};
+use super::bins::Bins;
+use super::draws::{CommandReader, DrawList};
+use super::geometry::{self, Cursor, Finished, GeometryPhase, SetUpStages, ThreadOutput};
+use super::grid::{Grid, TileIndex, TileSet};
+use super::memory::reserve;
+use super::tile::{Attachments, TilePhase};
+use crate::Error;
+use crate::runtime::Runtime;
+
+/// The limits of an arena's budget, unless one piece of geometry needs more.
+const BUDGETS: std::ops::RangeInclusive<usize> = 8 << 20..=512 << 20;
+/// For tests, which then draw most passes in many parts.
+const TINY_BUDGET: usize = 1 << 16;
+
+/// What a pass keeps for the next, so that it stays allocated.
+#[derive(Default)]
+pub struct PassMemory {
+    arena: Arena,
+    /// One for each thread.
+    outputs: Vec<CachePadded<Mutex<ThreadOutput>>>,
+    /// The tiles that have entries in some bin.
+    binned: TileSet,
+    /// The tiles that an earlier part has stored.
+    begun: TileSet,
+    to_draw: Vec<TileIndex>,
+}
+
+struct Renderer<'a> {
+    runtime: &'a Runtime,
+    stages: &'a SetUpStages,
+    memory: &'a mut PassMemory,
+    attachments: Attachments<'a>,
+    grid: Grid,
+    budget: usize,
+    regions: usize,
+}
+
+pub fn render(
+    runtime: &Runtime,
+    stages: &SetUpStages,
+    memory: &mut PassMemory,
+    passes: &[&RenderPass],
+) -> Result<(), Error> {
+    let Some((first, later)) = passes.split_first() else { return Ok(()) };
+    let attachments = Attachments::new(runtime, passes)?;
+    let grid = attachments.grid();
+    let threads = runtime.pool.threads();
+    // Each part stores and loads the attachments, so the arena may as well take about as much memory as they do.
+    let wanted = attachments.bytes().max(threads * LEAST_REGION_BYTES).clamp(*BUDGETS.start(), *BUDGETS.end());
+    let budget = if runtime.settings.no_shortcuts { TINY_BUDGET } else { wanted };
+    memory.outputs.resize_with(threads, Default::default);
+    memory.begun.reset(grid)?;
+
+    let mut commands = CommandReader::new(runtime, attachments.framebuffer, first, later);
+    let mut renderer = Renderer { runtime, stages, memory, attachments, grid, budget, regions: threads };
+    loop {
+        let draws = commands.next_draws()?;
+        renderer.draw(&draws, commands.is_finished())?;
+        if commands.is_finished() {
+            return Ok(());
+        }
+    }
+}
+
+impl Renderer<'_> {
+    fn draw(&mut self, draws: &DrawList, ends_pass: bool) -> Result<(), Error> {
+        self.attachments.note_writes(draws);
+        let mut rest = Some(Cursor::default());
+        while let Some(start) = rest {
+            let finished = self.bin(draws, start)?;
+            rest = finished.rest;
+            if finished.jobs > 0 || rest.is_none() {
+                self.draw_tiles(draws, finished.jobs, ends_pass && rest.is_none())?;
+            } else if self.regions > 1 {
+                // The first job alone does not fit.
+                self.regions = 1;
+            } else {
+                self.budget *= 2;
+            }
+            self.memory.outputs.iter_mut().for_each(|output| output.get_mut().clear());
+        }
+        Ok(())
+    }
+
+    fn bin(&mut self, draws: &DrawList, start: Cursor) -> Result<Finished, Error> {
+        self.memory.arena.reset(self.budget, self.regions)?;
+        self.memory.binned.reset(self.grid)?;
+        let phase = GeometryPhase {
+            stages: self.stages,
+            draws,
+            arena: &self.memory.arena,
+            framebuffer: self.attachments.framebuffer,
+            grid: self.grid,
+        };
+        phase.run(self.runtime, start, &self.memory.outputs, &self.memory.binned)
+    }
+
+    /// Makes all that the jobs below `jobs` have done count.
+    fn draw_tiles(&mut self, draws: &DrawList, jobs: u32, ends_pass: bool) -> Result<(), Error> {
+        let PassMemory { arena, outputs, binned, begun, to_draw } = &mut *self.memory;
+        let outputs: Vec<&ThreadOutput> = outputs.iter_mut().map(|output| &*output.get_mut()).collect();
+        geometry::settle(self.runtime, draws, arena, outputs.iter().map(|output| &output.ledger), jobs)?;
+
+        let Self { grid, ref attachments, .. } = *self;
+        to_draw.clear();
+        if ends_pass && attachments.change_every_tile() {
+            reserve(to_draw, grid.tiles() as usize)?;
+            let all = (0..grid.tiles()).map(TileIndex);
+            to_draw.extend(all.filter(|&tile| attachments.framebuffer.layers.contains(grid.layer(tile))));
+        } else {
+            to_draw.extend(binned.iter());
+        }
+        let bins: Vec<&Bins> = outputs.iter().map(|output| &output.bins).filter(|it| !it.used().is_empty()).collect();
+        let phase = TilePhase { draws, arena, bins: &bins, jobs, attachments, grid, begun, ends_pass };
+        self.runtime.pool.for_each(to_draw.len(), |at, worker| phase.draw(to_draw[at], worker))
+    }
+}

@@ -1,0 +1,382 @@
+//! Brings a tile of each attachment into a worker's cache, and back out.
+
+use std::sync::OnceLock;
+
+use crate::format::{Aspect, Format};
+use crate::jit::Scratch;
+use crate::pipeline::depth_stencil::ordered_depth;
+use crate::pipeline::samples::SamplePattern;
+use crate::pipeline::state::{MAX_COLOR_TARGETS, RenderState};
+use crate::pipeline::texture::MAX_SIZE;
+use crate::pipeline::tile::{
+    Clear, ClearArgs, Move, MoveArgs, PLANE_BYTES, Resolve, ResolveArgs, SPAN, TILE, TileContext,
+};
+use crate::raster::draws::{DrawItem, DrawList, Framebuffer};
+use crate::raster::grid::Grid;
+use crate::raster::{Attachment, ClearRect, Layers, Load, Rect, RenderPass, Target};
+use crate::resource::Plane;
+use crate::runtime::{Compiled, Runtime};
+use crate::{Error, limits};
+
+/// The largest texel.
+const TEXEL_BYTES: usize = 16;
+/// A tile has room for the largest attachment in each place, so no pipeline can reach outside it. What is not used is
+/// never touched, and so costs nothing.
+const ATTACHMENT_BYTES: usize = limits::SAMPLES as usize * (TEXEL_BYTES / 4) * PLANE_BYTES as usize + 1024;
+/// The attachments are followed by rows for a tile that the area cuts.
+const STAGING: usize = (Place::Stencil.index() + 1) * ATTACHMENT_BYTES;
+pub const PLANES_BYTES: usize = STAGING + (TILE * TILE) as usize * TEXEL_BYTES;
+
+/// The first and last pixel of a tile.
+const WHOLE: [[u32; 2]; 2] = [[0; 2], [TILE - 1; 2]];
+
+/// Which of a pass's attachments something is.
+#[derive(Clone, Copy, PartialEq)]
+enum Place {
+    Color(usize),
+    Depth,
+    Stencil,
+}
+
+impl Place {
+    const fn index(self) -> usize {
+        match self {
+            Self::Color(target) => target,
+            Self::Depth => MAX_COLOR_TARGETS,
+            Self::Stencil => MAX_COLOR_TARGETS + 1,
+        }
+    }
+
+    fn aspect(self) -> Aspect {
+        match self {
+            Self::Color(_) => Aspect::Color,
+            Self::Depth => Aspect::Depth,
+            Self::Stencil => Aspect::Stencil,
+        }
+    }
+
+    fn value_in(self, clear: &ClearRect) -> Option<[u32; 4]> {
+        match self {
+            Self::Color(target) => clear.color.filter(|&(index, _)| index as usize == target).map(|(_, value)| value),
+            Self::Depth => clear.depth.map(depth_bits),
+            Self::Stencil => clear.stencil.map(stencil_bits),
+        }
+    }
+
+    fn is_written_by(self, state: &RenderState) -> bool {
+        match self {
+            Self::Color(target) => state.targets[target].is_some_and(|target| target.write_mask.contains(&true)),
+            Self::Depth => state.depth_stencil.is_some_and(|test| test.depth_write),
+            Self::Stencil => state.depth_stencil.is_some_and(|test| test.writes_stencil()),
+        }
+    }
+}
+
+fn depth_bits(depth: f32) -> [u32; 4] {
+    [ordered_depth(depth).to_bits(); 4]
+}
+
+fn stencil_bits(stencil: u8) -> [u32; 4] {
+    [stencil.into(); 4]
+}
+
+/// A tile in a worker's memory.
+pub struct Tile {
+    memory: *mut u8,
+    origin: [u32; 2],
+    layer: u32,
+}
+
+impl Tile {
+    /// # Safety
+    ///
+    /// `memory` has [`PLANES_BYTES`] for the tile alone, and no other thread has this tile of the pass.
+    pub unsafe fn new(memory: *mut u8, origin: [u32; 2], layer: u32) -> Self {
+        Self { memory, origin, layer }
+    }
+
+    fn planes(&self, place: Place) -> *mut u8 {
+        self.memory.wrapping_add(place.index() * ATTACHMENT_BYTES)
+    }
+
+    pub fn context(&self, records: *const u8, batch: *mut u8) -> TileContext {
+        TileContext {
+            records,
+            origin: self.origin,
+            batch,
+            colors: std::array::from_fn(|target| self.planes(Place::Color(target))),
+            depth: self.planes(Place::Depth),
+            stencil: self.planes(Place::Stencil),
+        }
+    }
+}
+
+/// One of the times that a pass in several parts draws a tile.
+#[derive(Clone, Copy)]
+pub struct Visit {
+    pub is_first: bool,
+    pub is_last: bool,
+}
+
+/// One aspect of an attachment.
+struct Bound {
+    place: Place,
+    plane: Plane,
+    clear: Option<[u32; 4]>,
+    store: bool,
+    resolve: Option<Plane>,
+    /// Whether the tiles may differ from memory.
+    is_written: bool,
+    routines: Routines,
+}
+
+// SAFETY: the planes' addresses are only written through a `Tile`, which is one thread's.
+unsafe impl Sync for Bound {}
+
+/// Each is compiled when it is first needed.
+#[derive(Default)]
+struct Routines {
+    clear: OnceLock<Compiled<ClearArgs>>,
+    clear_part: OnceLock<Compiled<ClearArgs>>,
+    load: OnceLock<Compiled<MoveArgs>>,
+    store: OnceLock<Compiled<MoveArgs>>,
+    resolve: OnceLock<Compiled<ResolveArgs>>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Direction {
+    Load,
+    Store,
+}
+
+impl Bound {
+    /// `of` picks the attachment from each of some passes that are drawn as one.
+    fn new<T: Copy>(
+        place: Place,
+        passes: &[&RenderPass],
+        of: impl Fn(&RenderPass) -> &Option<Attachment<T>>,
+        bits: fn(T) -> [u32; 4],
+    ) -> Option<Self> {
+        let all = || passes.iter().filter_map(|pass| of(pass).as_ref());
+        let first = all().next()?;
+        let plane = |target: &Target| target.view.plane(place.aspect(), target.layer);
+        let clear = if let Load::Clear(value) = first.load { Some(bits(value)) } else { None };
+        Some(Self {
+            place,
+            plane: plane(&first.target)?,
+            clear,
+            store: all().any(|attachment| attachment.store),
+            resolve: all().next_back()?.resolve.as_ref().and_then(plane),
+            is_written: clear.is_some(),
+            routines: Routines::default(),
+        })
+    }
+
+    fn format(&self) -> Format {
+        self.plane.format
+    }
+}
+
+pub struct Attachments<'a> {
+    runtime: &'a Runtime,
+    pub framebuffer: Framebuffer,
+    samples: u32,
+    bound: Vec<Bound>,
+}
+
+impl<'a> Attachments<'a> {
+    /// Starts compiling what a pass with this state is likely to need.
+    pub fn compile_ahead(runtime: &Runtime, state: &RenderState) {
+        let samples = state.multisample.samples;
+        for format in state.targets.iter().flatten().map(|target| target.format) {
+            runtime.compiler.fixed(Clear { format, bounded: false });
+            runtime.compiler.fixed(Move::Store(format.bytes()));
+            if samples > 1 {
+                runtime.compiler.fixed(Resolve { format, samples });
+            }
+        }
+        if let Some(format) = state.depth_stencil.and_then(|test| test.format.plane(Aspect::Depth)) {
+            runtime.compiler.fixed(Clear { format, bounded: false });
+        }
+    }
+
+    /// Cuts the area and the layers to what every attachment has, so that no tile lies outside one.
+    pub fn new(runtime: &'a Runtime, passes: &[&RenderPass]) -> Result<Self, Error> {
+        let color = |target| Bound::new(Place::Color(target), passes, move |pass| &pass.colors[target], |bits| bits);
+        let depth = Bound::new(Place::Depth, passes, |pass| &pass.depth, depth_bits);
+        let stencil = Bound::new(Place::Stencil, passes, |pass| &pass.stencil, stencil_bits);
+        let bound: Vec<_> = (0..MAX_COLOR_TARGETS).map(color).chain([depth, stencil]).flatten().collect();
+
+        let RenderPass { area, samples, layers, .. } = *passes[0];
+        let fits = |it: &Bound| {
+            let resolves = it.resolve.is_none_or(|target| target.format.bytes() == it.format().bytes());
+            it.plane.samples == samples && SamplePattern::standard(samples).is_some() && resolves
+        };
+        if !bound.iter().all(fits) {
+            return Err(Error::Unsupported("a pass's attachments differ in their samples or formats".into()));
+        }
+        let planes = bound.iter().flat_map(|it| std::iter::once(it.plane).chain(it.resolve));
+        let least = |size: [u32; 3], plane: Plane| [0, 1, 2].map(|axis| size[axis].min(plane.size[axis]));
+        let [width, height, held] = planes.fold([MAX_SIZE, MAX_SIZE, limits::TEXTURE_SLICES], least);
+        let framebuffer = Framebuffer {
+            area: area.intersect(Rect { x: 0, y: 0, width, height }),
+            layers: match layers {
+                // With nothing to hold them apart, one layer of tiles does for all.
+                Layers::Count(count) => Layers::Count(if bound.is_empty() { 1 } else { count.clamp(1, held) }),
+                Layers::Views(mask) => Layers::Views(mask & !u32::MAX.unbounded_shl(held)),
+            },
+            color_targets: bound.iter().map(|it| if let Place::Color(at) = it.place { 1 << at } else { 0 }).sum(),
+        };
+        Ok(Self { runtime, framebuffer, samples, bound })
+    }
+
+    pub fn grid(&self) -> Grid {
+        Grid::new(self.framebuffer.area, self.framebuffer.layers.end())
+    }
+
+    /// Of all attachments, within the area.
+    pub fn bytes(&self) -> usize {
+        let Framebuffer { area, layers, .. } = self.framebuffer;
+        let pixel: u32 = self.bound.iter().map(|it| it.format().bytes() * self.samples).sum();
+        [pixel, area.width, area.height, layers.end()].iter().map(|&factor| factor as usize).product()
+    }
+
+    pub fn note_writes(&mut self, draws: &DrawList) {
+        for bound in self.bound.iter_mut().filter(|bound| !bound.is_written) {
+            bound.is_written = draws.items.iter().any(|item| match item {
+                DrawItem::Draw(draw) => bound.place.is_written_by(&draw.pipeline.state),
+                DrawItem::Clear(clear) => bound.place.value_in(clear).is_some(),
+                DrawItem::CopyCounter(_) => false,
+            });
+        }
+    }
+
+    /// Whether a tile with nothing to draw still has to be cleared or resolved.
+    pub fn need(&self, visit: Visit) -> bool {
+        let needs = |it: &Bound| it.resolve.is_some() || (visit.is_first && it.clear.is_some() && it.store);
+        visit.is_last && self.bound.iter().any(needs)
+    }
+
+    pub fn change_every_tile(&self) -> bool {
+        self.need(Visit { is_first: true, is_last: true })
+    }
+
+    pub fn begin(&self, tile: &Tile, visit: Visit, scratch: &mut Scratch) -> Result<(), Error> {
+        self.bound.iter().try_for_each(|bound| match bound.clear.filter(|_| visit.is_first) {
+            Some(value) => self.fill(bound, tile, value, WHOLE, scratch),
+            None => self.transfer(bound, tile, Direction::Load, &bound.plane, self.samples, scratch),
+        })
+    }
+
+    /// `bounds` are the first and last pixel of the rectangle in this tile.
+    pub fn clear(
+        &self,
+        tile: &Tile,
+        clear: &ClearRect,
+        bounds: [[u32; 2]; 2],
+        scratch: &mut Scratch,
+    ) -> Result<(), Error> {
+        let mut cleared = self.bound.iter().filter_map(|bound| Some((bound, bound.place.value_in(clear)?)));
+        cleared.try_for_each(|(bound, value)| self.fill(bound, tile, value, bounds, scratch))
+    }
+
+    pub fn end(&self, tile: &Tile, visit: Visit, scratch: &mut Scratch) -> Result<(), Error> {
+        for bound in &self.bound {
+            if bound.is_written && (bound.store || !visit.is_last) {
+                self.transfer(bound, tile, Direction::Store, &bound.plane, self.samples, scratch)?;
+            }
+            if let Some(target) = bound.resolve.as_ref().filter(|_| visit.is_last) {
+                let stage = Resolve { format: bound.format(), samples: self.samples };
+                let routine = bound.routines.resolve.get_or_init(|| self.runtime.compiler.fixed(stage));
+                // SAFETY: the tile has room for the most samples of the largest texel.
+                unsafe { routine.call(&ResolveArgs { planes: tile.planes(bound.place) }, scratch) }?;
+                self.transfer(bound, tile, Direction::Store, target, 1, scratch)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn fill(
+        &self,
+        bound: &Bound,
+        tile: &Tile,
+        value: [u32; 4],
+        bounds: [[u32; 2]; 2],
+        scratch: &mut Scratch,
+    ) -> Result<(), Error> {
+        let stage = Clear { format: bound.format(), bounded: bounds != WHOLE };
+        let routine = if stage.bounded { &bound.routines.clear_part } else { &bound.routines.clear };
+        let routine = routine.get_or_init(|| self.runtime.compiler.fixed(stage));
+        let args = ClearArgs { planes: tile.planes(bound.place), samples: self.samples, value, bounds };
+        // SAFETY: the tile has room for the most samples of the largest texel.
+        unsafe { routine.call(&args, scratch) }
+    }
+
+    /// Loads or stores the first samples of the part of the tile that lies in the pass's area.
+    fn transfer(
+        &self,
+        bound: &Bound,
+        tile: &Tile,
+        direction: Direction,
+        plane: &Plane,
+        samples: u32,
+        scratch: &mut Scratch,
+    ) -> Result<(), Error> {
+        let bytes = bound.format().bytes();
+        let routine = match direction {
+            Direction::Load => bound.routines.load.get_or_init(|| self.runtime.compiler.fixed(Move::Load(bytes))),
+            Direction::Store => bound.routines.store.get_or_init(|| self.runtime.compiler.fixed(Move::Store(bytes))),
+        };
+        let [x, y] = tile.origin;
+        let part = self.framebuffer.area.intersect(Rect { x, y, width: TILE, height: TILE });
+        for sample in 0..samples {
+            let planes = tile.planes(bound.place).wrapping_add((sample * bytes.div_ceil(4) * PLANE_BYTES) as usize);
+            let rows = Rows { start: plane.texel([part.x, part.y, tile.layer], sample), pitch: plane.row_pitch };
+            if [part.x, part.y] == tile.origin && part.width.is_multiple_of(SPAN) && part.height.is_multiple_of(2) {
+                let args =
+                    MoveArgs { planes, rows: rows.start, row_pitch: rows.pitch, size: [part.width, part.height] };
+                // SAFETY: the area lies inside the attachment, and this tile of it is this thread's.
+                unsafe { routine.call(&args, scratch) }?;
+                continue;
+            }
+
+            // The routine moves whole spans, so it works on a copy of the rows.
+            let staging = tile.memory.wrapping_add(STAGING);
+            let pitch = TILE * bytes;
+            let staged =
+                Rows { start: staging.wrapping_add(((part.y - y) * pitch + (part.x - x) * bytes) as usize), pitch };
+            let size =
+                [(part.x + part.width - x).next_multiple_of(SPAN), (part.y + part.height - y).next_multiple_of(2)];
+            // SAFETY: as above, and the staging rows hold a whole tile.
+            unsafe {
+                if direction == Direction::Load {
+                    staged.copy_from(rows, part.width * bytes, part.height);
+                }
+                routine.call(&MoveArgs { planes, rows: staging, row_pitch: pitch, size }, scratch)?;
+                if direction == Direction::Store {
+                    rows.copy_from(staged, part.width * bytes, part.height);
+                }
+            }
+        }
+        Ok(())
+    }
+}
+
+#[derive(Clone, Copy)]
+struct Rows {
+    start: *mut u8,
+    pitch: u32,
+}
+
+impl Rows {
+    /// # Safety
+    ///
+    /// Both have `count` rows of `bytes`, and do not overlap.
+    unsafe fn copy_from(self, source: Rows, bytes: u32, count: u32) {
+        for row in 0..count as usize {
+            let [to, from] = [self, source].map(|rows| rows.start.wrapping_add(row * rows.pitch as usize));
+            // SAFETY: the caller's promise.
+            unsafe { to.copy_from_nonoverlapping(from, bytes as usize) };
+        }
+    }
+}
