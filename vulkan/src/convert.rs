@@ -8,7 +8,9 @@ use nagapipe::internal::format::{Aspect, Format};
 use nagapipe::internal::pipeline::state::*;
 use nagapipe::internal::pipeline::texture::{AddressMode, ColorModel, Filter, Reduction, Swizzle, ViewDimension};
 
-use crate::ffi::Result;
+use nagapipe::internal::shader::Stage;
+
+use crate::ffi::{self, Result};
 
 /// Declares a conversion as one table. A value that the device does not offer is logged, and counts as the first.
 macro_rules! tables {
@@ -48,6 +50,7 @@ tables! {
         LINE_STRIP_WITH_ADJACENCY => (Topology::LineStrip, true),
         TRIANGLE_LIST_WITH_ADJACENCY => (Topology::Triangles, true),
         TRIANGLE_STRIP_WITH_ADJACENCY => (Topology::TriangleStrip, true),
+        PATCH_LIST => (Topology::Patches(0), false),
     }
     front_face: FrontFace -> FrontFace {
         COUNTER_CLOCKWISE => FrontFace::CounterClockwise,
@@ -62,9 +65,16 @@ tables! {
         LINE => PolygonMode::Line,
         POINT => PolygonMode::Point,
     }
+    line_mode: LineRasterizationModeKHR -> LineMode {
+        DEFAULT => LineMode::Default,
+        RECTANGULAR => LineMode::Rectangular,
+        BRESENHAM => LineMode::Bresenham,
+        RECTANGULAR_SMOOTH => LineMode::Smooth,
+    }
     index_format: IndexType -> IndexFormat {
         UINT16 => IndexFormat::U16,
         UINT32 => IndexFormat::U32,
+        UINT8_KHR => IndexFormat::U8,
     }
     stencil_op: StencilOp -> StencilOp {
         KEEP => StencilOp::Keep,
@@ -155,6 +165,62 @@ pub fn format(format: vk::Format) -> Result<Format> {
         log::error!("the program uses the format {format:?}, which nagapipe does not have");
         vk::Result::ERROR_FORMAT_NOT_SUPPORTED
     })
+}
+
+/// With the name that messages give its shader.
+pub fn stage(stage: vk::ShaderStageFlags) -> Result<(Stage, &'static str)> {
+    Ok(match stage {
+        vk::ShaderStageFlags::VERTEX => (Stage::Vertex, "vertex"),
+        vk::ShaderStageFlags::TESSELLATION_CONTROL => (Stage::TessellationControl, "tessellation control"),
+        vk::ShaderStageFlags::TESSELLATION_EVALUATION => (Stage::TessellationEvaluation, "tessellation evaluation"),
+        vk::ShaderStageFlags::GEOMETRY => (Stage::Geometry, "geometry"),
+        vk::ShaderStageFlags::FRAGMENT => (Stage::Fragment, "fragment"),
+        _ => {
+            log::error!("the program draws with a {stage:?} shader, which nagapipe does not have");
+            return Err(vk::Result::ERROR_FEATURE_NOT_PRESENT);
+        }
+    })
+}
+
+pub fn is_on(switch: vk::Bool32) -> bool {
+    switch != vk::FALSE
+}
+
+pub fn cull(faces: vk::CullModeFlags) -> Cull {
+    Cull { front: faces.contains(vk::CullModeFlags::FRONT), back: faces.contains(vk::CullModeFlags::BACK) }
+}
+
+pub fn stencil_face(
+    fail: vk::StencilOp,
+    pass: vk::StencilOp,
+    depth_fail: vk::StencilOp,
+    test: vk::CompareOp,
+) -> StencilFace {
+    StencilFace {
+        compare: compare(test),
+        fail: stencil_op(fail),
+        depth_fail: stencil_op(depth_fail),
+        pass: stencil_op(pass),
+    }
+}
+
+pub fn blend(given: &vk::ColorBlendEquationEXT) -> Blend {
+    let equation = |source, target, op| BlendEquation {
+        source: blend_factor(source),
+        target: blend_factor(target),
+        op: blend_op(op),
+    };
+    Blend {
+        color: equation(given.src_color_blend_factor, given.dst_color_blend_factor, given.color_blend_op),
+        alpha: equation(given.src_alpha_blend_factor, given.dst_alpha_blend_factor, given.alpha_blend_op),
+    }
+}
+
+/// In sixteenths of a pixel from its centre.
+pub fn sample_locations<const N: usize>(info: &vk::SampleLocationsInfoEXT) -> [[i8; 2]; N] {
+    let given = ffi::slice(info.p_sample_locations, info.sample_locations_count);
+    let snap = |along: f32| (along * 16.0).round().clamp(0.0, 15.0) as i8 - 8;
+    std::array::from_fn(|sample| given.get(sample).map_or([0; 2], |at| [snap(at.x), snap(at.y)]))
 }
 
 pub fn aspects(mask: vk::ImageAspectFlags) -> impl Iterator<Item = Aspect> {

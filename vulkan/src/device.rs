@@ -16,6 +16,7 @@ pub struct Device {
     /// The lower of the device's Vulkan version and the program's.
     pub version: u32,
     pub extensions: Vec<&'static CStr>,
+    pub for_zink: bool,
     queue: Owned<vk::Queue>,
 }
 
@@ -33,7 +34,7 @@ pub fn create(physical: &PhysicalDevice, info: &vk::DeviceCreateInfo, _: Allocat
     let core = Arc::new(core);
     let queue = Owned(Queue::new(core.clone()).into_handle());
     let version = physical.version.min(physical.program_version);
-    *out = Device { core, version, extensions, queue }.into_handle();
+    *out = Device { core, version, extensions, for_zink: physical.for_zink, queue }.into_handle();
     Event::Opened.report();
     Ok(())
 }

@@ -1,4 +1,4 @@
-//! nagapipe as a Vulkan 1.1 driver. It translates to `nagapipe::internal::device`, and holds no rendering logic.
+//! nagapipe as a Vulkan 1.4 driver. It translates to `nagapipe::internal::device`, and holds no rendering logic.
 //!
 //! `commands` is the table of entry points. All that is unsafe about being called from C is in `ffi` and `object`.
 

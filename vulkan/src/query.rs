@@ -21,11 +21,17 @@ impl Create for QueryPool {
 
     fn new(info: &vk::QueryPoolCreateInfo) -> Result<Self> {
         let set = match info.query_type {
+            vk::QueryType::OCCLUSION | vk::QueryType::TIMESTAMP | vk::QueryType::PRIMITIVES_GENERATED_EXT => {
+                QuerySet::new(info.query_count, 1)
+            }
+            vk::QueryType::TRANSFORM_FEEDBACK_STREAM_EXT => QuerySet::new(info.query_count, 2),
             vk::QueryType::PIPELINE_STATISTICS => {
                 QuerySet::statistics(info.query_count, info.pipeline_statistics.as_raw())
             }
-            vk::QueryType::TRANSFORM_FEEDBACK_STREAM_EXT => QuerySet::new(info.query_count, 2),
-            _ => QuerySet::new(info.query_count, 1),
+            kind => {
+                log::error!("the program uses queries of the type {kind:?}, which nagapipe does not have");
+                return Err(vk::Result::ERROR_FEATURE_NOT_PRESENT);
+            }
         };
         Ok(Self { set, kind: info.query_type })
     }

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use ash::vk;
 use nagapipe::internal::device::TextureView;
 use nagapipe::internal::format::{Aspect, Format};
+use nagapipe::internal::pipeline::state::MAX_COLOR_TARGETS;
 
 use crate::convert;
 use crate::ffi::{self, Allocator, Result};
@@ -27,7 +28,55 @@ pub struct Description {
 }
 
 #[derive(Clone, Copy)]
-pub struct Ops(pub vk::AttachmentLoadOp, pub vk::AttachmentStoreOp);
+pub struct Ops {
+    pub load: vk::AttachmentLoadOp,
+    pub store: vk::AttachmentStoreOp,
+}
+
+impl Ops {
+    pub const KEEP: Self = Self { load: vk::AttachmentLoadOp::LOAD, store: vk::AttachmentStoreOp::STORE };
+}
+
+impl Description {
+    pub fn ops(&self, aspect: Aspect) -> Ops {
+        if aspect == Aspect::Stencil { self.stencil_ops } else { self.ops }
+    }
+
+    pub fn is_cleared(&self) -> bool {
+        self.format.aspects().iter().any(|aspect| self.ops(*aspect).load == vk::AttachmentLoadOp::CLEAR)
+    }
+}
+
+/// The colour attachment that each output location of a fragment shader goes to.
+#[derive(Clone, Copy, PartialEq)]
+pub struct Locations(pub [Option<u8>; MAX_COLOR_TARGETS]);
+
+impl Default for Locations {
+    fn default() -> Self {
+        Self(std::array::from_fn(|location| Some(location as u8)))
+    }
+}
+
+impl Locations {
+    pub fn new(info: &vk::RenderingAttachmentLocationInfoKHR) -> Self {
+        match ffi::slice(info.p_color_attachment_locations, info.color_attachment_count) {
+            [] => Self::default(),
+            given => Self(std::array::from_fn(|location| {
+                given.iter().position(|it| *it as usize == location).map(|it| it as u8)
+            })),
+        }
+    }
+
+    pub fn of(self, attachment: u32) -> Option<u32> {
+        self.0.iter().position(|it| it.map(u32::from) == Some(attachment)).map(|location| location as u32)
+    }
+
+    /// Attachments without a location are still loaded and stored, so they take the places that are left.
+    pub fn with_unused(self) -> [u8; MAX_COLOR_TARGETS] {
+        let mut unused = (0..).filter(|attachment| !self.0.contains(&Some(*attachment)));
+        self.0.map(|attachment| attachment.or_else(|| unused.next()).unwrap_or_default())
+    }
+}
 
 #[derive(Default)]
 pub struct Subpass {
@@ -50,6 +99,25 @@ impl Subpass {
         self.colors.iter().chain([&self.depth, &self.stencil]).flatten()
     }
 
+    pub fn of(&self, aspect: Aspect) -> impl Iterator<Item = &Output> {
+        match aspect {
+            Aspect::Color => &self.colors[..],
+            Aspect::Depth => std::slice::from_ref(&self.depth),
+            Aspect::Stencil => std::slice::from_ref(&self.stencil),
+        }
+        .iter()
+        .flatten()
+    }
+
+    /// A bit for each view. Without multiview there is one.
+    pub fn views(&self) -> u32 {
+        self.view_mask.max(1)
+    }
+
+    pub fn uses(&self, attachment: u32) -> bool {
+        self.reads(attachment) || self.outputs().any(|output| output.resolve == Some(attachment))
+    }
+
     pub fn reads(&self, attachment: u32) -> bool {
         self.inputs.contains(&attachment) || self.outputs().any(|output| output.attachment == attachment)
     }
@@ -67,8 +135,8 @@ macro_rules! plan {
             plan.attachments.push(Description {
                 format: convert::format(attachment.format)?,
                 samples: attachment.samples.as_raw(),
-                ops: Ops(attachment.load_op, attachment.store_op),
-                stencil_ops: Ops(attachment.stencil_load_op, attachment.stencil_store_op),
+                ops: Ops { load: attachment.load_op, store: attachment.store_op },
+                stencil_ops: Ops { load: attachment.stencil_load_op, store: attachment.stencil_store_op },
             });
         }
         for subpass in ffi::slice($info.p_subpasses, $info.subpass_count) {

@@ -79,4 +79,7 @@ table! {
     V1_3 [ext::tooling_info] {
         PFN_vkGetPhysicalDeviceToolProperties => hardware::tools,
     }
+    [ext::sample_locations] {
+        PFN_vkGetPhysicalDeviceMultisamplePropertiesEXT => properties::multisample,
+    }
 }

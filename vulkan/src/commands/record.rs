@@ -2,7 +2,7 @@
 
 use ash::vk;
 
-use crate::record::{self, draw, feedback, pass, state, transfer};
+use crate::record::{self, draw, dynamic, feedback, pass, query, state, transfer};
 
 table! {
     V1_0 [] {
@@ -12,14 +12,14 @@ table! {
         PFN_vkCmdPushConstants => record::bindings::push_constants,
         PFN_vkCmdBindVertexBuffers => state::vertex_buffers,
         PFN_vkCmdBindIndexBuffer => state::index_buffer,
-        PFN_vkCmdSetViewport => state::viewport,
-        PFN_vkCmdSetScissor => state::scissor,
-        PFN_vkCmdSetLineWidth => state::line_width,
-        PFN_vkCmdSetDepthBias => state::depth_bias,
-        PFN_vkCmdSetBlendConstants => state::blend_constant,
-        PFN_vkCmdSetStencilCompareMask => state::stencil::<{ state::READ_MASK }>,
-        PFN_vkCmdSetStencilWriteMask => state::stencil::<{ state::WRITE_MASK }>,
-        PFN_vkCmdSetStencilReference => state::stencil::<{ state::REFERENCE }>,
+        PFN_vkCmdSetViewport => dynamic::viewports,
+        PFN_vkCmdSetScissor => dynamic::scissors,
+        PFN_vkCmdSetLineWidth => dynamic::line_width,
+        PFN_vkCmdSetDepthBias => dynamic::depth_bias,
+        PFN_vkCmdSetBlendConstants => dynamic::blend_constant,
+        PFN_vkCmdSetStencilCompareMask => dynamic::stencil_read_mask,
+        PFN_vkCmdSetStencilWriteMask => dynamic::stencil_write_mask,
+        PFN_vkCmdSetStencilReference => dynamic::stencil_reference,
         PFN_vkCmdBeginRenderPass => pass::begin::<vk::SubpassContents>,
         PFN_vkCmdNextSubpass => pass::next::<vk::SubpassContents>,
         PFN_vkCmdEndRenderPass => pass::end,
@@ -44,12 +44,12 @@ table! {
         PFN_vkCmdSetEvent => record::sync::set_event::<1, vk::PipelineStageFlags>,
         PFN_vkCmdResetEvent => record::sync::set_event::<0, vk::PipelineStageFlags>,
         PFN_vkCmdWaitEvents => record::sync::wait_events,
-        PFN_vkCmdBeginQuery => record::sync::begin_query,
-        PFN_vkCmdEndQuery => record::sync::end_query,
-        PFN_vkCmdWriteTimestamp => record::sync::timestamp::<vk::PipelineStageFlags>,
-        PFN_vkCmdResetQueryPool => record::sync::reset_queries,
-        PFN_vkCmdCopyQueryPoolResults => record::sync::copy_results,
-        PFN_vkCmdSetDepthBounds,
+        PFN_vkCmdBeginQuery => query::begin,
+        PFN_vkCmdEndQuery => query::end,
+        PFN_vkCmdWriteTimestamp => query::timestamp::<vk::PipelineStageFlags>,
+        PFN_vkCmdResetQueryPool => query::reset,
+        PFN_vkCmdCopyQueryPoolResults => query::copy_results,
+        PFN_vkCmdSetDepthBounds => dynamic::depth_bounds,
     }
     V1_1 [khr::device_group] {
         PFN_vkCmdDispatchBase => draw::dispatch_base,
@@ -64,8 +64,23 @@ table! {
         PFN_vkCmdDrawIndirectCount => draw::indirect_count::<false>,
         PFN_vkCmdDrawIndexedIndirectCount => draw::indirect_count::<true>,
     }
-    // The Zink of Mesa 26 calls this without asking for its extension.
-    V1_1 [] {
+    V1_3 [ext::extended_dynamic_state2] {
+        PFN_vkCmdSetRasterizerDiscardEnable => dynamic::discard,
+        PFN_vkCmdSetDepthBiasEnable => dynamic::biased,
+        PFN_vkCmdSetPrimitiveRestartEnable => dynamic::restart,
+    }
+    V1_3 [ext::extended_dynamic_state] {
+        PFN_vkCmdSetCullMode => dynamic::cull,
+        PFN_vkCmdSetFrontFace => dynamic::front_face,
+        PFN_vkCmdSetPrimitiveTopology => dynamic::topology,
+        PFN_vkCmdSetViewportWithCount => dynamic::all_viewports,
+        PFN_vkCmdSetScissorWithCount => dynamic::all_scissors,
+        PFN_vkCmdSetDepthTestEnable => dynamic::depth_test,
+        PFN_vkCmdSetDepthWriteEnable => dynamic::depth_write,
+        PFN_vkCmdSetDepthCompareOp => dynamic::depth_compare,
+        PFN_vkCmdSetDepthBoundsTestEnable => dynamic::bounds_test,
+        PFN_vkCmdSetStencilTestEnable => dynamic::stencil_test,
+        PFN_vkCmdSetStencilOp => dynamic::stencil_ops,
         PFN_vkCmdBindVertexBuffers2 => state::vertex_buffers2,
     }
     V1_3 [khr::copy_commands2] {
@@ -81,7 +96,7 @@ table! {
         PFN_vkCmdEndRendering => pass::end,
     }
     V1_4 [khr::line_rasterization, ext::line_rasterization] {
-        PFN_vkCmdSetLineStippleKHR,
+        PFN_vkCmdSetLineStippleKHR => dynamic::stipple,
     }
     V1_4 [khr::maintenance5] {
         PFN_vkCmdBindIndexBuffer2KHR => state::index_buffer2,
@@ -91,7 +106,7 @@ table! {
         PFN_vkCmdSetEvent2 => record::sync::set_event::<1, &vk::DependencyInfo>,
         PFN_vkCmdResetEvent2 => record::sync::set_event::<0, vk::PipelineStageFlags2>,
         PFN_vkCmdWaitEvents2 => record::sync::wait_events2,
-        PFN_vkCmdWriteTimestamp2 => record::sync::timestamp::<vk::PipelineStageFlags2>,
+        PFN_vkCmdWriteTimestamp2 => query::timestamp::<vk::PipelineStageFlags2>,
     }
     V1_4 [khr::push_descriptor] {
         PFN_vkCmdPushDescriptorSetKHR => record::bindings::push_descriptors,
@@ -112,7 +127,52 @@ table! {
         PFN_vkCmdBeginTransformFeedbackEXT => feedback::begin,
         PFN_vkCmdEndTransformFeedbackEXT => feedback::end,
         PFN_vkCmdDrawIndirectByteCountEXT => feedback::draw_byte_count,
-        PFN_vkCmdBeginQueryIndexedEXT => record::sync::begin_stream_query,
-        PFN_vkCmdEndQueryIndexedEXT => record::sync::end_stream_query,
+        PFN_vkCmdBeginQueryIndexedEXT => query::begin_in_stream,
+        PFN_vkCmdEndQueryIndexedEXT => query::end_in_stream,
+    }
+    V1_4 [khr::dynamic_rendering_local_read] {
+        PFN_vkCmdSetRenderingAttachmentLocationsKHR => pass::locations,
+        // An input attachment is read through its descriptor.
+        PFN_vkCmdSetRenderingInputAttachmentIndicesKHR,
+    }
+    [ext::attachment_feedback_loop_dynamic_state] {
+        PFN_vkCmdSetAttachmentFeedbackLoopEnableEXT,
+    }
+    [ext::color_write_enable] {
+        PFN_vkCmdSetColorWriteEnableEXT => dynamic::color_writes,
+    }
+    [ext::extended_dynamic_state2] {
+        PFN_vkCmdSetPatchControlPointsEXT => dynamic::patch_vertices,
+        PFN_vkCmdSetLogicOpEXT => dynamic::logic_op,
+    }
+    [ext::extended_dynamic_state3] {
+        PFN_vkCmdSetTessellationDomainOriginEXT => dynamic::lower_left_domain,
+        PFN_vkCmdSetDepthClampEnableEXT => dynamic::clamp_depth,
+        PFN_vkCmdSetPolygonModeEXT => dynamic::polygon_mode,
+        PFN_vkCmdSetRasterizationSamplesEXT => dynamic::samples,
+        PFN_vkCmdSetSampleMaskEXT => dynamic::sample_mask,
+        PFN_vkCmdSetAlphaToCoverageEnableEXT => dynamic::alpha_to_coverage,
+        PFN_vkCmdSetAlphaToOneEnableEXT => dynamic::alpha_to_one,
+        PFN_vkCmdSetLogicOpEnableEXT => dynamic::logic,
+        PFN_vkCmdSetColorBlendEnableEXT => dynamic::blended,
+        PFN_vkCmdSetColorBlendEquationEXT => dynamic::equations,
+        PFN_vkCmdSetColorWriteMaskEXT => dynamic::write_masks,
+        PFN_vkCmdSetRasterizationStreamEXT => dynamic::stream,
+        PFN_vkCmdSetDepthClipEnableEXT => dynamic::clip_depth,
+        PFN_vkCmdSetSampleLocationsEnableEXT => dynamic::moved_samples,
+        PFN_vkCmdSetProvokingVertexModeEXT => dynamic::provoking_vertex,
+        PFN_vkCmdSetLineRasterizationModeEXT => dynamic::line_mode,
+        PFN_vkCmdSetLineStippleEnableEXT => dynamic::stippled,
+        PFN_vkCmdSetDepthClipNegativeOneToOneEXT => dynamic::negative_depth,
+    }
+    [ext::multi_draw] {
+        PFN_vkCmdDrawMultiEXT => draw::multi,
+        PFN_vkCmdDrawMultiIndexedEXT => draw::multi_indexed,
+    }
+    [ext::sample_locations] {
+        PFN_vkCmdSetSampleLocationsEXT => dynamic::sample_locations,
+    }
+    [ext::vertex_input_dynamic_state] {
+        PFN_vkCmdSetVertexInputEXT => dynamic::vertex_input,
     }
 }

@@ -11,7 +11,8 @@ use crate::convert;
 use crate::ffi::{self, Result};
 use crate::object::{Create, Handle};
 
-pub struct ImageView(pub Arc<TextureView>, #[expect(dead_code)] pub vk::ImageUsageFlags);
+/// With the usage of its image.
+pub struct ImageView(pub Arc<TextureView>, pub vk::ImageUsageFlags);
 
 fn swizzle(vk::ComponentMapping { r, g, b, a }: vk::ComponentMapping) -> [Swizzle; 4] {
     std::array::from_fn(|channel| match [r, g, b, a][channel] {

@@ -94,11 +94,11 @@ features! {
         depth_clamp: true,
         depth_bias_clamp: true,
         fill_mode_non_solid: true,
-        depth_bounds: false,
+        depth_bounds: true,
         wide_lines: true,
         large_points: true,
         alpha_to_one: true,
-        multi_viewport: false,
+        multi_viewport: true,
         sampler_anisotropy: true,
         texture_compression_etc2: true,
         texture_compression_astc_ldr: true,
@@ -133,7 +133,7 @@ features! {
         sparse_residency8_samples: false,
         sparse_residency16_samples: false,
         sparse_residency_aliased: false,
-        variable_multisample_rate: false,
+        variable_multisample_rate: true,
         inherited_queries: false,
     }
 
@@ -163,7 +163,7 @@ features! {
         draw_indirect_count: true,
         descriptor_indexing: true,
         sampler_filter_minmax: true,
-        shader_output_viewport_index: false,
+        shader_output_viewport_index: true,
         shader_output_layer: true,
         subgroup_broadcast_dynamic_id: true,
     } => {
@@ -229,7 +229,7 @@ features! {
             descriptor_binding_inline_uniform_block_update_after_bind: true,
         }
         PhysicalDeviceMaintenance4Features { maintenance4: true }
-        PhysicalDevicePipelineCreationCacheControlFeatures { pipeline_creation_cache_control: false }
+        PhysicalDevicePipelineCreationCacheControlFeatures { pipeline_creation_cache_control: true }
         PhysicalDevicePrivateDataFeatures { private_data: true }
         PhysicalDeviceShaderDemoteToHelperInvocationFeatures { shader_demote_to_helper_invocation: true }
         PhysicalDeviceShaderIntegerDotProductFeatures { shader_integer_dot_product: true }
@@ -244,17 +244,17 @@ features! {
     }
 
     PhysicalDeviceVulkan14Features { push_descriptor: true } => {
-        PhysicalDeviceDynamicRenderingLocalReadFeaturesKHR { dynamic_rendering_local_read: false }
+        PhysicalDeviceDynamicRenderingLocalReadFeaturesKHR { dynamic_rendering_local_read: true }
         PhysicalDeviceGlobalPriorityQueryFeaturesKHR { global_priority_query: true }
         PhysicalDeviceHostImageCopyFeaturesEXT { host_image_copy: true }
-        PhysicalDeviceIndexTypeUint8FeaturesKHR { index_type_uint8: false }
+        PhysicalDeviceIndexTypeUint8FeaturesKHR { index_type_uint8: true }
         PhysicalDeviceLineRasterizationFeaturesKHR {
-            rectangular_lines: false,
+            rectangular_lines: true,
             bresenham_lines: true,
-            smooth_lines: false,
-            stippled_rectangular_lines: false,
-            stippled_bresenham_lines: false,
-            stippled_smooth_lines: false,
+            smooth_lines: true,
+            stippled_rectangular_lines: true,
+            stippled_bresenham_lines: true,
+            stippled_smooth_lines: true,
         }
         PhysicalDeviceMaintenance5FeaturesKHR { maintenance5: true }
         PhysicalDeviceMaintenance6FeaturesKHR { maintenance6: true }
@@ -336,21 +336,72 @@ features! {
     PhysicalDeviceBorderColorSwizzleFeaturesEXT { border_color_swizzle: true, border_color_swizzle_from_image: true }
     PhysicalDeviceImage2DViewOf3DFeaturesEXT { image2_d_view_of3_d: true, sampler2_d_view_of3_d: true }
     PhysicalDeviceNonSeamlessCubeMapFeaturesEXT { non_seamless_cube_map: true }
+    PhysicalDeviceTexelBufferAlignmentFeaturesEXT { texel_buffer_alignment: true }
+    PhysicalDeviceYcbcr2Plane444FormatsFeaturesEXT { ycbcr2plane444_formats: true }
+    PhysicalDeviceYcbcrImageArraysFeaturesEXT { ycbcr_image_arrays: true }
+    PhysicalDeviceAttachmentFeedbackLoopDynamicStateFeaturesEXT { attachment_feedback_loop_dynamic_state: true }
+    PhysicalDeviceColorWriteEnableFeaturesEXT { color_write_enable: true }
+    PhysicalDeviceDepthClipControlFeaturesEXT { depth_clip_control: true }
+    PhysicalDeviceDynamicRenderingUnusedAttachmentsFeaturesEXT { dynamic_rendering_unused_attachments: true }
+    PhysicalDeviceExtendedDynamicStateFeaturesEXT { extended_dynamic_state: true }
+    PhysicalDeviceExtendedDynamicState2FeaturesEXT {
+        extended_dynamic_state2: true,
+        extended_dynamic_state2_logic_op: true,
+        extended_dynamic_state2_patch_control_points: true,
+    }
+    PhysicalDeviceExtendedDynamicState3FeaturesEXT {
+        extended_dynamic_state3_tessellation_domain_origin: true,
+        extended_dynamic_state3_depth_clamp_enable: true,
+        extended_dynamic_state3_polygon_mode: true,
+        extended_dynamic_state3_rasterization_samples: true,
+        extended_dynamic_state3_sample_mask: true,
+        extended_dynamic_state3_alpha_to_coverage_enable: true,
+        extended_dynamic_state3_alpha_to_one_enable: true,
+        extended_dynamic_state3_logic_op_enable: true,
+        extended_dynamic_state3_color_blend_enable: true,
+        extended_dynamic_state3_color_blend_equation: true,
+        extended_dynamic_state3_color_write_mask: true,
+        extended_dynamic_state3_rasterization_stream: true,
+        extended_dynamic_state3_conservative_rasterization_mode: false,
+        extended_dynamic_state3_extra_primitive_overestimation_size: false,
+        extended_dynamic_state3_depth_clip_enable: true,
+        extended_dynamic_state3_sample_locations_enable: true,
+        extended_dynamic_state3_color_blend_advanced: false,
+        extended_dynamic_state3_provoking_vertex_mode: true,
+        extended_dynamic_state3_line_rasterization_mode: true,
+        extended_dynamic_state3_line_stipple_enable: true,
+        extended_dynamic_state3_depth_clip_negative_one_to_one: true,
+        extended_dynamic_state3_viewport_w_scaling_enable: false,
+        extended_dynamic_state3_viewport_swizzle: false,
+        extended_dynamic_state3_coverage_to_color_enable: false,
+        extended_dynamic_state3_coverage_to_color_location: false,
+        extended_dynamic_state3_coverage_modulation_mode: false,
+        extended_dynamic_state3_coverage_modulation_table_enable: false,
+        extended_dynamic_state3_coverage_modulation_table: false,
+        extended_dynamic_state3_coverage_reduction_mode: false,
+        extended_dynamic_state3_representative_fragment_test_enable: false,
+        extended_dynamic_state3_shading_rate_image_enable: false,
+    }
     PhysicalDeviceFragmentShaderInterlockFeaturesEXT {
         fragment_shader_sample_interlock: true,
         fragment_shader_pixel_interlock: true,
         fragment_shader_shading_rate_interlock: false,
+    }
+    PhysicalDeviceGraphicsPipelineLibraryFeaturesEXT { graphics_pipeline_library: true }
+    PhysicalDeviceMultiDrawFeaturesEXT { multi_draw: true }
+    PhysicalDeviceNestedCommandBufferFeaturesEXT {
+        nested_command_buffer: true,
+        nested_command_buffer_rendering: true,
+        nested_command_buffer_simultaneous_use: true,
+    }
+    PhysicalDevicePrimitiveTopologyListRestartFeaturesEXT {
+        primitive_topology_list_restart: true,
+        primitive_topology_patch_list_restart: true,
     }
     PhysicalDevicePrimitivesGeneratedQueryFeaturesEXT {
         primitives_generated_query: true,
         primitives_generated_query_with_rasterizer_discard: true,
         primitives_generated_query_with_non_zero_streams: true,
     }
-    PhysicalDevicePrimitiveTopologyListRestartFeaturesEXT {
-        primitive_topology_list_restart: true,
-        primitive_topology_patch_list_restart: true,
-    }
-    PhysicalDeviceTexelBufferAlignmentFeaturesEXT { texel_buffer_alignment: true }
-    PhysicalDeviceYcbcr2Plane444FormatsFeaturesEXT { ycbcr2plane444_formats: true }
-    PhysicalDeviceYcbcrImageArraysFeaturesEXT { ycbcr_image_arrays: true }
+    PhysicalDeviceVertexInputDynamicStateFeaturesEXT { vertex_input_dynamic_state: true }
 }

@@ -12,7 +12,7 @@ use nagapipe::{Settings, internal::probe::Event};
 use crate::ffi::{self, Result};
 use crate::registry as vk;
 
-pub const API_VERSION: u32 = vk::make_api_version(0, 1, 1, vk::HEADER_VERSION);
+pub const API_VERSION: u32 = vk::make_api_version(0, 1, 4, 303);
 
 pub struct PhysicalDevice {
     pub settings: Settings,
@@ -20,15 +20,22 @@ pub struct PhysicalDevice {
     pub version: u32,
     /// The version that the program was written for.
     pub program_version: u32,
+    pub for_zink: bool,
 }
 
 impl PhysicalDevice {
     pub fn new(settings: Settings, program: &vk::ApplicationInfo) -> Self {
+        let engine_is = |name| !program.p_engine_name.is_null() && ffi::text(program.p_engine_name) == name;
         // From 1.2 on a device must give the version of the conformance tests that it has passed. nagapipe claims
         // none, and wgpu hides a device that says so. It finds all that later versions add by the extensions' names.
-        let is_wgpu = !program.p_engine_name.is_null() && ffi::text(program.p_engine_name) == "wgpu-hal";
+        let is_wgpu = engine_is("wgpu-hal");
         let version = if is_wgpu { vk::make_api_version(0, 1, 1, vk::HEADER_VERSION) } else { API_VERSION };
-        Self { settings, version, program_version: program.api_version.max(vk::API_VERSION_1_0) }
+        Self {
+            settings,
+            version,
+            program_version: program.api_version.max(vk::API_VERSION_1_0),
+            for_zink: engine_is("mesa zink"),
+        }
     }
 }
 

@@ -19,6 +19,8 @@ pub const VENDOR_ID: u32 = 0;
 pub const UUID: [u8; vk::UUID_SIZE] = *b"nagapipe\0\0\0\0\0\0\0\0";
 pub const SAMPLE_COUNTS: vk::SampleCountFlags = vk::SampleCountFlags::from_raw(2 * limits::SAMPLES - 1);
 
+const ONE_PIXEL: vk::Extent2D = vk::Extent2D { width: 1, height: 1 };
+
 fn driver_version() -> u32 {
     let number = |text: &str| text.parse().unwrap_or(0);
     let [major, minor] = [env!("CARGO_PKG_VERSION_MAJOR"), env!("CARGO_PKG_VERSION_MINOR")].map(number);
@@ -62,6 +64,10 @@ pub fn all(physical: &PhysicalDevice, out: &mut vk::PhysicalDeviceProperties2) {
     with_layouts!(PhysicalDeviceVulkan14Properties, {
         with_layouts!(PhysicalDeviceHostImageCopyPropertiesEXT, fill_chained(out.p_next));
     });
+}
+
+pub fn multisample(_: vk::PhysicalDevice, samples: vk::SampleCountFlags, out: &mut vk::MultisamplePropertiesEXT) {
+    out.max_sample_location_grid_size = if SAMPLE_COUNTS.contains(samples) { ONE_PIXEL } else { Default::default() };
 }
 
 macro_rules! fill {
@@ -187,7 +193,10 @@ properties! {
         }
     }
 
-    PhysicalDeviceVulkan14Properties {} => {
+    PhysicalDeviceVulkan14Properties {
+        dynamic_rendering_local_read_depth_stencil_attachments: vk::TRUE,
+        dynamic_rendering_local_read_multisampled_attachments: vk::TRUE,
+    } => {
         PhysicalDeviceHostImageCopyPropertiesEXT { optimal_tiling_layout_uuid: UUID, identical_memory_type_requirements: vk::TRUE }
         PhysicalDeviceLineRasterizationPropertiesKHR { line_sub_pixel_precision_bits: 8 }
         PhysicalDeviceMaintenance5PropertiesKHR {
@@ -232,4 +241,18 @@ properties! {
         transform_feedback_draw: vk::TRUE,
     }
     PhysicalDeviceVertexAttributeDivisorPropertiesEXT { max_vertex_attrib_divisor: u32::MAX }
+    PhysicalDeviceExtendedDynamicState3PropertiesEXT { dynamic_primitive_topology_unrestricted: vk::TRUE }
+    PhysicalDeviceGraphicsPipelineLibraryPropertiesEXT {
+        graphics_pipeline_library_fast_linking: vk::TRUE,
+        graphics_pipeline_library_independent_interpolation_decoration: vk::TRUE,
+    }
+    PhysicalDeviceMultiDrawPropertiesEXT { max_multi_draw_count: 1 << 16 }
+    PhysicalDeviceNestedCommandBufferPropertiesEXT { max_command_buffer_nesting_level: u32::MAX }
+    PhysicalDeviceSampleLocationsPropertiesEXT {
+        sample_location_sample_counts: SAMPLE_COUNTS,
+        max_sample_location_grid_size: ONE_PIXEL,
+        sample_location_coordinate_range: [0.0, 15.0 / 16.0],
+        sample_location_sub_pixel_bits: 4,
+        variable_sample_locations: vk::TRUE,
+    }
 }

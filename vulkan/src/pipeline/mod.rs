@@ -1,13 +1,17 @@
 //! Shader modules and pipelines.
 
+mod fixed;
 mod graphics;
+mod resolve;
+pub mod state;
 
-use std::{borrow::Cow, ffi::c_void, iter, sync::Arc};
+use std::{borrow::Cow, ffi::c_void, iter, sync::Arc, time::Instant};
 
 use ash::vk;
 use nagapipe::internal::device::{self, ComputePipeline, ShaderSource};
 
 pub use graphics::Graphics;
+pub use resolve::NUMBERS;
 
 use crate::device::Device;
 use crate::ffi::{self, Allocator, Result, failure};
@@ -50,18 +54,45 @@ fn refusal(error: device::Error) -> vk::Result {
 
 pub enum Pipeline {
     Graphics(Arc<Graphics>),
+    Library(Box<graphics::Library>),
     Compute(Arc<ComputePipeline>),
 }
 
 /// A structure that describes a pipeline.
 pub trait Description {
-    fn build(&self, device: &device::Device) -> Result<Pipeline>;
+    /// Its chain and its flags.
+    fn header(&self) -> (*const c_void, vk::PipelineCreateFlags);
+    fn build(&self, device: &Device) -> Result<Pipeline>;
 }
 
 impl Description for vk::ComputePipelineCreateInfo<'_> {
-    fn build(&self, device: &device::Device) -> Result<Pipeline> {
-        device.compute_pipeline(&source(&self.stage, "compute")?).map(Pipeline::Compute).map_err(refusal)
+    fn header(&self) -> (*const c_void, vk::PipelineCreateFlags) {
+        (self.p_next, self.flags)
     }
+
+    fn build(&self, device: &Device) -> Result<Pipeline> {
+        device.core.compute_pipeline(&source(&self.stage, "compute")?).map(Pipeline::Compute).map_err(refusal)
+    }
+}
+
+fn flags(info: &impl Description) -> vk::PipelineCreateFlags2KHR {
+    let (next, short) = info.header();
+    let long = ffi::chained::<vk::PipelineCreateFlags2CreateInfoKHR>(next).map(|given| given.flags);
+    long.unwrap_or(vk::PipelineCreateFlags2KHR::from_raw(short.as_raw().into()))
+}
+
+/// Shaders compile in the background, so no program is ever told that it would have to wait for that.
+fn build(device: &Device, info: &impl Description) -> Result<vk::Pipeline> {
+    let start = Instant::now();
+    let pipeline = info.build(device)?.into_handle();
+    if let Some(asked) = ffi::chained::<vk::PipelineCreationFeedbackCreateInfo>(info.header().0) {
+        let duration = start.elapsed().as_nanos() as u64;
+        let whole = vk::PipelineCreationFeedback { flags: vk::PipelineCreationFeedbackFlags::VALID, duration };
+        ffi::slice_mut(asked.p_pipeline_creation_feedback, 1).fill(whole);
+        ffi::slice_mut(asked.p_pipeline_stage_creation_feedbacks, asked.pipeline_stage_creation_feedback_count)
+            .fill(Default::default());
+    }
+    Ok(pipeline)
 }
 
 pub fn create<Info: Description>(
@@ -76,7 +107,11 @@ pub fn create<Info: Description>(
     let out = ffi::slice_mut(out, count);
     out.fill(vk::Pipeline::null());
     for (out, info) in iter::zip(out, ffi::slice(infos, count)) {
-        status = status.and(info.build(&device.core).map(|pipeline| *out = pipeline.into_handle()));
+        let built = build(device, info).map(|pipeline| *out = pipeline);
+        status = status.and(built);
+        if built.is_err() && flags(info).contains(vk::PipelineCreateFlags2KHR::EARLY_RETURN_ON_FAILURE) {
+            break;
+        }
     }
     status
 }

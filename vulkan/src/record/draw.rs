@@ -1,8 +1,10 @@
 //! Draws and dispatches.
 
+use ash::vk;
 use nagapipe::internal::device::{BufferSlice, Command, ComputeCommand, Dispatch, Draw, IndirectDraws, RenderCommand};
 
 use super::{Recorder, pass::Item};
+use crate::ffi;
 use crate::memory::Buffer;
 
 pub fn draw(recorder: &mut Recorder, count: u32, instances: u32, first: u32, first_instance: u32) {
@@ -15,9 +17,60 @@ pub fn indexed(recorder: &mut Recorder, count: u32, instances: u32, first: u32, 
     recorder.draw(RenderCommand::Draw(draw));
 }
 
+pub fn multi(
+    recorder: &mut Recorder,
+    count: u32,
+    list: *const vk::MultiDrawInfoEXT,
+    instances: u32,
+    first_instance: u32,
+    stride: u32,
+) {
+    for index in 0..count {
+        let vk::MultiDrawInfoEXT { first_vertex: first, vertex_count: count } =
+            ffi::read(list, index as usize * stride as usize);
+        recorder.draw(RenderCommand::Draw(Draw {
+            indexed: false,
+            first,
+            count,
+            base_vertex: 0,
+            first_instance,
+            instances,
+            index,
+        }));
+    }
+}
+
+pub fn multi_indexed(
+    recorder: &mut Recorder,
+    count: u32,
+    list: *const vk::MultiDrawIndexedInfoEXT,
+    instances: u32,
+    first_instance: u32,
+    stride: u32,
+    common_base: *const i32,
+) {
+    for index in 0..count {
+        let offset = index as usize * stride as usize;
+        // With a common base, the list need not have room for its own.
+        let [first, count] = ffi::read(list, offset);
+        let base_vertex = ffi::optional(common_base).copied().unwrap_or_else(|| ffi::read(list, offset + 8));
+        recorder.draw(RenderCommand::Draw(Draw {
+            indexed: true,
+            first,
+            count,
+            base_vertex,
+            first_instance,
+            instances,
+            index,
+        }));
+    }
+}
+
 impl Recorder {
     fn draw(&mut self, draw: RenderCommand) {
-        self.item(Item::Draw(draw));
+        if self.apply_state() {
+            self.item(Item::Command(draw));
+        }
     }
 
     pub(super) fn draw_indirect(

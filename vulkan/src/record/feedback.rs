@@ -21,7 +21,7 @@ pub struct Feedback {
 
 impl Recorder {
     fn copy_counter(&mut self, source: Option<BufferSlice>, target: BufferSlice) {
-        self.item(Item::Draw(RenderCommand::CopyCounter(Box::new(CopyCounter { source, target }))));
+        self.item(Item::Command(RenderCommand::CopyCounter(Box::new(CopyCounter { source, target }))));
     }
 }
 
@@ -60,7 +60,7 @@ pub fn begin(recorder: &mut Recorder, first: u32, count: u32, buffers: *const vk
         recorder.copy_counter(Some(counter), cursor);
     }
     let targets = CaptureTargets { buffers: recorder.feedback.buffers.clone(), cursors: cursors.clone() };
-    recorder.set(Set::Capture(Some(Arc::new(targets))));
+    recorder.set(Set::Capture(Some(targets.into())));
     recorder.feedback.cursors = Some(cursors);
 }
 
@@ -81,7 +81,8 @@ pub fn draw_byte_count(
     skipped: u32,
     stride: u32,
 ) {
-    let (counter, arguments) = (counter.tail(counter_offset), scratch(4));
+    let counter = counter.tail(counter_offset);
+    let arguments = scratch(4);
     let written = arguments.clone();
     recorder.item(Item::Before(Step::Call(Arc::new(move || {
         let vertices = counter.read(0).unwrap_or(0u32).saturating_sub(skipped).checked_div(stride).unwrap_or(0);

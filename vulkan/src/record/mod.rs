@@ -5,8 +5,11 @@
 
 pub mod bindings;
 pub mod draw;
+pub mod dynamic;
 pub mod feedback;
+mod frame;
 pub mod pass;
+pub mod query;
 pub mod state;
 pub mod sync;
 pub mod transfer;
@@ -14,13 +17,14 @@ pub mod transfer;
 use std::{mem, sync::Arc};
 
 use ash::vk;
-use nagapipe::internal::device::{Command, CommandList, Set};
+use nagapipe::internal::device::{Command, CommandList, RenderCommand, Set};
 use rustc_hash::FxHashMap;
 
 use crate::ffi::{self, Result};
 use crate::object::{Create, Handle, Object, Owned};
 use crate::queue::Step;
-use pass::{Frame, Item};
+use frame::Frame;
+use pass::Item;
 use state::State;
 
 #[derive(Default)]
@@ -31,8 +35,9 @@ pub struct Recorder {
     commands: Vec<Command>,
     state: State,
     feedback: feedback::Feedback,
-    /// That of the last pipeline, for a subpass that has no attachments to tell.
-    samples: Option<u32>,
+    dynamic: dynamic::Dynamic,
+    /// Why a command could not be recorded, for `vkEndCommandBuffer` to say.
+    failure: Option<vk::Result>,
     /// `Some` inside a subpass.
     items: Option<Vec<Item>>,
     /// The render pass of that subpass, which a secondary command buffer does not have.
@@ -73,7 +78,7 @@ impl Recorder {
 
     fn set(&mut self, set: Set) {
         match &mut self.items {
-            Some(items) => items.push(Item::Set(set)),
+            Some(items) => items.push(Item::Command(RenderCommand::Set(set))),
             None => self.state.remember(set),
         }
     }
@@ -88,7 +93,7 @@ pub fn begin(recorder: &mut Recorder, info: &vk::CommandBufferBeginInfo) -> Resu
 
 pub fn end(recorder: &mut Recorder) -> Result {
     recorder.end_list();
-    Ok(())
+    recorder.failure.map_or(Ok(()), Err)
 }
 
 pub fn reset(recorder: &mut Recorder, _: vk::CommandBufferResetFlags) -> Result {
@@ -97,9 +102,8 @@ pub fn reset(recorder: &mut Recorder, _: vk::CommandBufferResetFlags) -> Result 
 }
 
 pub fn execute(recorder: &mut Recorder, count: u32, secondaries: *const vk::CommandBuffer) {
-    recorder.state.intact = false;
+    recorder.dynamic.forget();
     for secondary in ffi::slice(secondaries, count).iter().map(|handle| handle.get()) {
-        recorder.samples = secondary.samples.or(recorder.samples);
         secondary.steps.iter().for_each(|step| recorder.step(step.clone()));
         secondary.items.iter().flatten().for_each(|item| recorder.item(item.clone()));
     }

@@ -1,179 +1,122 @@
-//! Render passes. The device's have no barriers, so a subpass becomes one of them for each stretch between barriers. It
-//! does for each view too, since each is loaded or cleared by the first subpass that has it.
+//! Render passes. The device draws with no barriers, so a subpass becomes one of its passes for each stretch between
+//! them.
 
 use std::{mem, sync::Arc};
 
-use ash::vk;
+use ash::vk::{self, ImageLayout as Layout};
 use nagapipe::internal::device::{
-    Attachment, ClearColor, ClearRect, Command, Layers, Load, Query, QueryCommand, QuerySet, Rect, RenderCommand,
-    RenderPass, Set, Target, TextureView,
+    ClearColor, ClearRect, Command, Query, QueryCommand, QuerySet, Rect, RenderCommand, TextureView,
 };
 
 use super::Recorder;
+use super::frame::{Frame, Part};
 use crate::convert;
 use crate::ffi;
 use crate::object::Handle;
 use crate::queue::Step;
-use crate::render_pass::{self, Description, Ops, Output, Plan, Subpass};
+use crate::render_pass::{self, Description, Locations, Ops, Output, Plan, Subpass};
 
 #[derive(Clone)]
 pub enum Item {
-    Set(Set),
-    Draw(RenderCommand),
-    /// A step to take before the draws round it.
+    Command(RenderCommand),
+    /// A step to take before the draws of its stretch.
     Before(Step),
-    /// Ends a query after the subpass; with several views, one query for each.
+    /// Ends a query after its stretch; with several views, one query for each.
     Query(Arc<QuerySet>, u32, fn(Query) -> QueryCommand),
     /// All that was drawn must reach memory here, and then a step may be taken.
     Interrupt(Option<Step>),
+    /// Of the draws that follow.
+    Locations(Locations),
+    Samples(u32),
 }
 
-impl Item {
-    fn as_set(&self) -> Option<&Set> {
-        if let Self::Set(set) = self { Some(set) } else { None }
-    }
-
-    fn into_command(self) -> Option<RenderCommand> {
-        match self {
-            Self::Set(set) => Some(RenderCommand::Set(set)),
-            Self::Draw(draw) => Some(draw),
-            _ => None,
-        }
-    }
-}
-
-/// A render pass that has begun.
-pub struct Frame {
-    plan: Arc<Plan>,
-    subpass: usize,
-    area: Rect,
-    layers: u32,
-    views: Vec<Arc<TextureView>>,
-    /// The bits of each attachment's `VkClearValue`.
-    clears: Vec<ClearColor>,
-}
-
-/// One of the device's passes, as a part of a subpass.
-#[derive(Clone, Copy)]
-struct Part {
-    layers: Layers,
-    first: bool,
-    last: bool,
-}
-
-impl Frame {
-    fn subpass(&self) -> &Subpass {
-        &self.plan.subpasses[self.subpass]
-    }
-
-    /// Those of each of the device's passes.
-    fn layers(&self) -> Vec<Layers> {
-        match self.subpass().view_mask {
-            0 => vec![Layers::Count(self.layers)],
-            mask => Layers::Views(mask).views().map(|view| Layers::Views(1 << view)).collect(),
-        }
-    }
-
-    fn attachment<Value>(
-        &self,
-        output: Output,
-        stencil: bool,
-        part: Part,
-        value: fn(ClearColor) -> Value,
-    ) -> Attachment<Value> {
-        let (index, description) = (output.attachment, &self.plan.attachments[output.attachment as usize]);
-        let Ops(load, store) = if stencil { description.stencil_ops } else { description.ops };
-        let has_layer = |subpass: &&Subpass| {
-            subpass.view_mask == 0 || part.layers.views().any(|view| subpass.view_mask >> view & 1 == 1)
-        };
-        let resolves = |subpass: &Subpass| subpass.outputs().any(|output| output.resolve == Some(index));
-        let (before, after) = (&self.plan.subpasses[..self.subpass], &self.plan.subpasses[self.subpass + 1..]);
-        let first =
-            part.first && !before.iter().filter(has_layer).any(|subpass| subpass.reads(index) || resolves(subpass));
-        let store = store != vk::AttachmentStoreOp::DONT_CARE || !part.last || after.iter().any(|it| it.reads(index));
-        let load = match load {
-            vk::AttachmentLoadOp::CLEAR if first => Load::Clear(value(self.clears[index as usize])),
-            // Clearing is cheaper, but desktop GPUs keep the contents, and some programs count on that.
-            vk::AttachmentLoadOp::DONT_CARE if first && !store => Load::Clear(value([0; 4])),
-            _ => Load::Keep,
-        };
-        let target = |index: u32| Target { view: self.views[index as usize].clone(), layer: 0 };
-        Attachment { target: target(index), load, store, resolve: output.resolve.filter(|_| part.last).map(target) }
-    }
-
-    fn pass(&self, part: Part, samples: u32, commands: Vec<RenderCommand>) -> RenderPass {
-        let subpass = self.subpass();
-        let attached = subpass.outputs().next().map(|output| self.plan.attachments[output.attachment as usize].samples);
-        let color = |index| Some(self.attachment((*subpass.colors.get(index)?)?, false, part, |bits| bits));
-        RenderPass {
-            area: self.area,
-            samples: attached.unwrap_or(samples),
-            layers: part.layers,
-            colors: std::array::from_fn(color),
-            depth: subpass.depth.map(|output| self.attachment(output, false, part, |bits| f32::from_bits(bits[0]))),
-            stencil: subpass.stencil.map(|output| self.attachment(output, true, part, |bits| bits[1] as u8)),
-            commands,
-        }
-    }
+/// The items of a subpass since its last interruption.
+struct Stretch {
+    part: Part,
+    commands: Vec<RenderCommand>,
+    /// Whether one of those does more than set state.
+    works: bool,
+    queries: Vec<QueryCommand>,
 }
 
 impl Recorder {
     fn begin_subpass(&mut self, frame: Frame) {
-        // An attachment that is read as well as drawn to has to be cleared in memory first.
-        let subpass = frame.subpass();
-        let feedback = subpass.outputs().any(|output| subpass.inputs.contains(&output.attachment));
-        self.items = Some(Vec::from_iter(feedback.then_some(Item::Interrupt(None))));
+        self.commands.extend(frame.clears().map(|pass| Command::Render(pass.into())));
+        self.items = Some(Vec::new());
         self.frame = Some(frame);
     }
 
     fn end_subpass(&mut self) -> Option<Frame> {
-        let (frame, mut items) = (self.frame.take()?, self.items.take()?);
-        items.push(Item::Interrupt(None));
-        let layers = frame.layers();
-        let mut stretches = items.split_inclusive_mut(|item| matches!(item, Item::Interrupt(_))).enumerate().peekable();
-        while let Some((index, stretch)) = stretches.next() {
-            let mut state = Vec::from_iter(self.state.for_render().map(RenderCommand::Set));
-            self.before_draws(stretch);
-            for &layer in &layers {
-                // The last view, which is nearly always the only one, takes the commands that the others copy.
-                let takes = layers.last() == Some(&layer);
-                let own =
-                    |item: &mut Item| if takes { mem::replace(item, Item::Interrupt(None)) } else { item.clone() };
-                let items = stretch.iter_mut().filter(|item| matches!(item, Item::Set(_) | Item::Draw(_))).map(own);
-                let mut commands = if takes { mem::take(&mut state) } else { state.clone() };
-                commands.extend(items.filter_map(Item::into_command));
-                let part = Part { layers: layer, first: index == 0, last: stretches.peek().is_none() };
-                self.commands.push(Command::Render(frame.pass(part, self.samples.unwrap_or(1), commands).into()));
+        let frame = self.frame.take()?;
+        let items = self.items.take()?;
+        let part =
+            Part { first: true, last: false, locations: Locations::default(), samples: self.state.samples.max(1) };
+        let mut stretch =
+            Stretch { part, commands: Vec::with_capacity(items.len() + 32), works: false, queries: Vec::new() };
+        stretch.commands.extend(self.state.for_render().map(RenderCommand::Set));
+        for item in items {
+            match item {
+                Item::Command(command) => stretch.push(command),
+                Item::Before(step) => self.step(step),
+                Item::Query(set, first, command) => {
+                    let indices = convert::span(first, frame.subpass().views().count_ones());
+                    stretch.queries.extend(indices.map(|index| command(set.query(index))));
+                }
+                Item::Interrupt(step) => {
+                    self.end_stretch(&frame, &mut stretch);
+                    step.into_iter().for_each(|step| self.step(step));
+                }
+                Item::Locations(locations) => {
+                    if stretch.works && locations != stretch.part.locations {
+                        self.end_stretch(&frame, &mut stretch);
+                    }
+                    stretch.part.locations = locations;
+                }
+                Item::Samples(samples) => {
+                    if stretch.works && samples != stretch.part.samples && frame.subpass().outputs().next().is_none() {
+                        self.end_stretch(&frame, &mut stretch);
+                    }
+                    stretch.part.samples = samples;
+                }
             }
-            self.after_draws(stretch, frame.subpass().view_mask.count_ones().max(1));
         }
+        stretch.part.last = true;
+        self.state.samples = stretch.part.samples;
+        self.end_stretch(&frame, &mut stretch);
         Some(frame)
     }
 
-    fn before_draws(&mut self, items: &[Item]) {
-        self.state.remember_all(items.iter().filter_map(Item::as_set));
-        for item in items {
-            if let Item::Before(step) = item {
-                self.step(step.clone());
-            }
+    fn end_stretch(&mut self, frame: &Frame, stretch: &mut Stretch) {
+        let Part { first, last, .. } = stretch.part;
+        let commands = mem::take(&mut stretch.commands);
+        self.state.remember_all(commands.iter().filter_map(|command| match command {
+            RenderCommand::Set(set) => Some(set),
+            _ => None,
+        }));
+        let resolves = last && frame.subpass().outputs().any(|output| output.resolve.is_some());
+        if mem::take(&mut stretch.works) || first || resolves {
+            self.commands.push(Command::Render(frame.pass(stretch.part, commands).into()));
         }
-    }
-
-    fn after_draws(&mut self, items: &[Item], views: u32) {
-        for item in items {
-            match item {
-                Item::Query(set, first, command) => {
-                    let queries = convert::span(*first, views).map(|index| set.query(index));
-                    self.commands.extend(queries.map(command).map(Command::Query));
-                }
-                Item::Interrupt(Some(step)) => self.step(step.clone()),
-                _ => {}
-            }
+        self.commands.extend(stretch.queries.drain(..).map(Command::Query));
+        stretch.part.first = false;
+        if !last {
+            stretch.commands.extend(self.state.for_render().map(RenderCommand::Set));
         }
     }
 }
 
-/// The pass's area, which the device needs to lie inside every attachment.
+impl Stretch {
+    fn push(&mut self, mut command: RenderCommand) {
+        if let RenderCommand::Clear(clear) = &mut command {
+            clear.color =
+                clear.color.and_then(|(attachment, value)| Some((self.part.locations.of(attachment)?, value)));
+        }
+        self.works |= !matches!(command, RenderCommand::Set(_));
+        self.commands.push(command);
+    }
+}
+
+/// The pass's area, cut to lie inside every attachment.
 fn area(given: &vk::Rect2D, views: &[Arc<TextureView>]) -> Rect {
     let sizes = views.iter().map(|view| view.size());
     sizes.fold(convert::rect(given), |area, [width, height, _]| area.intersect(Rect { x: 0, y: 0, width, height }))
@@ -185,9 +128,15 @@ pub fn begin<Contents>(recorder: &mut Recorder, info: &vk::RenderPassBeginInfo, 
         Some(given) if given.attachment_count > 0 => render_pass::views(given.p_attachments, given.attachment_count),
         _ => framebuffer.views.clone(),
     };
-    let mut clears = Vec::from_iter(ffi::slice(info.p_clear_values, info.clear_value_count).iter().map(clear_bits));
+    let plan = info.render_pass.get().0.clone();
+    // Vulkan ignores the values, and so their pointer, where nothing is cleared.
+    let given = ffi::slice(
+        info.p_clear_values,
+        if plan.attachments.iter().any(Description::is_cleared) { info.clear_value_count } else { 0 },
+    );
+    let mut clears = Vec::from_iter(given.iter().map(clear_bits));
     clears.resize(views.len(), [0; 4]);
-    let (plan, area) = (info.render_pass.get().0.clone(), area(&info.render_area, &views));
+    let area = area(&info.render_area, &views);
     recorder.begin_subpass(Frame { plan, subpass: 0, area, layers: framebuffer.layers, views, clears });
 }
 
@@ -213,36 +162,60 @@ pub fn end2(recorder: &mut Recorder, _: &vk::SubpassEndInfo) {
     end(recorder);
 }
 
+/// Whether the pass that draws to an attachment may read it too.
+fn may_be_read(attachment: &vk::RenderingAttachmentInfo) -> bool {
+    let readable = vk::ImageUsageFlags::INPUT_ATTACHMENT | vk::ImageUsageFlags::ATTACHMENT_FEEDBACK_LOOP_EXT;
+    match attachment.image_layout {
+        Layout::RENDERING_LOCAL_READ_KHR | Layout::ATTACHMENT_FEEDBACK_LOOP_OPTIMAL_EXT => true,
+        layout => layout == Layout::GENERAL && attachment.image_view.get().1.intersects(readable),
+    }
+}
+
 pub fn begin_rendering(recorder: &mut Recorder, info: &vk::RenderingInfo) {
     let resuming = info.flags.contains(vk::RenderingFlags::RESUMING);
     let suspending = info.flags.contains(vk::RenderingFlags::SUSPENDING);
-    let (mut attachments, mut views, mut clears) = (Vec::new(), Vec::new(), Vec::new());
-    let mut output = |given: &vk::RenderingAttachmentInfo| {
-        let ops = Ops(
-            if resuming { vk::AttachmentLoadOp::LOAD } else { given.load_op },
-            if suspending { vk::AttachmentStoreOp::STORE } else { given.store_op },
-        );
-        let mut add = |view: vk::ImageView| {
+    let mut attachments = Vec::new();
+    let mut views = Vec::new();
+    let mut clears = Vec::new();
+    let mut inputs = Vec::new();
+    let mut output = |given: &vk::RenderingAttachmentInfo, is_stencil: bool| {
+        let mut add = |view: vk::ImageView, ops| {
             let view = &view.try_get()?.0;
-            let format = view.texture()?.1.format;
-            attachments.push(Description { format, samples: view.samples(), ops, stencil_ops: ops });
+            let (ops, stencil_ops) = if is_stencil { (Ops::KEEP, ops) } else { (ops, Ops::KEEP) };
+            attachments.push(Description {
+                format: view.texture()?.1.format,
+                samples: view.samples(),
+                ops,
+                stencil_ops,
+            });
             views.push(view.clone());
             clears.push(clear_bits(&given.clear_value));
             Some(views.len() as u32 - 1)
         };
-        let attachment = add(given.image_view)?;
+        let ops = Ops {
+            load: if resuming { Ops::KEEP.load } else { given.load_op },
+            store: if suspending { Ops::KEEP.store } else { given.store_op },
+        };
+        let attachment = add(given.image_view, ops)?;
+        inputs.extend(may_be_read(given).then_some(attachment));
         let resolves = !given.resolve_mode.is_empty() && !suspending;
-        Some(Output { attachment, resolve: resolves.then(|| add(given.resolve_image_view)).flatten() })
+        Some(Output { attachment, resolve: resolves.then(|| add(given.resolve_image_view, Ops::KEEP)).flatten() })
     };
+    let colors = ffi::slice(info.p_color_attachments, info.color_attachment_count);
     let subpass = Subpass {
-        colors: ffi::slice(info.p_color_attachments, info.color_attachment_count).iter().map(&mut output).collect(),
-        depth: ffi::optional(info.p_depth_attachment).and_then(&mut output),
-        stencil: ffi::optional(info.p_stencil_attachment).and_then(&mut output),
-        inputs: Vec::new(),
+        colors: colors.iter().map(|color| output(color, false)).collect(),
+        depth: ffi::optional(info.p_depth_attachment).and_then(|depth| output(depth, false)),
+        stencil: ffi::optional(info.p_stencil_attachment).and_then(|stencil| output(stencil, true)),
+        inputs,
         view_mask: info.view_mask,
     };
-    let (plan, area) = (Arc::new(Plan { attachments, subpasses: vec![subpass] }), area(&info.render_area, &views));
+    let plan = Arc::new(Plan { attachments, subpasses: vec![subpass] });
+    let area = area(&info.render_area, &views);
     recorder.begin_subpass(Frame { plan, subpass: 0, area, layers: info.layer_count, views, clears });
+}
+
+pub fn locations(recorder: &mut Recorder, info: &vk::RenderingAttachmentLocationInfoKHR) {
+    recorder.item(Item::Locations(Locations::new(info)));
 }
 
 pub fn clear_attachments(
@@ -253,7 +226,8 @@ pub fn clear_attachments(
     rects: *const vk::ClearRect,
 ) {
     for attachment in ffi::slice(attachments, count) {
-        let (has, bits) = (|aspect| attachment.aspect_mask.contains(aspect), clear_bits(&attachment.clear_value));
+        let has = |aspect| attachment.aspect_mask.contains(aspect);
+        let bits = clear_bits(&attachment.clear_value);
         for rect in ffi::slice(rects, rect_count) {
             let clear = ClearRect {
                 rect: convert::rect(&rect.rect),
@@ -262,7 +236,7 @@ pub fn clear_attachments(
                 depth: has(vk::ImageAspectFlags::DEPTH).then_some(f32::from_bits(bits[0])),
                 stencil: has(vk::ImageAspectFlags::STENCIL).then_some(bits[1] as u8),
             };
-            recorder.item(Item::Draw(RenderCommand::Clear(clear.into())));
+            recorder.item(Item::Command(RenderCommand::Clear(clear.into())));
         }
     }
 }

@@ -1,20 +1,16 @@
-//! The commands that set state, and the memory of what they have set.
+//! The commands that bind pipelines, buffers and conditions, and the memory of all that a pass starts with.
 
 use std::{iter, mem, ptr, sync::Arc};
 
 use ash::vk;
-use nagapipe::internal::device::{
-    Bind, BufferSlice, ComputeCommand, ComputePipeline, Condition, DepthBias, Query, Set,
-};
-use nagapipe::internal::pipeline::state::Faces;
+use nagapipe::internal::device::{Bind, BufferSlice, ComputeCommand, ComputePipeline, Condition, Query, Set};
 
 use super::Recorder;
 use super::bindings::{Bindings, Point};
 use crate::convert;
 use crate::ffi;
-use crate::memory::Buffer;
 use crate::object::Handle;
-use crate::pipeline::{Graphics, Pipeline};
+use crate::pipeline::Pipeline;
 
 #[derive(Default)]
 pub struct State {
@@ -23,20 +19,18 @@ pub struct State {
     pub bindings: Bindings,
     compute_pipeline: Option<Arc<ComputePipeline>>,
     condition: Option<Condition>,
+    /// The query that dispatches count in.
     pub statistics: Option<Query>,
-    /// The rest is always up to date. Vulkan sets these two in parts, and the device whole.
-    depth_bias: DepthBias,
-    stencil: [Faces<u8>; 3],
-    pub pipeline: Option<Arc<Graphics>>,
-    /// Whether nothing has replaced the state that the pipeline set, so that binding it again would change nothing.
-    pub intact: bool,
+    /// Those of the last draw in a subpass that has ended.
+    pub samples: u32,
 }
 
 fn same_state(old: &Set, new: &Set) -> bool {
     match (old, new) {
         (Set::Bind(Bind::Group { set: old, .. }), Set::Bind(Bind::Group { set: new, .. })) => old == new,
-        (Set::VertexBuffer(old, _), Set::VertexBuffer(new, _)) => old == new,
-        (Set::Viewport(old, _), Set::Viewport(new, _)) | (Set::Scissor(old, _), Set::Scissor(new, _)) => old == new,
+        (Set::VertexBuffer(old, _), Set::VertexBuffer(new, _))
+        | (Set::Viewport(old, _), Set::Viewport(new, _))
+        | (Set::Scissor(old, _), Set::Scissor(new, _)) => old == new,
         (Set::Query(old, _), Set::Query(new, _)) => old == new,
         _ => mem::discriminant(old) == mem::discriminant(new),
     }
@@ -69,11 +63,6 @@ impl State {
         last.into_iter().for_each(|set| self.remember(set.clone()));
     }
 
-    fn applied_bias(&self) -> Set {
-        let biased = self.pipeline.as_ref().is_some_and(|pipeline| pipeline.biased);
-        Set::DepthBias(if biased { self.depth_bias } else { DepthBias::default() })
-    }
-
     /// The commands that bring a new render pass to this state.
     pub fn for_render(&self) -> impl Iterator<Item = Set> {
         self.graphics.iter().cloned().chain(self.bindings.commands(Point::Graphics).map(Set::Bind))
@@ -82,10 +71,10 @@ impl State {
     pub fn for_compute(&self) -> impl Iterator<Item = ComputeCommand> {
         let binds = self.bindings.commands(Point::Compute).map(ComputeCommand::Bind);
         let condition = self.condition.clone().map(ComputeCommand::Require);
-        let counts = self.statistics.clone().map(|query| ComputeCommand::Count(Some(query)));
+        let count = self.statistics.clone().map(ComputeCommand::Count);
         condition
             .into_iter()
-            .chain(counts)
+            .chain(count)
             .chain(self.compute_pipeline.clone().map(ComputeCommand::SetPipeline))
             .chain(binds)
     }
@@ -96,30 +85,15 @@ impl Recorder {
         self.state.condition = condition.clone();
         self.set(Set::Condition(condition));
     }
-
-    /// Sets state that a pipeline may hold too.
-    fn set_dynamic(&mut self, set: Set) {
-        let mut held = self.state.pipeline.iter().flat_map(|pipeline| &pipeline.state);
-        self.state.intact &= !held.any(|held| same_state(held, &set));
-        self.set(set);
-    }
 }
 
 pub fn pipeline(recorder: &mut Recorder, _: vk::PipelineBindPoint, pipeline: &Pipeline) {
-    let is_bound = |graphics| recorder.state.pipeline.as_ref().is_some_and(|bound| Arc::ptr_eq(bound, graphics));
     match pipeline {
         Pipeline::Compute(pipeline) => recorder.state.compute_pipeline = Some(pipeline.clone()),
-        Pipeline::Graphics(graphics) if recorder.state.intact && is_bound(graphics) => {}
-        Pipeline::Graphics(graphics) => {
-            for set in &graphics.state {
-                match set {
-                    Set::DepthBias(bias) => recorder.state.depth_bias = *bias,
-                    _ => recorder.set(set.clone()),
-                }
-            }
-            (recorder.state.pipeline, recorder.state.intact) = (Some(graphics.clone()), true);
-            recorder.samples = Some(graphics.samples);
-            recorder.set(recorder.state.applied_bias());
+        Pipeline::Graphics(graphics) => recorder.dynamic.pipeline = Some(graphics.clone()),
+        Pipeline::Library(_) => {
+            log::error!("a pipeline library cannot be bound");
+            recorder.failure = Some(vk::Result::ERROR_UNKNOWN);
         }
     }
 }
@@ -134,7 +108,6 @@ pub fn vertex_buffers(
     vertex_buffers2(recorder, first, count, buffers, offsets, ptr::null(), ptr::null());
 }
 
-/// Mesa 26's Zink calls this without asking for its extension. No pipeline has dynamic strides.
 pub fn vertex_buffers2(
     recorder: &mut Recorder,
     first: u32,
@@ -142,8 +115,9 @@ pub fn vertex_buffers2(
     buffers: *const vk::Buffer,
     offsets: *const u64,
     sizes: *const u64,
-    _strides: *const u64,
+    strides: *const u64,
 ) {
+    super::dynamic::strides(recorder, first, count, strides);
     iter::zip(first.., ranges(count, buffers, offsets, sizes))
         .for_each(|(slot, range)| recorder.set(Set::VertexBuffer(slot, range)));
 }
@@ -160,33 +134,13 @@ pub(super) fn ranges(
     ranges.map(|((buffer, offset), size)| Some(buffer.try_get()?.slice(*offset, *size)))
 }
 
-pub fn index_buffer(recorder: &mut Recorder, buffer: &Buffer, offset: u64, kind: vk::IndexType) {
+pub fn index_buffer(recorder: &mut Recorder, buffer: vk::Buffer, offset: u64, kind: vk::IndexType) {
     index_buffer2(recorder, buffer, offset, vk::WHOLE_SIZE, kind);
 }
 
-pub fn index_buffer2(recorder: &mut Recorder, buffer: &Buffer, offset: u64, size: u64, kind: vk::IndexType) {
-    recorder.set(Set::IndexBuffer(Some(buffer.slice(offset, size)), convert::index_format(kind)));
-}
-
-pub fn viewport(recorder: &mut Recorder, _first: u32, _count: u32, viewport: &vk::Viewport) {
-    recorder.set_dynamic(Set::Viewport(0, convert::viewport(viewport)));
-}
-
-pub fn scissor(recorder: &mut Recorder, _first: u32, _count: u32, scissor: &vk::Rect2D) {
-    recorder.set_dynamic(Set::Scissor(0, convert::rect(scissor)));
-}
-
-pub fn line_width(recorder: &mut Recorder, width: f32) {
-    recorder.set_dynamic(Set::LineWidth(width));
-}
-
-pub fn depth_bias(recorder: &mut Recorder, constant: f32, clamp: f32, slope: f32) {
-    recorder.state.depth_bias = DepthBias { constant, slope, clamp };
-    recorder.set_dynamic(recorder.state.applied_bias());
-}
-
-pub fn blend_constant(recorder: &mut Recorder, color: &[f32; 4]) {
-    recorder.set_dynamic(Set::BlendConstant(*color));
+pub fn index_buffer2(recorder: &mut Recorder, buffer: vk::Buffer, offset: u64, size: u64, kind: vk::IndexType) {
+    let indices = buffer.try_get().map(|buffer| buffer.slice(offset, size));
+    recorder.set(Set::IndexBuffer(indices, convert::index_format(kind)));
 }
 
 pub fn begin_condition(recorder: &mut Recorder, info: &vk::ConditionalRenderingBeginInfoEXT) {
@@ -196,20 +150,4 @@ pub fn begin_condition(recorder: &mut Recorder, info: &vk::ConditionalRenderingB
 
 pub fn end_condition(recorder: &mut Recorder) {
     recorder.set_condition(None);
-}
-
-pub const READ_MASK: usize = 0;
-pub const WRITE_MASK: usize = 1;
-pub const REFERENCE: usize = 2;
-
-pub fn stencil<const WHICH: usize>(recorder: &mut Recorder, faces: vk::StencilFaceFlags, value: u32) {
-    let values = &mut recorder.state.stencil[WHICH];
-    if faces.contains(vk::StencilFaceFlags::FRONT) {
-        values.front = value as u8;
-    }
-    if faces.contains(vk::StencilFaceFlags::BACK) {
-        values.back = value as u8;
-    }
-    let set = [Set::StencilReadMask, Set::StencilWriteMask, Set::StencilReference][WHICH](*values);
-    recorder.set_dynamic(set);
 }
