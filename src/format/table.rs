@@ -127,8 +127,9 @@ formats! {
     R32Sint: color(array(1, 32), Sint), [99];
     R32Float: color(array(1, 32), Float), [100];
 
-    Rg32Uint: color(array(2, 32), Uint), [101];
-    Rg32Sint: color(array(2, 32), Sint), [102];
+    // To all but a shader, an integer of 64 bits is its two words.
+    Rg32Uint: color(array(2, 32), Uint), [101, 110];
+    Rg32Sint: color(array(2, 32), Sint), [102, 111];
     Rg32Float: color(array(2, 32), Float), [103];
 
     Rgb32Uint: color(array(3, 32), Uint), [104];

@@ -4,7 +4,7 @@
 //! is a constant zero.
 
 use super::{Binding, ScalarType};
-use crate::ir::{Atomic, F32, I32, U32, Word};
+use crate::ir::{Atomic, F32, I32, I64, U32, Word};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Dimension {
@@ -105,6 +105,13 @@ pub enum ImageAction<'f> {
         op: Atomic,
         value: U32<'f>,
         comparand: U32<'f>,
+    },
+    /// The same on a texel of two words, which it gives.
+    WideAtomic {
+        texel: Texel<'f>,
+        op: Atomic,
+        value: I64<'f>,
+        comparand: I64<'f>,
     },
     /// Gives a level's extent (two numbers for a cube), followed at once by the number of layers or cubes if arrayed.
     Size {

@@ -167,6 +167,13 @@ pub fn format(format: vk::Format) -> Result<Format> {
     })
 }
 
+/// How many 32-bit words a format has, if its channels have 64 bits.
+pub fn words_of_wide(format: vk::Format) -> Option<u32> {
+    // They come by their number of channels, each as unsigned, signed and float.
+    let wide = vk::Format::R64_UINT..=vk::Format::R64G64B64A64_SFLOAT;
+    wide.contains(&format).then(|| 2 * ((format.as_raw() - wide.start().as_raw()) as u32 / 3 + 1))
+}
+
 /// With the name that messages give its shader.
 pub fn stage(stage: vk::ShaderStageFlags) -> Result<(Stage, &'static str)> {
     Ok(match stage {

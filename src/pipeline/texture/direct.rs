@@ -4,7 +4,7 @@
 
 use super::MAX_LEVELS;
 use super::image::{Image, Level, store};
-use crate::ir::{Atomic, Bool, I32, U32, Word};
+use crate::ir::{Atomic, Bool, I32, Scalar, U32, Val, Word};
 use crate::shader::{Dimension, Texel};
 
 impl<'f> Image<'f> {
@@ -44,10 +44,20 @@ impl<'f> Image<'f> {
         self.f.when(inside, || store(self.texels(), offset, self.format, &self.format.encode(channels)));
     }
 
-    pub fn atomic(&self, texel: Texel<'f>, op: Atomic, value: U32<'f>, comparand: U32<'f>) -> U32<'f> {
+    pub fn atomic<T: Scalar>(
+        &self,
+        texel: Texel<'f>,
+        op: Atomic,
+        value: Val<'f, T>,
+        comparand: Val<'f, T>,
+    ) -> Val<'f, T> {
         let (inside, offset) = self.locate(texel);
-        let possible = inside & (self.format.bytes() == 4);
-        self.f.choose(possible, || self.texels().atomic(op, offset, value, comparand), || self.f.constant(0))
+        let possible = inside & (self.format.bytes() as usize == size_of::<T>());
+        self.f.choose(
+            possible,
+            || self.texels().atomic(op, offset, value, comparand),
+            || self.f.constant(T::from_bits(0)),
+        )
     }
 
     pub fn size(&self, level: I32<'f>) -> [Word<'f>; 4] {

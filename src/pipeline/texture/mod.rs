@@ -61,6 +61,10 @@ pub fn operate<'f>(
             ImageAction::Atomic { texel, op, value, comparand } => {
                 one(image.atomic(texel, op, value, comparand).word())
             }
+            ImageAction::WideAtomic { texel, op, value, comparand } => {
+                let old = image.atomic(texel, op, value, comparand);
+                [old.narrow().word(), (old >> 32).narrow().word(), zero, zero]
+            }
             ImageAction::Size { level } => image.size(level),
             ImageAction::Levels => one(image.level_count().word()),
             ImageAction::Samples => one(image.samples().word()),

@@ -82,10 +82,9 @@ impl<'f> Lowering<'_, 'f> {
             Target::Buffer(place) if only_loads => self.in_buffer(&place.volatile(), zero, apply)?,
             Target::Buffer(place) if place.sharing == Sharing::Constant => return Err(misused()),
             Target::Buffer(place) => self.unless_helper(zero, |this| this.in_buffer(place, zero, apply))?,
-            Target::Texel(_) if pointer.ty.is_wide => return Err(unsupported("64-bit atomics on images")),
-            Target::Texel(texel) => self.unless_helper(zero, |this| {
-                Ok(this.texel_atomic(texel, op, value.typed(), comparand.typed()).word())
-            })?,
+            Target::Texel(texel) => {
+                self.unless_helper(zero, |this| Ok(this.texel_atomic(texel, op, value, comparand)))?
+            }
             Target::Flat(..) => return Err(misused()),
         };
         match instruction.op {

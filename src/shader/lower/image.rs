@@ -3,7 +3,7 @@
 use super::Lowering;
 use super::access::{Pointer, Target, misused};
 use super::value::{Value, from_stage};
-use crate::ir::{Atomic, F32, I32, Scalar, Type as IrType, U32, Val, Word};
+use crate::ir::{Atomic, F32, I32, Scalar, Type as IrType, Val, Word};
 use crate::shader::error::{Result, invalid, unsupported};
 use crate::shader::spirv::{Form, Id, Image, Instruction, Type};
 use crate::shader::{Binding, BuiltIn, Dimension, ImageAction, ImageOp, Lod, Lookup, Stage, Texel};
@@ -137,7 +137,12 @@ impl<'a, 'f> Lowering<'a, 'f> {
 
     fn define_channels(&mut self, instruction: &Instruction, words: [Word<'f>; 4]) -> Result<()> {
         let ty = self.result_type(instruction)?;
-        if ty.kinds()?.iter().any(|kind| kind.ir().bits() != 32) {
+        let words = if ty.kind.ir() == IrType::I64 && matches!(instruction.op, Op::ImageRead | Op::ImageFetch) {
+            wide_channels(words)
+        } else {
+            words
+        };
+        if ty.kinds()?.iter().any(|kind| kind.ir().bits() != words[0].ty().bits()) {
             return Err(instruction.mismatch());
         }
         let channels = words.into_iter().take(ty.scalars as usize);
@@ -263,7 +268,11 @@ impl<'a, 'f> Lowering<'a, 'f> {
         image: Image,
         options: &Options,
     ) -> Result<()> {
-        let (texel, given) = (self.texel(image, write.arg(1)?, options)?, self.words(write.arg(2)?)?);
+        let texel = self.texel(image, write.arg(1)?, options)?;
+        let mut given = self.words(write.arg(2)?)?;
+        if let Some(wide) = given.first().filter(|word| word.ty() == IrType::I64).map(|word| word.typed::<i64>()) {
+            given = [wide, wide >> 32].map(|half| half.narrow().word()).into();
+        }
         let ty = given.first().map(|word| word.ty()).filter(|&ty| ty.bits() == 32 && image.ty.storage);
         let ty = ty.filter(|&ty| given.iter().all(|word| word.ty() == ty)).ok_or_else(|| write.mismatch())?;
         let channels = from_fn(|at| given.get(at).copied().unwrap_or(self.f.word(ty, 0)));
@@ -273,10 +282,28 @@ impl<'a, 'f> Lowering<'a, 'f> {
         })
     }
 
-    pub fn texel_atomic(&mut self, place: &TexelPlace<'f>, op: Atomic, value: U32<'f>, comparand: U32<'f>) -> U32<'f> {
-        let action = ImageAction::Atomic { texel: place.texel, op, value, comparand };
-        self.operate(place.binding, place.image, action)[0].typed()
+    /// The operands are integers of 32 or 64 bits.
+    pub fn texel_atomic(
+        &mut self,
+        place: &TexelPlace<'f>,
+        op: Atomic,
+        value: Word<'f>,
+        comparand: Word<'f>,
+    ) -> Word<'f> {
+        let &TexelPlace { binding, image, texel } = place;
+        if value.ty() == IrType::I64 {
+            let action = ImageAction::WideAtomic { texel, op, value: value.typed(), comparand: comparand.typed() };
+            return wide_channels(self.operate(binding, image, action))[0];
+        }
+        let action = ImageAction::Atomic { texel, op, value: value.typed(), comparand: comparand.typed() };
+        self.operate(binding, image, action)[0].typed::<u32>().word()
     }
+}
+
+/// The channels of a texel that is one integer of 64 bits. To the samplers, its words are red and green.
+fn wide_channels(words: [Word; 4]) -> [Word; 4] {
+    let [low, high, zero, alpha] = words.map(|word| word.typed::<u32>().widen());
+    [low | high << 32, zero, zero, alpha].map(Val::word)
 }
 
 fn sampler_of<'r, 'f>(action: &'r mut ImageAction<'f>) -> Option<&'r mut Binding<'f>> {

@@ -155,9 +155,11 @@ impl Gpu {
             .extent(AREA.extent.into())
             .mip_levels(1)
             .image_type(vk::ImageType::TYPE_2D)
-            .samples(vk::SampleCountFlags::TYPE_1);
+            .samples(info.samples.max(vk::SampleCountFlags::TYPE_1));
+        let tested = info.usage.contains(vk::ImageUsageFlags::DEPTH_STENCIL_ATTACHMENT);
+        let aspects = if tested { vk::ImageAspectFlags::DEPTH | vk::ImageAspectFlags::STENCIL } else { COLOR };
         let info = info.usage(info.usage | vk::ImageUsageFlags::TRANSFER_SRC | vk::ImageUsageFlags::TRANSFER_DST);
-        let range = vk::ImageSubresourceRange::default().aspect_mask(COLOR).level_count(1).layer_count(layer_count);
+        let range = vk::ImageSubresourceRange::default().aspect_mask(aspects).level_count(1).layer_count(layer_count);
         let kind = if layer_count == 1 { vk::ImageViewType::TYPE_2D } else { vk::ImageViewType::TYPE_2D_ARRAY };
         unsafe {
             let handle = self.device.create_image(&info, None).unwrap();

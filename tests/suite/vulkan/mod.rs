@@ -4,9 +4,12 @@ mod commands;
 mod descriptors;
 mod gpu;
 mod host;
+mod images;
 mod launch;
+mod offers;
 mod present;
 mod programs;
+mod state;
 
 use std::{
     env::consts::ARCH,

@@ -45,7 +45,7 @@ fn glxgears_shows_three_gears_through_zink() {
     let (_, info) = outcome(screen.show(&mut nagapipe(&["run", "--", "glxinfo", "-B"])));
     let renderer = info.lines().find(|line| line.starts_with("OpenGL renderer string")).expect(&info);
     assert!(renderer.contains("zink") && renderer.contains("nagapipe"), "{info}");
-    assert!(info.contains("Max core profile version: 3.3") && !info.contains("WARNING"), "{info}");
+    assert!(info.contains("Max core profile version: 4.6") && !info.contains("WARNING"), "{info}");
 
     let _gears = Running(screen.show(&mut nagapipe(&["run", "--", "glxgears"])).spawn().unwrap());
     let is_mostly = |channel: usize| move |pixel: [u8; 3]| pixel[channel] > 150 && pixel[(channel + 1) % 3] < 70;

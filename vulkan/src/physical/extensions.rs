@@ -144,6 +144,7 @@ const DEVICE: &[Extension] = extensions![
     ext::shader_atomic_float,
     ext::shader_atomic_float2,
     ext::shader_demote_to_helper_invocation,
+    ext::shader_image_atomic_int64,
     ext::shader_stencil_export,
     ext::shader_subgroup_ballot,
     ext::shader_subgroup_vote,

@@ -404,4 +404,5 @@ features! {
         primitives_generated_query_with_non_zero_streams: true,
     }
     PhysicalDeviceVertexInputDynamicStateFeaturesEXT { vertex_input_dynamic_state: true }
+    PhysicalDeviceShaderImageAtomicInt64FeaturesEXT { shader_image_int64_atomics: true, sparse_image_int64_atomics: false }
 }

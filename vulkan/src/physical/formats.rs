@@ -9,6 +9,7 @@ use nagapipe::internal::limits;
 use nagapipe::internal::pipeline::texture::MAX_SIZE;
 
 use super::properties::SAMPLE_COUNTS;
+use crate::convert;
 use crate::ffi::{self, Result, fill_chain};
 use crate::image::planes::Planes;
 
@@ -32,6 +33,17 @@ impl Features {
             let filters = Can::SAMPLED_IMAGE_FILTER_LINEAR | Can::SAMPLED_IMAGE_YCBCR_CONVERSION_LINEAR_FILTER;
             let image = texture | filters | Can::MIDPOINT_CHROMA_SAMPLES | Can::COSITED_CHROMA_SAMPLES;
             return Self { linear: image, optimal: image, buffer: Can::empty() };
+        }
+        if let Some(words) = convert::words_of_wide(format) {
+            let is_texel = words == 2 && format != vk::Format::R64_SFLOAT;
+            let storage = Can::STORAGE_READ_WITHOUT_FORMAT | Can::STORAGE_WRITE_WITHOUT_FORMAT;
+            let image = union(&[(is_texel, texture | storage | Can::STORAGE_IMAGE | Can::STORAGE_IMAGE_ATOMIC)]);
+            let texel_buffer = Can::UNIFORM_TEXEL_BUFFER | Can::STORAGE_TEXEL_BUFFER | Can::STORAGE_TEXEL_BUFFER_ATOMIC;
+            return Self {
+                linear: image,
+                optimal: image,
+                buffer: Can::VERTEX_BUFFER | union(&[(is_texel, texel_buffer | storage)]),
+            };
         }
         let Some(format) = Format::from_vulkan(format.as_raw()) else { return Self::default() };
         let can = format.capabilities();
@@ -125,7 +137,7 @@ fn image_limits(image: &vk::ImageCreateInfo) -> std::result::Result<vk::ImageFor
         _ => ([slices; 3], 1),
     };
     let multisampled = image.image_type == vk::ImageType::TYPE_2D
-        && can.intersects(attachment)
+        && can.intersects(attachment | Can::STORAGE_IMAGE)
         && !(linear || flags.contains(Create::CUBE_COMPATIBLE));
     Ok(vk::ImageFormatProperties {
         max_extent: vk::Extent3D { width, height, depth },

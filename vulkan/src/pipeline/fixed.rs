@@ -204,12 +204,29 @@ impl Values {
             let step = if per_vertex { Step::Vertex } else { Step::Instance { divisor: buffer.divisor } };
             Ok(VertexAttribute { location, format: convert::format(format)?, buffer: binding, offset, stride: 0, step })
         };
-        self.attributes = attributes.map(convert).collect::<Result<_>>()?;
+        self.attributes = attributes.flat_map(in_words).map(convert).collect::<Result<_>>()?;
         for buffer in buffers {
             self.strides.get_mut(buffer.binding as usize).into_iter().for_each(|stride| *stride = buffer.stride);
         }
         Ok(())
     }
+}
+
+/// A shader takes a number of 64 bits as two words, and four words to a location.
+fn in_words(
+    attribute: vk::VertexInputAttributeDescription,
+) -> impl Iterator<Item = vk::VertexInputAttributeDescription> {
+    let words = convert::words_of_wide(attribute.format);
+    (0..words.map_or(1, |words| words.div_ceil(4))).map(move |part| vk::VertexInputAttributeDescription {
+        location: attribute.location + part,
+        offset: attribute.offset + 16 * part,
+        format: match words {
+            Some(words) if words - 4 * part == 2 => vk::Format::R32G32_UINT,
+            Some(_) => vk::Format::R32G32B32A32_UINT,
+            None => attribute.format,
+        },
+        ..attribute
+    })
 }
 
 impl Formats {

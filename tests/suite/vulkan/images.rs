@@ -1,0 +1,118 @@
+//! Images: which can be made, copies by the host, resolves, and texels of 64 bits.
+//!
+//! As in `gpu`, the `unsafe` blocks hold Vulkan calls and nothing else.
+
+use ash::ext;
+use ash::vk::{
+    self, Format, ImageAspectFlags as Aspect, ImageCreateFlags as Flags, ImageUsageFlags as Usage,
+    SampleCountFlags as Samples,
+};
+
+use super::DRIVER;
+use super::gpu::*;
+
+fn square(format: Format, usage: Usage) -> vk::ImageCreateInfo<'static> {
+    let info = vk::ImageCreateInfo::default().format(format).usage(usage).image_type(vk::ImageType::TYPE_2D);
+    info.extent(AREA.extent.into()).mip_levels(1).array_layers(1).samples(Samples::TYPE_1)
+}
+
+#[test]
+fn an_image_that_would_hold_wrong_data_is_refused() {
+    let gpu = Gpu::open(&DRIVER);
+    let block_views = Flags::MUTABLE_FORMAT | Flags::EXTENDED_USAGE | Flags::BLOCK_TEXEL_VIEW_COMPATIBLE;
+    for info in [
+        square(Format::R8G8B8A8_UNORM, Usage::COLOR_ATTACHMENT).samples(Samples::TYPE_16),
+        square(Format::BC1_RGBA_UNORM_BLOCK, Usage::STORAGE).flags(block_views),
+        square(Format::BC1_RGBA_UNORM_BLOCK, Usage::SAMPLED).tiling(vk::ImageTiling::LINEAR),
+        square(Format::D32_SFLOAT, Usage::COLOR_ATTACHMENT),
+        square(Format::R8_UNORM, Usage::SAMPLED).flags(Flags::SPARSE_BINDING),
+    ] {
+        assert_eq!(
+            unsafe { gpu.device.create_image(&info, None) },
+            Err(vk::Result::ERROR_FORMAT_NOT_SUPPORTED),
+            "{info:?}"
+        );
+    }
+}
+
+#[test]
+fn the_host_copies_rows_with_gaps_in_and_a_corner_out() {
+    let gpu = Gpu::open(&DRIVER).with_everything();
+    let image = gpu.image_with(square(Format::R32_UINT, Usage::HOST_TRANSFER_EXT | Usage::SAMPLED), Format::R32_UINT);
+    let host = ext::host_image_copy::Device::new(&gpu.instance, &gpu.device);
+    let words = Vec::from_iter(0..40u32);
+    let upload = vk::MemoryToImageCopyEXT::default().host_pointer(words.as_ptr().cast()).memory_row_length(10);
+    let upload = [upload.image_subresource(image.layers).image_extent(AREA.extent.into())];
+    let mut corner = [0u32; 4];
+    let download =
+        vk::ImageToMemoryCopyEXT::default().host_pointer(corner.as_mut_ptr().cast()).image_subresource(image.layers);
+    let download = [download.image_offset(vk::Offset3D { x: 2, y: 2, z: 0 }).image_extent(vk::Extent3D {
+        width: 2,
+        height: 2,
+        depth: 1,
+    })];
+    unsafe {
+        let info = vk::CopyMemoryToImageInfoEXT::default().dst_image(image.handle).dst_image_layout(GENERAL);
+        host.copy_memory_to_image(&info.regions(&upload)).unwrap();
+        let info = vk::CopyImageToMemoryInfoEXT::default().src_image(image.handle).src_image_layout(GENERAL);
+        host.copy_image_to_memory(&info.regions(&download)).unwrap();
+    }
+    assert_eq!(corner, [22, 23, 32, 33]);
+    assert_eq!(gpu.pixels(&image)[..6], [0, 1, 2, 3, 10, 11]);
+}
+
+#[test]
+fn the_stencil_of_a_resolve_attachment_is_cleared_although_only_depth_is_resolved() {
+    let gpu = Gpu::open(&DRIVER).with_everything();
+    let format = Format::D32_SFLOAT_S8_UINT;
+    let counts = [Samples::TYPE_4, Samples::TYPE_1];
+    let images =
+        counts.map(|count| gpu.image_with(square(format, Usage::DEPTH_STENCIL_ATTACHMENT).samples(count), format));
+    let attachments = counts.map(|count| {
+        let attachment = vk::AttachmentDescription2::default().format(format).samples(count).final_layout(GENERAL);
+        attachment.load_op(vk::AttachmentLoadOp::CLEAR).stencil_load_op(vk::AttachmentLoadOp::CLEAR)
+    });
+    let [drawn, resolved] = [0, 1].map(|index| vk::AttachmentReference2::default().attachment(index).layout(GENERAL));
+    let resolve = vk::SubpassDescriptionDepthStencilResolve::default().depth_stencil_resolve_attachment(&resolved);
+    let mut resolve = resolve.depth_resolve_mode(vk::ResolveModeFlags::SAMPLE_ZERO);
+    let subpasses = [vk::SubpassDescription2::default().depth_stencil_attachment(&drawn).push_next(&mut resolve)];
+    let clears = [(0.5, 3), (1.0, 7)]
+        .map(|(depth, stencil)| vk::ClearValue { depth_stencil: vk::ClearDepthStencilValue { depth, stencil } });
+    let views = images.each_ref().map(|image| image.view);
+    gpu.run(|commands| unsafe {
+        let info = vk::RenderPassCreateInfo2::default().attachments(&attachments).subpasses(&subpasses);
+        let pass = gpu.device.create_render_pass2(&info, None).unwrap();
+        let info = vk::FramebufferCreateInfo::default().render_pass(pass).attachments(&views);
+        let framebuffer = gpu.device.create_framebuffer(&info.width(SIDE).height(SIDE).layers(1), None).unwrap();
+        let info = vk::RenderPassBeginInfo::default().render_pass(pass).framebuffer(framebuffer).render_area(AREA);
+        gpu.device.cmd_begin_render_pass(commands, &info.clear_values(&clears), vk::SubpassContents::INLINE);
+        gpu.device.cmd_end_render_pass(commands);
+    });
+    let first_word = |aspect| gpu.pixels(&Image { layers: images[1].layers.aspect_mask(aspect), ..images[1] })[0];
+    assert_eq!([Aspect::DEPTH, Aspect::STENCIL].map(first_word), [0.5f32.to_bits(), 0x0707_0707]);
+}
+
+#[test]
+fn an_atomic_on_a_texel_of_64_bits_carries_into_its_high_word() {
+    let gpu = Gpu::open(&DRIVER).with_everything();
+    let image = gpu.image_with(square(Format::R64_UINT, Usage::STORAGE), Format::R64_UINT);
+    let results = gpu.buffer(&[0; 4]);
+    let texels = [vk::DescriptorImageInfo::default().image_view(image.view).image_layout(GENERAL)];
+    let words = [vk::DescriptorBufferInfo::default().buffer(results.handle).range(vk::WHOLE_SIZE)];
+    let write = |kind| vk::WriteDescriptorSet::default().descriptor_type(kind);
+    let bindings = gpu.bindings(&[
+        write(vk::DescriptorType::STORAGE_IMAGE).image_info(&texels),
+        write(vk::DescriptorType::STORAGE_BUFFER).buffer_info(&words),
+    ]);
+    let source = "#extension GL_EXT_shader_explicit_arithmetic_types_int64 : require
+        #extension GL_EXT_shader_image_int64 : require
+        layout(binding = 0, r64ui) uniform u64image2D image;
+        layout(binding = 1) buffer Results { uint64_t before, after; };
+        void main() {
+            imageStore(image, ivec2(1), u64vec4(0x2ffffffffUL));
+            before = imageAtomicAdd(image, ivec2(1), 6UL);
+            after = imageLoad(image, ivec2(1)).x;
+        }";
+    gpu.compute(gpu.stage(vk::ShaderStageFlags::COMPUTE, source), &bindings).unwrap();
+    assert_eq!(results.read(), [u32::MAX, 2, 5, 3]);
+}
