@@ -236,7 +236,7 @@ impl IndexFormat {
 }
 
 /// Each bit of the pattern, from the lowest, says whether the next `factor` pixels of a line are drawn.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Stipple {
     pub factor: u32,
     pub pattern: u16,

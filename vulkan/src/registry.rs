@@ -8,6 +8,26 @@ pub use ash::vk::*;
 
 pub const API_VERSION_1_4: u32 = make_api_version(0, 1, 4, 0);
 
+macro_rules! extensions {
+    ($($module:ident: $name:literal,)+) => {$(
+        pub mod $module {
+            pub const NAME: &std::ffi::CStr = $name;
+            pub const SPEC_VERSION: u32 = 1;
+        }
+    )+};
+}
+
+pub mod khr {
+    pub use ash::khr::*;
+
+    extensions! {
+        maintenance7: c"VK_KHR_maintenance7",
+        maintenance8: c"VK_KHR_maintenance8",
+        maintenance9: c"VK_KHR_maintenance9",
+        robustness2: c"VK_KHR_robustness2",
+    }
+}
+
 /// Declares structures of `pNext` chains the way that ash does.
 macro_rules! structures {
     ($($name:ident = $tag:literal { $($field:ident: $ty:ty,)+ })+) => {$(
@@ -88,5 +108,35 @@ structures! {
         p_copy_dst_layouts: *mut ImageLayout,
         optimal_tiling_layout_uuid: [u8; UUID_SIZE],
         identical_memory_type_requirements: Bool32,
+    }
+    PhysicalDeviceMaintenance7FeaturesKHR = 1_000_562_000 {
+        maintenance7: Bool32,
+    }
+    PhysicalDeviceMaintenance7PropertiesKHR = 1_000_562_001 {
+        robust_fragment_shading_rate_attachment_access: Bool32,
+        separate_depth_stencil_attachment_access: Bool32,
+        max_descriptor_set_total_uniform_buffers_dynamic: u32,
+        max_descriptor_set_total_storage_buffers_dynamic: u32,
+        max_descriptor_set_total_buffers_dynamic: u32,
+        max_descriptor_set_update_after_bind_total_uniform_buffers_dynamic: u32,
+        max_descriptor_set_update_after_bind_total_storage_buffers_dynamic: u32,
+        max_descriptor_set_update_after_bind_total_buffers_dynamic: u32,
+    }
+    PhysicalDeviceLayeredApiPropertiesListKHR = 1_000_562_002 {
+        layered_api_count: u32,
+        p_layered_apis: *mut c_void,
+    }
+    PhysicalDeviceMaintenance8FeaturesKHR = 1_000_574_000 {
+        maintenance8: Bool32,
+    }
+    PhysicalDeviceMaintenance9FeaturesKHR = 1_000_584_000 {
+        maintenance9: Bool32,
+    }
+    PhysicalDeviceMaintenance9PropertiesKHR = 1_000_584_001 {
+        image2_d_view_of3_d_sparse: Bool32,
+        default_vertex_attribute_value: u32,
+    }
+    QueueFamilyOwnershipTransferPropertiesKHR = 1_000_584_002 {
+        optimal_image_transfer_to_queue_families: u32,
     }
 }

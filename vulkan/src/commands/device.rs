@@ -4,7 +4,7 @@ use ash::vk;
 
 use crate::image::host_copy;
 use crate::object::{create, destroy};
-use crate::physical::formats;
+use crate::physical::{formats, hardware};
 use crate::present::{surface, swapchain};
 use crate::{descriptor, device, image, memory, pipeline, private_data, query, queue, record, render_pass, sync};
 
@@ -174,5 +174,11 @@ table! {
     }
     V1_4 [khr::maintenance5, ext::host_image_copy] {
         PFN_vkGetImageSubresourceLayout2KHR => image::layout2,
+    }
+    [khr::calibrated_timestamps, ext::calibrated_timestamps] {
+        PFN_vkGetCalibratedTimestampsKHR => hardware::timestamps,
+    }
+    [ext::pageable_device_local_memory] {
+        PFN_vkSetDeviceMemoryPriorityEXT,
     }
 }

@@ -82,4 +82,7 @@ table! {
     [ext::sample_locations] {
         PFN_vkGetPhysicalDeviceMultisamplePropertiesEXT => properties::multisample,
     }
+    [khr::calibrated_timestamps, ext::calibrated_timestamps] {
+        PFN_vkGetPhysicalDeviceCalibrateableTimeDomainsKHR => hardware::time_domains,
+    }
 }

@@ -3,10 +3,11 @@
 
 use std::ffi::{CStr, c_char};
 
-use ash::{ext, khr, vk};
+use ash::{ext, google, vk};
 
 use super::{PhysicalDevice, refuse};
 use crate::ffi::{self, Result};
+use crate::registry::khr;
 
 #[derive(Clone, Copy)]
 pub struct Extension {
@@ -39,6 +40,7 @@ const DEVICE: &[Extension] = extensions![
     khr::_8bit_storage,
     khr::bind_memory2,
     khr::buffer_device_address,
+    khr::calibrated_timestamps,
     khr::copy_commands2,
     khr::create_renderpass2,
     khr::dedicated_allocation,
@@ -66,11 +68,15 @@ const DEVICE: &[Extension] = extensions![
     khr::maintenance4,
     khr::maintenance5,
     khr::maintenance6,
+    khr::maintenance7,
+    khr::maintenance8,
+    khr::maintenance9,
     khr::map_memory2,
     khr::multiview,
     khr::pipeline_library,
     khr::push_descriptor,
     khr::relaxed_block_layout,
+    khr::robustness2,
     khr::sampler_mirror_clamp_to_edge,
     khr::sampler_ycbcr_conversion,
     khr::separate_depth_stencil_layouts,
@@ -104,6 +110,7 @@ const DEVICE: &[Extension] = extensions![
     ext::attachment_feedback_loop_dynamic_state,
     ext::attachment_feedback_loop_layout,
     ext::border_color_swizzle,
+    ext::calibrated_timestamps,
     ext::color_write_enable,
     ext::conditional_rendering,
     ext::custom_border_color,
@@ -126,9 +133,11 @@ const DEVICE: &[Extension] = extensions![
     ext::inline_uniform_block,
     ext::line_rasterization,
     ext::load_store_op_none,
+    ext::memory_priority,
     ext::multi_draw,
     ext::nested_command_buffer,
     ext::non_seamless_cube_map,
+    ext::pageable_device_local_memory,
     ext::pipeline_creation_cache_control,
     ext::pipeline_creation_feedback,
     ext::pipeline_robustness,
@@ -136,6 +145,7 @@ const DEVICE: &[Extension] = extensions![
     ext::primitives_generated_query,
     ext::private_data,
     ext::provoking_vertex,
+    ext::queue_family_foreign,
     ext::robustness2,
     ext::sample_locations,
     ext::sampler_filter_minmax,
@@ -157,6 +167,9 @@ const DEVICE: &[Extension] = extensions![
     ext::vertex_input_dynamic_state,
     ext::ycbcr_2plane_444_formats,
     ext::ycbcr_image_arrays,
+    google::decorate_string,
+    google::hlsl_functionality1,
+    google::user_type,
 ];
 
 impl PhysicalDevice {

@@ -405,4 +405,9 @@ features! {
     }
     PhysicalDeviceVertexInputDynamicStateFeaturesEXT { vertex_input_dynamic_state: true }
     PhysicalDeviceShaderImageAtomicInt64FeaturesEXT { shader_image_int64_atomics: true, sparse_image_int64_atomics: false }
+    PhysicalDeviceMaintenance7FeaturesKHR { maintenance7: true }
+    PhysicalDeviceMaintenance8FeaturesKHR { maintenance8: true }
+    PhysicalDeviceMaintenance9FeaturesKHR { maintenance9: true }
+    PhysicalDeviceMemoryPriorityFeaturesEXT { memory_priority: true }
+    PhysicalDevicePageableDeviceLocalMemoryFeaturesEXT { pageable_device_local_memory: true }
 }

@@ -1,17 +1,21 @@
-//! The device's memory and queue, and what it can share with others.
+//! The device's memory, queue and clock, and what it can share with others.
 
-use ash::vk;
+use nagapipe::internal::device;
 
-use crate::ffi;
+use crate::ffi::{self, fill_chain};
+use crate::registry as vk;
+
+fn machine_bytes() -> u64 {
+    // SAFETY: `sysconf` takes any number.
+    [libc::_SC_PHYS_PAGES, libc::_SC_PAGESIZE].map(|name| unsafe { libc::sysconf(name) } as u64).iter().product()
+}
 
 /// One heap, the machine's, with one type that is everything at once.
 pub fn memory(_: vk::PhysicalDevice, out: &mut vk::PhysicalDeviceMemoryProperties) {
     use vk::MemoryPropertyFlags as Flags;
-    // SAFETY: `sysconf` takes any number.
-    let [pages, page] = [libc::_SC_PHYS_PAGES, libc::_SC_PAGESIZE].map(|name| unsafe { libc::sysconf(name) } as u64);
     let property_flags = Flags::DEVICE_LOCAL | Flags::HOST_VISIBLE | Flags::HOST_COHERENT | Flags::HOST_CACHED;
     *out = vk::PhysicalDeviceMemoryProperties::default()
-        .memory_heaps(&[vk::MemoryHeap { size: pages * page, flags: vk::MemoryHeapFlags::DEVICE_LOCAL }])
+        .memory_heaps(&[vk::MemoryHeap { size: machine_bytes(), flags: vk::MemoryHeapFlags::DEVICE_LOCAL }])
         .memory_types(&[vk::MemoryType { property_flags, heap_index: 0 }]);
 }
 
@@ -35,6 +39,7 @@ pub fn queue_families(_: vk::PhysicalDevice, count: &mut u32, out: *mut vk::Queu
 pub fn queue_families2(_: vk::PhysicalDevice, count: &mut u32, out: *mut vk::QueueFamilyProperties2) {
     let _ = ffi::enumerate_with(&[QUEUE_FAMILY], count, out, |out, family| {
         out.queue_family_properties = *family;
+        fill_chain!(out.p_next; QueueFamilyOwnershipTransferPropertiesKHR { optimal_image_transfer_to_queue_families: 1 });
         // With one queue, all priorities are the same.
         use vk::QueueGlobalPriorityKHR as Priority;
         let offered = [Priority::LOW, Priority::MEDIUM, Priority::HIGH, Priority::REALTIME];
@@ -42,6 +47,23 @@ pub fn queue_families2(_: vk::PhysicalDevice, count: &mut u32, out: *mut vk::Que
             *found = found.priorities(&offered);
         }
     });
+}
+
+pub fn time_domains(_: vk::PhysicalDevice, count: &mut u32, out: *mut vk::TimeDomainKHR) -> ffi::Result {
+    ffi::enumerate(&[vk::TimeDomainKHR::DEVICE, vk::TimeDomainKHR::CLOCK_MONOTONIC], count, out)
+}
+
+pub fn timestamps(_: vk::Device, count: u32, infos: *const vk::CalibratedTimestampInfoKHR, out: *mut u64, deviation: &mut u64) -> ffi::Result {
+    let before = device::timestamp();
+    let mut now = libc::timespec { tv_sec: 0, tv_nsec: 0 };
+    // SAFETY: it only writes `now`.
+    unsafe { libc::clock_gettime(libc::CLOCK_MONOTONIC, &mut now) };
+    *deviation = device::timestamp() - before + 1;
+    let monotonic = now.tv_sec as u64 * 1_000_000_000 + now.tv_nsec as u64;
+    for (out, info) in ffi::slice_mut(out, count).iter_mut().zip(ffi::slice(infos, count)) {
+        *out = if info.time_domain == vk::TimeDomainKHR::DEVICE { before } else { monotonic };
+    }
+    Ok(())
 }
 
 /// The driver is no tool, such as a debugger. Layers add themselves.

@@ -255,4 +255,16 @@ properties! {
         sample_location_sub_pixel_bits: 4,
         variable_sample_locations: vk::TRUE,
     }
+    PhysicalDeviceMaintenance7PropertiesKHR {
+        separate_depth_stencil_attachment_access: vk::TRUE,
+        max_descriptor_set_total_uniform_buffers_dynamic: limits::RESOURCES_PER_STAGE,
+        max_descriptor_set_total_storage_buffers_dynamic: limits::RESOURCES_PER_STAGE,
+        max_descriptor_set_total_buffers_dynamic: 2 * limits::RESOURCES_PER_STAGE,
+        max_descriptor_set_update_after_bind_total_uniform_buffers_dynamic: limits::RESOURCES_PER_STAGE,
+        max_descriptor_set_update_after_bind_total_storage_buffers_dynamic: limits::RESOURCES_PER_STAGE,
+        max_descriptor_set_update_after_bind_total_buffers_dynamic: 2 * limits::RESOURCES_PER_STAGE,
+    }
+    PhysicalDeviceLayeredApiPropertiesListKHR {}
+    // An attribute that nothing feeds is (0, 0, 0, 1).
+    PhysicalDeviceMaintenance9PropertiesKHR { default_vertex_attribute_value: 1 }
 }

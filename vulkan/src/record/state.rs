@@ -71,7 +71,7 @@ impl State {
     pub fn for_compute(&self) -> impl Iterator<Item = ComputeCommand> {
         let binds = self.bindings.commands(Point::Compute).map(ComputeCommand::Bind);
         let condition = self.condition.clone().map(ComputeCommand::Require);
-        let count = self.statistics.clone().map(ComputeCommand::Count);
+        let count = self.statistics.clone().map(|query| ComputeCommand::Count(Some(query)));
         condition
             .into_iter()
             .chain(count)
