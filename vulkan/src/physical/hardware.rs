@@ -53,7 +53,13 @@ pub fn time_domains(_: vk::PhysicalDevice, count: &mut u32, out: *mut vk::TimeDo
     ffi::enumerate(&[vk::TimeDomainKHR::DEVICE, vk::TimeDomainKHR::CLOCK_MONOTONIC], count, out)
 }
 
-pub fn timestamps(_: vk::Device, count: u32, infos: *const vk::CalibratedTimestampInfoKHR, out: *mut u64, deviation: &mut u64) -> ffi::Result {
+pub fn timestamps(
+    _: vk::Device,
+    count: u32,
+    infos: *const vk::CalibratedTimestampInfoKHR,
+    out: *mut u64,
+    deviation: &mut u64,
+) -> ffi::Result {
     let before = device::timestamp();
     let mut now = libc::timespec { tv_sec: 0, tv_nsec: 0 };
     // SAFETY: it only writes `now`.
