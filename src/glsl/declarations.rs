@@ -88,7 +88,7 @@ pub fn find(tokens: &[Token]) -> Vec<Declaration> {
 }
 
 /// For each opening bracket, the index of its partner, or of the last token. Other tokens have their own index.
-fn closers(tokens: &[Token]) -> Vec<usize> {
+pub fn closers(tokens: &[Token]) -> Vec<usize> {
     let (mut closers, mut open): (Vec<usize>, Vec<usize>) = ((0..tokens.len()).collect(), Vec::new());
     for (at, token) in tokens.iter().enumerate() {
         match token.nesting() {

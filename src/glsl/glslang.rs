@@ -63,6 +63,7 @@ pub fn compile(text: &str, stage: Stage, with_lines: bool) -> Result<Vec<u32>, C
         stage: match stage {
             Stage::Vertex => sys::glslang_stage_t::Vertex,
             Stage::Fragment => sys::glslang_stage_t::Fragment,
+            Stage::Compute => sys::glslang_stage_t::Compute,
         },
         client: sys::glslang_client_t::Vulkan,
         client_version: sys::glslang_target_client_version_t::Vulkan1_0,
@@ -152,7 +153,7 @@ unsafe fn outcome(status: i32, log: *const c_char) -> Result<(), String> {
     if status != 0 { Ok(()) } else { Err(unsafe { CStr::from_ptr(log) }.to_string_lossy().into_owned()) }
 }
 
-/// The limits that glslang checks in vertex and fragment shaders, or shows to them as constants.
+/// The limits that glslang checks in shaders, or shows to them as constants.
 fn limits() -> sys::glslang_resource_t {
     sys::glslang_resource_t {
         max_vertex_attribs: 16,
@@ -168,6 +169,19 @@ fn limits() -> sys::glslang_resource_t {
         max_vertex_uniform_vectors: 4096,
         max_fragment_uniform_vectors: 4096,
         max_varying_vectors: 16,
+        max_vertex_uniform_components: 16384,
+        max_fragment_uniform_components: 16384,
+        max_varying_floats: 64,
+        max_varying_components: 64,
+        max_vertex_output_components: 64,
+        max_fragment_input_components: 64,
+        max_image_units: 8,
+        max_compute_work_group_count_x: 65535,
+        max_compute_work_group_count_y: 65535,
+        max_compute_work_group_count_z: 65535,
+        max_compute_work_group_size_x: 1024,
+        max_compute_work_group_size_y: 1024,
+        max_compute_work_group_size_z: 64,
         min_program_texel_offset: -8,
         max_program_texel_offset: 7,
         limits: sys::glslang_limits_t::default(),

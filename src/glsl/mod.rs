@@ -4,6 +4,7 @@
 //! `rewrite` brings the tokens to that dialect, and `glslang` compiles them, again after each `repair`. Each token
 //! remembers where the user wrote it, so an error never points into generated text.
 
+mod compatibility;
 mod declarations;
 mod glslang;
 mod nesting;
@@ -12,6 +13,7 @@ mod repair;
 mod rewrite;
 mod source;
 mod token;
+mod unroll;
 mod words;
 
 pub use nesting::{MAX_CHAIN, MAX_NESTING, check_nesting};
@@ -27,6 +29,7 @@ use crate::cache::Cache;
 pub enum Stage {
     Vertex,
     Fragment,
+    Compute,
 }
 
 /// Compiles a preprocessed shader.
@@ -35,20 +38,27 @@ pub enum Stage {
 /// a vertex shader's position is converted to WebGPU's clip space, upside down, so that row 0 is OpenGL's bottom row.
 /// glslang recurses on expressions: input near [`MAX_CHAIN`] needs a stack of tens of megabytes.
 pub fn compile(unit: &Unit, stage: Stage, cache: &Cache) -> Result<Vec<u32>, Error> {
-    accepted(unit, stage, cache).map(|(words, _)| words)
+    accepted(unit, stage, cache).map(|(words, ..)| words)
 }
 
-/// The SPIR-V, and the tokens that glslang made it from.
-fn accepted(unit: &Unit, stage: Stage, cache: &Cache) -> Result<(Vec<u32>, Vec<Token>), Error> {
-    const MAX_REPAIRS: usize = 100;
+/// The SPIR-V, and the tokens and the version that glslang made it from.
+fn accepted(unit: &Unit, stage: Stage, cache: &Cache) -> Result<(Vec<u32>, Vec<Token>, u32), Error> {
+    const MAX_REPAIRS: usize = 1000;
     nesting::check(&unit.tokens).map_err(|(span, message)| unit.error(span, message))?;
     let (mut tokens, mut repairs) = (rewrite::to_vulkan(unit, stage), 0..MAX_REPAIRS);
+    let mut version = rewrite::version(unit, stage);
     loop {
         // With one token on each line, the line of glslang's complaint names the token.
-        let mut text = rewrite::directives(unit) + "#line 1\n";
+        let mut text = rewrite::directives(unit, version) + "#line 1\n";
         text.extend(tokens.iter().flat_map(|token| [&*token.text, "\n"]));
         let complaint = match glslang::compile_cached(&text, stage, cache) {
-            Ok(words) => return Ok((words, tokens)),
+            Ok(words) => return Ok((words, tokens, version)),
+            Err(complaint)
+                if complaint.message.contains("variable indexing sampler array") && version < rewrite::LATEST =>
+            {
+                version = rewrite::LATEST;
+                continue;
+            }
             Err(complaint) => complaint,
         };
         let at = complaint.line.map(|line| line.saturating_sub(1)).filter(|&at| at < tokens.len());
@@ -93,9 +103,9 @@ fn blame(unit: &Unit, span: Option<Span>, complaint: &str) -> Error {
 
 /// Compiles again what [`compile`] has taken, so that each instruction names its file and line.
 pub fn compile_with_lines(unit: &Unit, stage: Stage) -> Result<Vec<u32>, Error> {
-    let mut text = rewrite::directives(unit) + "#extension GL_GOOGLE_cpp_style_line_directive : enable\n";
+    let (_, tokens, version) = accepted(unit, stage, &Cache::new(&crate::settings::Cache::Off))?;
+    let mut text = rewrite::directives(unit, version) + "#extension GL_GOOGLE_cpp_style_line_directive : enable\n";
     let place = |token: &Token| token.span.map(|span| (span.source as usize, span.line));
-    let (_, tokens) = accepted(unit, stage, &Cache::new(&crate::settings::Cache::Off))?;
     for tokens in tokens.chunk_by(|a, b| place(a) == place(b) || b.span.is_none()) {
         if let Some((source, line)) = place(&tokens[0]) {
             let name = unit.sources[source].name.replace(|c: char| c.is_control() || c == '"' || c == '\\', "_");

@@ -1,14 +1,17 @@
 //! Mends what OpenGL's drivers take and glslang does not, where only glslang's complaint shows the need.
 
+use super::declarations::closers;
 use super::rewrite::{RENAMED_PREFIX, rename};
 use super::token::{Token, generated};
+use super::words::{OLD_FUNCTIONS, lists};
 
 /// Changes the tokens, given the index of the one that was complained of. `None` if there is nothing to change.
 type Repair = fn(&mut Vec<Token>, usize) -> Option<()>;
 
-const REPAIRS: [(&str, Repair); 3] = [
+const REPAIRS: [(&str, Repair); 4] = [
     ("global const initializers must be constant", drop_const),
     ("overloaded functions must have the same", hide_built_in),
+    ("no matching overloaded function", call_built_in),
     ("': redefinition", nest_body),
 ];
 
@@ -31,6 +34,17 @@ fn hide_built_in(tokens: &mut Vec<Token>, at: usize) -> Option<()> {
         return None;
     }
     tokens.iter_mut().filter(|token| token.text == name).for_each(rename);
+    Some(())
+}
+
+/// A call that none of the shader's own functions of that name fits is one of the built-in function.
+#[expect(clippy::ptr_arg, reason = "it is a `Repair`")]
+fn call_built_in(tokens: &mut Vec<Token>, at: usize) -> Option<()> {
+    let closers = closers(tokens);
+    let open = (1..at).find(|&open| tokens[open].is("(") && closers[open] == at)?;
+    let name = tokens[open - 1].text.strip_prefix(RENAMED_PREFIX)?;
+    let modern = OLD_FUNCTIONS.iter().find(|(_, old)| lists(old, name)).map_or(name, |(new, _)| new);
+    tokens[open - 1].text = modern.into();
     Some(())
 }
 

@@ -8,7 +8,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::declarations::{self, Declaration, Scope};
 use super::token::{Token, generated};
 use super::words::{self, lists};
-use super::{Stage, Unit};
+use super::{Stage, Unit, compatibility};
 
 /// Goes before a name that cannot stay as it is. Whoever reads names from the SPIR-V takes it off again.
 pub const RENAMED_PREFIX: &str = "nagapipe_";
@@ -22,9 +22,14 @@ const VERTEX_MAIN: &str = "
         gl_Position.z = 0.5 * (gl_Position.z + gl_Position.w);
     }";
 
-pub fn directives(unit: &Unit) -> String {
-    // glslang sets up version 330 in a quarter of the time that later ones take.
-    let version = if unit.version.on_desktop() <= 330 { 330 } else { 460 };
+pub const LATEST: u32 = 460;
+
+/// What glslang is told. It sets up version 330 in a quarter of the time that later ones take.
+pub fn version(unit: &Unit, stage: Stage) -> u32 {
+    if unit.version.on_desktop() <= 330 && stage != Stage::Compute { 330 } else { LATEST }
+}
+
+pub fn directives(unit: &Unit, version: u32) -> String {
     let asked = unit.extensions.iter().map(String::as_str).filter(|name| !words::BUILT_IN_EXTENSIONS.contains(name));
     let extensions = words::ENABLED_EXTENSIONS.into_iter().chain(asked);
     format!("#version {version}\n")
@@ -35,7 +40,8 @@ pub fn to_vulkan(unit: &Unit, stage: Stage) -> Vec<Token> {
     let mut tokens = without_filler(&unit.tokens);
     let declarations = declarations::find(&tokens);
     rename_user_words(&mut tokens, &declarations, unit.version.on_desktop());
-    let mut tokens = with_initialisers(&tokens, &declarations);
+    compatibility::declare(&mut tokens, stage);
+    let mut tokens = with_initialisers(&tokens, &declarations::find(&tokens));
     modernise(&mut tokens, stage);
     move_origin(&mut tokens);
     if stage == Stage::Vertex && unit.has_function("main") {
@@ -115,22 +121,27 @@ fn with_initialisers(tokens: &[Token], declarations: &[Declaration]) -> Vec<Toke
                 insert(declared.name, &[&zero(), arrays, &generated(",")]);
                 insert(declared.end, &[&generated("="), &zero()]);
             }
-            // A parameter with the name of its type has hidden that type.
+            // Its twin is global, as a parameter may have the name of the type.
             (Scope::Parameter { body: Some(body) }, _)
-                if declared.has("out", tokens) && !declared.has("in", tokens) && ty[0].text != name[0].text =>
+                if declared.has("out", tokens) && !declared.has("in", tokens) =>
             {
-                insert(
-                    body + 1,
-                    &[ty, &zero(), arrays, &generated(";"), name, &generated("="), &zero(), &generated(";")],
-                );
+                insert(statement_start(tokens, declared.ty.start), &[ty, &zero(), arrays, &generated(";")]);
+                insert(body + 1, &[name, &generated("="), &zero(), &generated(";")]);
             }
             (Scope::Global, Some(value)) if declared.has("uniform", tokens) => {
-                let Some(end) = (value.end..tokens.len()).find(|&at| tokens[at].is(";")) else { continue };
                 let twin = generated(&format!("{DEFAULT_PREFIX}{}", name[0].text));
-                insert(end + 1, &[ty, &twin, arrays, &tokens[declared.end..value.end], &generated(";")]);
-                // An array without a size takes it from the initialiser, which must then stay.
-                let is_unsized = [ty, arrays].concat().windows(2).any(|pair| pair[0].is("[") && pair[1].is("]"));
-                dropped[declared.end..value.end].fill(!is_unsized);
+                let twin_declaration = [ty, &twin, arrays, &tokens[declared.end..value.end], &generated(";")];
+                let mut brackets = declared.ty.clone().chain(declared.name..declared.end);
+                if let Some(open) = brackets.find(|&at| tokens[at].is("[") && tokens[at + 1].is("]")) {
+                    // An array without a size takes that of its twin.
+                    insert(statement_start(tokens, declared.ty.start), &twin_declaration);
+                    if declared.name == declared.ty.end || open > declared.name {
+                        insert(open + 1, &[&twin, &generated(".length()")]);
+                    }
+                } else if let Some(end) = (value.end..tokens.len()).find(|&at| tokens[at].is(";")) {
+                    insert(end + 1, &twin_declaration);
+                }
+                dropped[declared.end..value.end].fill(true);
             }
             _ => {}
         }
@@ -144,14 +155,15 @@ fn with_initialisers(tokens: &[Token], declarations: &[Declaration]) -> Vec<Toke
     output
 }
 
-/// Replaces the qualifiers, functions and variables that Vulkan's GLSL no longer has.
-fn modernise(tokens: &mut Vec<Token>, stage: Stage) {
-    if stage == Stage::Vertex && tokens.iter().any(|token| token.is("ftransform")) {
-        tokens.splice(0..0, generated("vec4 ftransform() { return gl_ModelViewProjectionMatrix * gl_Vertex; }"));
-    }
+/// Where the global declaration starts that has the token `within` in its head.
+fn statement_start(tokens: &[Token], within: usize) -> usize {
+    tokens[..within].iter().rposition(|token| token.is(";") || token.is("}")).map_or(0, |end| end + 1)
+}
+
+/// Replaces the qualifiers and functions that Vulkan's GLSL has other names for.
+fn modernise(tokens: &mut [Token], stage: Stage) {
     let old_functions = words::OLD_FUNCTIONS.iter().flat_map(|&(new, old)| old.split(' ').map(move |old| (old, new)));
     let old_functions: FxHashMap<&str, &str> = old_functions.collect();
-    let mut needed = BTreeMap::new();
     for at in 0..tokens.len() {
         let called = tokens.get(at + 1).is_some_and(|next| next.is("("));
         let token = &mut tokens[at];
@@ -159,23 +171,10 @@ fn modernise(tokens: &mut Vec<Token>, stage: Stage) {
             ("attribute", Stage::Vertex) | ("varying", Stage::Fragment) => token.text = "in".into(),
             ("varying", Stage::Vertex) => token.text = "out".into(),
             ("gl_FragDepthEXT", _) => token.text = "gl_FragDepth".into(),
-            (word, _) if word.starts_with("gl_") => {
-                let mut old = words::OLD_VARIABLES.iter().filter(|(_, only, _)| only.is_none_or(|only| only == stage));
-                if let Some((name, _, declaration)) = old.find(|(name, ..)| *name == word) {
-                    needed.insert(name, format!("{declaration} {RENAMED_PREFIX}{name};"));
-                    rename(token);
-                }
-            }
             (word, _) if called && let Some(&new) = old_functions.get(word) => token.text = new.into(),
             _ => {}
         }
     }
-    // Some shaders declare these for themselves.
-    if !needed.is_empty() {
-        let declared = declarations::global_names(tokens);
-        needed.retain(|name, _| !declared.contains(&*format!("{RENAMED_PREFIX}{name}")));
-    }
-    tokens.splice(0..0, generated(&needed.into_values().collect::<String>()));
 }
 
 /// Applies a redeclaration such as `layout(origin_upper_left) in vec4 gl_FragCoord;` wherever the variable is read.
@@ -183,7 +182,7 @@ fn move_origin(tokens: &mut Vec<Token>) {
     let Some(name) = tokens.windows(2).position(|pair| pair[0].is("vec4") && pair[1].is("gl_FragCoord")) else {
         return;
     };
-    let start = tokens[..name].iter().rposition(|token| token.is(";") || token.is("}")).map_or(0, |end| end + 1);
+    let start = statement_start(tokens, name);
     let has = |qualifier: &str| tokens[start..name].iter().any(|token| token.is(qualifier));
     let y = if has("origin_upper_left") { "nagapipe_gl_Resolution.y - gl_FragCoord.y" } else { "gl_FragCoord.y" };
     let shift = if has("pixel_center_integer") { 0.5 } else { 0.0 };

@@ -1,7 +1,5 @@
 //! The words whose meaning differs between GLSL's versions.
 
-use super::Stage;
-
 pub const VERSIONS: [u32; 17] = [100, 110, 120, 130, 140, 150, 300, 310, 320, 330, 400, 410, 420, 430, 440, 450, 460];
 
 /// WebGL 1's extensions, whose features later versions have without asking.
@@ -69,24 +67,6 @@ pub const OLD_FUNCTIONS: [(&str, &str); 6] = [
     ("textureProjLod", "texture2DProjLod texture3DProjLod texture2DProjLodEXT"),
     ("textureGrad", "texture2DGradEXT textureCubeGradEXT texture2DGradARB textureCubeGradARB"),
     ("textureProjGrad", "texture2DProjGradEXT texture2DProjGradARB"),
-];
-
-/// Built-in variables that Vulkan's GLSL dropped: the name, the stage that has it (or both), and its declaration.
-pub const OLD_VARIABLES: [(&str, Option<Stage>, &str); 14] = [
-    ("gl_FragColor", Some(Stage::Fragment), "layout(location = 0) out vec4"),
-    ("gl_FragData", Some(Stage::Fragment), "layout(location = 0) out vec4[4]"),
-    ("gl_Color", Some(Stage::Fragment), "in vec4"),
-    ("gl_TexCoord", Some(Stage::Fragment), "in vec4[4]"),
-    ("gl_Vertex", Some(Stage::Vertex), "in vec4"),
-    ("gl_Normal", Some(Stage::Vertex), "in vec3"),
-    ("gl_Color", Some(Stage::Vertex), "in vec4"),
-    ("gl_MultiTexCoord0", Some(Stage::Vertex), "in vec4"),
-    ("gl_FrontColor", Some(Stage::Vertex), "out vec4"),
-    ("gl_TexCoord", Some(Stage::Vertex), "out vec4[4]"),
-    ("gl_ModelViewMatrix", None, "uniform mat4"),
-    ("gl_ProjectionMatrix", None, "uniform mat4"),
-    ("gl_ModelViewProjectionMatrix", None, "uniform mat4"),
-    ("gl_NormalMatrix", None, "uniform mat3"),
 ];
 
 pub fn lists(list: &str, word: &str) -> bool {

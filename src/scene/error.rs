@@ -30,12 +30,12 @@ impl Error {
 }
 
 /// An option that names what a scene does not have.
-#[derive(Clone, Debug, thiserror::Error)]
+#[derive(Clone, Debug, thiserror::Error, serde::Serialize, serde::Deserialize)]
 #[error("{option}: there is no such {kind}; known: {}", list(known))]
 pub struct Unknown {
     /// As in `--uniform speed`.
     pub option: String,
-    pub kind: &'static str,
+    pub kind: String,
     pub known: BTreeSet<String>,
 }
 

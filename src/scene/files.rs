@@ -11,7 +11,7 @@ use crate::glsl::{Includes, Source};
 
 const MAX_SHADER_BYTES: u64 = 8 << 20;
 /// For exports, meshes and pictures.
-const MAX_DATA_BYTES: u64 = 2 << 30;
+pub(super) const MAX_DATA_BYTES: u64 = 2 << 30;
 
 /// What a file is to a scene.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -19,21 +19,27 @@ pub enum Role {
     Wgsl,
     Fragment,
     Vertex,
+    Compute,
     SpirV,
     Export,
     Mesh,
     Picture,
+    Video,
+    Sound,
 }
 
 impl Role {
-    const EXTENSIONS: [(Role, &[&str]); 7] = [
+    const EXTENSIONS: [(Role, &[&str]); 10] = [
         (Role::Wgsl, &["wgsl"]),
         (Role::Fragment, &["frag", "fs", "glsl", "fsh"]),
         (Role::Vertex, &["vert", "vs", "vsh"]),
+        (Role::Compute, &["comp"]),
         (Role::SpirV, &["spv"]),
         (Role::Export, &["json"]),
-        (Role::Mesh, &["obj", "ply", "gltf", "glb"]),
-        (Role::Picture, &["png", "jpg", "jpeg", "hdr", "exr", "gif", "bmp", "tga", "bin"]),
+        (Role::Mesh, &["obj", "ply", "stl", "gltf", "glb"]),
+        (Role::Picture, &["png", "jpg", "jpeg", "hdr", "exr", "gif", "bmp", "tga", "webp", "ktx2", "bin"]),
+        (Role::Video, &["mp4", "mov", "m4v", "mkv", "webm", "avi", "ogv", "mpg", "mpeg"]),
+        (Role::Sound, &["mp3", "wav", "ogg", "oga", "opus", "flac", "m4a", "aac", "aif", "aiff"]),
     ];
 
     /// The role that a file's extension gives it, in any letter case.
@@ -87,6 +93,16 @@ impl Files {
 
     pub(super) fn bytes(&mut self, path: &Path) -> Result<Vec<u8>, Error> {
         self.read(path, MAX_DATA_BYTES)
+    }
+
+    /// For a file that another program reads.
+    pub(super) fn check_readable(&mut self, path: &Path) -> Result<(), Error> {
+        self.wanted.insert(path.into());
+        let mut start = Vec::new();
+        File::open(path)
+            .and_then(|file| file.take(64).read_to_end(&mut start))
+            .map_err(|cause| Error::file(path, cause))?;
+        crate::snapshot::file::check_fetched(&start).map_err(|cause| Error::file(path, cause))
     }
 
     pub fn source(&mut self, path: &Path) -> Result<Source, Error> {

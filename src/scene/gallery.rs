@@ -27,6 +27,7 @@ pub const DEMOS: &[Demo] = &[
     Demo { name: "rose", about: "The Book of Shaders", files: files!["rose.frag"], vertices: None },
     Demo { name: "julia", about: "GLSL Sandbox, with its back buffer", files: files!["julia.frag"], vertices: None },
     Demo { name: "gem", about: "GLSL 330 on a mesh", files: files!["gem.vert", "gem.frag", "gem.obj"], vertices: None },
+    Demo { name: "silk", about: "WGSL compute, with atomics", files: files!["silk.wgsl"], vertices: None },
 ];
 
 impl Demo {

@@ -15,16 +15,21 @@ mod picture;
 mod plan;
 mod player;
 mod program;
+mod size;
+mod stream;
 
 pub use camera::Orbit;
 pub use error::{Error, Unknown};
 pub use files::{Files, Role};
-pub use load::Request;
+pub use load::{Filling, Request};
 pub use moment::{Keyboard, Moment, Mouse};
 pub use plan::{Origin, Scene};
 pub use player::{BLIT_LABEL, Canvas, Gpu, Player};
 
 pub use crate::pipeline::texture::MAX_SIZE as MAX_SIDE;
+
+/// How the name of every shader begins that the user did not write.
+pub const BUILT_IN: &str = "the built-in ";
 
 /// Runs `job` with the stack that naga and glslang need for source at the limits of nesting.
 fn with_deep_stack<T: Send>(job: impl FnOnce() -> Result<T, Error> + Send) -> Result<T, Error> {

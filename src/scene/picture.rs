@@ -4,7 +4,7 @@ use std::f32::consts::{PI, TAU};
 use std::path::Path;
 
 use glam::Vec3;
-use image::{DynamicImage, ImageDecoder, imageops};
+use image::{DynamicImage, imageops};
 use wgpu::{TextureFormat, TextureViewDimension as Dimension};
 
 use super::files::extension;
@@ -56,7 +56,8 @@ impl Picture {
         }
     }
 
-    /// A cube is six files, as Shadertoy names them, or else one panorama. A flat picture makes a volume of one slice.
+    /// A cube is six files, as Shadertoy names them, or else one panorama. A flat picture makes a volume of one
+    /// slice, and its top row a line.
     pub fn load(files: &mut Files, path: &Path, dimension: Dimension) -> Result<Picture, Error> {
         let bytes = files.bytes(path)?;
         let layers = match (Picture::own_dimension(path), dimension) {
@@ -66,6 +67,7 @@ impl Picture {
             (Dimension::D3, _) => return Err(Error::file(path, "a volume can only be bound to a sampler3D")),
             (_, Dimension::Cube) if has_face(files, path, 5) => six_faces(files, path, decode(path, &bytes)?)?,
             (_, Dimension::Cube) => unwrap_panorama(decode(path, &bytes)?),
+            (_, Dimension::D1) => vec![decode(path, &bytes)?.crop_imm(0, 0, u32::MAX, 1)],
             _ => vec![decode(path, &bytes)?],
         };
         Ok(Picture::of_layers(layers, dimension))
@@ -76,6 +78,25 @@ impl Picture {
         let picture = decode(name, bytes)?;
         let is_16_bit = picture.color().bytes_per_pixel() == 2 * picture.color().channel_count();
         Ok(Picture::of_layers(vec![if is_16_bit { picture.into_rgba8().into() } else { picture }], Dimension::D2))
+    }
+
+    /// A cube whose colour in each direction is given.
+    pub fn painted_cube(side: u32, color: impl Fn(Vec3) -> [f32; 4]) -> Picture {
+        Picture::of_layers(paint_faces(side, color), Dimension::Cube)
+    }
+
+    /// For each texel of a cube, its colour and the point on the cube's surface, whose side is 2.
+    pub fn cube_texels(&self) -> impl Iterator<Item = (Vec3, Vec3)> {
+        let side = self.size[0];
+        let places = CUBE_FACES
+            .into_iter()
+            .flat_map(move |face| (0..side * side).map(move |at| on_cube(face, at % side, at / side, side)));
+        let is_narrow = self.format == TextureFormat::Rgba8Unorm;
+        let colors = self.texels.chunks(if is_narrow { 4 } else { 16 }).map(move |texel| match *texel {
+            [r, g, b, _] => Vec3::from_array([r, g, b].map(f32::from)) / 255.0,
+            _ => bytemuck::pod_read_unaligned(&texel[..12]),
+        });
+        colors.zip(places)
     }
 
     fn of_layers(layers: Vec<DynamicImage>, dimension: Dimension) -> Picture {
@@ -95,14 +116,23 @@ impl Picture {
 }
 
 fn decode(path: &Path, bytes: &[u8]) -> Result<DynamicImage, Error> {
-    let attempt = || {
-        let mut decoder = file::decoder(path, bytes)?;
-        let orientation = decoder.orientation()?;
-        let mut picture = DynamicImage::from_decoder(decoder)?;
-        picture.apply_orientation(orientation);
-        Ok::<_, Box<dyn std::error::Error>>(picture)
-    };
-    attempt().map_err(|cause| Error::file(path, format!("not a readable picture: {cause}")))
+    let unreadable = |cause| Error::file(path, format!("not a readable picture: {cause}"));
+    if bytes.starts_with(b"\xabKTX 20") {
+        return basis(bytes).map_err(unreadable);
+    }
+    let (mut picture, orientation) = file::decode(path, bytes).map_err(unreadable)?;
+    picture.apply_orientation(orientation);
+    Ok(picture)
+}
+
+/// A KTX2 file in one of Basis Universal's codecs, which are those that glTF allows.
+fn basis(bytes: &[u8]) -> Result<DynamicImage, file::Failure> {
+    let refused = |cause| format!("of KTX2, only Basis Universal's codecs are read: {cause:?}");
+    let transcoder = basisu::Transcoder::new(bytes).map_err(refused)?;
+    let (width, height) = transcoder.base_dimensions();
+    file::check_size(width, height)?;
+    let texels = transcoder.transcode(0, basisu::TargetFormat::Rgba32, basisu::DecodeFlags::NONE).map_err(refused)?;
+    Ok(image::RgbaImage::from_raw(width, height, texels).ok_or("it is cut short")?.into())
 }
 
 /// `sky.png` goes on with `sky_1.png`.
@@ -130,18 +160,25 @@ fn six_faces(files: &mut Files, path: &Path, first: DynamicImage) -> Result<Vec<
 }
 
 fn unwrap_panorama(panorama: DynamicImage) -> Vec<DynamicImage> {
-    let (side, is_narrow) = (panorama.width().div_ceil(4), file::is_narrow(&panorama));
+    let is_narrow = file::is_narrow(&panorama);
     let panorama = panorama.into_rgba32f();
-    let face = |[centre, across, down]: [Vec3; 3]| {
-        let face = DynamicImage::from(image::Rgba32FImage::from_fn(side, side, |x, y| {
-            let [x, y] = [x, y].map(|texel| (2 * texel + 1) as f32 / side as f32 - 1.0);
-            let direction = (centre + x * across + y * down).normalize();
-            let (u, v) = (0.5 + libm::atan2f(direction.z, direction.x) / TAU, libm::acosf(direction.y) / PI);
-            imageops::sample_bilinear(&panorama, u.clamp(0.0, 1.0), v.clamp(0.0, 1.0)).unwrap_or([0.0; 4].into())
-        }));
-        if is_narrow { face.into_rgba8().into() } else { face }
-    };
-    CUBE_FACES.map(face).into()
+    let faces = paint_faces(panorama.width().div_ceil(4), |direction| {
+        let u = 0.5 + libm::atan2f(direction.z, direction.x) / TAU;
+        let v = libm::acosf(direction.y) / PI;
+        imageops::sample_bilinear(&panorama, u.clamp(0.0, 1.0), v.clamp(0.0, 1.0)).map_or([0.0; 4], |color| color.0)
+    });
+    faces.into_iter().map(|face| if is_narrow { face.into_rgba8().into() } else { face }).collect()
+}
+
+fn paint_faces(side: u32, color: impl Fn(Vec3) -> [f32; 4]) -> Vec<DynamicImage> {
+    let paint =
+        |face| image::Rgba32FImage::from_fn(side, side, |x, y| color(on_cube(face, x, y, side).normalize()).into());
+    CUBE_FACES.into_iter().map(|face| paint(face).into()).collect()
+}
+
+fn on_cube([centre, across, down]: [Vec3; 3], x: u32, y: u32, side: u32) -> Vec3 {
+    let [x, y] = [x, y].map(|texel| (2 * texel + 1) as f32 / side as f32 - 1.0);
+    centre + x * across + y * down
 }
 
 /// Shadertoy's volumes: a signature, three sizes, the number of channels, and texels of a byte a channel.

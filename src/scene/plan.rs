@@ -1,15 +1,17 @@
 //! A loaded scene: passes of draws, with every name resolved. Nothing here knows a dialect or a device.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 use std::sync::Arc;
 
 use super::Unknown;
-use super::camera::Sphere;
+use super::camera::Bounds;
 use super::dialect::{Builtin, Matrix};
-use super::mesh::Buffers;
+use super::mesh::{Buffers, Piece};
 use super::picture::Picture;
-use super::program::{Program, Scalar};
+use super::program::{Program, Scalar, Storage};
+use super::size::Size;
+use super::stream::Stream;
 
 /// The corner that a scene's coordinates count from. Row 0 of every texture lies at it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -27,11 +29,35 @@ pub struct Scene {
     pub warnings: Vec<String>,
     /// The options that it passed over, as it shares them with other scenes.
     pub unknown: Vec<Unknown>,
+    /// The user's texts that were compiled, by the names that line marks give them.
+    pub sources: Vec<crate::glsl::Source>,
     /// In the order of drawing. The last one is the image.
     pub(super) passes: Vec<Pass>,
     pub(super) mesh: Option<Buffers>,
-    /// What the camera frames, if there is a camera.
-    pub(super) subject: Option<Sphere>,
+    pub(super) subject: Subject,
+    /// Where the light is.
+    pub(super) light: glam::Vec3,
+    /// By the names that shaders give it.
+    pub(super) storage: BTreeMap<String, Memory>,
+}
+
+/// What the camera frames.
+#[derive(Clone, Copy, Debug)]
+pub enum Subject {
+    Solid(Bounds),
+    /// Nothing that is drawn, so it orbits the origin for shaders that cast their own rays.
+    Nothing,
+    /// The same, but a vertex shader draws a square in clip space, which the matrices must leave there.
+    Square,
+}
+
+/// What a storage buffer or texture starts as.
+#[derive(Debug)]
+pub enum Memory {
+    /// `contents`, then zeros up to `bytes` and `per_pixel` more for each pixel of the picture.
+    Buffer { aliases: Vec<String>, contents: Vec<u8>, bytes: u64, per_pixel: u64 },
+    /// Of the picture's size.
+    Texture(wgpu::TextureFormat),
 }
 
 impl Scene {
@@ -43,18 +69,39 @@ impl Scene {
     /// Whether a frame depends on those before it.
     pub fn has_feedback(&self) -> bool {
         let reads_ahead = |(index, pass): (usize, &Pass)| pass.reads().any(|read| self.position(read) >= Some(index));
-        self.passes.iter().any(Pass::keeps_pixels) || self.passes.iter().enumerate().any(reads_ahead)
+        let stores = self.draws().flat_map(|draw| draw.program.storage()).any(Storage::is_written);
+        stores || self.passes.iter().any(Pass::keeps_pixels) || self.passes.iter().enumerate().any(reads_ahead)
     }
 
     /// Whether the picture may change while nobody touches the controls.
     pub fn is_animated(&self) -> bool {
         use Builtin::{Date, Frame, FrameRate, Time, TimeDelta};
-        self.has_feedback() || self.uses(|builtin| matches!(builtin, Time | TimeDelta | Frame | FrameRate | Date))
+        self.has_feedback()
+            || self.uses(|builtin| matches!(builtin, Time | TimeDelta | Frame | FrameRate | Date))
+            || self.mesh.as_ref().is_some_and(|mesh| mesh.rig.is_some())
+            || self.draws().flat_map(Draw::used_inputs).any(|input| matches!(input.source, Source::Stream { .. }))
     }
 
     pub fn has_camera(&self) -> bool {
-        let sees = |builtin| matches!(builtin, Builtin::Eye | Builtin::Matrix(Matrix::View | Matrix::ViewProjection));
-        self.subject.is_some() && self.uses(sees)
+        use Matrix::{InverseView, View, ViewProjection};
+        let turns = |builtin| matches!(builtin, Builtin::Matrix(View | ViewProjection | InverseView));
+        self.uses(|builtin| builtin == Builtin::Eye || turns(builtin) && !matches!(self.subject, Subject::Square))
+    }
+
+    /// The storage buffers that a shader may write.
+    pub fn written_buffers(&self) -> BTreeSet<&str> {
+        let written = self.draws().flat_map(|draw| draw.program.storage()).filter(|storage| storage.is_written());
+        written.filter_map(|storage| self.buffer(&storage.name).ok()).collect()
+    }
+
+    /// False for a plain kernel, whose picture only shows the bytes of its buffers.
+    pub fn has_picture(&self) -> bool {
+        self.passes.last().is_some_and(|image| !image.is_display || !image.draws[0].inputs.is_empty())
+    }
+
+    /// The name by which the storage buffer that the user calls `name` is kept.
+    pub fn buffer(&self, name: &str) -> Result<&str, Unknown> {
+        find_buffer(&self.storage, name)
     }
 
     /// Whether a shader sees the pointer move while no button is down.
@@ -81,43 +128,72 @@ impl Scene {
     }
 }
 
+pub(super) fn find_buffer<'a>(storage: &'a BTreeMap<String, Memory>, name: &str) -> Result<&'a str, Unknown> {
+    let buffers = storage.iter().filter_map(|(key, memory)| match memory {
+        Memory::Buffer { aliases, .. } => Some((key, aliases)),
+        Memory::Texture(_) => None,
+    });
+    let by_alias = || buffers.clone().find(|(_, aliases)| aliases.iter().any(|alias| alias == name));
+    buffers.clone().find(|(key, _)| *key == name).or_else(by_alias).map(|(key, _)| key.as_str()).ok_or_else(|| {
+        let known = buffers.clone().flat_map(|(key, aliases)| aliases.iter().chain([key])).cloned().collect();
+        Unknown { option: format!("--buffer {name}"), kind: "storage buffer".into(), known }
+    })
+}
+
 /// What a pass draws into. The order is that of drawing.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Target {
-    /// Floats, of the picture's size.
+    /// Compute shaders write to the scene's storage, and to nothing of their pass's own.
+    Storage,
+    /// The environment as rough surfaces reflect it. It is drawn only once.
+    Reflections,
     Buffer(u32),
+    DoubleBuffer(u32),
     /// Shadertoy's cube.
     Cube,
+    /// glslViewer's views of the mesh: the depth as the light sees it, then normals and positions in view space.
+    Shadow,
+    Normals,
+    Positions,
+    SceneBuffer(u32),
+    /// What glslViewer's post-processing starts from.
+    Scene,
     Image,
-}
-
-impl Target {
-    pub fn size(self, picture: [u32; 2]) -> [u32; 2] {
-        if self == Target::Cube { [1024; 2] } else { picture }
-    }
 }
 
 #[derive(Debug)]
 pub struct Pass {
     pub target: Target,
+    pub size: Size,
+    /// The image has the canvas's instead, and takes from this only whether it encodes sRGB.
+    pub format: wgpu::TextureFormat,
     pub background: wgpu::Color,
     pub depth: bool,
+    /// Whether it only shows what a frame has computed, so that it can wait until somebody looks.
+    pub is_display: bool,
     pub draws: Vec<Draw>,
 }
 
 impl Pass {
-    /// A pass whose draws cover its target.
+    /// A pass whose draws cover its target, which has floats and the picture's size.
     pub fn covering(target: Target, draws: Vec<Draw>) -> Pass {
         let depth = draws.iter().any(|draw| draw.program.effects.writes_depth);
         // A shader without an alpha output leaves the background's.
         let has_alpha = draws.iter().all(|draw| draw.program.effects.channels == 4);
-        Pass { target, background: if has_alpha { wgpu::Color::TRANSPARENT } else { wgpu::Color::BLACK }, depth, draws }
+        let background = if has_alpha { wgpu::Color::TRANSPARENT } else { wgpu::Color::BLACK };
+        let format = wgpu::TextureFormat::Rgba32Float;
+        Pass { target, size: Size::Picture, format, background, depth, is_display: false, draws }
+    }
+
+    /// The same with one program.
+    pub fn of(target: Target, program: impl Into<Arc<Program>>) -> Pass {
+        Pass::covering(target, vec![Draw::new(program.into(), Geometry::COVER)])
     }
 
     /// The inputs that read the output of a pass, and that pass.
     pub fn pass_inputs(&self) -> impl Iterator<Item = (Target, &Input)> {
         self.draws.iter().flat_map(Draw::used_inputs).filter_map(|input| match input.source {
-            Source::Pass(target) => Some((target, input)),
+            Source::Pass(target) | Source::Depth(target) => Some((target, input)),
             _ => None,
         })
     }
@@ -128,7 +204,8 @@ impl Pass {
 
     /// In a buffer, a discarded pixel keeps what it held.
     pub fn keeps_pixels(&self) -> bool {
-        self.target != Target::Image && self.draws.iter().any(|draw| draw.program.effects.discards)
+        matches!(self.target, Target::Buffer(_) | Target::DoubleBuffer(_) | Target::Cube)
+            && self.draws.iter().any(|draw| draw.program.effects.discards)
     }
 }
 
@@ -139,10 +216,12 @@ pub struct Draw {
     pub state: DrawState,
     /// The face of a cube that it draws.
     pub layer: usize,
+    /// The part of the mesh that it draws.
+    pub part: Option<usize>,
     /// By the name of the sampler. Once loaded, every sampler that the program uses has one.
     pub inputs: BTreeMap<String, Input>,
     /// Uniforms that belong to this draw, such as its material's.
-    pub values: Vec<(&'static str, Vec<f32>)>,
+    pub values: Vec<(String, Vec<f64>)>,
     /// Once loaded, the contents of each of the program's blocks.
     pub blocks: Vec<Contents>,
 }
@@ -150,7 +229,11 @@ pub struct Draw {
 impl Draw {
     pub fn new(program: Arc<Program>, geometry: Geometry) -> Draw {
         let (state, layer, inputs, values, blocks) = Default::default();
-        Draw { program, geometry, state, layer, inputs, values, blocks }
+        Draw { program, geometry, state, layer, part: None, inputs, values, blocks }
+    }
+
+    pub fn set(&mut self, uniform: &str, values: impl IntoIterator<Item = impl Into<f64>>) {
+        self.values.push((uniform.into(), values.into_iter().map(Into::into).collect()));
     }
 
     pub fn used_inputs(&self) -> impl Iterator<Item = &Input> {
@@ -164,10 +247,19 @@ pub enum Geometry {
     Generated(u32),
     /// A range of the mesh's indices.
     Indexed(Range<u32>),
+    /// Pieces of the mesh that blend. They are drawn from back to front, with those of the neighbouring draws.
+    Sorted(Vec<Piece>),
+    /// A compute shader's workgroups: so many, or enough to cover the picture.
+    Workgroups(Option<[u32; 3]>),
 }
 
 impl Geometry {
     pub const COVER: Geometry = Geometry::Generated(3);
+
+    /// Those that are sorted.
+    pub fn pieces(&self) -> &[Piece] {
+        if let Geometry::Sorted(pieces) = self { pieces } else { &[] }
+    }
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -175,6 +267,18 @@ pub struct DrawState {
     pub topology: wgpu::PrimitiveTopology,
     pub cull: bool,
     pub blend: bool,
+    pub depth: Depth,
+}
+
+/// What a draw does with the depth of its pass, if that has one.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub enum Depth {
+    #[default]
+    Write,
+    /// Writes a little more, so that lines on the surface show.
+    WriteBehind,
+    Test,
+    Ignore,
 }
 
 /// What a sampler reads, and how.
@@ -194,6 +298,15 @@ pub enum Source {
     },
     /// The newest output of a pass.
     Pass(Target),
+    /// The depth that a pass has left.
+    Depth(Target),
+    /// A storage texture.
+    Storage(String),
+    /// A video or a sound, at the frame's time.
+    Stream {
+        stream: Arc<Stream>,
+        flip: bool,
+    },
     Keyboard,
     /// One texel of a colour. It has no size to report.
     Plain(wgpu::TextureViewDimension, [u8; 4]),

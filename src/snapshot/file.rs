@@ -4,13 +4,14 @@ use super::Error;
 use crate::pipeline::texture::MAX_SIZE;
 use image::codecs::png::{CompressionType, FilterType, PngDecoder, PngEncoder};
 use image::codecs::{gif::GifDecoder, jpeg::JpegEncoder};
+use image::metadata::Orientation;
 use image::{AnimationDecoder, DynamicImage, ImageDecoder, ImageFormat, ImageReader};
 use std::fs::{self, File};
 use std::io::{self, Cursor, Write};
 use std::path::{Path, PathBuf};
 use tempfile::NamedTempFile;
 
-type Failure = Box<dyn std::error::Error>;
+pub(crate) type Failure = Box<dyn std::error::Error>;
 
 const JPEG_QUALITY: u8 = 92;
 
@@ -18,11 +19,11 @@ pub fn read(path: &Path) -> Result<DynamicImage, Error> {
     let attempt = || -> Result<_, Failure> {
         let bytes = fs::read(path)?;
         check_fetched(&bytes)?;
-        let decoder = decoder(path, &bytes)?;
+        let (picture, _) = decode(path, &bytes)?;
         if is_animation(&bytes)? {
             return Err("it is an animation: compare its frames, as `render -o frame_%04d.png` writes them".into());
         }
-        Ok(DynamicImage::from_decoder(decoder)?)
+        Ok(picture)
     };
     attempt().map_err(|cause| Error::Read { path: path.into(), cause: cause.to_string() })
 }
@@ -36,17 +37,25 @@ pub(crate) fn check_fetched(bytes: &[u8]) -> Result<(), &'static str> {
     }
 }
 
-/// The decoder for a file's contents, or else for its extension. It refuses a picture that no texture could hold.
-pub fn decoder<'b>(path: &Path, bytes: &'b [u8]) -> Result<impl ImageDecoder + 'b, Failure> {
+/// Goes by a file's contents, or else by its extension. It refuses a picture that no texture could hold.
+pub(crate) fn decode(path: &Path, bytes: &[u8]) -> Result<(DynamicImage, Orientation), Failure> {
     let mut reader = ImageReader::new(Cursor::new(bytes));
     ImageFormat::from_path(path).into_iter().for_each(|format| reader.set_format(format));
     reader.no_limits();
-    let decoder = reader.with_guessed_format()?.into_decoder()?;
-    let (width, height) = decoder.dimensions();
-    if ![width, height].iter().all(|side| (1..=MAX_SIZE).contains(side)) {
-        return Err(format!("{width}x{height} is past the limit of {MAX_SIZE} pixels a side").into());
+    let reader = reader.with_guessed_format()?;
+    if reader.format() == Some(ImageFormat::OpenExr) {
+        return Ok((super::exr::decode(bytes)?.into(), Orientation::NoTransforms));
     }
-    Ok(decoder)
+    let mut decoder = reader.into_decoder()?;
+    let (width, height) = decoder.dimensions();
+    check_size(width, height)?;
+    let orientation = decoder.orientation().unwrap_or(Orientation::NoTransforms);
+    Ok((DynamicImage::from_decoder(decoder)?, orientation))
+}
+
+pub(crate) fn check_size(width: u32, height: u32) -> Result<(), String> {
+    let fits = [width, height].iter().all(|side| (1..=MAX_SIZE).contains(side));
+    fits.then_some(()).ok_or_else(|| format!("{width}x{height} is past the limit of {MAX_SIZE} pixels a side"))
 }
 
 /// Whether a channel has 8 bits.

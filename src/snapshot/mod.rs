@@ -13,6 +13,7 @@
 //! folder, or a [`Tolerance`].
 
 mod compare;
+mod exr;
 #[doc(hidden)]
 pub mod file;
 mod folder;

@@ -88,6 +88,7 @@ fn run(Arguments { command, settings }: Arguments) -> anyhow::Result<ExitCode> {
 }
 
 fn main() -> ExitCode {
+    memory::report_for_cpp();
     report::start_log();
     run(Arguments::parse()).unwrap_or_else(|error| report::failure(&error))
 }

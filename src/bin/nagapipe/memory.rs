@@ -1,4 +1,4 @@
-//! Makes running out of memory an error like any other, where Rust and the picture decoders would abort or panic.
+//! Makes running out of memory an error like any other, where Rust, C++ and the picture decoders would abort or panic.
 
 use std::alloc::{GlobalAlloc, Layout, System};
 
@@ -16,6 +16,20 @@ fn checked(block: *mut u8, bytes: usize) -> *mut u8 {
         report::fatal(std::io::stderr().lock(), Error::OutOfMemory { bytes });
     }
     block
+}
+
+unsafe extern "C" {
+    /// C++'s `std::set_new_handler`.
+    #[link_name = "_ZSt15set_new_handlerPFvvE"]
+    safe fn set_new_handler(handler: extern "C" fn()) -> Option<extern "C" fn()>;
+}
+
+/// Covers glslang and LLVM too, whose exceptions could not unwind through Rust.
+pub fn report_for_cpp() {
+    extern "C" fn exhausted() {
+        report::fatal(std::io::stderr().lock(), "out of memory while compiling a shader");
+    }
+    set_new_handler(exhausted);
 }
 
 // SAFETY: each call goes to the system's allocator as it came, and none unwinds.

@@ -33,14 +33,7 @@ const BINARY: [(&str, u8, Operation); 18] = [
 const UNARY_BINDING: u8 = 11;
 
 pub fn holds(line: &[Token], macros: &mut Macros, span: Option<Span>) -> Result<bool, Fault> {
-    let mut line = line.to_vec();
-    for at in 0..line.len() {
-        let operand = at + 1 + usize::from(line.get(at + 1).is_some_and(|token| token.is("(")));
-        if line[at].is("defined") && operand < line.len() {
-            line[operand].inert = true;
-        }
-    }
-    let tokens = macros.expand(line)?;
+    let tokens = macros.expand(line.to_vec())?;
     nesting::check(&tokens)?;
     let mut parser = Parser { rest: &tokens, macros, span };
     let value = parser.expression(0)?;

@@ -31,6 +31,8 @@ pub struct Macros {
     expanding: FxHashSet<Rc<str>>,
     argument_depth: usize,
     spent: usize,
+    /// What `#line` has added to `__LINE__`.
+    pub line_shift: i64,
 }
 
 impl Macros {
@@ -77,11 +79,13 @@ impl Macros {
         let mut input: Vec<Item> = tokens.into_iter().rev().map(Item::Token).collect();
         while let Some(name) = self.next(&mut input) {
             if name.is("__LINE__") {
-                let line = token::generated(&name.span.map_or(0, |span| span.line).to_string());
+                let line = name.span.map_or(0, |span| i64::from(span.line) + self.line_shift);
+                let line = token::generated(&line.to_string());
                 output.extend(line.into_iter().map(|line| Token { span: name.span, ..line }));
                 continue;
             }
-            let found = if name.is_word() && !name.inert { self.table.get(&name.text).cloned() } else { None };
+            let stays = !name.is_word() || name.inert || ends_in_defined(&output);
+            let found = if stays { None } else { self.table.get(&name.text).cloned() };
             let Some(found) = found.filter(|found| found.parameters.is_none() || opens_arguments(&input)) else {
                 output.push(name);
                 continue;
@@ -146,7 +150,7 @@ impl Macros {
             let parameter = found.parameters.iter().flatten().position(|parameter| *parameter == token.text);
             let mut piece = match parameter {
                 None => vec![Token { span, ..token.clone() }],
-                Some(index) if glued => arguments[index].clone(),
+                Some(index) if glued || ends_in_defined(&output) => arguments[index].clone(),
                 Some(index) => match &expanded[index] {
                     Some(done) => done.clone(),
                     None => expanded[index].insert(self.expand_argument(&arguments[index], span)?).clone(),
@@ -179,6 +183,12 @@ impl Macros {
         self.argument_depth -= 1;
         expanded
     }
+}
+
+/// Whether the next word is the operand of `defined`, which is a name and not a use of the macro.
+fn ends_in_defined(tokens: &[Token]) -> bool {
+    let before_bracket = tokens.split_last().filter(|(last, _)| last.is("(")).map_or(tokens, |(_, rest)| rest);
+    before_bracket.last().is_some_and(|last| last.is("defined"))
 }
 
 fn opens_arguments(input: &[Item]) -> bool {

@@ -65,6 +65,11 @@ impl Unit {
         self.switches.iter().map(String::as_str)
     }
 
+    /// The texts that it was read from, includes too.
+    pub fn sources(&self) -> &[Source] {
+        &self.sources
+    }
+
     /// Where `word` first appears, in tokens.
     pub fn position(&self, word: &str) -> Option<usize> {
         self.tokens.iter().position(|token| token.is(word))
@@ -81,6 +86,12 @@ impl Unit {
         let wanted = |name: &str| !declared.contains(name) && self.position(name).is_some();
         let text: String = declarations.into_iter().filter(|(name, _)| wanted(name)).map(|(_, text)| text).collect();
         self.tokens.splice(0..0, token::generated(&text));
+    }
+
+    /// Makes each index into `array`, which has `length` samplers or structs with the sampler `member`, a constant.
+    /// False if there is none to change.
+    pub fn unroll_indices(&mut self, array: &str, member: Option<&str>, length: u32) -> bool {
+        super::unroll::indices(&mut self.tokens, array, member, length)
     }
 
     /// An error at the first place where the user wrote `word`.
@@ -180,6 +191,8 @@ impl<'a> Preprocessor<'a> {
 
     fn read(&mut self, source: Source) -> Result<(), Fault> {
         let lines = token::lines(&source.text, Some(self.unit.sources.len() as u32));
+        self.flush()?;
+        let outer_shift = std::mem::take(&mut self.macros.line_shift);
         self.open.push(source.path.clone());
         self.unit.sources.push(source);
         if let Some(comment) = lines.last().and_then(|line| line.last()).filter(|last| last.text.starts_with("/*")) {
@@ -210,6 +223,8 @@ impl<'a> Preprocessor<'a> {
             }
         }
         self.open.pop();
+        self.flush()?;
+        self.macros.line_shift = outer_shift;
         conditionals.pop().map_or(Ok(()), |open| Err((open.span, "this condition has no #endif".into())))
     }
 
@@ -267,10 +282,26 @@ impl<'a> Preprocessor<'a> {
             "include" => self.include(rest, name.span)?,
             "pragma" if first == "include" => self.include(&rest[1..], name.span)?,
             "pragma" if first == "once" => self.once.extend(self.open.last().cloned()),
-            // Errors show the line as it is in the file, whatever `#line` would call it.
-            "pragma" | "line" => {}
+            "pragma" => {}
+            "line" => self.renumber(rest, name.span)?,
             "error" => return Err((name.span, format!("#error {}", spelling(rest)))),
             other => return Err((name.span, format!("unknown directive #{}", other.escape_debug()))),
+        }
+        Ok(())
+    }
+
+    /// `#line` sets `__LINE__` and `__FILE__`. Errors still show the line as it is in the file.
+    fn renumber(&mut self, rest: &[Token], span: Option<Span>) -> Result<(), Fault> {
+        self.flush()?;
+        let operands = self.macros.expand(rest.to_vec())?;
+        let number = |at: usize| operands.get(at)?.text.parse::<u32>().ok();
+        let line = number(0).ok_or((span, "#line needs a number".into()))?;
+        // Before 3.30 it numbers its own line, and since then the next.
+        let Version { number: version, es } = self.unit.version;
+        let numbered = span.map_or(0, |span| span.line) + u32::from(es || version >= 330);
+        self.macros.line_shift = i64::from(line) - i64::from(numbered);
+        if let Some(file) = number(1) {
+            self.macros.set("__FILE__", Some(file));
         }
         Ok(())
     }

@@ -34,6 +34,8 @@ fn macros_expand_as_in_c() {
         ("#define G F\n#define F(x) x G\nG(1)(2)", "1 F ( 2 )"),
         ("#define J(a, b) x a ## b\n#define N 2\nJ(vec, 3) J(, y) J(v, N)", "x vec3 x y x vN"),
         ("#define E()\n#define I(x) [x]\nE() I()", "[ ]"),
+        ("#define N 20\n__LINE__\n#line N 7\n__LINE__ __FILE__\n#include \"once\"\n__LINE__", "2 20 7 o 22"),
+        ("#version 120\n#line 20\n__LINE__", "21"),
         ("A\n#define A 1\nA\n#undef A\nA __LINE__", "A 1 A 5"),
     ] {
         assert_eq!(run(text).as_deref(), Ok(expected), "{text}");
@@ -46,6 +48,7 @@ fn conditions_choose_one_branch() {
         ("#if 1 + 2 * 3 == 7 && !defined X && defined(GL_ES)\na\n#else\nb\n#endif", "a"),
         ("#if 0\n#if 1\na\n#else\nb\n#endif\n#elif 0x10 == 020\nc\n#elif 1\nd\n#endif", "c"),
         ("#if 0\nit's $ ünused\n#nonsense\n#endif\n#if 1 || 1 / 0\na\n#endif", "a"),
+        ("#define D defined GL_ES\n#define HAS(x) defined(x)\n#if D && HAS(GL_ES) && !HAS(X)\na\n#endif", "a"),
         ("#version 330\n#ifndef GL_ES\n__VERSION__\n#endif", "330"),
     ] {
         assert_eq!(run(text).as_deref(), Ok(expected), "{text}");

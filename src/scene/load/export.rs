@@ -46,8 +46,8 @@ pub enum Feed {
     /// A picture, by its address on the site.
     File(String),
     Keyboard,
-    /// Sound, video or a camera, by the name of its kind.
-    Stream(String),
+    /// Sound, video or a camera, by the name of its kind and its address.
+    Stream(String, String),
 }
 
 #[derive(Deserialize, PartialEq)]
@@ -158,7 +158,7 @@ fn channel(input: &Value) -> Result<Channel, String> {
         "volume" => (Feed::File(address), Dimension::D3),
         "texture" => (Feed::File(address), Dimension::D2),
         "keyboard" => (Feed::Keyboard, Dimension::D2),
-        "music" | "musicstream" | "mic" | "video" | "webcam" => (Feed::Stream(kind), Dimension::D2),
+        "music" | "musicstream" | "mic" | "video" | "webcam" => (Feed::Stream(kind, address), Dimension::D2),
         other => return Err(format!("an input has the unknown type `{other}`")),
     };
     let filter = match sampler["filter"].as_str() {

@@ -1,137 +1,144 @@
-//! Decides what the image is drawn on: the whole picture, generated vertices, or a mesh and its materials.
+//! Decides what the user's shaders are drawn on: the whole picture, generated vertices, or a mesh.
 
+use std::ops::Range;
 use std::sync::Arc;
 
-use super::Loader;
-use crate::glsl::Source;
-use crate::scene::camera::Sphere;
-use crate::scene::dialect::Language;
-use crate::scene::mesh::{Alpha, Buffers, Material, Mesh, Part};
-use crate::scene::plan::{self, Draw, DrawState, Filter, Geometry, Input, Pass, Sampling, Target};
-use crate::scene::program::{Program, Wgsl};
-use crate::scene::{Error, Origin};
+use wgpu::{PrimitiveTopology, TextureViewDimension as Dimension};
 
-const STUDIO_GREY: wgpu::Color = wgpu::Color { r: 0.15, g: 0.16, b: 0.18, a: 1.0 };
+use super::Loader;
+use crate::scene::camera::Bounds;
+use crate::scene::dialect::pass_read_by;
+use crate::scene::mesh::{Buffers, Material, Mesh, Part};
+use crate::scene::plan::{Depth, Draw, Filter, Geometry, Pass, Sampling, Subject, Target};
+use crate::scene::program::Program;
+use crate::scene::{Error, Origin};
 
 /// A scene whose samplers and uniforms are not yet all settled.
 pub struct Drawn {
     pub passes: Vec<Pass>,
     pub origin: Origin,
     pub mesh: Option<Buffers>,
-    pub subject: Option<Sphere>,
+    pub subject: Subject,
+}
+
+impl Drawn {
+    /// One without geometry.
+    pub fn flat(passes: Vec<Pass>, origin: Origin) -> Drawn {
+        Drawn { passes, origin, mesh: None, subject: Subject::Nothing }
+    }
+}
+
+/// A mesh, or else so many generated vertices.
+pub struct Model {
+    pub mesh: Option<Mesh>,
+    pub vertices: u32,
+    pub subject: Subject,
+    pub origin: Origin,
+}
+
+impl Model {
+    pub fn of(mesh: Mesh, origin: Origin) -> Model {
+        Model { subject: Subject::Solid(mesh.bounds()), mesh: Some(mesh), vertices: 0, origin }
+    }
+
+    /// A draw for each part, or the one for generated vertices.
+    pub fn draws(
+        &self,
+        mut program: impl FnMut(Option<&Part>) -> Result<Arc<Program>, Error>,
+    ) -> Result<Vec<Draw>, Error> {
+        let Some(mesh) = &self.mesh else {
+            return Ok(vec![Draw::new(program(None)?, Geometry::Generated(self.vertices))]);
+        };
+        let draw = |(number, part): (usize, &Part)| {
+            Ok(Draw { part: Some(number), ..indexed(program(Some(part))?, part.indices.clone(), part.topology) })
+        };
+        mesh.parts.iter().enumerate().map(draw).collect()
+    }
+
+    pub fn pass(&self, target: Target, draws: Vec<Draw>) -> Pass {
+        let mut pass = Pass::covering(target, draws);
+        if matches!(self.subject, Subject::Solid(_)) {
+            pass.background = wgpu::Color::BLACK;
+            pass.depth |= self.mesh.is_some() || self.vertices > 3;
+        }
+        pass
+    }
+
+    /// Draws the edges of a mesh over the rest of `pass`.
+    pub fn add_wireframe(
+        &mut self,
+        pass: &mut Pass,
+        program: impl FnOnce() -> Result<Program, Error>,
+    ) -> Result<(), Error> {
+        let (Some(mesh), Subject::Solid(_)) = (&mut self.mesh, self.subject) else { return Ok(()) };
+        for state in pass.draws.iter_mut().map(|draw| &mut draw.state) {
+            if state.depth == Depth::Write && state.topology == PrimitiveTopology::TriangleList {
+                state.depth = Depth::WriteBehind;
+            }
+        }
+        pass.draws.push(indexed(Arc::new(program()?), mesh.add_edges(), PrimitiveTopology::LineList));
+        Ok(())
+    }
+
+    pub fn into_drawn(self, passes: Vec<Pass>) -> Drawn {
+        Drawn { passes, origin: self.origin, mesh: self.mesh.map(|mesh| mesh.buffers), subject: self.subject }
+    }
+}
+
+pub fn indexed(program: Arc<Program>, indices: Range<u32>, topology: PrimitiveTopology) -> Draw {
+    let mut draw = Draw::new(program, Geometry::Indexed(indices));
+    draw.state.topology = topology;
+    draw
 }
 
 impl Loader<'_> {
-    /// Adds the image, which the user's `program` draws, to the passes of the buffers.
-    pub(super) fn draw_with(
+    /// What the user's `program` is drawn on.
+    pub(super) fn model(
         &mut self,
-        mut passes: Vec<Pass>,
-        program: Program,
+        program: &Program,
         has_vertex_shader: bool,
         mesh: Option<Mesh>,
         origin: Origin,
-    ) -> Result<Drawn, Error> {
-        let program = Arc::new(program);
+    ) -> Model {
         let wants_attributes = !program.attributes.is_empty();
-        let subject =
-            mesh.as_ref().map(Mesh::bounds).or((has_vertex_shader && !wants_attributes).then_some(Sphere::UNIT));
-        let is_solid = subject.is_some();
-        let mesh = mesh.or_else(|| wants_attributes.then(|| Mesh::billboard(origin)));
-        if self.request.vertices.is_some() && (mesh.is_some() || !has_vertex_shader) {
+        if self.request.vertices.is_some() && (mesh.is_some() || wants_attributes || !has_vertex_shader) {
             self.warn_of_option("--vertices has no effect: it is for a vertex shader that reads no mesh");
         }
-
         let vertices = self.request.vertices.filter(|_| has_vertex_shader).unwrap_or(3);
-        let draws = match &mesh {
-            Some(mesh) => mesh.parts.iter().map(|part| part_draw(&program, part)).collect(),
-            None => vec![Draw::new(program.clone(), Geometry::Generated(vertices))],
-        };
-        let mut image = Pass::covering(Target::Image, draws);
-        if is_solid {
-            image.background = wgpu::Color::BLACK;
-            image.depth |= mesh.is_some() || vertices > 3;
+        match mesh {
+            Some(mut mesh) => {
+                mesh.apply_base_transforms();
+                Model::of(mesh, origin)
+            }
+            None if wants_attributes => {
+                Model { mesh: Some(Mesh::billboard(origin)), vertices, subject: Subject::Square, origin }
+            }
+            None if has_vertex_shader => Model { mesh: None, vertices, subject: Subject::Solid(Bounds::UNIT), origin },
+            None => Model { mesh: None, vertices, subject: Subject::Nothing, origin },
         }
-        passes.push(image);
-        let filter = if program.language == Language::Wgsl { Filter::Mipmap } else { Filter::Linear };
-        self.bind_by_name(&mut passes, origin, Sampling::repeating(filter))?;
+    }
 
-        // Each material's colour texture goes to the first sampler that nothing else has filled.
-        let image = passes.last_mut().into_iter().flat_map(|image| &mut image.draws);
-        for (draw, part) in image.zip(mesh.iter().flat_map(|mesh| &mesh.parts)) {
+    /// Binds by name. Then a material's maps go to the samplers of their own names, or its colour to the first that is free.
+    pub(super) fn bind_model(&mut self, mut passes: Vec<Pass>, model: Model, filter: Filter) -> Result<Drawn, Error> {
+        self.bind_by_name(&mut passes, model.origin, Sampling::repeating(filter))?;
+        for draw in passes.iter_mut().flat_map(|pass| &mut pass.draws) {
+            let Some((mesh, part)) = model.mesh.as_ref().zip(draw.part) else { continue };
+            let program = draw.program.clone();
             let is_free = |name: &&String| {
                 !draw.inputs.contains_key(*name)
-                    && program.textures().any(|used| used == (name.as_str(), wgpu::TextureViewDimension::D2))
+                    && pass_read_by(name).is_none()
+                    && program.textures().any(|used| used == (name.as_str(), Dimension::D2))
             };
-            if let Some((name, map)) = program.samplers.iter().find(is_free).zip(part.material.maps[0].as_ref()) {
-                draw.inputs.insert(name.clone(), self.material_map(map, origin == Origin::BottomLeft, false)?);
+            let free = Vec::from_iter(program.samplers.iter().filter(is_free));
+            let is_named = |name: &str| Material::MAPS.iter().any(|(map, _)| *map == name);
+            let for_color = free.iter().find(|name| !is_named(name));
+            for (at, ((own, _), map)) in Material::MAPS.iter().zip(&mesh.parts[part].material.maps).enumerate() {
+                let name = free.iter().find(|name| name == &own).or(for_color.filter(|_| at == 0));
+                let Some((name, map)) = name.zip(map.as_ref()) else { continue };
+                let input = self.material_map(map, model.origin == Origin::BottomLeft, false);
+                draw.inputs.extend(input.map(|input| (name.to_string(), input)));
             }
         }
-        Ok(Drawn { passes, origin, mesh: mesh.map(|mesh| mesh.buffers), subject })
+        Ok(model.into_drawn(passes))
     }
-
-    /// Draws a mesh with its own materials. A picture that comes with it replaces their colour.
-    pub(super) fn mesh_alone(&mut self) -> Result<Drawn, Error> {
-        let mesh = self.mesh(Origin::TopLeft)?.unwrap_or_default();
-        let shader = Wgsl::parse(Source::new("the built-in material", include_str!("material.wgsl")))?;
-        let [whole, cut_out] = ["whole", "cut_out"].map(|entry| shader.program(Some(entry), true).map(Arc::new));
-        let (whole, cut_out) = (whole?, cut_out?);
-        let draw = |part: &Part| {
-            let material = &part.material;
-            let mut draw = part_draw(if matches!(material.alpha, Alpha::Cutoff(_)) { &cut_out } else { &whole }, part);
-            draw.state =
-                DrawState { cull: !material.double_sided, blend: material.alpha == Alpha::Blend, ..draw.state };
-            draw
-        };
-        let mut passes = vec![Pass {
-            target: Target::Image,
-            background: STUDIO_GREY,
-            depth: true,
-            draws: mesh.parts.iter().map(draw).collect(),
-        }];
-        self.bind_by_name(&mut passes, Origin::TopLeft, Sampling::repeating(Filter::Mipmap))?;
-
-        for (draw, Part { material, .. }) in passes[0].draws.iter_mut().zip(&mesh.parts) {
-            let replaced = draw.inputs.contains_key(Material::MAPS[0].0);
-            let mut present = Vec::new();
-            for ((name, is_color), map) in Material::MAPS.into_iter().zip(&material.maps) {
-                present.push(f32::from(map.is_some() || draw.inputs.contains_key(name)));
-                let mut input = match (draw.inputs.remove(name), map) {
-                    (Some(given), _) => given,
-                    (None, Some(map)) => self.material_map(map, false, is_color)?,
-                    (None, None) => {
-                        let source = plan::Source::Plain(wgpu::TextureViewDimension::D2, [u8::MAX; 4]);
-                        Input { source, sampling: Sampling::repeating(Filter::Nearest) }
-                    }
-                };
-                if let plan::Source::Picture { srgb, .. } = &mut input.source {
-                    *srgb = is_color;
-                }
-                draw.inputs.insert(name.into(), input);
-            }
-            draw.values = material_values(material, replaced, present);
-        }
-        Ok(Drawn { passes, origin: Origin::TopLeft, subject: Some(mesh.bounds()), mesh: Some(mesh.buffers) })
-    }
-}
-
-fn part_draw(program: &Arc<Program>, part: &Part) -> Draw {
-    let state = DrawState { topology: part.topology, ..DrawState::default() };
-    Draw { state, ..Draw::new(program.clone(), Geometry::Indexed(part.indices.clone())) }
-}
-
-/// The uniforms of `material.wgsl`.
-fn material_values(material: &Material, color_replaced: bool, maps_present: Vec<f32>) -> Vec<(&'static str, Vec<f32>)> {
-    let cutoff = if let Alpha::Cutoff(cutoff) = material.alpha { cutoff } else { 0.0 };
-    vec![
-        ("base_color", if color_replaced { vec![1.0; 4] } else { material.base_color.into() }),
-        ("emissive", material.emissive.into()),
-        ("metallic", vec![material.metallic]),
-        ("roughness", vec![material.roughness]),
-        ("normal_scale", vec![material.normal_scale]),
-        ("cutoff", vec![cutoff]),
-        ("blends", vec![(material.alpha == Alpha::Blend).into()]),
-        ("unlit", vec![material.unlit.into()]),
-        ("color_gamma", vec![material.color_gamma]),
-        ("has", maps_present),
-    ]
 }

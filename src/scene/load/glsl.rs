@@ -1,102 +1,108 @@
-//! Loads GLSL and SPIR-V stages, with glslViewer's buffers.
+//! Compiles GLSL, and sorts GLSL and SPIR-V files into their stages.
 
 use std::path::Path;
-use std::sync::Arc;
-
-use rspirv::spirv::StorageClass;
 
 use super::Loader;
 use super::geometry::Drawn;
 use crate::glsl::{self, Preprocessor, Source, Stage, Unit, Version};
 use crate::scene::files::IncludePath;
-use crate::scene::mesh::Mesh;
-use crate::scene::plan::{Draw, Geometry, Pass, Target};
-use crate::scene::program::{SpirV, link};
+use crate::scene::program::{SpirV, link_compute};
 use crate::scene::{Error, Origin, Role};
 
 /// What a shader without a `#version` line is tried as. Both allow more than their specifications do.
 const VERSIONS: [Version; 2] = [Version::ES_100, Version::desktop(130)];
+const COMPUTE_VERSIONS: [Version; 1] = [Version::desktop(430)];
 
-/// glslViewer's kinds of buffer, in the order of drawing: how the macro and the sampler of each begin.
-const BUFFERS: [(&str, &str); 2] = [("BUFFER_", "u_buffer"), ("DOUBLE_BUFFER_", "u_doubleBuffer")];
-const UNSUPPORTED_MACROS: [&str; 2] = ["BACKGROUND", "POSTPROCESSING"];
-const UNSUPPORTED_SAMPLERS: [&str; 4] = ["u_scene", "u_sceneDepth", "u_sceneNormal", "u_scenePosition"];
-
-/// The buffer that a name such as `BUFFER_1` or `u_buffer1` stands for. `prefix` picks one of the two forms.
-fn buffer(name: &str, prefix: fn((&'static str, &'static str)) -> &'static str) -> Option<Target> {
-    let number =
-        |(kind, names): (u32, _)| Some(kind << 8 | u32::from(name.strip_prefix(prefix(names))?.parse::<u8>().ok()?));
-    (0..).zip(BUFFERS).find_map(number).map(Target::Buffer)
+/// A stage as the user gives it.
+pub enum Code {
+    Glsl(Source),
+    SpirV(Box<SpirV>),
 }
 
-/// The pass that a sampler reads in glslViewer or GLSL Sandbox.
-pub fn pass_read_by(sampler: &str) -> Option<Target> {
-    buffer(sampler, |(_, sampler)| sampler).or((sampler == "backbuffer").then_some(Target::Image))
+impl Code {
+    pub fn text(&self) -> &str {
+        if let Code::Glsl(source) = self { &source.text } else { "" }
+    }
+}
+
+/// What a dialect puts before a shader.
+#[derive(Clone, Default)]
+pub struct Prelude {
+    /// As `NAME` or `NAME=VALUE`.
+    pub macros: Vec<String>,
+    /// Each name, and its declaration for a shader that uses it and has none.
+    pub declarations: Vec<(String, String)>,
+}
+
+impl Prelude {
+    pub fn with(&self, macros: impl IntoIterator<Item = impl Into<String>>) -> Prelude {
+        let mut longer = self.clone();
+        longer.macros.extend(macros.into_iter().map(Into::into));
+        longer
+    }
 }
 
 impl Loader<'_> {
     pub(super) fn glsl(&mut self) -> Result<Drawn, Error> {
-        if let [(Role::Fragment, path)] = self.parts.shaders[..] {
-            let source = self.files.source(path)?;
-            if self.is_shadertoy(&source) {
-                return self.shadertoy_file(source);
-            }
-        }
-        let is_glsl = self.parts.shaders.iter().any(|(role, _)| *role != Role::SpirV);
-        let mesh = self.mesh(if is_glsl { Origin::BottomLeft } else { Origin::TopLeft })?;
-        let attributes = mesh.iter().flat_map(|mesh: &Mesh| {
-            [("NORMAL", mesh.has_normals), ("COLOR", mesh.has_colors), ("TEXCOORD", mesh.has_uvs)]
-        });
-        let macros: Vec<String> =
-            attributes.filter(|(_, present)| *present).map(|(name, _)| format!("MODEL_VERTEX_{name}")).collect();
-
-        let (mut stages, mut buffers): (Vec<(SpirV, &Path)>, Vec<Pass>) = Default::default();
+        let mut stages: Vec<(Stage, Code, &Path)> = Vec::new();
         for (role, path) in self.parts.shaders.clone() {
             if role == Role::SpirV {
                 let found = SpirV::stages_in(&self.files.bytes(path)?, &path.display().to_string())?;
                 if found.is_empty() {
-                    return Err(Error::file(path, "there is no vertex or fragment entry point"));
+                    return Err(Error::file(path, "there is no vertex, fragment or compute entry point"));
                 }
-                stages.extend(found.into_iter().map(|stage| (stage, path)));
-                continue;
+                stages.extend(found.into_iter().map(|found| (found.stage, Code::SpirV(found.into()), path)));
+            } else {
+                let source = self.files.source(path)?;
+                stages.push((self.stage_of(role, &source), Code::Glsl(source), path));
             }
-            let source = self.files.source(path)?;
-            let stage = self.stage_of(role, &source, &macros);
-            let (compiled, switches) = self.compile_plain(&source, stage, &macros)?;
-            stages.push((compiled, path));
-            for switch in switches.iter().filter(|_| stage == Stage::Fragment) {
-                let Some(target) = buffer(switch, |(name, _)| name) else { continue };
-                let (fragment, _) =
-                    self.compile_plain(&source, stage, &[&macros[..], std::slice::from_ref(switch)].concat())?;
-                let program = Arc::new(link(None, fragment, Origin::BottomLeft, false)?);
-                buffers.push(Pass::covering(target, vec![Draw::new(program, Geometry::COVER)]));
+        }
+        let mut only = |stage: Stage| {
+            let mut found = stages.extract_if(.., |(own, ..)| *own == stage);
+            match (found.next(), found.next()) {
+                (Some((.., a)), Some((.., b))) => {
+                    let clash = format!("{} and {} are shaders of the same stage", a.display(), b.display());
+                    Err(Error::Request(clash + "; share code with #include"))
+                }
+                (first, _) => Ok(first.map(|(_, code, _)| code)),
+            }
+        };
+        let vertex = only(Stage::Vertex)?;
+        let fragment = only(Stage::Fragment)?;
+        if let (Some(Code::Glsl(source)), []) = (&fragment, &stages[..]) {
+            if let Some(header) = super::isf::header(source)? {
+                return self.isf(source, header, vertex);
+            }
+            if vertex.is_none() && self.is_shadertoy(source) {
+                return self.shadertoy_file(source.clone());
             }
         }
 
-        let mut only = |stage: Stage| {
-            let mut found = stages.extract_if(.., |(compiled, _)| compiled.stage == stage);
-            match (found.next(), found.next()) {
-                (Some((_, a)), Some((_, b))) => {
-                    Err(Error::Request(format!("{} and {} are shaders of the same stage", a.display(), b.display())))
-                }
-                (first, _) => Ok(first.map(|(compiled, _)| compiled)),
-            }
-        };
-        let (vertex, fragment) = (only(Stage::Vertex)?, only(Stage::Fragment)?);
-        let fragment = fragment.map_or_else(|| self.default_fragment(vertex.as_ref()), Ok)?;
-        let origin = if is_glsl { Origin::BottomLeft } else { fragment.origin };
-        let has_vertex_shader = vertex.is_some();
-        let program = link(vertex, fragment, origin, mesh.is_some())?;
-        self.draw_with(buffers, program, has_vertex_shader, mesh, origin)
+        let is_glsl = self.parts.shaders.iter().any(|(role, _)| *role != Role::SpirV);
+        let origin = if is_glsl { Origin::BottomLeft } else { Origin::TopLeft };
+        let kernels =
+            stages.iter().map(|(stage, code, _)| Ok(link_compute(self.stage(code, *stage, &Prelude::default())?)?));
+        let kernels = kernels.collect::<Result<_, Error>>()?;
+        if vertex.is_none() && fragment.is_none() {
+            return self.compute_alone(kernels, origin);
+        }
+        let dispatches = self.dispatches(kernels, true);
+        self.render_stages(vertex, fragment, dispatches, origin)
     }
 
-    /// `.glsl` is used for both stages.
-    fn stage_of(&mut self, role: Role, source: &Source, macros: &[String]) -> Stage {
+    /// `.glsl` is used for every stage.
+    fn stage_of(&mut self, role: Role, source: &Source) -> Stage {
         let has_partner = self.parts.shaders.len() > 1;
-        let mut sets_position = || {
-            self.preprocess(&[source], VERSIONS[0], macros, "").is_ok_and(|unit| unit.position("gl_Position").is_some())
+        let mut uses = |word: &str| {
+            (has_partner || source.text.contains(word))
+                && self.preprocess(&[source], VERSIONS[0], &[], "").is_ok_and(|unit| unit.position(word).is_some())
         };
-        if role == Role::Vertex || has_partner && sets_position() { Stage::Vertex } else { Stage::Fragment }
+        match role {
+            Role::Vertex => Stage::Vertex,
+            _ if role == Role::Compute || uses("local_size_x") => Stage::Compute,
+            _ if has_partner && uses("gl_Position") => Stage::Vertex,
+            _ => Stage::Fragment,
+        }
     }
 
     pub(super) fn preprocess(
@@ -113,26 +119,23 @@ impl Loader<'_> {
         preprocessor.finish(footer)
     }
 
-    pub(super) fn compile(&self, unit: Unit, stage: Stage, label: &str) -> Result<SpirV, glsl::Error> {
-        let words = glsl::compile(&unit, stage, self.cache)?;
-        let words = if self.request.keeps_lines { glsl::compile_with_lines(&unit, stage)? } else { words };
-        SpirV::compiled(&words, stage, label, unit)
+    pub(super) fn compile(&mut self, unit: Unit, stage: Stage, label: &str) -> Result<SpirV, glsl::Error> {
+        self.sources.extend(unit.sources().iter().map(|source| (source.name.clone(), source.clone())));
+        SpirV::compiled(unit, stage, label, |unit| {
+            let words = glsl::compile(unit, stage, self.cache)?;
+            if self.request.keeps_lines { glsl::compile_with_lines(unit, stage) } else { Ok(words) }
+        })
     }
 
-    /// Also returns the macros that the shader waits for.
-    fn compile_plain(
-        &mut self,
-        source: &Source,
-        stage: Stage,
-        macros: &[String],
-    ) -> Result<(SpirV, Vec<String>), Error> {
+    /// Compiles a stage that has its own `main`.
+    pub(super) fn stage(&mut self, code: &Code, stage: Stage, prelude: &Prelude) -> Result<SpirV, Error> {
+        let source = match code {
+            Code::SpirV(compiled) => return Ok(SpirV::clone(compiled)),
+            Code::Glsl(source) => source,
+        };
         let mut attempt = |version| {
-            let unit = self.preprocess(&[source], version, macros, "")?;
-            let switches: Vec<String> = unit.switches().map(Into::into).collect();
-            let unsupported = UNSUPPORTED_MACROS.iter().find(|name| switches.iter().any(|switch| switch == *name));
-            if let Some(name) = unsupported.or(UNSUPPORTED_SAMPLERS.iter().find(|name| unit.position(name).is_some())) {
-                return Err(unit.error_at(name, format!("glslViewer's {name} is not supported")));
-            }
+            let mut unit = self.preprocess(&[source], version, &prelude.macros, "")?;
+            unit.provide(prelude.declarations.iter().map(|(name, text)| (name.as_str(), text.clone())));
             if !unit.has_function("main") {
                 let cause = match self.parts.shaders.len() {
                     1 if stage == Stage::Fragment => "there is no `main` or `mainImage` function",
@@ -141,19 +144,10 @@ impl Loader<'_> {
                 };
                 return Err(unit.error_at("", cause));
             }
-            Ok((self.compile(unit, stage, &source.name)?, switches))
+            self.compile(unit, stage, &source.name)
         };
-        Ok(attempt(VERSIONS[0]).or_else(|first| attempt(VERSIONS[1]).map_err(|_| first))?)
-    }
-
-    /// Shows what a vertex shader gives, where it comes alone.
-    fn default_fragment(&mut self, vertex: Option<&SpirV>) -> Result<SpirV, Error> {
-        let outputs = vertex.map_or_else(Vec::new, |vertex| vertex.names(StorageClass::Output));
-        let text = match outputs.iter().find(|name| *name == "v_color" || *name == "gl_FrontColor") {
-            Some(name) if name == "v_color" => "varying vec3 v_color; void main() { gl_FragColor = vec4(v_color, 1); }",
-            Some(_) => "void main() { gl_FragColor = gl_Color; }",
-            None => "void main() { gl_FragColor = vec4(1); }",
-        };
-        Ok(self.compile_plain(&Source::new("the built-in fragment shader", text), Stage::Fragment, &[])?.0)
+        let versions = if stage == Stage::Compute { &COMPUTE_VERSIONS[..] } else { &VERSIONS };
+        let first = attempt(versions[0]);
+        Ok(first.or_else(|error| versions[1..].iter().find_map(|&version| attempt(version).ok()).ok_or(error))?)
     }
 }

@@ -2,20 +2,36 @@
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 
 use wgpu::TextureViewDimension as Dimension;
 
 use super::Loader;
-use super::glsl::pass_read_by;
-use crate::scene::mesh::{Map, MapSource};
+use super::environment::CUBE_MAP;
+use super::media::is_sound;
+use crate::scene::dialect::{self, SCENE_DEPTH, pass_read_by};
 use crate::scene::picture::Picture;
 use crate::scene::plan::{Filter, Input, Pass, Sampling, Source, Target};
-use crate::scene::{Error, Origin, Role, Unknown, dialect};
+use crate::scene::program::StorageKind;
+use crate::scene::stream::Analysis;
+use crate::scene::{BUILT_IN, Error, Origin, Role, Unknown};
 
 /// What an unbound sampler reads in OpenGL.
 pub fn black(dimension: Dimension) -> Source {
     Source::Plain(dimension, [0, 0, 0, u8::MAX])
+}
+
+/// How a sampler reads the pass that its name stands for.
+fn pass_input(name: &str, target: Target) -> Input {
+    let sampling = match target {
+        Target::Buffer(_) | Target::DoubleBuffer(_) => Sampling::repeating(Filter::Linear),
+        _ if name == SCENE_DEPTH => {
+            return Input { source: Source::Depth(target), sampling: Sampling::clamped(Filter::Nearest) };
+        }
+        Target::Image if name == "backbuffer" => Sampling::clamped(Filter::Nearest),
+        Target::Shadow => Sampling::clamped(Filter::Nearest),
+        _ => Sampling::clamped(Filter::Linear),
+    };
+    Input { source: Source::Pass(target), sampling }
 }
 
 impl Loader<'_> {
@@ -23,40 +39,8 @@ impl Loader<'_> {
         self.request.textures.iter().rfind(|(given, _)| given == name).map(|(_, path)| path.clone())
     }
 
-    pub(super) fn picture(&mut self, path: &Path, dimension: Dimension, flip: bool) -> Result<Source, Error> {
-        self.read.insert(path.into());
-        let picture = self.decode_once(path, dimension, |loader| Picture::load(loader.files, path, dimension))?;
-        Ok(Source::Picture { picture, flip: flip && dimension != Dimension::D3, srgb: false })
-    }
-
-    pub(super) fn material_map(&mut self, map: &Map, flip: bool, srgb: bool) -> Result<Input, Error> {
-        let picture = match &map.source {
-            MapSource::Embedded { label, bytes } => {
-                self.decode_once(label, Dimension::D2, |_| Picture::of_material(label, bytes))?
-            }
-            MapSource::Named { owner, name } => {
-                let missing = || Error::file(owner, format!("cannot find the texture `{name}`"));
-                let path = self.files.find_beside(owner, name).ok_or_else(missing)?;
-                self.decode_once(&path, Dimension::D2, |loader| {
-                    Picture::of_material(&path, &loader.files.bytes(&path)?)
-                })?
-            }
-        };
-        Ok(Input { source: Source::Picture { picture, flip, srgb }, sampling: map.sampling })
-    }
-
-    fn decode_once(
-        &mut self,
-        path: &Path,
-        dimension: Dimension,
-        decode: impl FnOnce(&mut Self) -> Result<Picture, Error>,
-    ) -> Result<Arc<Picture>, Error> {
-        let key = (path.to_path_buf(), dimension);
-        if !self.decoded.contains_key(&key) {
-            let picture = decode(self)?;
-            self.decoded.insert(key.clone(), Arc::new(picture));
-        }
-        Ok(self.decoded[&key].clone())
+    fn analysis(&self, sampler: &str) -> Option<Analysis> {
+        self.analyses.get(sampler).copied().or_else(|| dialect::analysis_read_by(sampler))
     }
 
     /// Fills the samplers that are still free: with the passes that their names stand for, and the given pictures.
@@ -67,9 +51,22 @@ impl Loader<'_> {
         sampling: Sampling,
     ) -> Result<(), Error> {
         let targets: Vec<Target> = passes.iter().map(|pass| pass.target).collect();
-        let pass_for = |name: &str| pass_read_by(name).filter(|target| targets.contains(target));
+        let storage = passes.iter().flat_map(|pass| &pass.draws).flat_map(|draw| draw.program.storage());
+        let stored = storage.filter(|storage| matches!(storage.kind, StorageKind::Texture(_)));
+        let stored = Vec::from_iter(stored.map(|storage| storage.name.clone()));
+        let pass_for = |name: &str| match pass_read_by(name).filter(|target| targets.contains(target)) {
+            Some(target) => Some(pass_input(name, target)),
+            None => {
+                let source = Source::Storage(stored.iter().find(|stored| *stored == name)?.clone());
+                Some(Input { source, sampling: Sampling::clamped(Filter::Linear) })
+            }
+        };
         let mut declared: Vec<String> = Vec::new();
-        for name in passes.iter().rev().flat_map(|pass| &pass.draws).flat_map(|draw| &draw.program.samplers) {
+        let programs = passes.iter().rev().flat_map(|pass| &pass.draws).map(|draw| &draw.program);
+        for name in programs
+            .filter(|program| !program.label().starts_with(BUILT_IN) || self.parts.shaders.is_empty())
+            .flat_map(|program| &program.samplers)
+        {
             declared.extend((!declared.contains(name) && pass_for(name).is_none()).then(|| name.clone()));
         }
         let given = self.assign_pictures(&declared)?;
@@ -80,19 +77,12 @@ impl Loader<'_> {
                 let sampled = program.textures().find(|(used, _)| used == name).map(|(_, dimension)| dimension);
                 let input = match (pass_for(name), given.get(name)) {
                     _ if draw.inputs.contains_key(name) => continue,
-                    (Some(target), _) if sampled.is_none_or(|dimension| dimension == Dimension::D2) => {
-                        let filter = if target == Target::Image { Filter::Nearest } else { Filter::Linear };
-                        let sampling = if target == Target::Image {
-                            Sampling::clamped(filter)
-                        } else {
-                            Sampling::repeating(filter)
-                        };
-                        Input { source: Source::Pass(target), sampling }
-                    }
+                    (Some(input), _) if sampled.is_none_or(|dimension| dimension == Dimension::D2) => input,
                     (_, Some(path)) if sampled.is_some() || program.measures(name) => {
                         let dimension = sampled.unwrap_or_else(|| Picture::own_dimension(path));
                         let flip = origin == Origin::BottomLeft && dimension == Dimension::D2;
-                        Input { source: self.picture(path, dimension, flip)?, sampling }
+                        let sampling = if is_sound(path) { Sampling::clamped(Filter::Linear) } else { sampling };
+                        Input { source: self.medium(path, dimension, flip, self.analysis(name))?, sampling }
                     }
                     _ => continue,
                 };
@@ -102,7 +92,8 @@ impl Loader<'_> {
         Ok(())
     }
 
-    /// Picture `n` goes to `iChannel<n>` or `u_tex<n>`, or else to the next sampler of another name.
+    /// Picture `n` goes to `iChannel<n>` or `u_tex<n>`, or else to the next sampler of another name. Where some
+    /// samplers are for sound, a sound goes to all of them instead.
     fn assign_pictures(&mut self, declared: &[String]) -> Result<BTreeMap<String, PathBuf>, Error> {
         let mut given = BTreeMap::new();
         for (name, path) in &self.request.textures {
@@ -110,15 +101,29 @@ impl Loader<'_> {
             let replaces_file = self.read.contains(path) && Role::of(Path::new(name)).is_ok();
             if !declared.contains(name) && !replaces_file {
                 let known = declared.iter().cloned().collect();
-                self.pass_over(Unknown { option: format!("--texture {name}"), kind: "sampler", known })?;
+                self.pass_over(Unknown { option: format!("--texture {name}"), kind: "sampler".into(), known })?;
                 continue;
             }
             given.insert(name.clone(), path.clone());
         }
-        let is_other = |name: &str| dialect::picture_number(name).is_none() && pass_read_by(name).is_none();
+        let listeners = Vec::from_iter(declared.iter().filter(|name| self.analysis(name).is_some()));
+        let mut pictures = self.parts.pictures.clone();
+        if !listeners.is_empty()
+            && let Some(sound) = pictures.iter().position(|path| is_sound(path))
+        {
+            let sound = pictures.remove(sound);
+            listeners.iter().for_each(|&name| _ = given.entry(name.clone()).or_insert_with(|| sound.into()));
+        }
+        let is_other = |name: &String| {
+            let is_environment = name == CUBE_MAP && self.request.environment.is_some();
+            dialect::picture_number(name).is_none()
+                && pass_read_by(name).is_none()
+                && !listeners.contains(&name)
+                && !is_environment
+        };
         let others = declared.iter().filter(|name| is_other(name) && !given.contains_key(*name));
         let mut others = others.collect::<Vec<_>>().into_iter();
-        for (number, path) in self.parts.pictures.iter().enumerate() {
+        for (number, path) in pictures.into_iter().enumerate() {
             let numbered = declared.iter().find(|name| dialect::picture_number(name) == Some(number));
             let name = numbered.or_else(|| others.next()).cloned().unwrap_or_else(|| format!("u_tex{number}"));
             given.entry(name).or_insert_with(|| path.into());
@@ -130,12 +135,14 @@ impl Loader<'_> {
     pub(super) fn settle_inputs(&mut self, passes: &mut [Pass]) -> Result<(), Error> {
         let targets: Vec<Target> = passes.iter().map(|pass| pass.target).collect();
         for draw in passes.iter_mut().flat_map(|pass| &mut pass.draws) {
+            self.bind_environment(draw)?;
             for (name, dimension) in draw.program.textures() {
                 match draw.inputs.get(name).map(|input| &input.source) {
                     Some(Source::Pass(target)) if !targets.contains(target) => {
                         self.warn(format!("{name} reads a pass that is not there"))
                     }
                     Some(_) => continue,
+                    None if self.analysis(name).is_some() => self.warn(format!("{name} is silent; name a sound file")),
                     None => self.warn(format!(
                         "nothing is bound to {name}, so it is black; bind a picture with --texture {name}=FILE"
                     )),
@@ -149,8 +156,11 @@ impl Loader<'_> {
         let named =
             self.request.textures.iter().filter(|_| !self.request.shares_options).map(|(_, path)| path.as_path());
         for path in self.parts.pictures.iter().copied().chain(named).filter(|path| !self.read.contains(*path)) {
-            Picture::load(self.files, path, Picture::own_dimension(path))?;
-            self.warnings.push(format!("{}: no sampler reads this picture", path.display()));
+            match Role::of(path) {
+                Ok(Role::Video | Role::Sound) => self.files.check_readable(path)?,
+                _ => _ = Picture::load(self.files, path, Picture::own_dimension(path))?,
+            }
+            self.warnings.push(format!("{}: no sampler reads this file", path.display()));
         }
         Ok(())
     }

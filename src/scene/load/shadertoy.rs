@@ -9,10 +9,13 @@ use super::Loader;
 use super::export::{self, Feed};
 use super::geometry::Drawn;
 use crate::glsl::{self, Source, Stage, Version};
+use crate::scene::dialect::{self, Dialect};
 use crate::scene::picture::{CUBE_FACES, Picture};
 use crate::scene::plan::{self, Draw, Filter, Geometry, Input, Pass, Sampling, Target};
 use crate::scene::program::{Program, link};
-use crate::scene::{Error, Origin, dialect};
+use crate::scene::size::Size;
+use crate::scene::stream::Analysis;
+use crate::scene::{Error, Origin};
 
 const CHANNELS: [&str; 4] = ["iChannel0", "iChannel1", "iChannel2", "iChannel3"];
 
@@ -27,12 +30,12 @@ const ASSERT: &str = "
 fn entry(target: Target) -> (&'static str, &'static str, &'static str) {
     match target {
         Target::Image => ("mainImage", "", "vec4(vec3(nagapipe_color), 1.0)"),
-        Target::Buffer(_) => ("mainImage", "", "nagapipe_color"),
         Target::Cube => (
             "mainCubemap",
             ", vec3(0.0), normalize(iCubeFace * vec3(1.0, 2.0 * vec2(gl_FragCoord) / vec2(iResolution) - 1.0))",
             "nagapipe_color",
         ),
+        _ => ("mainImage", "", "nagapipe_color"),
     }
 }
 
@@ -65,7 +68,7 @@ impl Loader<'_> {
             }
             other => other?,
         };
-        self.finish_shadertoy(vec![Pass::covering(Target::Image, vec![Draw::new(Arc::new(program), Geometry::COVER)])])
+        self.finish_shadertoy(vec![Pass::of(Target::Image, program)])
     }
 
     pub(super) fn export(&mut self, path: &Path) -> Result<Drawn, Error> {
@@ -86,15 +89,15 @@ impl Loader<'_> {
             }
             let face = |(layer, axes): (usize, [glam::Vec3; 3])| Draw {
                 layer,
-                values: vec![("iCubeFace", bytemuck::cast_slice(&axes).to_vec())],
+                values: vec![("iCubeFace".into(), axes.iter().flat_map(|axis| axis.as_dvec3().to_array()).collect())],
                 ..draw.clone()
             };
-            let draws = if tab.target == Target::Cube {
-                CUBE_FACES.into_iter().enumerate().map(face).collect()
+            passes.push(if tab.target == Target::Cube {
+                let faces = Pass::covering(tab.target, CUBE_FACES.into_iter().enumerate().map(face).collect());
+                Pass { size: Size::Fixed([1024; 2]), format: wgpu::TextureFormat::Rgba16Float, ..faces }
             } else {
-                vec![draw]
-            };
-            passes.push(Pass::covering(tab.target, draws));
+                Pass::covering(tab.target, vec![draw])
+            });
         }
         if toy.has_sound {
             self.warn("its sound is not played");
@@ -104,7 +107,7 @@ impl Loader<'_> {
 
     fn finish_shadertoy(&mut self, mut passes: Vec<Pass>) -> Result<Drawn, Error> {
         self.bind_by_name(&mut passes, Origin::BottomLeft, Sampling::repeating(Filter::Mipmap))?;
-        Ok(Drawn { passes, origin: Origin::BottomLeft, mesh: None, subject: None })
+        Ok(Drawn::flat(passes, Origin::BottomLeft))
     }
 
     /// The picture that the command line gives for a channel.
@@ -130,15 +133,15 @@ impl Loader<'_> {
             Feed::Pass(target) => return Ok(Some(plan::Source::Pass(*target))),
             Feed::Keyboard => return Ok(Some(plan::Source::Keyboard)),
             _ if !is_sampled && !program.measures(name) => None,
-            Feed::Stream(kind) => {
-                let given = self.given_for(name);
+            Feed::Stream(kind, address) => {
+                let given =
+                    self.given_for(name).or_else(|| self.files.find_beside(export, address.trim_start_matches('/')));
+                let analysis = (kind != "video" && kind != "webcam").then_some(Analysis::Both);
                 if given.is_none() {
-                    self.warn(format!(
-                        "the {kind} input {name} is black; give it a picture with --texture {name}=FILE"
-                    ));
+                    self.warn(format!("the {kind} input {name} is black; give it a file with --texture {name}=FILE"));
                 }
                 return match given {
-                    Some(path) => self.picture(&path, channel.dimension, channel.flip).map(Some),
+                    Some(path) => self.medium(&path, channel.dimension, channel.flip, analysis).map(Some),
                     None => Ok(Some(super::inputs::black(channel.dimension))),
                 };
             }
@@ -151,7 +154,7 @@ impl Loader<'_> {
                 if is_sampled { Some(found.ok_or_else(missing)?) } else { found }
             }
         };
-        path.map(|path| self.picture(&path, channel.dimension, channel.flip)).transpose()
+        path.map(|path| self.medium(&path, channel.dimension, channel.flip, None)).transpose()
     }
 
     fn toy_program(
@@ -190,7 +193,7 @@ impl Loader<'_> {
             ("st_assert", ASSERT),
         ];
         let extras = extras.map(|(name, text)| (name, text.to_string()));
-        unit.provide(dialect::shadertoy_uniforms().chain(CHANNELS.into_iter().zip(kinds).map(sampler)).chain(extras));
+        unit.provide(Dialect::Shadertoy.uniforms().chain(CHANNELS.into_iter().zip(kinds).map(sampler)).chain(extras));
 
         let label = sources.last().map_or("", |source| &source.name);
         let wrong_entry = unit.error_at(

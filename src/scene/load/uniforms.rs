@@ -11,17 +11,11 @@ use crate::scene::{Error, Unknown};
 
 impl Loader<'_> {
     pub(super) fn settle_uniforms(&mut self, passes: &mut [Pass]) -> Result<(), Error> {
-        let blocks = || passes.iter().flat_map(|pass| &pass.draws).flat_map(|draw| draw.program.blocks());
         for (name, values) in &self.request.uniforms {
-            let option = format!("--uniform {name}");
-            let mut found =
-                blocks().map(|block| (block, block.select(name))).filter(|(_, fields)| !fields.is_empty()).peekable();
-            if found.peek().is_none() {
-                let known = blocks().flat_map(|block| &block.fields).map(Field::general_name).collect();
-                self.pass_over(Unknown { option: option.clone(), kind: "uniform", known })?;
+            match check_uniform(passes, name, values) {
+                Err(Mismatch::Unknown(unknown)) => self.pass_over(unknown)?,
+                other => other.map_err(|cause| Error::file(self.parts.main(), cause))?,
             }
-            let refuse = |cause| Error::file(self.parts.main(), format!("{option}: {cause}"));
-            found.try_for_each(|(block, fields)| check_values(block, &fields, values)).map_err(refuse)?;
         }
         for draw in passes.iter_mut().flat_map(|pass| &mut pass.draws) {
             draw.blocks = draw.program.blocks().map(|block| self.contents(block, draw)).collect();
@@ -32,18 +26,12 @@ impl Loader<'_> {
     fn contents(&mut self, block: &Block, draw: &Draw) -> Contents {
         let mut contents = Contents { bytes: vec![0; block.size()], live: Vec::new() };
         let mut set = |name: &str, values: &[f64]| {
-            let fields = block.select(name);
-            let scalars = fields.iter().flat_map(|&field| &block.fields[field].scalars);
-            scalars.zip(values).for_each(|(scalar, &value)| scalar.write(&mut contents.bytes, value));
-            fields
+            block.assign(name, values).for_each(|(scalar, value)| scalar.write(&mut contents.bytes, value));
+            block.select(name)
         };
         let initialised: BTreeSet<usize> = block.defaults.iter().flat_map(|(name, values)| set(name, values)).collect();
-        let own = draw
-            .values
-            .iter()
-            .map(|(name, values)| (name.to_string(), values.iter().map(|&value| value.into()).collect()));
-        let given: BTreeSet<usize> =
-            own.chain(self.request.uniforms.iter().cloned()).flat_map(|(name, values)| set(&name, &values)).collect();
+        let given = draw.values.iter().chain(&self.request.uniforms);
+        let given: BTreeSet<usize> = given.flat_map(|(name, values)| set(name, values)).collect();
 
         let mut unset = BTreeSet::new();
         for (index, field) in
@@ -73,20 +61,20 @@ impl Loader<'_> {
     }
 }
 
-/// An array may be given in part, but a vector or a matrix only whole.
-fn check_values(block: &Block, fields: &[usize], values: &[f64]) -> Result<(), String> {
-    let scalars = fields.iter().flat_map(|&field| &block.fields[field].scalars);
-    if let Some((_, value)) = scalars.zip(values).find(|(scalar, value)| scalar.would_cut(**value)) {
-        return Err(format!("it is an integer, which cannot hold {value}"));
+/// Why a uniform cannot be set.
+#[derive(Debug, thiserror::Error)]
+pub enum Mismatch {
+    #[error(transparent)]
+    Unknown(Unknown),
+    #[error("--uniform {0}: {1}")]
+    Values(String, String),
+}
+
+pub fn check_uniform(passes: &[Pass], name: &str, values: &[f64]) -> Result<(), Mismatch> {
+    let mut blocks = passes.iter().flat_map(|pass| &pass.draws).flat_map(|draw| draw.program.blocks());
+    if blocks.clone().all(|block| block.select(name).is_empty()) {
+        let known = blocks.flat_map(|block| &block.fields).map(Field::general_name).collect();
+        return Err(Mismatch::Unknown(Unknown { option: format!("--uniform {name}"), kind: "uniform".into(), known }));
     }
-    let given = values.len();
-    let add = |total: &mut usize, &field: &usize| {
-        *total += block.fields[field].scalars.len();
-        Some(*total)
-    };
-    let totals: Vec<usize> = fields.iter().scan(0, add).collect();
-    match totals.last() {
-        Some(total) if !totals.contains(&given) => Err(format!("it takes {total} numbers, not {given}")),
-        _ => Ok(()),
-    }
+    blocks.try_for_each(|block| block.check(name, values)).map_err(|cause| Mismatch::Values(name.into(), cause))
 }

@@ -1,25 +1,29 @@
-//! Stanford PLY, as text or in either byte order. A file without faces is a cloud of points.
+//! Stanford PLY, as text or in either byte order.
 
-use std::collections::HashMap;
+use std::collections::BTreeMap;
 use std::path::Path;
 
-use glam::{Vec2, Vec3};
-use wgpu::PrimitiveTopology;
+use glam::{DVec2, DVec3};
+use rustc_hash::FxHashMap;
 
-use super::{Contents, Map, Primitive};
+use super::soup::{Corner, Group, Soup};
+use super::statements::number;
+use super::{Contents, Map, Material, broken};
 use crate::scene::Error;
 use crate::scene::files::decode;
 
 /// A type of number: its two names, its size, the value that stands for 1 in a colour, and how it is read.
 struct Number([&'static str; 2], usize, f64, fn([u8; 8]) -> f64);
 
-const NUMBERS: [Number; 8] = [
+const NUMBERS: [Number; 10] = [
     Number(["char", "int8"], 1, 127.0, |bytes| f64::from(u64::from_le_bytes(bytes) as i8)),
     Number(["uchar", "uint8"], 1, 255.0, |bytes| f64::from(bytes[0])),
     Number(["short", "int16"], 2, 32767.0, |bytes| f64::from(u64::from_le_bytes(bytes) as i16)),
     Number(["ushort", "uint16"], 2, 65535.0, |bytes| f64::from(u64::from_le_bytes(bytes) as u16)),
     Number(["int", "int32"], 4, 255.0, |bytes| f64::from(u64::from_le_bytes(bytes) as i32)),
     Number(["uint", "uint32"], 4, 255.0, |bytes| f64::from(u64::from_le_bytes(bytes) as u32)),
+    Number(["long", "int64"], 8, 255.0, |bytes| i64::from_le_bytes(bytes) as f64),
+    Number(["ulong", "uint64"], 8, 255.0, |bytes| u64::from_le_bytes(bytes) as f64),
     Number(["float", "float32"], 4, 1.0, |bytes| f64::from(f32::from_bits(u64::from_le_bytes(bytes) as u32))),
     Number(["double", "float64"], 8, 1.0, f64::from_le_bytes),
 ];
@@ -62,7 +66,7 @@ impl Body<'_> {
         if self.encoding == Encoding::Text {
             self.rest = self.rest.trim_ascii_start();
             let length = self.rest.iter().position(u8::is_ascii_whitespace).unwrap_or(self.rest.len());
-            let number = str::from_utf8(&self.rest[..length]).ok()?.parse().ok()?;
+            let number = number(str::from_utf8(&self.rest[..length]).ok()?)?;
             self.rest = &self.rest[length..];
             return Some(number);
         }
@@ -91,26 +95,34 @@ pub(super) fn read(path: &Path, bytes: &[u8]) -> Result<Contents, Error> {
     const END: &[u8] = b"end_header";
     let from_utf16 = matches!(bytes, [0xff, 0xfe, ..] | [0xfe, 0xff, ..]).then(|| decode(bytes));
     let bytes = from_utf16.as_ref().map_or(bytes, String::as_bytes);
-    let broken = |line, cause: String| Error::File { path: path.into(), line, cause: format!("broken mesh: {cause}") };
+    let broken = |line, cause: String| broken(path, line, cause);
     let ends_header = |at: &usize| bytes[*at..].starts_with(END) && matches!(bytes[at - 1], b'\n' | b'\r');
     let end = (1..bytes.len()).find(ends_header).ok_or_else(|| broken(None, "there is no `end_header` line".into()))?;
-    let line_end = if bytes[..end].ends_with(b"\r\n") { 2 } else { 1 };
-    let mut body = Body { encoding: Encoding::Text, rest: bytes.get(end + END.len() + line_end..).unwrap_or_default() };
+    // Where lines end in a bare `\r`, a `\n` after the last is data.
+    let after = &bytes[end + END.len()..];
+    let blanks = after.iter().take_while(|byte| matches!(byte, b' ' | b'\t')).count();
+    let line_end = if after[blanks..].starts_with(b"\r\n") && bytes[end - 1] == b'\n' { 2 } else { 1 };
+    let mut body = Body { encoding: Encoding::Text, rest: after.get(blanks + line_end..).unwrap_or_default() };
 
     let header = decode(&bytes[..end]).replace("\r\n", "\n");
-    let (mut elements, mut texture) = (Vec::new(), None);
+    let mut elements = Vec::new();
+    let mut materials = Vec::new();
     for (number, line) in header.split(['\n', '\r']).enumerate() {
-        texture = line.strip_prefix("comment TextureFile ").map(|name| Map::named(path, name.trim())).or(texture);
+        if let Some(name) = line.strip_prefix("comment TextureFile ") {
+            let mut material = Material::default();
+            material.maps[0] = Some(Map::named(path, name.trim()));
+            materials.push(material);
+        }
         let understood = header_line(line, &mut elements, &mut body.encoding);
         understood.ok_or_else(|| broken(Some(number + 1), format!("cannot read `{}`", line.escape_debug())))?;
     }
 
-    let mut primitive = Primitive::default();
+    let mut soup = Soup::default();
     let mut faces = Faces::default();
     for element in elements.iter().filter(|element| !element.properties.is_empty()) {
         let outcome = match element.name {
-            "vertex" => vertices(&mut body, element, &mut primitive),
-            _ => polygons(&mut body, element, &mut faces),
+            "vertex" => vertices(&mut body, element, &mut soup),
+            _ => faces.read(&mut body, element),
         };
         outcome.ok_or_else(|| match body.rest.split(u8::is_ascii_whitespace).next() {
             Some(word @ [_, ..]) if body.encoding == Encoding::Text => {
@@ -120,15 +132,8 @@ pub(super) fn read(path: &Path, bytes: &[u8]) -> Result<Contents, Error> {
             _ => broken(None, format!("the list of `{}` is cut short", element.name)),
         })?;
     }
-    faces.move_uvs_to(&mut primitive);
-    faces.corners.iter().for_each(|corners| primitive.add_polygon(corners));
-    if faces.corners.is_empty() {
-        (primitive.topology, primitive.indices) =
-            (PrimitiveTopology::PointList, (0..primitive.positions.len() as u32).collect());
-    }
-    let mut contents = Contents::new(vec![primitive]);
-    contents.fallback.maps[0] = texture;
-    Ok(contents)
+    faces.move_to(&mut soup, materials.len()).map_err(|cause| broken(None, cause))?;
+    Ok(Contents { materials, ..Contents::new(soup.into_primitives()) })
 }
 
 fn header_line<'a>(line: &'a str, elements: &mut Vec<Element<'a>>, encoding: &mut Encoding) -> Option<()> {
@@ -154,76 +159,118 @@ fn header_line<'a>(line: &'a str, elements: &mut Vec<Element<'a>>, encoding: &mu
     Some(())
 }
 
-fn vertices(body: &mut Body, element: &Element, primitive: &mut Primitive) -> Option<()> {
-    let slot = |property: &Property| VERTEX_PROPERTIES.iter().position(|names| names.contains(&property.name));
-    let slots: Vec<Option<usize>> = element.properties.iter().map(slot).collect();
-    let [has_normal, has_uv, has_color] = [3, 6, FIRST_COLOR].map(|first| slots.contains(&Some(first)));
-    let mut values = Vec::new();
-    for _ in 0..element.count {
-        let mut row = [0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 1.0, 1.0, 1.0, 1.0];
-        body.row(element, &mut values, |at, values| {
-            if let (Some(slot), [value]) = (slots[at], values) {
-                row[slot] = (value / if slot >= FIRST_COLOR { element.properties[at].number.2 } else { 1.0 }) as f32;
-            }
-        })?;
-        let [x, y, z, nx, ny, nz, u, v, color @ ..] = row;
-        primitive.positions.push(Vec3::new(x, y, z));
-        primitive.normals.extend(has_normal.then_some(Vec3::new(nx, ny, nz)));
-        primitive.uvs.extend(has_uv.then_some(Vec2::new(u, v)));
-        primitive.colors.extend(has_color.then_some(color));
+/// Where an element's properties go in a row of [`VERTEX_PROPERTIES`].
+struct Slots(Vec<Option<usize>>);
+
+impl Slots {
+    const EMPTY_ROW: [f64; 12] = [0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 1.0, 1.0, 1.0, 1.0];
+
+    fn of(element: &Element) -> Slots {
+        let slot = |property: &Property| VERTEX_PROPERTIES.iter().position(|names| names.contains(&property.name));
+        Slots(element.properties.iter().map(slot).collect())
     }
-    Some(())
+
+    fn has(&self, slot: usize) -> bool {
+        self.0.contains(&Some(slot))
+    }
+
+    fn fill(&self, row: &mut [f64; 12], element: &Element, property: usize, values: &[f64]) {
+        if let (Some(slot), [value]) = (self.0[property], values) {
+            row[slot] = value / if slot >= FIRST_COLOR { element.properties[property].number.2 } else { 1.0 };
+        }
+    }
 }
 
-/// Reads faces, and reads past any other element.
-fn polygons(body: &mut Body, element: &Element, faces: &mut Faces) -> Option<()> {
+fn vertices(body: &mut Body, element: &Element, soup: &mut Soup) -> Option<()> {
+    let slots = Slots::of(element);
+    let [has_normal, has_uv, has_color] = [3, 6, FIRST_COLOR].map(|first| slots.has(first));
     let mut values = Vec::new();
     for _ in 0..element.count {
-        body.row(element, &mut values, |at, values| match (element.name, element.properties[at].name) {
-            // A negative index must not become vertex 0.
-            ("face", "vertex_indices" | "vertex_index") => {
-                faces.corners.push(values.iter().map(|&index| index as i64 as u32).collect())
-            }
-            ("face", "texcoord") => {
-                faces.uvs.push(values.as_chunks().0.iter().map(|&[u, v]| Vec2::new(u as f32, v as f32)).collect())
-            }
-            _ => {}
-        })?;
+        let mut row = Slots::EMPTY_ROW;
+        body.row(element, &mut values, |at, values| slots.fill(&mut row, element, at, values))?;
+        let [x, y, z, nx, ny, nz, u, v, color @ ..] = row;
+        soup.positions.push(DVec3::new(x, y, z));
+        soup.normals.extend(has_normal.then_some(DVec3::new(nx, ny, nz).as_vec3()));
+        soup.uvs.extend(has_uv.then_some(DVec2::new(u, v).as_vec2()));
+        soup.colors.extend(has_color.then_some(color.map(|level| level as f32)));
     }
     Some(())
 }
 
 #[derive(Default)]
-struct Faces {
-    corners: Vec<Vec<u32>>,
-    /// MeshLab gives texture coordinates to each corner of each face.
-    uvs: Vec<Vec<Vec2>>,
+struct Face {
+    corners: Vec<u32>,
+    /// MeshLab gives texture coordinates to each corner, and picks one of the textures.
+    uvs: Vec<glam::Vec2>,
+    texture: usize,
+    color: Option<[f32; 4]>,
 }
 
+#[derive(Default)]
+struct Faces(Vec<Face>);
+
 impl Faces {
-    /// Gives each vertex the coordinates of its first corner, and copies it for corners that have others.
-    fn move_uvs_to(&mut self, primitive: &mut Primitive) {
-        if self.uvs.is_empty() || self.corners.iter().flatten().any(|&at| at as usize >= primitive.positions.len()) {
-            return;
-        }
-        let Primitive { positions, normals, uvs, colors, .. } = primitive;
-        uvs.resize(positions.len(), Vec2::ZERO);
-        let (mut taken, mut placed) = (vec![false; positions.len()], HashMap::new());
-        for (corner, &uv) in
-            self.corners.iter_mut().zip(&self.uvs).flat_map(|(corners, uvs)| corners.iter_mut().zip(uvs))
-        {
-            let at = *corner as usize;
-            *corner = *placed.entry((at, uv.to_array().map(f32::to_bits))).or_insert_with(|| {
-                if !std::mem::replace(&mut taken[at], true) {
-                    uvs[at] = uv;
-                    return at as u32;
+    /// Reads faces and strips, and reads past any other element.
+    fn read(&mut self, body: &mut Body, element: &Element) -> Option<()> {
+        let slots = Slots::of(element);
+        let mut values = Vec::new();
+        for _ in 0..element.count {
+            let mut face = Face::default();
+            let mut row = Slots::EMPTY_ROW;
+            body.row(element, &mut values, |at, values| match (element.properties[at].name, values) {
+                // A negative index must not become vertex 0.
+                ("vertex_indices" | "vertex_index", _) => {
+                    face.corners.extend(values.iter().map(|&at| at as i64 as u32))
                 }
-                positions.push(positions[at]);
-                normals.extend(normals.get(at).copied());
-                colors.extend(colors.get(at).copied());
-                uvs.push(uv);
-                uvs.len() as u32 - 1
-            });
+                ("texcoord", _) => face.uvs.extend(values.as_chunks().0.iter().map(|&uv| DVec2::from(uv).as_vec2())),
+                ("texnumber", &[number]) => face.texture = number as i64 as usize,
+                _ => slots.fill(&mut row, element, at, values),
+            })?;
+            face.color = slots.has(FIRST_COLOR).then(|| [0, 1, 2, 3].map(|channel| row[FIRST_COLOR + channel] as f32));
+            match element.name {
+                "face" => self.0.push(face),
+                "tristrips" => {
+                    let triangles = face.corners.split(|&at| at == u32::MAX).flat_map(super::primitive::strip);
+                    self.0.extend(triangles.map(|corners| Face { corners: corners.into(), ..Face::default() }));
+                }
+                _ => {}
+            }
         }
+        Some(())
     }
+
+    fn move_to(self, soup: &mut Soup, textures: usize) -> Result<(), String> {
+        let count = soup.positions.len();
+        if let Some(index) = self.0.iter().flat_map(|face| &face.corners).find(|&&index| index as usize >= count) {
+            return Err(format!("a face uses vertex {index}, and there are only {count}"));
+        }
+        let has_vertex_colors = !soup.colors.is_empty();
+        let mut groups: BTreeMap<Option<usize>, Group> = BTreeMap::new();
+        // Corners that agree share a vertex, and so are smoothed together.
+        let mut uv_numbers = FxHashMap::default();
+        let mut color_numbers = FxHashMap::default();
+        for face in self.0 {
+            let color = face.color.filter(|_| !has_vertex_colors);
+            let color = color.map(|color| intern(&mut soup.colors, &mut color_numbers, color));
+            let corners = face.corners.iter().enumerate().map(|(corner, &at)| Corner {
+                uv: face.uvs.get(corner).map_or(at, |&uv| intern(&mut soup.uvs, &mut uv_numbers, uv)),
+                color: color.unwrap_or(at),
+                ..Corner::whole(at)
+            });
+            let material = (face.texture < textures).then_some(face.texture);
+            groups.entry(material).or_insert_with(|| Group { material, ..Group::default() }).add(corners);
+        }
+        soup.groups = groups.into_values().collect();
+        Ok(())
+    }
+}
+
+/// The index of `value` in `list`, which gains it if `numbers` has not seen it.
+fn intern<T: bytemuck::Pod>(list: &mut Vec<T>, numbers: &mut FxHashMap<[u8; 16], u32>, value: T) -> u32 {
+    let mut key = [0; 16];
+    key[..size_of::<T>()].copy_from_slice(bytemuck::bytes_of(&value));
+    *numbers.entry(key).or_insert_with(|| {
+        list.push(value);
+        list.len() as u32 - 1
+    })
 }

@@ -1,19 +1,22 @@
 //! One piece of a mesh as a file gives it, and what it may lack: triangles for its polygons, and normals.
 
+use std::ops::Range;
+
 use glam::{Vec2, Vec3};
 use wgpu::PrimitiveTopology;
 
-use super::{Buffers, Vertex};
+use super::Vertex;
 
 /// The cosine of the angle between a face and a smooth normal beyond which the corner is sharp.
 const CREASE: f32 = 0.8;
 
 /// An attribute that the file lacks is empty.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Primitive {
     pub positions: Vec<Vec3>,
     pub normals: Vec<Vec3>,
     pub uvs: Vec<Vec2>,
+    pub second_uvs: Vec<Vec2>,
     pub colors: Vec<[f32; 4]>,
     pub indices: Vec<u32>,
     pub topology: PrimitiveTopology,
@@ -21,13 +24,6 @@ pub struct Primitive {
 }
 
 impl Primitive {
-    pub fn check(&self) -> Result<(), String> {
-        match self.indices.iter().find(|&&index| index as usize >= self.positions.len()) {
-            Some(index) => Err(format!("a face uses vertex {index}, and there are only {}", self.positions.len())),
-            None => Ok(()),
-        }
-    }
-
     /// Adds the triangles of a polygon, which may be concave.
     pub fn add_polygon(&mut self, corners: &[u32]) {
         if let [a, b, c] = *corners {
@@ -57,48 +53,63 @@ impl Primitive {
         }
     }
 
-    pub fn append_to(&self, buffers: &mut Buffers, smooth: bool) {
-        let (first_vertex, first_index) = (buffers.vertices.len(), buffers.indices.len());
-        buffers.vertices.extend(self.positions.iter().enumerate().map(|(at, &position)| Vertex {
+    pub fn append_vertices(&self, vertices: &mut Vec<Vertex>) -> Range<u32> {
+        let first = vertices.len() as u32;
+        vertices.extend(self.positions.iter().enumerate().map(|(at, &position)| Vertex {
             position,
             normal: self.normals.get(at).copied().unwrap_or_default(),
             uv: self.uvs.get(at).copied().unwrap_or_default(),
             color: self.colors.get(at).copied().unwrap_or([1.0; 4]),
+            second_uv: self.second_uvs.get(at).copied().unwrap_or_default(),
         }));
-        buffers.indices.extend(self.indices.iter().map(|index| index + first_vertex as u32));
-        if self.normals.is_empty() && self.topology == PrimitiveTopology::TriangleList {
-            make_normals(buffers, first_vertex, first_index, smooth);
+        first..vertices.len() as u32
+    }
+
+    /// Where a normal is missing, zero or no number, averages the faces around the vertex, then gives each sharp
+    /// corner a vertex of its own.
+    pub fn complete_normals(&mut self) {
+        self.normals.resize(self.positions.len(), Vec3::ZERO);
+        self.normals.iter_mut().filter(|normal| !normal.is_finite()).for_each(|normal| *normal = Vec3::ZERO);
+        let lacks = Vec::from_iter(self.normals.iter().map(|normal| *normal == Vec3::ZERO));
+        if self.topology != PrimitiveTopology::TriangleList || !lacks.contains(&true) {
+            return;
+        }
+        let Primitive { positions, normals, uvs, colors, indices, .. } = self;
+        let triangles = indices.as_chunks_mut::<3>().0;
+        for triangle in triangles.iter() {
+            let normal = face_normal(triangle.map(|at| positions[at as usize]));
+            for corner in (0..3).filter(|&corner| lacks[triangle[corner] as usize]) {
+                // Weighted by the angle, so that it does not matter how a polygon was cut up.
+                let [at, next, last] = [0, 1, 2].map(|step| positions[triangle[(corner + step) % 3] as usize]);
+                let cosine = (next - at).normalize_or_zero().dot((last - at).normalize_or_zero());
+                normals[triangle[corner] as usize] += libm::acosf(cosine.clamp(-1.0, 1.0)) * normal;
+            }
+        }
+        normals.iter_mut().zip(&lacks).filter(|(_, lacks)| **lacks).for_each(|(sum, _)| *sum = sum.normalize_or_zero());
+        for triangle in triangles {
+            let normal = face_normal(triangle.map(|at| positions[at as usize]));
+            for corner in triangle {
+                let at = *corner as usize;
+                if lacks[at] && normals[at].dot(normal) < CREASE {
+                    *corner = positions.len() as u32;
+                    positions.push(positions[at]);
+                    normals.push(normal);
+                    uvs.extend(uvs.get(at).copied());
+                    colors.extend(colors.get(at).copied());
+                }
+            }
         }
     }
 }
 
-/// Averages the faces around each vertex, then gives each sharp corner a vertex of its own.
-fn make_normals(Buffers { vertices, indices }: &mut Buffers, first_vertex: usize, first_index: usize, smooth: bool) {
-    let triangles = indices[first_index..].as_chunks_mut::<3>().0;
-    let face_normal = |vertices: &[Vertex], triangle: [u32; 3]| {
-        let [a, b, c] = triangle.map(|at| vertices[at as usize].position.as_dvec3());
-        (b - a).cross(c - a).normalize_or_zero().as_vec3()
-    };
-    for &mut triangle in triangles.iter_mut() {
-        let normal = face_normal(vertices, triangle);
-        for corner in 0..3 {
-            // Weighted by the angle, so that it does not matter how a polygon was cut up.
-            let [at, next, last] = [0, 1, 2].map(|step| vertices[triangle[(corner + step) % 3] as usize].position);
-            let cosine = (next - at).normalize_or_zero().dot((last - at).normalize_or_zero());
-            vertices[triangle[corner] as usize].normal += libm::acosf(cosine.clamp(-1.0, 1.0)) * normal;
-        }
-    }
-    vertices[first_vertex..].iter_mut().for_each(|vertex| vertex.normal = vertex.normal.normalize_or_zero());
-    for triangle in triangles {
-        let normal = face_normal(vertices, *triangle);
-        for corner in triangle {
-            let vertex = vertices[*corner as usize];
-            if !smooth || vertex.normal.dot(normal) < CREASE {
-                *corner = vertices.len() as u32;
-                vertices.push(Vertex { normal, ..vertex });
-            }
-        }
-    }
+/// The triangles of a strip, all wound the same way.
+pub fn strip(order: &[u32]) -> impl Iterator<Item = [u32; 3]> {
+    (2..order.len()).map(|at| [at - 2, at - 1 + at % 2, at - at % 2].map(|at| order[at]))
+}
+
+pub fn face_normal(corners: [Vec3; 3]) -> Vec3 {
+    let [a, b, c] = corners.map(Vec3::as_dvec3);
+    (b - a).cross(c - a).normalize_or_zero().as_vec3()
 }
 
 #[cfg(test)]

@@ -1,4 +1,4 @@
-//! Stretches one texture over another, for mipmaps and for windows.
+//! Copies one texture over another, for mipmaps, for windows, and to turn depths into floats that can be filtered.
 
 use std::collections::HashMap;
 
@@ -21,16 +21,27 @@ const SHADER: &str = "
 
     @fragment fn copy(corner: Corner) -> @location(0) vec4f {
         return textureSampleLevel(source, linear, corner.uv, 0);
+    }
+
+    @group(0) @binding(0) var depths: texture_depth_2d;
+    @group(0) @binding(0) var samples: texture_depth_multisampled_2d;
+
+    @fragment fn depth(corner: Corner) -> @location(0) vec4f {
+        return vec4f(textureLoad(depths, vec2u(corner.clip.xy), 0));
+    }
+
+    @fragment fn first_sample(corner: Corner) -> @location(0) vec4f {
+        return vec4f(textureLoad(samples, vec2u(corner.clip.xy), 0));
     }";
 
-/// The name of the one shader that is the player's and not the scene's.
-pub const BLIT_LABEL: &str = "blit";
+/// The name of the shaders that only copy what a scene has made.
+pub const BLIT_LABEL: &str = "the built-in copy";
 
 pub struct Blitter {
     device: wgpu::Device,
     sampler: wgpu::Sampler,
-    /// Made when first needed, for each format of target.
-    pipelines: Mutex<HashMap<wgpu::TextureFormat, wgpu::RenderPipeline>>,
+    /// Made when first needed, for each entry point and format of target.
+    pipelines: Mutex<HashMap<(&'static str, wgpu::TextureFormat), wgpu::RenderPipeline>>,
 }
 
 impl Blitter {
@@ -46,7 +57,9 @@ impl Blitter {
     pub fn make_mipmaps(&self, encoder: &mut wgpu::CommandEncoder, texture: &wgpu::Texture) {
         for level in 1..texture.mip_level_count() {
             for layer in 0..texture.depth_or_array_layers() {
-                self.copy(encoder, &level_view(texture, layer, level - 1), &level_view(texture, layer, level), false);
+                let [larger, smaller] =
+                    [level - 1, level].map(|level| level_view(texture, texture.format(), layer, level));
+                self.copy(encoder, &larger, &smaller, false);
             }
         }
     }
@@ -59,14 +72,23 @@ impl Blitter {
         flip: bool,
     ) {
         let format = target.texture().format();
-        let pipeline = self.pipelines.lock().entry(format).or_insert_with(|| self.pipeline(format)).clone();
+        let (entry, bound) = match (source.texture().format().has_depth_aspect(), source.texture().sample_count()) {
+            (false, _) => ("copy", 2),
+            (true, 1) => ("depth", 1),
+            (true, _) => ("first_sample", 1),
+        };
+        let pipeline =
+            self.pipelines.lock().entry((entry, format)).or_insert_with(|| self.pipeline(entry, format)).clone();
         let entries = [
             wgpu::BindGroupEntry { binding: 0, resource: wgpu::BindingResource::TextureView(source) },
             wgpu::BindGroupEntry { binding: 1, resource: wgpu::BindingResource::Sampler(&self.sampler) },
         ];
         let layout = &pipeline.get_bind_group_layout(0);
-        let group =
-            self.device.create_bind_group(&wgpu::BindGroupDescriptor { label: None, layout, entries: &entries });
+        let group = self.device.create_bind_group(&wgpu::BindGroupDescriptor {
+            label: None,
+            layout,
+            entries: &entries[..bound],
+        });
         let color = wgpu::RenderPassColorAttachment {
             view: target,
             depth_slice: None,
@@ -80,7 +102,7 @@ impl Blitter {
         pass.draw(0..3, u32::from(flip)..u32::from(flip) + 1);
     }
 
-    fn pipeline(&self, format: wgpu::TextureFormat) -> wgpu::RenderPipeline {
+    fn pipeline(&self, entry: &str, format: wgpu::TextureFormat) -> wgpu::RenderPipeline {
         let source = wgpu::ShaderSource::Wgsl(SHADER.into());
         let module =
             &self.device.create_shader_module(wgpu::ShaderModuleDescriptor { label: Some(BLIT_LABEL), source });
@@ -98,7 +120,7 @@ impl Blitter {
             multisample: Default::default(),
             fragment: Some(wgpu::FragmentState {
                 module,
-                entry_point: None,
+                entry_point: Some(entry),
                 compilation_options: Default::default(),
                 targets: &[Some(format.into())],
             }),

@@ -27,6 +27,13 @@ impl Gpu {
             | Features::FLOAT32_FILTERABLE
             | Features::SHADER_F16
             | Features::SHADER_F64
+            | Features::SHADER_INT64
+            | Features::SUBGROUP
+            | Features::TEXTURE_ADAPTER_SPECIFIC_FORMAT_FEATURES
+            | Features::TEXTURE_ATOMIC
+            | Features::TEXTURE_FORMAT_16BIT_NORM
+            | Features::BGRA8UNORM_STORAGE
+            | Features::VERTEX_WRITABLE_STORAGE
             | Features::CLIP_DISTANCES
             | Features::PRIMITIVE_INDEX;
         let descriptor = wgpu::DeviceDescriptor {
@@ -61,14 +68,18 @@ impl Gpu {
     }
 
     /// Submits what `encode` records, and waits for it.
-    pub(super) fn run(&self, scene: &Scene, encode: impl FnOnce(&mut wgpu::CommandEncoder)) -> Result<(), Error> {
-        let waited = self.checked(scene, || {
+    pub(super) fn run(
+        &self,
+        scene: &Scene,
+        encode: impl FnOnce(&mut wgpu::CommandEncoder) -> Result<(), Error>,
+    ) -> Result<(), Error> {
+        self.checked(scene, || {
             let mut encoder = self.device.create_command_encoder(&Default::default());
-            encode(&mut encoder);
+            encode(&mut encoder)?;
             self.queue.submit([encoder.finish()]);
-            self.device.poll(wgpu::PollType::wait_indefinitely())
-        });
-        waited?.map(drop).map_err(|cause| Error::Device { scene: scene.name.clone(), cause: cause.to_string() })
+            let waited = self.device.poll(wgpu::PollType::wait_indefinitely());
+            waited.map(drop).map_err(|cause| Error::Device { scene: scene.name.clone(), cause: cause.to_string() })
+        })?
     }
 }
 

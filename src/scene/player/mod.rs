@@ -1,8 +1,11 @@
 //! Draws a [`Scene`] through wgpu, a frame at a time.
 
 mod blit;
+mod frame;
 mod gpu;
+mod mesh;
 mod pipelines;
+mod storage;
 mod targets;
 mod textures;
 mod uniforms;
@@ -10,24 +13,24 @@ mod uniforms;
 use std::sync::Arc;
 
 use image::DynamicImage;
-use wgpu::util::DeviceExt;
 
 pub use self::blit::BLIT_LABEL;
 use self::blit::Blitter;
 pub use self::gpu::Gpu;
+use self::mesh::Posed;
 use self::pipelines::Pipeline;
-use self::targets::Attachments;
+use self::storage::Storage;
+use self::targets::{Attachments, Layout};
 use self::textures::Textures;
 use self::uniforms::Uniforms;
-use super::plan::{Draw, Geometry, Pass, Source};
-use super::program::ResourceKind;
+use super::load::check_uniform;
+use super::plan::{Pass, Target};
 use super::{Error, MAX_SIDE, Moment, Origin, Scene, with_deep_stack};
 
 /// The picture that a player draws.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Canvas {
     pub size: [u32; 2],
-    /// 1 or 4.
     pub samples: u32,
     /// Whether colours are kept as unclamped floats, and not in 8 bits.
     pub float: bool,
@@ -41,35 +44,48 @@ pub struct Player {
     pipelines: Vec<Arc<Pipeline>>,
     /// For even and for odd frames, which swap the two textures of a pass that reads itself.
     groups: Vec<[Vec<wgpu::BindGroup>; 2]>,
-    /// For each pass.
-    attachments: Vec<Attachments>,
-    /// The vertices and the indices.
-    mesh: Option<[wgpu::Buffer; 2]>,
+    /// For each pass, as are `sizes`. One of compute shaders has none.
+    attachments: Vec<Option<Attachments>>,
+    sizes: Vec<[u32; 2]>,
+    mesh: Option<Posed>,
     textures: Textures,
     uniforms: Uniforms,
+    storage: Storage,
     blitter: Blitter,
     /// Which of each pair holds the latest frame.
     side: usize,
+    /// The camera's matrix in that frame.
+    view: glam::Mat4,
+    /// Whether nothing has been drawn since the buffers were emptied.
+    is_fresh: bool,
 }
 
 impl Player {
     pub fn new(gpu: &Gpu, scene: Arc<Scene>, canvas: Canvas) -> Result<Player, Error> {
+        let mut layouts = scene.passes.iter().map(|pass| Layout::of(pass, canvas));
+        layouts.try_for_each(|layout| layout.check(&gpu.adapter)).map_err(Error::Request)?;
         let build = || {
             let blitter = Blitter::new(&gpu.device);
-            let upload = |contents, usage| {
-                gpu.device.create_buffer_init(&wgpu::util::BufferInitDescriptor { label: None, contents, usage })
-            };
-            let mesh = scene.mesh.as_ref().map(|mesh| {
-                let (vertices, indices) = (bytemuck::cast_slice(&mesh.vertices), bytemuck::cast_slice(&mesh.indices));
-                [upload(vertices, wgpu::BufferUsages::VERTEX), upload(indices, wgpu::BufferUsages::INDEX)]
-            });
-            let (pipelines, textures) =
-                (pipelines::build(&gpu.device, &scene, canvas), Textures::upload(gpu, &scene, &blitter));
-            let (uniforms, groups, attachments) = (Uniforms::new(&gpu.device, &scene), Vec::new(), Vec::new());
-            let (gpu, scene) = (gpu.clone(), scene.clone());
-            Player { gpu, scene, canvas, pipelines, groups, attachments, mesh, textures, uniforms, blitter, side: 0 }
+            let sorted = scene.draws().flat_map(|draw| draw.geometry.pieces());
+            Ok(Player {
+                gpu: gpu.clone(),
+                scene: scene.clone(),
+                canvas,
+                pipelines: pipelines::build(&gpu.device, &scene, canvas),
+                groups: Vec::new(),
+                attachments: Vec::new(),
+                sizes: Vec::new(),
+                mesh: scene.mesh.as_ref().map(|mesh| Posed::new(gpu, mesh, sorted)),
+                textures: Textures::upload(gpu, &scene, &blitter)?,
+                uniforms: Uniforms::new(&gpu.device, &scene),
+                storage: Storage::default(),
+                blitter,
+                side: 0,
+                view: glam::Mat4::IDENTITY,
+                is_fresh: true,
+            })
         };
-        let mut player = with_deep_stack(|| gpu.checked(&scene, build))?;
+        let mut player = with_deep_stack(|| gpu.checked(&scene, build)?)?;
         player.restart(canvas.size)?;
         Ok(player)
     }
@@ -90,11 +106,20 @@ impl Player {
                 size[0], size[1]
             )));
         }
-        (self.canvas.size, self.groups, self.attachments) = (size, Vec::new(), Vec::new());
-        let (gpu, scene) = (self.gpu.clone(), self.scene.clone());
-        let attachments =
-            || scene.passes.iter().map(|pass| Attachments::new(&gpu.device, &scene, pass, self.canvas)).collect();
-        self.attachments = gpu.checked(&scene, attachments)?;
+        let gpu = self.gpu.clone();
+        let scene = self.scene.clone();
+        let sizes = scene.passes.iter().map(|pass| pass.size.of(size)).collect::<Result<_, _>>();
+        self.sizes = sizes.map_err(|cause| Error::Device { scene: scene.name.clone(), cause })?;
+        self.canvas.size = size;
+        self.is_fresh = true;
+        // The old textures go before the new ones come.
+        (self.groups, self.attachments, self.storage) = Default::default();
+        let attachments = |(pass, &size): (&Pass, _)| {
+            let layout = Layout::of(pass, self.canvas);
+            (pass.target != Target::Storage).then(|| Attachments::new(&gpu.device, &scene, pass, layout, size))
+        };
+        self.attachments = gpu.checked(&scene, || scene.passes.iter().zip(&self.sizes).map(attachments).collect())?;
+        self.storage = gpu.checked(&scene, || Storage::new(&gpu, &scene, size))?;
         let draws = scene
             .passes
             .iter()
@@ -105,81 +130,66 @@ impl Player {
         Ok(())
     }
 
-    /// The bind groups of draw number `index`, for the frames that write to `side`.
-    fn bind(&self, index: usize, pass: usize, draw: &Draw, side: usize) -> Vec<wgpu::BindGroup> {
-        let mut blocks = self.uniforms.bindings(index);
-        let mut entries = vec![Vec::new(); self.pipelines[index].layouts.len()];
-        for resource in &draw.program.resources {
-            let bound = match &resource.kind {
-                ResourceKind::Block(_) => blocks.next(),
-                ResourceKind::Sampler(texture) => {
-                    let input = texture.as_ref().and_then(|name| draw.inputs.get(name));
-                    Some(wgpu::BindingResource::Sampler(self.textures.sampler(input.map(|input| input.sampling))))
-                }
-                ResourceKind::Texture { name, .. } => {
-                    let view = match &draw.inputs[name].source {
-                        // A pass sees this frame of earlier passes, and the last frame of itself and later ones.
-                        Source::Pass(target) => self
-                            .scene
-                            .position(*target)
-                            .map(|read| &self.attachments[read].side(side ^ usize::from(read >= pass)).sampled),
-                        source => self.textures.view(source),
-                    };
-                    view.map(wgpu::BindingResource::TextureView)
-                }
-            };
-            entries[resource.group as usize]
-                .extend(bound.map(|bound| wgpu::BindGroupEntry { binding: resource.binding, resource: bound }));
-        }
-        let group = |(layout, entries): (_, &Vec<_>)| {
-            self.gpu.device.create_bind_group(&wgpu::BindGroupDescriptor { label: None, layout, entries })
-        };
-        self.pipelines[index].layouts.iter().zip(&entries).map(group).collect()
+    /// Sets a uniform from the next frame on, as `--uniform` would have from the first.
+    pub fn set_uniform(&mut self, name: &str, values: &[f64]) -> Result<(), Error> {
+        check_uniform(&self.scene.passes, name, values).map_err(|cause| Error::Request(cause.to_string()))?;
+        self.uniforms.set(&self.scene, name, values);
+        Ok(())
     }
 
     /// Draws a frame and waits until it is done.
     pub fn draw(&mut self, moment: &Moment) -> Result<(), Error> {
         self.side ^= 1;
-        let (gpu, scene) = (self.gpu.clone(), self.scene.clone());
+        let gpu = self.gpu.clone();
+        let scene = self.scene.clone();
+        let is_fresh = std::mem::take(&mut self.is_fresh);
         gpu.run(&scene, |encoder| {
-            self.uniforms.write(&gpu.queue, &scene, moment, self.canvas.size);
-            self.textures.write_keyboard(&gpu, &moment.keyboard);
-            let mut first = 0;
-            for (pass, attachments) in scene.passes.iter().zip(&self.attachments) {
-                for draws in pass.draws.chunk_by(|a, b| a.layer == b.layer) {
-                    self.encode(&mut attachments.begin(encoder, pass, self.side, draws[0].layer), first, draws);
-                    first += draws.len();
-                }
-                self.blitter.make_mipmaps(encoder, attachments.side(self.side).sampled.texture());
+            self.view = self.uniforms.write(&gpu.queue, &scene, moment, &self.sizes);
+            self.textures.update(&gpu, encoder, &self.blitter, moment)?;
+            if let Some((posed, mesh)) = self.mesh.as_mut().zip(scene.mesh.as_ref()) {
+                posed.pose(&gpu, mesh, moment.time);
             }
+            for (number, pass) in scene.passes.iter().enumerate() {
+                if !pass.is_display && (is_fresh || pass.target != Target::Reflections) {
+                    self.record(encoder, number);
+                }
+            }
+            Ok(())
         })
     }
 
-    fn encode(&self, pass: &mut wgpu::RenderPass, first: usize, draws: &[Draw]) {
-        for (index, draw) in (first..).zip(draws) {
-            pass.set_pipeline(&self.pipelines[index].pipeline);
-            for (number, group) in (0..).zip(&self.groups[index][self.side]) {
-                pass.set_bind_group(number, group, &[]);
-            }
-            match (&draw.geometry, &self.mesh) {
-                (Geometry::Indexed(range), Some([vertices, indices])) => {
-                    pass.set_vertex_buffer(0, vertices.slice(..));
-                    pass.set_index_buffer(indices.slice(..), wgpu::IndexFormat::Uint32);
-                    pass.draw_indexed(range.clone(), 0, 0..1);
-                }
-                (Geometry::Indexed(_), None) => {}
-                (Geometry::Generated(count), _) => pass.draw(0..*count, 0..1),
-            }
+    /// The latest frame.
+    fn image(&self) -> Result<&wgpu::TextureView, Error> {
+        let last = self.scene.passes.len() - 1;
+        if self.scene.passes[last].is_display {
+            self.gpu.run(&self.scene, |encoder| {
+                self.record(encoder, last);
+                Ok(())
+            })?;
         }
+        Ok(&self.attachments[last].as_ref().expect("the last pass is the image").side(self.side).sampled)
     }
 
-    fn image(&self) -> &wgpu::TextureView {
-        &self.attachments[self.scene.passes.len() - 1].side(self.side).sampled
+    /// What a storage buffer holds after the latest frame.
+    pub fn read_buffer(&self, name: &str) -> Result<Vec<u8>, Error> {
+        let name = self.scene.buffer(name).map_err(|unknown| Error::Request(unknown.to_string()))?;
+        let (sender, receiver) = std::sync::mpsc::channel();
+        self.gpu.run(&self.scene, |_| {
+            let send = move |download: Result<wgpu::util::DownloadBuffer, _>| {
+                _ = sender.send(download.map(|bytes| bytes.to_vec()))
+            };
+            let buffer = self.storage.buffers[name].slice(..);
+            wgpu::util::DownloadBuffer::read_buffer(&self.gpu.device, &self.gpu.queue, &buffer, send);
+            Ok(())
+        })?;
+        let failed = || Error::Device { scene: self.scene.name.clone(), cause: format!("cannot read `{name}`") };
+        receiver.try_recv().ok().and_then(Result::ok).ok_or_else(failed)
     }
 
     /// The latest frame, top row first.
     pub fn read(&self) -> Result<DynamicImage, Error> {
-        let read = || crate::snapshot::read_texture(&self.gpu.device, &self.gpu.queue, self.image().texture());
+        let image = self.image()?.texture();
+        let read = || crate::snapshot::read_texture(&self.gpu.device, &self.gpu.queue, image);
         let failed =
             |cause: crate::snapshot::Error| Error::Device { scene: self.scene.name.clone(), cause: cause.to_string() };
         let mut picture = self.gpu.checked(&self.scene, read)?.map_err(failed)?;
@@ -192,7 +202,11 @@ impl Player {
     /// Stretches the latest frame over `target`, the right way up.
     pub fn show(&self, target: &wgpu::TextureView) -> Result<(), Error> {
         let flip = self.scene.origin == Origin::BottomLeft;
-        self.gpu.run(&self.scene, |encoder| self.blitter.copy(encoder, self.image(), target, flip))
+        let image = self.image()?;
+        self.gpu.run(&self.scene, |encoder| {
+            self.blitter.copy(encoder, image, target, flip);
+            Ok(())
+        })
     }
 }
 

@@ -10,13 +10,19 @@ use super::Canvas;
 use super::targets::{DEPTH_FORMAT, Layout};
 use crate::scene::dialect::Attribute;
 use crate::scene::mesh::Vertex;
-use crate::scene::plan::Draw;
-use crate::scene::program::{Code, Program, ResourceKind, Shader};
+use crate::scene::plan::{Depth, Draw};
+use crate::scene::program::{Code, Program, ResourceKind, Shader, Stages, Storage, StorageKind};
 use crate::scene::{Origin, Scene};
 
 pub struct Pipeline {
-    pub pipeline: wgpu::RenderPipeline,
+    pub kind: Kind,
     pub layouts: Vec<wgpu::BindGroupLayout>,
+}
+
+pub enum Kind {
+    Render(wgpu::RenderPipeline),
+    /// With the size of its workgroups.
+    Compute(wgpu::ComputePipeline, [u32; 3]),
 }
 
 pub fn build(device: &wgpu::Device, scene: &Scene, canvas: Canvas) -> Vec<Arc<Pipeline>> {
@@ -32,11 +38,38 @@ pub fn build(device: &wgpu::Device, scene: &Scene, canvas: Canvas) -> Vec<Arc<Pi
     pipelines
 }
 
-fn pipeline(device: &wgpu::Device, Draw { program, state, .. }: &Draw, target: Layout, origin: Origin) -> Pipeline {
-    let layouts = bind_group_layouts(device, program);
+fn pipeline(device: &wgpu::Device, draw: &Draw, target: Layout, origin: Origin) -> Pipeline {
+    let layouts = bind_group_layouts(device, &draw.program);
     let bind_group_layouts: &Vec<_> = &layouts.iter().map(Some).collect();
     let layout =
         device.create_pipeline_layout(&wgpu::PipelineLayoutDescriptor { bind_group_layouts, ..Default::default() });
+    let kind = match &draw.program.stages {
+        Stages::Render { vertex, fragment } => {
+            Kind::Render(render(device, &layout, [vertex, fragment], draw, target, origin))
+        }
+        Stages::Compute { shader, workgroup_size } => {
+            let pipeline = device.create_compute_pipeline(&wgpu::ComputePipelineDescriptor {
+                label: Some(&shader.label),
+                layout: Some(&layout),
+                module: &module(device, shader, *workgroup_size),
+                entry_point: Some(&shader.entry),
+                compilation_options: Default::default(),
+                cache: None,
+            });
+            Kind::Compute(pipeline, *workgroup_size)
+        }
+    };
+    Pipeline { kind, layouts }
+}
+
+fn render(
+    device: &wgpu::Device,
+    layout: &wgpu::PipelineLayout,
+    [vertex, fragment]: [&Shader; 2],
+    Draw { program, state, .. }: &Draw,
+    target: Layout,
+    origin: Origin,
+) -> wgpu::RenderPipeline {
     let attributes: &Vec<_> =
         &program.attributes.iter().map(|&(location, meaning)| attribute(location, meaning)).collect();
     let vertices = wgpu::VertexBufferLayout {
@@ -45,20 +78,20 @@ fn pipeline(device: &wgpu::Device, Draw { program, state, .. }: &Draw, target: L
         attributes,
     };
     let buffers = Vec::from_iter((!attributes.is_empty()).then_some(Some(vertices)));
-    let vertex = module(device, &program.vertex);
-    let fragment =
-        if program.fragment.code == program.vertex.code { vertex.clone() } else { module(device, &program.fragment) };
+    let vertex_module = module(device, vertex, [0; 3]);
+    let fragment_module =
+        if fragment.code == vertex.code { vertex_module.clone() } else { module(device, fragment, [0; 3]) };
     let color = wgpu::ColorTargetState {
         format: target.format,
         blend: state.blend.then_some(wgpu::BlendState::ALPHA_BLENDING),
         write_mask: wgpu::ColorWrites::from_bits_truncate((1 << program.effects.channels.min(4)) - 1),
     };
-    let pipeline = device.create_render_pipeline(&wgpu::RenderPipelineDescriptor {
-        label: Some(&program.fragment.label),
-        layout: Some(&layout),
+    device.create_render_pipeline(&wgpu::RenderPipelineDescriptor {
+        label: Some(&fragment.label),
+        layout: Some(layout),
         vertex: wgpu::VertexState {
-            module: &vertex,
-            entry_point: Some(&program.vertex.entry),
+            module: &vertex_module,
+            entry_point: Some(&vertex.entry),
             compilation_options: Default::default(),
             buffers: &buffers,
         },
@@ -71,25 +104,31 @@ fn pipeline(device: &wgpu::Device, Draw { program, state, .. }: &Draw, target: L
         },
         depth_stencil: target.depth.then(|| wgpu::DepthStencilState {
             format: DEPTH_FORMAT,
-            depth_write_enabled: Some(!state.blend),
-            depth_compare: Some(wgpu::CompareFunction::LessEqual),
+            depth_write_enabled: Some(matches!(state.depth, Depth::Write | Depth::WriteBehind)),
+            depth_compare: Some(if state.depth == Depth::Ignore {
+                wgpu::CompareFunction::Always
+            } else {
+                wgpu::CompareFunction::LessEqual
+            }),
             stencil: Default::default(),
-            bias: Default::default(),
+            bias: match state.depth {
+                Depth::WriteBehind => wgpu::DepthBiasState { constant: 4, slope_scale: 1.5, clamp: 0.0 },
+                _ => Default::default(),
+            },
         }),
         multisample: wgpu::MultisampleState { count: target.samples, ..Default::default() },
         fragment: Some(wgpu::FragmentState {
-            module: &fragment,
-            entry_point: Some(&program.fragment.entry),
+            module: &fragment_module,
+            entry_point: Some(&fragment.entry),
             compilation_options: Default::default(),
             targets: &[Some(color)],
         }),
         multiview_mask: None,
         cache: None,
-    });
-    Pipeline { pipeline, layouts }
+    })
 }
 
-fn module(device: &wgpu::Device, shader: &Shader) -> wgpu::ShaderModule {
+fn module(device: &wgpu::Device, shader: &Shader, workgroup_size: [u32; 3]) -> wgpu::ShaderModule {
     let label = Some(shader.label.as_str());
     match &shader.code {
         Code::Wgsl(text) => device.create_shader_module(wgpu::ShaderModuleDescriptor {
@@ -97,8 +136,10 @@ fn module(device: &wgpu::Device, shader: &Shader) -> wgpu::ShaderModule {
             source: wgpu::ShaderSource::Wgsl((&**text).into()),
         }),
         Code::SpirV(words) => {
-            let entry =
-                wgpu::PassthroughShaderEntryPoint { name: shader.entry.as_str().into(), workgroup_size: (0, 0, 0) };
+            let entry = wgpu::PassthroughShaderEntryPoint {
+                name: shader.entry.as_str().into(),
+                workgroup_size: workgroup_size.into(),
+            };
             let descriptor = wgpu::ShaderModuleDescriptorPassthrough {
                 label,
                 entry_points: vec![entry].into(),
@@ -112,41 +153,55 @@ fn module(device: &wgpu::Device, shader: &Shader) -> wgpu::ShaderModule {
 }
 
 fn bind_group_layouts(device: &wgpu::Device, program: &Program) -> Vec<wgpu::BindGroupLayout> {
+    let visibility = match program.stages {
+        Stages::Render { .. } => wgpu::ShaderStages::VERTEX_FRAGMENT,
+        Stages::Compute { .. } => wgpu::ShaderStages::COMPUTE,
+    };
     let layout = |group: u32| {
         let entries = program.resources.iter().filter(|resource| resource.group == group).map(|resource| {
             wgpu::BindGroupLayoutEntry {
                 binding: resource.binding,
-                visibility: wgpu::ShaderStages::VERTEX_FRAGMENT,
-                ty: match resource.kind {
-                    ResourceKind::Block(_) => wgpu::BindingType::Buffer {
-                        ty: wgpu::BufferBindingType::Uniform,
-                        has_dynamic_offset: false,
-                        min_binding_size: None,
-                    },
-                    ResourceKind::Texture { dimension, .. } => wgpu::BindingType::Texture {
-                        sample_type: Default::default(),
-                        view_dimension: dimension,
-                        multisampled: false,
-                    },
-                    ResourceKind::Sampler(_) => wgpu::BindingType::Sampler(wgpu::SamplerBindingType::Filtering),
-                },
+                visibility,
+                ty: binding_type(&resource.kind),
                 count: None,
             }
         });
         device.create_bind_group_layout(&wgpu::BindGroupLayoutDescriptor {
             label: None,
-            entries: &entries.collect::<Vec<_>>(),
+            entries: &Vec::from_iter(entries),
         })
     };
     let count = program.resources.iter().map(|resource| resource.group + 1).max();
     (0..count.unwrap_or(0)).map(layout).collect()
 }
 
+fn binding_type(resource: &ResourceKind) -> wgpu::BindingType {
+    let buffer = |ty| wgpu::BindingType::Buffer { ty, has_dynamic_offset: false, min_binding_size: None };
+    match *resource {
+        ResourceKind::Block(_) => buffer(wgpu::BufferBindingType::Uniform),
+        ResourceKind::Texture { dimension, .. } => wgpu::BindingType::Texture {
+            sample_type: Default::default(),
+            view_dimension: dimension,
+            multisampled: false,
+        },
+        ResourceKind::Sampler(_) => wgpu::BindingType::Sampler(wgpu::SamplerBindingType::Filtering),
+        ResourceKind::Storage(Storage { kind: StorageKind::Texture(format), access, .. }) => {
+            wgpu::BindingType::StorageTexture { access, format, view_dimension: wgpu::TextureViewDimension::D2 }
+        }
+        ResourceKind::Storage(ref storage) => {
+            buffer(wgpu::BufferBindingType::Storage { read_only: !storage.is_written() })
+        }
+    }
+}
+
 fn attribute(shader_location: u32, meaning: Attribute) -> wgpu::VertexAttribute {
     let (format, offset) = match meaning {
-        Attribute::Position | Attribute::Surface => (VertexFormat::Float32x3, offset_of!(Vertex, position)),
+        Attribute::Position | Attribute::Surface | Attribute::InLight => {
+            (VertexFormat::Float32x3, offset_of!(Vertex, position))
+        }
         Attribute::Normal => (VertexFormat::Float32x3, offset_of!(Vertex, normal)),
         Attribute::Uv => (VertexFormat::Float32x2, offset_of!(Vertex, uv)),
+        Attribute::SecondUv => (VertexFormat::Float32x2, offset_of!(Vertex, second_uv)),
         Attribute::Color => (VertexFormat::Float32x4, offset_of!(Vertex, color)),
     };
     wgpu::VertexAttribute { format, offset: offset as u64, shader_location }

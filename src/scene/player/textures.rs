@@ -9,7 +9,8 @@ use wgpu::{FilterMode, MipmapFilterMode, TextureFormat, TextureUsages, TextureVi
 use super::{Blitter, Gpu};
 use crate::scene::picture::Picture;
 use crate::scene::plan::{Draw, Filter, Sampling, Source};
-use crate::scene::{Keyboard, Scene};
+use crate::scene::stream::{Cursor, Stream};
+use crate::scene::{Error, Keyboard, Moment, Scene};
 
 /// For a sampler that is not tied to one texture.
 const DEFAULT_SAMPLING: Sampling = Sampling::repeating(Filter::Mipmap);
@@ -19,6 +20,7 @@ const DEFAULT_SAMPLING: Sampling = Sampling::repeating(Filter::Mipmap);
 enum Identity {
     Picture { address: usize, flip: bool, srgb: bool },
     Plain(TextureViewDimension, [u8; 4]),
+    Stream { address: usize, flip: bool },
     Keyboard,
 }
 
@@ -30,7 +32,8 @@ impl Identity {
             }
             Source::Plain(dimension, color) => Some(Identity::Plain(dimension, color)),
             Source::Keyboard => Some(Identity::Keyboard),
-            Source::Pass(_) => None,
+            Source::Stream { ref stream, flip } => Some(Identity::Stream { address: Arc::as_ptr(stream).addr(), flip }),
+            Source::Pass(_) | Source::Depth(_) | Source::Storage(_) => None,
         }
     }
 }
@@ -38,26 +41,42 @@ impl Identity {
 pub struct Textures {
     views: HashMap<Identity, wgpu::TextureView>,
     samplers: HashMap<Sampling, wgpu::Sampler>,
+    streams: Vec<Playing>,
+}
+
+struct Playing {
+    stream: Arc<Stream>,
+    cursor: Cursor,
+    flip: bool,
+    texture: wgpu::Texture,
 }
 
 impl Textures {
-    pub fn upload(gpu: &Gpu, scene: &Scene, blitter: &Blitter) -> Textures {
+    pub fn upload(gpu: &Gpu, scene: &Scene, blitter: &Blitter) -> Result<Textures, Error> {
         let inputs = || scene.draws().flat_map(Draw::used_inputs);
         let mut wanted: HashMap<Identity, (&Source, bool)> = HashMap::new();
         for (identity, input) in inputs().filter_map(|input| Some((Identity::of(&input.source)?, input))) {
             wanted.entry(identity).or_insert((&input.source, false)).1 |= input.sampling.filter == Filter::Mipmap;
         }
         let mut encoder = gpu.device.create_command_encoder(&Default::default());
+        let mut streams = Vec::new();
         let view = |(identity, (source, mipmaps)): (Identity, (&Source, bool))| {
             let view = match *source {
                 Source::Picture { ref picture, flip, srgb } => upload(gpu, picture, flip, srgb, mipmaps),
                 Source::Plain(dimension, color) => upload(gpu, &Picture::plain(dimension, color), false, false, false),
+                Source::Stream { ref stream, flip } => {
+                    let mut cursor = Cursor::default();
+                    let first = stream.picture(0.0, &mut cursor)?.expect("a new cursor has no picture");
+                    let view = upload(gpu, &first, flip, false, mipmaps);
+                    streams.push(Playing { stream: stream.clone(), cursor, flip, texture: view.texture().clone() });
+                    view
+                }
                 _ => upload(gpu, &keyboard_picture(&Keyboard::default()), false, false, false),
             };
             blitter.make_mipmaps(&mut encoder, view.texture());
-            (identity, view)
+            Ok((identity, view))
         };
-        let views = wanted.into_iter().map(view).collect();
+        let views = wanted.into_iter().map(view).collect::<Result<_, Error>>()?;
         gpu.queue.submit([encoder.finish()]);
 
         let mut samplers = HashMap::new();
@@ -66,7 +85,7 @@ impl Textures {
         {
             samplers.entry(sampling).or_insert_with(|| sampler(&gpu.device, sampling));
         }
-        Textures { views, samplers }
+        Ok(Textures { views, samplers, streams })
     }
 
     pub fn view(&self, source: &Source) -> Option<&wgpu::TextureView> {
@@ -77,10 +96,24 @@ impl Textures {
         &self.samplers[&sampling.unwrap_or(DEFAULT_SAMPLING)]
     }
 
-    pub fn write_keyboard(&self, gpu: &Gpu, keyboard: &Keyboard) {
+    /// Writes the textures that change from frame to frame.
+    pub fn update(
+        &mut self,
+        gpu: &Gpu,
+        encoder: &mut wgpu::CommandEncoder,
+        blitter: &Blitter,
+        moment: &Moment,
+    ) -> Result<(), Error> {
         if let Some(view) = self.view(&Source::Keyboard) {
-            write(gpu, view.texture(), &keyboard_picture(keyboard), false);
+            write(gpu, view.texture(), &keyboard_picture(&moment.keyboard), false);
         }
+        for Playing { stream, cursor, flip, texture } in &mut self.streams {
+            if let Some(picture) = stream.picture(moment.time, cursor)? {
+                write(gpu, texture, &picture, *flip);
+                blitter.make_mipmaps(encoder, texture);
+            }
+        }
+        Ok(())
     }
 }
 
@@ -95,7 +128,7 @@ fn keyboard_picture(keyboard: &Keyboard) -> Picture {
 
 fn upload(gpu: &Gpu, picture: &Picture, flip: bool, srgb: bool, mipmaps: bool) -> wgpu::TextureView {
     // Mipmaps are drawn, which is done only for flat layers.
-    let mipmaps = mipmaps && picture.dimension != TextureViewDimension::D3;
+    let mipmaps = mipmaps && matches!(picture.dimension, TextureViewDimension::D2 | TextureViewDimension::Cube);
     let mut usage = TextureUsages::TEXTURE_BINDING | TextureUsages::COPY_DST;
     usage.set(TextureUsages::RENDER_ATTACHMENT, mipmaps);
     let format = if srgb { picture.format.add_srgb_suffix() } else { picture.format };
@@ -176,8 +209,9 @@ pub fn whole_view(texture: &wgpu::Texture, dimension: TextureViewDimension) -> w
     texture.create_view(&wgpu::TextureViewDescriptor { dimension: Some(dimension), ..Default::default() })
 }
 
-pub fn level_view(texture: &wgpu::Texture, layer: u32, level: u32) -> wgpu::TextureView {
+pub fn level_view(texture: &wgpu::Texture, format: TextureFormat, layer: u32, level: u32) -> wgpu::TextureView {
     texture.create_view(&wgpu::TextureViewDescriptor {
+        format: Some(format),
         dimension: Some(TextureViewDimension::D2),
         base_mip_level: level,
         mip_level_count: Some(1),

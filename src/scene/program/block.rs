@@ -93,6 +93,29 @@ impl Block {
         (offsets.max().unwrap_or(0) + 4).max(self.least_size).next_multiple_of(16)
     }
 
+    /// Where each of `values` goes if `name` is set to them.
+    pub fn assign<'a>(&'a self, name: &str, values: &'a [f64]) -> impl Iterator<Item = (&'a Scalar, f64)> + use<'a> {
+        self.select(name).into_iter().flat_map(|field| &self.fields[field].scalars).zip(values.iter().copied())
+    }
+
+    /// An array may be given in part, but a vector or a matrix only whole.
+    pub fn check(&self, name: &str, values: &[f64]) -> Result<(), String> {
+        if let Some((_, value)) = self.assign(name, values).find(|(scalar, value)| scalar.would_cut(*value)) {
+            return Err(format!("it is an integer, which cannot hold {value}"));
+        }
+        let add = |total: &mut usize, field: usize| {
+            *total += self.fields[field].scalars.len();
+            Some(*total)
+        };
+        let totals: Vec<usize> = self.select(name).into_iter().scan(0, add).collect();
+        match totals.last() {
+            Some(total) if !totals.contains(&values.len()) => {
+                Err(format!("it takes {total} numbers, not {}", values.len()))
+            }
+            _ => Ok(()),
+        }
+    }
+
     /// The indices of the fields that `name` covers.
     pub fn select(&self, name: &str) -> Vec<usize> {
         let within = |name: &str| -> Vec<usize> {

@@ -3,7 +3,7 @@
 use rspirv::spirv::StorageClass::{Input, Output};
 
 use super::vertex::Setting;
-use super::{NO_COLOR, Program, SpirV, Varying, Wgsl};
+use super::{NO_COLOR, Program, SpirV, Stages, Varying, Wgsl};
 use crate::glsl::Error;
 use crate::scene::Origin;
 use crate::scene::dialect::{self, Attribute, Language, Meaning};
@@ -12,7 +12,8 @@ pub(super) const NOT_AN_OUTPUT: &str = "is not an output of the vertex shader";
 
 pub(super) fn unbindable(name: &str) -> String {
     format!(
-        "`{name}` cannot be bound: a scene gives only uniforms of up to 64 KiB and 2D, 3D and cube textures of floats"
+        "`{name}` cannot be bound: a scene gives only uniforms of up to 64 KiB, storage buffers, 2D storage textures, \
+         and 1D, 2D, 3D and cube textures of floats"
     )
 }
 
@@ -46,15 +47,29 @@ pub fn link(vertex: Option<SpirV>, mut fragment: SpirV, origin: Origin, mesh: bo
             Wgsl::generated_vertex(&inputs, setting, &mut resources, |name, message| fragment.error_at(name, message))?
         }
     };
-    let fragment = fragment.into_shader();
-    Program { language: Language::Glsl, vertex, fragment, resources, samplers, attributes, effects }.within_limits()
+    let stages = Stages::Render { vertex, fragment: fragment.into_shader() };
+    Program { language: Language::Glsl, stages, resources, samplers, attributes, effects }.within_limits()
+}
+
+pub fn link_compute(mut shader: SpirV) -> Result<Program, Error> {
+    let mut resources = Vec::new();
+    shader.bind(&mut resources)?;
+    let samplers = shader.samplers().to_vec();
+    let workgroup_size = shader.workgroup_size()?;
+    let stages = Stages::Compute { shader: shader.into_shader(), workgroup_size };
+    let (attributes, effects) = Default::default();
+    Program { language: Language::Glsl, stages, resources, samplers, attributes, effects }.within_limits()
 }
 
 /// Moves each input of the fragment shader to the output of its name, or else keeps it at the location that it asks
 /// for.
 fn connect(outputs: &[Varying], fragment: &mut SpirV) -> Result<(), Error> {
     for (id, input) in fragment.varyings(Input) {
-        let name = if input.name == "gl_Color" { "gl_FrontColor" } else { &input.name };
+        let name = match &*input.name {
+            "gl_Color" => "gl_FrontColor",
+            "gl_SecondaryColor" => "gl_FrontSecondaryColor",
+            name => name,
+        };
         let output = outputs.iter().find(|output| !name.is_empty() && output.name == name);
         let problem = match output.or_else(|| outputs.iter().find(|output| output.location == input.location)) {
             None => NOT_AN_OUTPUT,

@@ -1,4 +1,4 @@
-//! A vertex and a fragment shader that fit together, and what they ask of the scene.
+//! A vertex and a fragment shader that fit together, or a compute shader, and what they ask of the scene.
 
 mod block;
 mod link;
@@ -7,7 +7,7 @@ mod vertex;
 mod wgsl;
 
 pub use self::block::{Block, Field, Scalar};
-pub use self::link::link;
+pub use self::link::{link, link_compute};
 pub use self::spirv::SpirV;
 pub use self::wgsl::Wgsl;
 use super::dialect::{self, Attribute, Language};
@@ -19,8 +19,7 @@ const NO_COLOR: &str = "the colour must be an output of floats at location 0";
 #[derive(Debug)]
 pub struct Program {
     pub language: Language,
-    pub vertex: Shader,
-    pub fragment: Shader,
+    pub stages: Stages,
     pub resources: Vec<Resource>,
     /// Every texture that is declared, used or not, in the order that pictures fill them.
     pub samplers: Vec<String>,
@@ -29,22 +28,41 @@ pub struct Program {
     pub effects: Effects,
 }
 
+#[derive(Debug)]
+pub enum Stages {
+    Render { vertex: Shader, fragment: Shader },
+    Compute { shader: Shader, workgroup_size: [u32; 3] },
+}
+
 impl Program {
     fn within_limits(self) -> Result<Program, Error> {
-        let (blocks, textures) = (self.blocks().count(), self.textures().count());
-        let counts = [
-            (blocks, "uniform blocks"),
-            (textures, "textures"),
-            (self.resources.len() - blocks - textures, "samplers"),
-        ];
-        let Some((count, kind)) = counts.into_iter().find(|(count, _)| *count > RESOURCES_PER_STAGE as usize) else {
+        let kinds = self.resources.iter().map(|resource| resource.kind.plural());
+        let mut counts = kinds.clone().map(|kind| (kinds.clone().filter(|other| *other == kind).count(), kind));
+        let Some((count, kind)) = counts.find(|(count, _)| *count > RESOURCES_PER_STAGE as usize) else {
             return Ok(self);
         };
         let message = format!("{count} {kind} are past the limit of {RESOURCES_PER_STAGE}");
-        Err(Error::Whole { name: self.fragment.label, message })
+        Err(Error::Whole { name: self.label().into(), message })
     }
 
-    pub fn blocks(&self) -> impl Iterator<Item = &Block> {
+    pub fn label(&self) -> &str {
+        let (Stages::Render { fragment: shader, .. } | Stages::Compute { shader, .. }) = &self.stages;
+        &shader.label
+    }
+
+    pub fn storage(&self) -> impl Iterator<Item = &Storage> {
+        self.resources.iter().filter_map(|resource| match &resource.kind {
+            ResourceKind::Storage(storage) => Some(storage),
+            _ => None,
+        })
+    }
+
+    /// Whether it reads the uniform `name`, or a part of it.
+    pub fn reads(&self, name: &str) -> bool {
+        self.blocks().flat_map(|block| &block.fields).any(|field| field.used && field.is_within(name))
+    }
+
+    pub fn blocks(&self) -> impl Iterator<Item = &Block> + Clone {
         self.resources.iter().filter_map(|resource| match &resource.kind {
             ResourceKind::Block(block) => Some(block),
             _ => None,
@@ -67,7 +85,7 @@ impl Program {
 }
 
 /// What the fragment shader does to its target.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Default)]
 pub struct Effects {
     /// How many colour channels it writes.
     pub channels: u32,
@@ -104,6 +122,46 @@ pub enum ResourceKind {
     },
     /// With the name of the texture that it belongs to.
     Sampler(Option<String>),
+    Storage(Storage),
+}
+
+impl ResourceKind {
+    fn plural(&self) -> &'static str {
+        match self {
+            ResourceKind::Block(_) => "uniform blocks",
+            ResourceKind::Texture { .. } => "textures",
+            ResourceKind::Sampler(_) => "samplers",
+            ResourceKind::Storage(Storage { kind: StorageKind::Buffer { .. }, .. }) => "storage buffers",
+            ResourceKind::Storage(Storage { kind: StorageKind::Texture(_), .. }) => "storage textures",
+        }
+    }
+}
+
+/// Memory that lasts from one frame to the next.
+#[derive(Clone, Debug)]
+pub struct Storage {
+    /// Shaders that give the same name share it.
+    pub name: String,
+    /// What else the user may call it.
+    pub aliases: Vec<String>,
+    pub kind: StorageKind,
+    pub access: wgpu::StorageTextureAccess,
+}
+
+impl Storage {
+    pub fn is_written(&self) -> bool {
+        self.access != wgpu::StorageTextureAccess::ReadOnly
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum StorageKind {
+    /// It has `fixed` bytes, and then `stride` for each element of the array without a size, if it ends in one.
+    Buffer {
+        fixed: u64,
+        stride: u64,
+    },
+    Texture(wgpu::TextureFormat),
 }
 
 /// An input or an output of a stage that is not built in.

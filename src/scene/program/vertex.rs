@@ -4,8 +4,8 @@ use std::fmt::Write;
 
 use super::Varying;
 use crate::glsl::Source;
-use crate::scene::Origin;
 use crate::scene::dialect::{self, Attribute, Language, Meaning};
+use crate::scene::{BUILT_IN, Origin};
 
 /// What the fragment shader is drawn on.
 #[derive(Clone, Copy)]
@@ -24,7 +24,8 @@ pub fn generate(inputs: &[Varying], setting: Setting) -> Result<Source, String> 
         let value = match attribute(input, setting).ok_or_else(|| input.name.clone())? {
             Attribute::Position => "vec4f(position, 1)",
             Attribute::Normal => "vec4f(normal, 0)",
-            Attribute::Uv => "vec4f(uv, 0, 1)",
+            Attribute::Uv | Attribute::SecondUv => "vec4f(uv, 0, 1)",
+            Attribute::InLight => "(scene.u_lightMatrix * vec4f(position, 1))",
             Attribute::Color => "color",
             Attribute::Surface => "vec4f((uv - 0.5) * scene.u_resolution / scene.u_resolution.y, 0, 1)",
         };
@@ -57,17 +58,17 @@ pub fn generate(inputs: &[Varying], setting: Setting) -> Result<Source, String> 
         Origin::BottomLeft => "vec4f(clip.x, -clip.y, 0.5 * (clip.z + clip.w), clip.w)",
     };
     let text = format!(
-        "struct Scene {{ u_modelViewProjectionMatrix: mat4x4f, u_resolution: vec2f }}
+        "struct Scene {{ u_modelViewProjectionMatrix: mat4x4f, u_lightMatrix: mat4x4f, u_resolution: vec2f }}
         @group(0) @binding({}) var<uniform> scene: Scene;
         struct Out {{ @builtin(position) clip: vec4f, {members} }}
         @vertex fn main({parameters}) -> Out {{ {start} var out: Out; out.clip = {clip}; {stores} return out; }}",
         setting.free_binding
     );
-    Ok(Source::new("the built-in vertex shader", &text))
+    Ok(Source::new(format!("{BUILT_IN}vertex shader"), &text))
 }
 
 fn attribute(input: &Varying, setting: Setting) -> Option<Attribute> {
-    let by_location = || Attribute::OF_MESH.get(input.location? as usize).copied();
+    let by_location = || Attribute::OF_MESH[..4].get(input.location? as usize).copied();
     let found = match dialect::meaning(&input.name, setting.language) {
         Some(Meaning::Attribute(attribute)) => Some(attribute),
         // Texture coordinates go by more names than can be listed.

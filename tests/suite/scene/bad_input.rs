@@ -5,7 +5,7 @@ use nagapipe::internal::scene::{Files, Request, Scene};
 use proptest::prelude::*;
 use serde_json::json;
 
-use super::{SQUARE_OBJ, export, meshes, pass, toy};
+use super::{SQUARE_OBJ, export, gltf, pass, toy};
 use crate::kit::command::{Folder, GREEN};
 
 #[test]
@@ -62,19 +62,18 @@ fn a_shaders_mistake_is_shown_at_the_users_own_line() {
 
 #[test]
 fn what_is_missing_or_broken_is_named() {
-    let (mut gltf, buffer) = meshes::gltf(json!([{ "mesh": 0 }]), json!([{}]));
+    let (mut gltf, buffer) = gltf::squares(json!([{ "mesh": 0 }]), json!([{}]));
     gltf["accessors"][0]["count"] = 400.into();
     let folder = Folder::with(&[
         ("a.frag", "uniform vec2 speed; void main() { gl_FragColor = speed.xyxy; }"),
         ("cycle.frag", "#include \"loop.glsl\""),
         ("loop.glsl", "#include \"cycle.frag\""),
         ("absent.frag", "#include \"nowhere.glsl\""),
-        ("post.frag", "#ifdef POSTPROCESSING\n#endif\nvoid main() {}"),
         ("a.vert", "attribute vec4 a_mystery;\nvoid main() { gl_Position = a_mystery; }"),
         ("input.frag", "varying vec3 mystery; void main() { gl_FragColor = mystery.xyzz; }"),
         (
-            "storage.wgsl",
-            "@group(0) @binding(0) var<storage> data: vec4f; @fragment fn f() -> @location(0) vec4f { return data; }",
+            "integers.wgsl",
+            "@group(0) @binding(0) var data: texture_2d<u32>; @fragment fn f() -> @location(0) vec4f { return vec4f(textureLoad(data, vec2(0), 0)); }",
         ),
         ("cut.json", "{\n\"renderpass\": ["),
         ("other.json", "{}"),
@@ -87,8 +86,7 @@ fn what_is_missing_or_broken_is_named() {
         ("lfs.png", "version https://git-lfs.github.com/spec/v1"),
         ("lfs.glb", "version https://git-lfs.github.com/spec/v1"),
         ("empty.obj", ""),
-        ("bare.obj", &format!("mtllib a.mtl\nusemtl m\n{SQUARE_OBJ}")),
-        ("a.mtl", "newmtl m\nmap_Kd skin.png"),
+        ("word.stl", "solid a\nfacet\nouter loop\nvertex 0 0 O"),
         ("cut.ply", "ply\nformat ascii 1.0\nelement vertex 9999999999\nproperty float x\nend_header\n1"),
         ("a.gltf", &gltf.to_string()),
     ]);
@@ -104,10 +102,9 @@ fn what_is_missing_or_broken_is_named() {
         ("a.frag input.frag", &["a.frag and input.frag"]),
         ("cycle.frag", &["cycle", "cycle.frag -> loop.glsl -> cycle.frag"]),
         ("absent.frag", &["absent.frag:1", "nowhere.glsl", "-I"]),
-        ("post.frag", &["post.frag", "POSTPROCESSING"]),
         ("a.vert a.frag", &["a.vert:1", "a_mystery", "a_position"]),
         ("input.frag", &["input.frag:1", "mystery"]),
-        ("storage.wgsl", &["storage.wgsl:1", "`data`"]),
+        ("integers.wgsl", &["integers.wgsl:1", "`data`"]),
         ("cut.json", &["cut.json:2"]),
         ("other.json", &["other.json", "renderpass"]),
         ("text.spv", &["text.spv"]),
@@ -118,7 +115,7 @@ fn what_is_missing_or_broken_is_named() {
         ("a.frag lfs.png", &["lfs.png", "Git LFS"]),
         ("lfs.glb", &["lfs.glb", "Git LFS"]),
         ("empty.obj", &["empty.obj"]),
-        ("bare.obj", &["a.mtl", "skin.png"]),
+        ("word.stl", &["word.stl:4", "`O`"]),
         ("cut.ply", &["cut.ply"]),
         ("a.gltf", &["a.gltf", "accessor 0"]),
     ] {
@@ -204,6 +201,18 @@ fn running_out_of_memory_is_one_error() {
 }
 
 #[test]
+fn running_out_of_memory_in_glslang_is_an_error_too() {
+    let folder = Folder::with(&[("a.frag", &toy("true"))]);
+    // Just above the stack of the thread that compiles.
+    for mebibytes in (130..160).step_by(4) {
+        let mut shell = std::process::Command::new("sh");
+        shell.args(["-c", &format!("ulimit -d {}; exec \"$0\" render a.frag --size 4x4 --cache off", mebibytes << 10)]);
+        let output = shell.arg(env!("CARGO_BIN_EXE_nagapipe")).current_dir(folder.path("")).output().unwrap();
+        assert!(matches!(output.status.code(), Some(0 | 2)), "{output:?}");
+    }
+}
+
+#[test]
 fn what_a_warning_advises_works_and_an_idle_option_gets_one() {
     let folder = Folder::with(&[(
         "a.frag",
@@ -226,7 +235,7 @@ proptest! {
 
     #[test]
     fn a_damaged_mesh_or_export_loads_or_is_named(kind in 0..4usize, edits in prop::collection::vec((any::<prop::sample::Index>(), "[-0-9 \n/]{0,3}"), 1..4)) {
-        let (gltf, buffer) = meshes::gltf(json!([{ "mesh": 0 }]), json!([{}]));
+        let (gltf, buffer) = gltf::squares(json!([{ "mesh": 0 }]), json!([{}]));
         let ply = "ply\nformat ascii 1.0\nelement vertex 3\nproperty float x\nelement face 1\nproperty list uchar int vertex_index\nend_header\n0 1 2 4 0 1 2 1";
         let toy = export(&[pass("image", "", &toy("true"), &[])]);
         let (name, mut text) = [("a.obj", SQUARE_OBJ.into()), ("a.ply", ply.into()), ("a.gltf", gltf.to_string()), ("a.json", toy)][kind].clone();

@@ -1,15 +1,14 @@
 //! Meshes, with their own materials and with the user's shaders.
 
 use image::RgbaImage;
-use serde_json::{Value, json};
 
 use super::{BLUE, RED, SQUARE_OBJ, WHITE};
 use crate::kit::command::{Folder, GREEN};
 
-const FRONT: &str = "--camera 0,0 --size 64x64";
+pub const FRONT: &str = "--camera 0,0 --size 64x64";
 
 /// The strongest channel in the middle of each quarter of a square seen from the front, in reading order.
-fn quarters(picture: &RgbaImage) -> String {
+pub fn quarters(picture: &RgbaImage) -> String {
     let name = |[r, g, b, _]: [u8; 4]| match [r, g, b].map(|channel| channel > r.max(g).max(b) / 4 * 3 && channel > 80)
     {
         [true, false, false] => 'R',
@@ -21,7 +20,7 @@ fn quarters(picture: &RgbaImage) -> String {
     [(22, 22), (42, 22), (22, 42), (42, 42)].iter().map(|&at| name(picture[at].0)).collect()
 }
 
-fn with_picture(files: &[(&str, &str)]) -> Folder {
+pub fn with_picture(files: &[(&str, &str)]) -> Folder {
     let folder = Folder::with(files);
     folder.paint("paint job.png", &[[RED, GREEN], [BLUE, WHITE]]);
     folder
@@ -79,82 +78,6 @@ fn a_ply_draws_the_same_as_text_and_in_either_byte_order() {
     }
 }
 
-/// A glTF file whose meshes are all one square, from (0, 0) to (1, 1), each with its own material.
-pub fn gltf(nodes: Value, materials: Value) -> (Value, Vec<u8>) {
-    let numbers: [f32; 20] = [0., 0., 0., 1., 0., 0., 0., 1., 0., 1., 1., 0., 0., 1., 1., 1., 0., 0., 1., 0.];
-    let mesh = |material| json!({ "primitives": [{ "attributes": { "POSITION": 0, "TEXCOORD_0": 1 }, "mode": 5, "material": material }] });
-    let json = json!({
-        "asset": { "version": "2.0" },
-        "scenes": [{ "nodes": [0] }],
-        "nodes": nodes,
-        "meshes": Vec::from_iter((0..materials.as_array().unwrap().len()).map(mesh)),
-        "materials": materials,
-        "textures": [{ "source": 0 }],
-        "images": [{ "uri": "paint%20job.png" }],
-        "accessors": [
-            { "bufferView": 0, "componentType": 5126, "count": 4, "type": "VEC3", "min": [0, 0, 0], "max": [1, 1, 0] },
-            { "bufferView": 0, "componentType": 5126, "count": 4, "type": "VEC2", "byteOffset": 48 },
-        ],
-        "bufferViews": [{ "buffer": 0, "byteLength": 80 }],
-        "buffers": [{ "uri": "a.bin", "byteLength": 80 }],
-    });
-    (json, bytemuck::cast_slice(&numbers).into())
-}
-
-#[test]
-fn gltf_nodes_inherit_transforms_and_keep_their_materials() {
-    let plain = |color: [f32; 4], mode| json!({ "pbrMetallicRoughness": { "baseColorFactor": color, "metallicFactor": 0 }, "alphaMode": mode });
-    let materials = json!([
-        plain([1., 0., 0., 1.], "OPAQUE"),
-        plain([0., 1., 0., 0.9], "BLEND"),
-        plain([0., 0., 1., 0.], "OPAQUE"),
-        plain([1., 1., 1., 0.2], "MASK")
-    ]);
-    let nodes = json!([
-        { "children": [1, 2, 4], "mesh": 1, "translation": [50, 0, 0] },
-        { "mesh": 0, "scale": [-1, 1, 1] },
-        { "children": [3], "translation": [0, -1, 0] },
-        { "mesh": 2, "translation": [-1, 0, 0] },
-        { "mesh": 3, "translation": [0, -1, 0] },
-    ]);
-    let (json, buffer) = gltf(nodes, materials);
-    let folder = Folder::with(&[("a.gltf", &json.to_string())]);
-    folder.write("a.bin", buffer);
-    assert_eq!(quarters(&folder.render(&format!("a.gltf {FRONT}"))), "RGB-");
-    assert_eq!(quarters(&folder.render("a.gltf --camera 180,0 --size 64x64")), "----");
-}
-
-#[test]
-fn a_glbs_texture_stands_upright_and_is_srgb_at_any_depth() {
-    let material = json!({ "pbrMetallicRoughness": { "baseColorTexture": { "index": 0 }, "metallicFactor": 0 } });
-    let (mut json, buffer) = gltf(json!([{ "mesh": 0 }]), json!([material]));
-    json["buffers"] = json!([{ "byteLength": 80 }]);
-    let text = format!("{:2048}", json.to_string());
-    let words = [0x4654_6c67, 2, 28 + 2048 + 80, 2048, 0x4e4f_534a, 80, 0x004e_4942].map(u32::to_le_bytes);
-    let folder = with_picture(&[]);
-    folder.write("a.glb", [words[..5].as_flattened(), text.as_bytes(), words[5..].as_flattened(), &buffer].concat());
-    assert_eq!(quarters(&folder.render(&format!("a.glb {FRONT}"))), "RGBW");
-
-    folder.paint("paint job.png", &[[[90, 128, 30, 255]]]);
-    let narrow = folder.render("a.glb");
-    image::open(folder.path("paint job.png")).unwrap().into_rgba16().save(folder.path("paint job.png")).unwrap();
-    assert_eq!(folder.render("a.glb"), narrow);
-}
-
-#[test]
-fn a_normal_map_bends_towards_the_top_right_of_its_picture() {
-    let material = json!({ "pbrMetallicRoughness": { "metallicFactor": 0 }, "normalTexture": { "index": 0 } });
-    let (json, buffer) = gltf(json!([{ "mesh": 0 }]), json!([material]));
-    let folder = Folder::with(&[("a.gltf", &json.to_string())]);
-    folder.write("a.bin", buffer);
-    let [right, left, up, down] = [[218, 128], [37, 128], [128, 218], [128, 37]].map(|[x, y]| {
-        folder.paint("paint job.png", &[[[x, y, 218, 255]]]);
-        folder.render(&format!("a.gltf {FRONT}"))[(32, 32)][0]
-    });
-    // The main lamp is at the top left.
-    assert!(left > right && up > down, "{left} {right} {up} {down}");
-}
-
 #[test]
 fn an_objs_short_and_long_forms_draw_as_its_plain_ones() {
     let corners = |color: &str| ["-1 -1", "1 -1", "1 1", "-1 1"].map(|at| format!("v {at} 0 {color}\n")).concat();
@@ -184,4 +107,130 @@ fn a_ply_may_give_texture_coordinates_to_its_faces() {
         property list uchar float texcoord\nend_header\n-1 -1 0\n1 -1 0\n1 1 0\n-1 1 0\n\
         3 0 1 2 6 0 0 1 0 1 1\n3 0 2 3 6 2 0 3 1 2 1\n";
     assert_eq!(quarters(&with_picture(&[("a.ply", ply)]).render(&format!("a.ply {FRONT}"))), "RGBW");
+}
+
+/// Each pair of files, as people have them and as plainly as can be, must draw the same.
+#[test]
+fn untidy_meshes_draw_as_tidy_ones() {
+    let square =
+        |extra: &str| ["-1 -1", "1 -1", "1 1", "-1 1"].map(|at| format!("v {at} 0 {extra}\n")).concat() + "f 1 2 3 4\n";
+    let with = |library: &str| format!("mtllib {library}\nusemtl a\n{SQUARE_OBJ}");
+    let ply = |vertex: &str, face: &str, rows: &str| {
+        format!(
+            "ply\nformat ascii 1.0\nelement vertex 4\nproperty double x\nproperty double y\nproperty double z\n{vertex}\
+            {face}\nend_header\n{rows}"
+        )
+    };
+    let faces = "element face 1\nproperty list uchar int vertex_indices";
+    let corners = "-1 -1 0\n1 -1 0\n1 1 0\n-1 1 0\n";
+    let colored = "property uchar red\nproperty uchar green\nproperty uchar blue\n";
+    let facet = |corners: [&str; 3]| {
+        format!(
+            "facet normal 0 0 0\nouter loop\n{}endloop\nendfacet\n",
+            corners.map(|at| format!("VERTEX {at} 0\n")).concat()
+        )
+    };
+    let stl = format!("solid a\n{}{}endsolid", facet(["-1 -1", "1 -1", "1 1"]), facet(["-1 -1", "1 1", "-1 1"]));
+    let folder = with_picture(&[
+        ("d.mtl", "newmtl a\nKd 0 1 0\nd 0.25"),
+        ("tr.mtl", "newmtl a\nKd 0 1 0\nTr 0.75"),
+        ("green.mtl", "newmtl a\nKd 0 1 0"),
+        ("gone.mtl", "newmtl a\nKd 0 1 0\nmap_Kd gone.png"),
+    ]);
+    for (name, untidy, tidy) in [
+        ("a.obj", square("0 51 255"), square("0 0.2 1")),
+        ("a.obj", square("0.25"), square("")),
+        ("a.obj", with("tr.mtl"), with("d.mtl")),
+        ("a.obj", with("gone.mtl"), with("green.mtl")),
+        ("a.obj", format!("usemtl a\n{SQUARE_OBJ}mtllib green.mtl"), with("green.mtl")),
+        (
+            "a.obj",
+            square("").replace("f 1 2 3 4", "vn -nan(ind) 0 1.#QNAN\nvn 0 0 1\nf 1//1 2//2 3//1\rf 1 3 4"),
+            square(""),
+        ),
+        ("a.obj", square("").replace("f 1 2 3 4", ""), square("").replace("f 1", "p 1")),
+        ("a.obj", square("").replace("v -1", "v 49999999").replace("v 1", "v 50000001"), square("")),
+        ("a.stl", stl, square("")),
+        (
+            "a.ply",
+            ply("", faces, &(corners.replace("-1 0", "99999999 0").replace(" 1 0", " 100000001 0") + "4 0 1 2 3")),
+            square(""),
+        ),
+        ("a.ply", ply("property int64 label\n", faces, &(corners.replace('\n', " 7\n") + "4 0 1 2 3")), square("")),
+        ("a.ply", ply("", &faces.replace("face", "tristrips"), &format!("{corners}5 1 2 0 3 -1")), square("")),
+        ("a.ply", ply("", &format!("{faces}\n{colored}"), &format!("{corners}4 0 1 2 3 0 51 255")), square("0 0.2 1")),
+        (
+            "a.ply",
+            ply(&colored.replace("uchar", "float"), faces, &(corners.replace('\n', " 0 51 255\n") + "4 0 1 2 3")),
+            square("0 0.2 1"),
+        ),
+    ] {
+        folder.write(name, &untidy);
+        folder.write("tidy.obj", tidy);
+        let picture = folder.render(&format!("{name} --size 48x48"));
+        assert!(picture.pixels().any(|pixel| *pixel != picture[(0, 0)]), "{untidy}");
+        assert!(picture == folder.render("tidy.obj --size 48x48"), "{untidy}");
+    }
+    folder.write("a.obj", with("gone.mtl"));
+    assert!(
+        folder
+            .ends_with(0, "render a.obj --size 1x1")
+            .contains("warning: gone.mtl: cannot find the texture `gone.png`")
+    );
+}
+
+#[test]
+fn a_binary_stl_may_start_as_text_does() {
+    let facet = [[0f32; 3], [-1.0, -1.0, 0.0], [1.0, -1.0, 0.0], [1.0, 1.0, 0.0]];
+    let folder = Folder::with(&[("a.obj", &SQUARE_OBJ.replace(" 4/4", "").replace("v -1 1 0\n", ""))]);
+    folder.write(
+        "a.STL",
+        [format!("{:80}", "solid part").as_bytes(), &[1, 0, 0, 0], bytemuck::cast_slice(&facet), &[0, 0]].concat(),
+    );
+    assert!(folder.render("a.STL") == folder.render("a.obj"));
+    folder.write("cut.stl", &folder.read("a.STL")[..100]);
+    folder.assert_refused("cut.stl", &["cut.stl", "cut short"]);
+}
+
+#[test]
+fn faces_pick_among_a_plys_textures_and_may_lack_an_objs_coordinates() {
+    let ply = "ply\nformat ascii 1.0\ncomment TextureFile blue.png\ncomment TextureFile red.png\nelement vertex 4\n\
+        property float x\nproperty float y\nproperty float z\nelement face 2\nproperty list uchar int vertex_indices\n\
+        property int texnumber\nend_header\r\n-1 -1 0\n1 -1 0\n1 1 0\n-1 1 0\n3 0 1 2 1\n3 0 2 3 0\n";
+    let obj = format!("mtllib a.mtl\nusemtl a\n{SQUARE_OBJ}v 0 0 0\nf 1 2 5");
+    let folder = with_picture(&[("a.ply", ply), ("a.obj", &obj), ("a.mtl", "newmtl a\nmap_Kd -o 0.5 0 paint job.png")]);
+    folder.paint("blue.png", &[[BLUE]]);
+    folder.paint("red.png", &[[RED]]);
+    let faces = quarters(&folder.render(&format!("a.ply {FRONT}")));
+    assert!(faces.starts_with('B') && faces.ends_with('R'), "{faces}");
+    assert!(quarters(&folder.render(&format!("a.obj {FRONT}"))).starts_with("GR"));
+}
+
+#[test]
+fn a_wireframe_lies_over_every_kind_of_shader() {
+    let wgsl = "@fragment fn shade() -> @location(0) vec4f { return vec4f(0, 0, 1, 1); }";
+    let folder =
+        Folder::with(&[("a.obj", SQUARE_OBJ), ("a.wgsl", wgsl), ("a.frag", "void main() { gl_FragColor = vec4(1); }")]);
+    for shader in ["", "a.wgsl", "a.frag"] {
+        let scene = format!("a.obj {shader} --camera 50,30 --size 64x64");
+        let plain = folder.render(&scene);
+        let wired = folder.render(&format!("{scene} --wireframe"));
+        let changed = Vec::from_iter(wired.pixels().zip(plain.pixels()).filter(|(a, b)| a != b).map(|(a, _)| a.0));
+        assert!((130..220).contains(&changed.len()), "{shader}: {}", changed.len());
+        assert!(changed.iter().all(|pixel| *pixel == [255, 128, 0, 255]));
+    }
+}
+
+#[test]
+fn a_panorama_lights_a_mesh_from_its_own_side_and_shows_behind_it() {
+    let folder =
+        Folder::with(&[("a.obj", &format!("mtllib a.mtl\nusemtl a\n{SQUARE_OBJ}")), ("a.mtl", "newmtl a\nKd 1 1 1")]);
+    // The left half is towards -z.
+    let halves = image::RgbaImage::from_fn(64, 32, |x, _| if x < 32 { RED.into() } else { BLUE.into() });
+    halves.save(folder.path("sky.png")).unwrap();
+    for (camera, face, behind) in [("0,0", "BBBB", 0), ("180,0", "RRRR", 2)] {
+        let picture = folder.render(&format!("a.obj --environment sky.png --camera {camera} --size 64x64"));
+        assert_eq!(quarters(&picture), face);
+        assert!(picture[(0, 0)][behind] > 200 && picture[(0, 0)][2 - behind] < 80);
+    }
 }

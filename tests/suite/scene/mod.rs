@@ -1,12 +1,17 @@
 //! Scenes, through `nagapipe render` and `nagapipe view`. A shader that checks itself draws green.
 
 mod bad_input;
+mod compute;
+mod dialects;
 mod glsl;
+mod gltf;
+mod media;
 mod meshes;
 mod outputs;
 mod saved_variants;
 mod shadertoy;
 mod view;
+mod viewer;
 mod wgsl;
 
 use serde_json::{Value, json};

@@ -1,7 +1,8 @@
 //! `nagapipe view` in a real window, driven by real key and mouse events.
 
 use std::fs::File;
-use std::process::Command;
+use std::io::Write;
+use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
 use super::{SQUARE_OBJ, export, input, pass};
@@ -20,7 +21,10 @@ impl Viewer {
     fn start(folder: Folder, line: &str, screen_scale: &str) -> Viewer {
         let screen = Screen::start();
         let mut command = folder.command(&format!("view {line}"));
-        command.env("WINIT_X11_SCALE_FACTOR", screen_scale).stderr(File::create(folder.path("log")).unwrap());
+        command
+            .env("WINIT_X11_SCALE_FACTOR", screen_scale)
+            .stdin(Stdio::piped())
+            .stderr(File::create(folder.path("log")).unwrap());
         let process = Running(screen.show(&mut command).spawn().unwrap());
         let mut viewer = Viewer { process, screen, folder, window: String::new() };
         viewer.window = viewer.send("search --sync --onlyvisible --name fps");
@@ -204,4 +208,31 @@ fn without_a_display_it_points_to_render() {
     let output =
         Folder::with(&[]).command("view").env_remove("DISPLAY").env_remove("WAYLAND_DISPLAY").output().unwrap();
     assert!(output.status.code() == Some(2) && String::from_utf8_lossy(&output.stderr).contains("nagapipe render"));
+}
+
+#[test]
+fn time_can_be_sought_and_uniforms_typed_and_they_outlast_a_reload() {
+    let shader = format!("uniform vec2 level; {}", showing("floor(iTime / 10.0), level"));
+    let mut viewer =
+        Viewer::start(Folder::with(&[("a.frag", &shader)]), "a.frag --size 50x50 --time 60 --fps 0.001", "1");
+    viewer.send("key space Prior Prior Right Right Left");
+    viewer.wait_for_title("1:21.0");
+    viewer.wait_for_pixel((9, 9), [8, 0, 0]);
+    viewer.process.0.stdin.as_mut().unwrap().write_all(b"lvel=1\nlevel = 20, 30\n").unwrap();
+    viewer.wait_for_pixel((9, 9), [8, 20, 30]);
+    assert!(viewer.log().contains("no such uniform"));
+    viewer.folder.write("a.frag", shader.replace(", level", ", level.yx"));
+    viewer.wait_for_pixel((9, 9), [8, 30, 20]);
+    viewer.close();
+}
+
+#[test]
+fn losing_the_display_is_an_error_and_no_difference() {
+    let folder = Folder::with(&[("a.frag", &showing("9, 9, 9"))]);
+    let screen = Screen::start();
+    let mut viewer =
+        Running(screen.show(&mut folder.command("view a.frag --size 50x50")).stdin(Stdio::null()).spawn().unwrap());
+    screen.wait_for(|picture| picture[(9, 9)].0 == [9; 3]);
+    drop(screen);
+    assert_eq!(viewer.0.wait().unwrap().code(), Some(2));
 }

@@ -138,3 +138,44 @@ fn a_uniform_or_a_texture_must_be_known_to_one_scene() {
     }
     assert_eq!(folder.picture("snapshots/b.frag.png")[(0, 0)].0, [200, 200, 200, 255]);
 }
+
+#[test]
+fn a_scenes_own_options_win_and_their_mistakes_are_named() {
+    let shader = "uniform sampler2D skin; uniform float gain, bias; void main() { gl_FragColor = gain * texture2D(skin, vec2(0)) + bias; }";
+    let painter = "@group(0) @binding(0) var screen: texture_storage_2d<rgba8unorm, write>;
+        @compute @workgroup_size(1) fn main() { textureStore(screen, vec2(0), vec4f(1)); }";
+    let folder = Folder::with(&[
+        ("a/a.frag", shader),
+        ("a/a.frag.args", "\u{feff}# Twice as bright.\r\n--size 3x2 --uniform gain=2\r\n'./grey.png'"),
+        ("b.frag", GRADIENT),
+        ("c.wgsl", painter),
+        ("d.obj", "v 0 0 0\nv 1 0 0\nv 0 1 0\nf 1 2 3"),
+        ("d.obj.args", "--wireframe"),
+    ]);
+    folder.spotted("a/grey.png", 0);
+    assert_has(&folder.run(&format!("{TEST} --update --uniform gain=0 --uniform bias=0.2"), 0).out, "4 updated");
+    let own = folder.picture("a/snapshots/a.frag.png");
+    assert_eq!((own.dimensions(), own[(0, 0)].0), ((3, 2), [251, 251, 251, 255]));
+    assert_eq!(folder.picture("snapshots/b.frag.png").dimensions(), (16, 8));
+    for (options, cause) in [("--sise 3x2", "--sise"), ("--uniform gian=1", "gain"), ("'open", "never closed")] {
+        folder.write("a/a.frag.args", options);
+        let said = folder.run(TEST, 2);
+        ["a/a.frag.args", cause].into_iter().for_each(|phrase| assert_has(&said.err, phrase));
+        assert_has(&said.out, "3 passed");
+    }
+}
+
+#[test]
+fn a_scene_that_runs_out_of_memory_does_not_end_the_others() {
+    let folder = Folder::with(&[
+        ("a.frag", "void mainImage(out vec4 c, vec2 p) { c = texture(iChannel0, p); }"),
+        ("a.frag.args", "large.hdr"),
+        ("large.hdr", "#?RADIANCE\nFORMAT=32-bit_rle_rgbe\n\n-Y 16384 +X 16384\n"),
+        ("b.frag", GRADIENT),
+    ]);
+    let mut shell = std::process::Command::new("sh");
+    shell.args(["-c", &format!("ulimit -v 2000000; exec \"$0\" {TEST} --update --threads 1 --cache off")]);
+    let said = Said::of(shell.arg(env!("CARGO_BIN_EXE_nagapipe")).current_dir(folder.path("")).assert().code(2));
+    assert_has(&said.err, "a.frag: out of memory");
+    assert_has(&said.out, "1 updated, 1 error");
+}

@@ -1,10 +1,12 @@
 //! `nagapipe diff` and `nagapipe test`, and what they share: the tolerance, and how results are told.
 
 pub mod diff;
+mod own_options;
 mod page;
 mod scenes;
 pub mod test;
 mod walk;
+mod worker;
 
 pub use page::address;
 

@@ -11,20 +11,22 @@ use nagapipe::snapshot::{Snapshots, Tolerance, Update};
 use rspirv::dr::Operand;
 use rspirv::spirv::ExecutionModel;
 
-use super::walk;
+use super::{own_options, walk};
 use crate::report;
 
 /// The parts of a file's name that say only its stage or its language.
 const STAGE_WORDS: [&str; 9] = ["frag", "fragment", "fs", "fsh", "vert", "vertex", "vs", "vsh", "glsl"];
-/// Words that mark a compute, geometry or tessellation shader.
-const OF_OTHER_STAGES: [&str; 4] = ["local_size_x", "EmitVertex", "gl_InvocationID", "gl_TessCoord"];
+/// Words that mark a geometry or tessellation shader.
+const OF_OTHER_STAGES: [&str; 3] = ["EmitVertex", "gl_InvocationID", "gl_TessCoord"];
 
-/// What a file holds. Folders also have includes, compute shaders and other JSON.
+/// What a file holds. Folders also have includes, plain kernels and other JSON.
 #[derive(Clone, Copy, PartialEq)]
 enum Kind {
     Fragment,
     /// It takes no vertex shader and no mesh.
     Shadertoy,
+    /// A compute shader that paints `screen`. It takes none either.
+    Painter,
     Vertex,
     Mesh,
     Other,
@@ -64,19 +66,20 @@ fn warn_if_left_behind(file: &Path) {
 }
 
 fn may_be_scene(path: &Path) -> bool {
-    matches!(Role::of(path), Ok(Role::Wgsl | Role::Fragment | Role::Export | Role::SpirV))
+    matches!(Role::of(path), Ok(Role::Wgsl | Role::Fragment | Role::Compute | Role::Export | Role::SpirV | Role::Mesh))
 }
 
-/// Breaking a shader must not take it out of the tests. So a file is always tried if it is named, has a snapshot, or is
-/// a fragment shader by its extension and nobody's include.
+/// Breaking a shader must not take it out of the tests. So a file is always tried if it is named, has a snapshot or
+/// options, or is a fragment shader by its extension and nobody's include.
 fn is_scene(path: &Path, is_named: bool, included: &HashSet<String>) -> bool {
     let name = lowercase_name(path);
     let says_fragment = matches!(Role::of(path), Ok(Role::Fragment)) && !name.ends_with(".glsl");
     may_be_scene(path)
         && (is_named
             || snapshot(path).exists()
+            || own_options::path(path).exists()
             || says_fragment && !included.contains(&name)
-            || matches!(kind(path), Kind::Fragment | Kind::Shadertoy))
+            || matches!(kind(path), Kind::Fragment | Kind::Shadertoy | Kind::Painter))
 }
 
 fn lowercase_name(path: &Path) -> String {
@@ -85,7 +88,7 @@ fn lowercase_name(path: &Path) -> String {
 
 /// The names, without folders, of the files that a GLSL file includes.
 fn includes(path: &Path) -> Vec<String> {
-    let is_glsl = matches!(Role::of(path), Ok(Role::Fragment | Role::Vertex));
+    let is_glsl = matches!(Role::of(path), Ok(Role::Fragment | Role::Vertex | Role::Compute));
     let Some(Ok(source)) = is_glsl.then(|| Files::default().source(path)) else { return Vec::new() };
     let name = |rest: &str| Some(rest.split(['"', '<', '>']).nth(1)?.rsplit(['/', '\\']).next()?.to_lowercase());
     source.text.lines().filter_map(|line| name(line.split_once("include")?.1)).collect()
@@ -100,6 +103,13 @@ fn kind(path: &Path) -> Kind {
         };
         Some(match role {
             Role::Wgsl if has(&["@", "fragment"]) => Kind::Fragment,
+            _ if role == Role::Compute || has(&["@", "compute"]) || has(&["local_size_x"]) => {
+                if has(&["screen"]) {
+                    Kind::Painter
+                } else {
+                    Kind::Other
+                }
+            }
             Role::Wgsl => Kind::Other,
             _ if OF_OTHER_STAGES.iter().any(|word| has(&[word])) => Kind::Other,
             _ if has(&["main", "("]) && has(&["gl_Position"]) && !has(&["gl_FragColor"]) => Kind::Vertex,
@@ -121,7 +131,7 @@ fn kind(path: &Path) -> Kind {
         Some(if text.contains("\"renderpass\"") { Kind::Shadertoy } else { Kind::Other })
     };
     match Role::of(path) {
-        Ok(role @ (Role::Wgsl | Role::Fragment)) => of_text(role).unwrap_or(Kind::Fragment),
+        Ok(role @ (Role::Wgsl | Role::Fragment | Role::Compute)) => of_text(role).unwrap_or(Kind::Fragment),
         Ok(Role::SpirV) => of_spirv().unwrap_or(Kind::Fragment),
         Ok(Role::Export) => of_json().unwrap_or(Kind::Shadertoy),
         Ok(Role::Vertex) => Kind::Vertex,

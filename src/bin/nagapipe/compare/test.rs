@@ -5,9 +5,11 @@ use std::process::ExitCode;
 
 use image::DynamicImage;
 use nagapipe::Settings;
-use nagapipe::internal::scene::{Files, Gpu, Player, Request, Unknown};
+use nagapipe::internal::scene::Unknown;
 use nagapipe::snapshot::{Outcome, Snapshots, Update};
 
+use super::own_options::OwnOptions;
+use super::worker::Job;
 use super::{Case, Options, Results, Status, scenes};
 use crate::options::{SceneOptions, Shard};
 use crate::report;
@@ -22,7 +24,8 @@ Examples:
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Arguments {
-    /// Shaders, or folders to search. The snapshot of dir/a.frag is dir/snapshots/a.frag.png
+    /// Shaders, or folders to search. The snapshot of dir/a.frag is dir/snapshots/a.frag.png, and its own options are in
+    /// dir/a.frag.args
     #[arg(value_name = "PATH", required = true)]
     paths: Vec<PathBuf>,
     /// Rewrites the snapshots that fail [env: UPDATE_SNAPSHOTS, where `force` rewrites all]
@@ -35,31 +38,31 @@ pub struct Arguments {
     options: Options,
     #[command(flatten)]
     scene: SceneOptions,
+    #[command(flatten)]
+    job: Job,
 }
 
 pub fn run(arguments: &Arguments, settings: Settings) -> anyhow::Result<ExitCode> {
+    if !arguments.job.files.is_empty() {
+        return arguments.job.run(&arguments.scene, settings).map(|()| ExitCode::SUCCESS);
+    }
     let update = Update::from_env()?.max(if arguments.update { Update::Failing } else { Update::Never });
-    let last_frame = arguments.scene.frames()?.map_or(0, |frames| frames.end - 1);
+    arguments.scene.frames()?;
     let scenes = scenes::find(&arguments.paths)?;
     let shares_options = scenes.len() > 1;
-    let scenes =
-        Vec::from_iter(scenes.into_iter().map(|files| Request { files, shares_options, ..Request::default() }));
-    if shares_options && arguments.scene.has_names() {
-        check_names(&scenes, &arguments.scene, &settings)?;
+    let scenes = Vec::from_iter(scenes.into_iter().map(|files| Job::new(files, shares_options)));
+    if shares_options && !arguments.scene.names().is_empty() {
+        check_names(&scenes)?;
     }
     let all = 0..scenes.len() as u32;
     let share = arguments.shard.map_or(all.clone(), |shard| shard.of(all));
 
-    let instance = nagapipe::instance_with(settings.clone());
-    let mut gpu = Gpu::open(&instance)?;
     let mut results = Results::start(&arguments.options, share.len(), "scenes")?;
-    for request in &scenes[share.start as usize..share.end as usize] {
-        if gpu.is_lost() {
-            gpu = Gpu::open(&instance)?;
-        }
-        let shader = &request.files[0];
-        let snapshots = Snapshots { tolerance: arguments.options.tolerance(), update, ..scenes::snapshots(shader) };
+    for job in &scenes[share.start as usize..share.end as usize] {
+        let shader = &job.files[0];
         let check = |picture: DynamicImage| {
+            let tolerance = OwnOptions::of(shader)?.tolerance(arguments.options.tolerance());
+            let snapshots = Snapshots { tolerance, update, ..scenes::snapshots(shader) };
             let name = shader.file_name().unwrap_or_default();
             let (outcome, files) = (snapshots.check(name, &picture)?, snapshots.files(name, &picture));
             let case = match outcome {
@@ -73,7 +76,8 @@ pub fn run(arguments: &Arguments, settings: Settings) -> anyhow::Result<ExitCode
             };
             Ok(case.with_files([files.snapshot, files.new]))
         };
-        results.add(shader, draw(&gpu, request, last_frame, &arguments.scene, &settings).and_then(check))?;
+        let picture = job.picture(|warnings| results.progress.suspend(|| report::note(warnings)));
+        results.add(shader, picture.and_then(check))?;
     }
     let differs = results.cases.iter().any(|case| matches!(case.status, Status::Different | Status::Missing));
     let status = results.finish()?;
@@ -83,15 +87,15 @@ pub fn run(arguments: &Arguments, settings: Settings) -> anyhow::Result<ExitCode
     Ok(status)
 }
 
-/// Fails, before any snapshot is written, if no scene of any shard knows a name of `--uniform` or `--texture`.
-fn check_names(scenes: &[Request], options: &SceneOptions, settings: &Settings) -> anyhow::Result<()> {
+/// Fails, before any snapshot is written, if no scene of any shard knows a name in an option such as `--uniform`.
+fn check_names(scenes: &[Job]) -> anyhow::Result<()> {
     let mut everywhere: Option<Vec<Unknown>> = None;
-    for request in scenes {
+    for job in scenes {
         // A broken scene may be the one that is meant, and fails the run in its turn.
-        let Ok(scene) = options.load_quietly(request, &mut Files::default(), settings) else { return Ok(()) };
-        let unknown = everywhere.get_or_insert_with(|| scene.unknown.clone());
+        let Ok(own) = job.unknown() else { return Ok(()) };
+        let unknown = everywhere.get_or_insert_with(|| own.clone());
         unknown.retain_mut(|name| {
-            let here = scene.unknown.iter().find(|here| here.option == name.option);
+            let here = own.iter().find(|here| here.option == name.option);
             here.inspect(|here| name.known.extend(here.known.iter().cloned())).is_some()
         });
         if unknown.is_empty() {
@@ -99,18 +103,4 @@ fn check_names(scenes: &[Request], options: &SceneOptions, settings: &Settings) 
         }
     }
     everywhere.into_iter().flatten().next().map_or(Ok(()), |unknown| Err(unknown.into()))
-}
-
-fn draw(
-    gpu: &Gpu,
-    request: &Request,
-    frame: u32,
-    options: &SceneOptions,
-    settings: &Settings,
-) -> anyhow::Result<DynamicImage> {
-    let scene = options.load(request, &mut Files::default(), settings)?;
-    let mut frames = scene.frames_to_draw(frame..frame + 1);
-    let mut player = Player::new(gpu, scene, options.canvas())?;
-    frames.try_for_each(|frame| player.draw(&options.moment(frame)))?;
-    Ok(player.read()?)
 }

@@ -10,4 +10,4 @@ pub use passes::Passes;
 pub use scene::{SceneFiles, SceneOptions};
 pub use settings::SettingsOptions;
 pub use shard::Shard;
-pub use values::positive;
+pub use values::{named_file, positive, uniform};

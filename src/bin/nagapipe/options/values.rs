@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::path::PathBuf;
 use std::str::FromStr;
 
-use nagapipe::internal::scene::{MAX_SIDE, Orbit};
+use nagapipe::internal::scene::{Filling, MAX_SIDE, Orbit};
 
 type Parsed<T> = Result<T, String>;
 
@@ -32,7 +32,7 @@ pub fn size(text: &str) -> Parsed<[u32; 2]> {
 }
 
 pub fn samples(text: &str) -> Parsed<u32> {
-    text.parse().ok().filter(|count| [1, 4].contains(count)).ok_or("use 1 or 4".into())
+    text.parse().ok().filter(|count| [1, 2, 4, 8].contains(count)).ok_or("use 1, 2, 4 or 8".into())
 }
 
 /// `B`, which starts at 0, or `A..B`.
@@ -61,6 +61,18 @@ pub fn uniform(text: &str) -> Parsed<(String, Vec<f64>)> {
     Ok((name.into(), numbers(values)?))
 }
 
-pub fn texture(text: &str) -> Parsed<(String, PathBuf)> {
+pub fn named_file(text: &str) -> Parsed<(String, PathBuf)> {
     text.split_once('=').map(|(name, path)| (name.into(), path.into())).ok_or("use NAME=FILE".into())
+}
+
+pub fn workgroups(text: &str) -> Parsed<[u32; 3]> {
+    let count = |word: &str| word.trim().parse::<u16>().ok().filter(|&count| count > 0).map(u32::from);
+    let counts = text.split(',').map(count).collect::<Option<Vec<_>>>().filter(|counts| counts.len() <= 3);
+    let counts = counts.ok_or(format!("use X, X,Y or X,Y,Z, each from 1 to the limit of {}", u16::MAX))?;
+    Ok([0, 1, 2].map(|axis| counts.get(axis).copied().unwrap_or(1)))
+}
+
+pub fn buffer(text: &str) -> Parsed<(String, Filling)> {
+    let (name, value) = text.split_once('=').ok_or("use NAME=BYTES or NAME=FILE")?;
+    Ok((name.into(), value.parse().map_or_else(|_| Filling::File(value.into()), Filling::Zeros)))
 }

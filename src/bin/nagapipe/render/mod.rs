@@ -6,19 +6,20 @@ mod output;
 mod palette;
 mod video;
 
+use std::io::Write;
 use std::ops::Range;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::sync::mpsc;
 
 use anyhow::ensure;
 use nagapipe::Settings;
-use nagapipe::internal::scene::{Canvas, Files, Gpu, Player, Request};
+use nagapipe::internal::scene::{Canvas, Files, Gpu, Player, Request, Unknown};
 
 use self::check::Check;
 use self::output::{Output, Sink};
-use crate::options::{SceneFiles, SceneOptions, Shard};
-use crate::report;
+use crate::options::{SceneFiles, SceneOptions, Shard, named_file};
+use crate::{report, save};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -27,6 +28,7 @@ Examples:
   nagapipe render export.json -o film.mp4 --duration 20
   nagapipe render model.glb -o turn.mp4 --duration 6 --spin 60 --samples 4
   nagapipe render lit.vert lit.frag bunny.obj --uniform lightPos=1,2,3 -o bunny.png
+  nagapipe render sum.comp --workgroups 64 --buffer In=in.bin --buffer Out=256 --save-buffer Out=out.bin
   nagapipe render demo.wgsl -o frame_%04d.png --frames 600 --shard 2/4";
 
 /// Draws a scene without a window
@@ -45,6 +47,9 @@ pub struct Arguments {
     /// Also lists NaN or infinite outputs and indices out of range, which GPUs draw differently; any gives status 1
     #[arg(long)]
     check: bool,
+    /// Also writes what a storage buffer holds after the last frame
+    #[arg(long, value_name = "NAME=FILE", value_parser = named_file)]
+    save_buffer: Vec<(String, PathBuf)>,
     #[command(flatten)]
     options: SceneOptions,
 }
@@ -60,13 +65,25 @@ pub fn run(arguments: &Arguments, settings: Settings) -> anyhow::Result<ExitCode
     let mut files = Files::default();
     let scene = options.load(&request, &mut files, &settings)?;
     output.check(frames.clone(), files.wanted())?;
+    for (name, path) in &arguments.save_buffer {
+        scene.buffer(name).map_err(|unknown| Unknown { option: format!("--save-buffer {name}"), ..unknown })?;
+        let is_input =
+            |input: &Path| input.canonicalize().ok().zip(path.canonicalize().ok()).is_some_and(|(a, b)| a == b);
+        ensure!(!files.wanted().any(is_input), "cannot write {}: it is an input", path.display());
+        save::check_writable(path)?;
+    }
     let canvas = Canvas { float: output.is_float(), ..options.canvas() };
     let sink = output.open(canvas.size, options.rate())?;
     let (mut check, origin) = (arguments.check.then(Check::new), scene.origin);
     let drawn = scene.frames_to_draw(if arguments.check { asked } else { frames.clone() });
     let observer = check.as_ref().map(|check| check.observer.clone());
-    let player = Player::new(&Gpu::open(&nagapipe::internal::observed_instance(settings, observer))?, scene, canvas)?;
-    record(player, &options, drawn, frames.clone(), sink, check.as_mut())?;
+    let mut player =
+        Player::new(&Gpu::open(&nagapipe::internal::observed_instance(settings, observer))?, scene, canvas)?;
+    record(&mut player, &options, drawn, frames.clone(), sink, check.as_mut())?;
+    for (name, path) in &arguments.save_buffer {
+        let bytes = player.read_buffer(name)?;
+        save::atomically(path, |file| file.write_all(&bytes))?;
+    }
     let mut findings = check.iter().flat_map(|check| check.lines(origin));
     if output.is_standard_output() {
         findings.for_each(report::note);
@@ -87,7 +104,7 @@ fn frames(output: &Output, asked: Option<Range<u32>>, shard: Option<Shard>) -> a
 
 /// Draws on this thread and encodes on another, with one frame waiting between them.
 fn record(
-    mut player: Player,
+    player: &mut Player,
     options: &SceneOptions,
     drawn: Range<u32>,
     written: Range<u32>,

@@ -61,7 +61,8 @@ impl Controls {
             }
             WindowEvent::KeyboardInput { event, is_synthetic, .. } => {
                 let pressed = event.state.is_pressed();
-                let action = keys::action(&event.logical_key).filter(|&action| !event.repeat || action == Action::Step);
+                let action = keys::action(&event.logical_key)
+                    .filter(|&action| !event.repeat || matches!(action, Action::Step | Action::Seek(_)));
                 if let Some(action) =
                     action.filter(|_| pressed && !is_synthetic && (self.control_held || !scene.reads_keys()))
                 {

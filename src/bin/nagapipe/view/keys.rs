@@ -1,20 +1,26 @@
 //! The viewer's own keys, and the codes by which shaders know keys.
 
-use winit::keyboard::{Key, KeyCode, NamedKey};
+use winit::keyboard::{Key, KeyCode};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Action {
     Pause,
     Step,
+    /// By so many seconds.
+    Seek(f64),
     Restart,
     FullScreen,
     Screenshot,
     Help,
 }
 
-const ACTIONS: [(Action, [&str; 2], &str); 6] = [
+const ACTIONS: [(Action, [&str; 2], &str); 10] = [
     (Action::Pause, ["Space", "P"], "pause or play"),
     (Action::Step, [".", "N"], "step one frame"),
+    (Action::Seek(-1.0), ["Left", "["], "go back a second"),
+    (Action::Seek(1.0), ["Right", "]"], "go on a second"),
+    (Action::Seek(-10.0), ["PageDown", "{"], "go back ten seconds"),
+    (Action::Seek(10.0), ["PageUp", "}"], "go on ten seconds"),
     (Action::Restart, ["R", "F5"], "restart"),
     (Action::FullScreen, ["F", "F11"], "full screen"),
     (Action::Screenshot, ["S", "F12"], "save a screenshot in the current folder"),
@@ -22,17 +28,18 @@ const ACTIONS: [(Action, [&str; 2], &str); 6] = [
 ];
 
 pub fn help() -> String {
-    let rows = ACTIONS.map(|(_, keys, what)| format!("  {:<12}{what}\n", keys.join(", "))).concat();
+    let rows = ACTIONS.map(|(_, keys, what)| format!("  {:<14}{what}\n", keys.join(", "))).concat();
     format!(
-        "Keys (hold Ctrl where the shader reads the keyboard):\n{rows}  Escape      close\n  \
-         Drag to orbit a mesh, and scroll to zoom. With --frames or --duration, the window closes at the end."
+        "Keys (hold Ctrl where the shader reads the keyboard):\n{rows}  Escape        close\n  \
+         Drag to orbit a mesh, and scroll to zoom. With --frames or --duration, the window closes at the end.\n  \
+         Type NAME=VALUE in the terminal to set a uniform."
     )
 }
 
 pub fn action(key: &Key) -> Option<Action> {
     let name = match key {
         Key::Character(text) => text.to_uppercase(),
-        Key::Named(named @ (NamedKey::Space | NamedKey::F5 | NamedKey::F11 | NamedKey::F12)) => format!("{named:?}"),
+        Key::Named(named) => format!("{named:?}").replace("Arrow", ""),
         _ => return None,
     };
     ACTIONS.iter().find(|(_, keys, _)| keys.contains(&name.as_str())).map(|(action, ..)| *action)

@@ -8,6 +8,7 @@ mod keys;
 mod meter;
 mod screen;
 mod studio;
+mod terminal;
 mod watch;
 
 use std::process::ExitCode;
@@ -67,13 +68,22 @@ pub fn run(arguments: &Arguments, settings: Settings) -> anyhow::Result<ExitCode
         .options
         .size
         .map_or(LogicalSize::new(width, height).into(), |_| PhysicalSize::new(width, height).into());
+    let typed = sender.clone();
+    terminal::listen(move |line| _ = typed.send(Message::Typed(line)));
     let mut front = Front { script: Some(script), size, sender, proxy: events.create_proxy(), ending: Ok(()) };
-    events.run_app(&mut front)?;
+    // SAFETY: the handler does not return, so no other runs.
+    unsafe { libc::atexit(lost_display) };
+    let ending = events.run_app(&mut front).context("the display has gone").and(front.ending);
 
-    let status = front.ending.inspect_err(report::error).map_or(report::ERROR_STATUS, |()| 0);
+    let status = ending.inspect_err(report::error).map_or(report::ERROR_STATUS, |()| 0);
     // SAFETY: it only ends the process. Unlike `exit`, it destroys none of LLVM's globals under a thread that still
     // draws.
     unsafe { libc::_exit(status.into()) }
+}
+
+/// From here on only Xlib calls `exit`: when its server has gone, and with the status that means a difference.
+extern "C" fn lost_display() {
+    report::fatal(std::io::stderr(), "the display has gone");
 }
 
 struct Front {

@@ -1,5 +1,6 @@
 //! The drawing thread: keeps time, draws when something has changed, reloads, and sleeps otherwise.
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::mpsc::{Receiver, RecvTimeoutError, Sender};
@@ -16,7 +17,7 @@ use super::keys::{self, Action};
 use super::meter::Meter;
 use super::screen::Screen;
 use super::watch::Watch;
-use crate::options::SceneOptions;
+use crate::options::{self, SceneOptions};
 use crate::report;
 
 /// How long files must be left alone before they are read, as one save may take several writes.
@@ -25,6 +26,8 @@ const SETTLING: Duration = Duration::from_millis(40);
 pub enum Message {
     Window(WindowEvent),
     FilesChanged,
+    /// A line in the terminal.
+    Typed(String),
 }
 
 /// What to play, from before there is a window.
@@ -37,6 +40,8 @@ pub struct Script {
     watch: Watch,
     /// The latest that drew, or else the first.
     scene: Arc<Scene>,
+    /// The uniforms that have been set in the terminal.
+    typed: BTreeMap<String, Vec<f64>>,
 }
 
 impl Script {
@@ -49,7 +54,7 @@ impl Script {
     ) -> anyhow::Result<Script> {
         let mut watch = Watch::new(move || _ = sender.send(Message::FilesChanged));
         let scene = load_watched(&request, &options, &settings, &mut watch)?;
-        Ok(Script { request, options, scale, settings, messages, watch, scene })
+        Ok(Script { request, options, scale, settings, messages, watch, scene, typed: BTreeMap::new() })
     }
 
     pub fn screen(&self, window: Arc<Window>) -> anyhow::Result<Screen> {
@@ -59,7 +64,7 @@ impl Script {
     /// Returns when the last frame that was asked for has been shown.
     pub fn play(self, screen: Screen) -> anyhow::Result<()> {
         let studio = Studio {
-            player: Player::new(&screen.gpu, self.scene.clone(), self.canvas(&screen))?,
+            player: self.player(&screen, self.scene.clone())?,
             moment: self.options.moment(0),
             script: self,
             screen,
@@ -75,6 +80,13 @@ impl Script {
             reload_at: None,
         };
         studio.run()
+    }
+
+    fn player(&self, screen: &Screen, scene: Arc<Scene>) -> anyhow::Result<Player> {
+        let mut player = Player::new(&screen.gpu, scene, self.canvas(screen))?;
+        // An edit may have removed a uniform, and a later one may bring it back.
+        self.typed.iter().for_each(|(name, values)| _ = player.set_uniform(name, values));
+        Ok(player)
     }
 
     fn canvas(&self, screen: &Screen) -> Canvas {
@@ -151,7 +163,7 @@ impl Studio {
 
     /// When the next frame is due, if time is passing and it shows.
     fn next_frame(&self, must_end: bool) -> Option<Instant> {
-        let moves = must_end || self.player.scene().is_animated() || self.script.options.spin != 0.0;
+        let moves = must_end || self.player.scene().is_animated() || self.script.options.spin() != 0.0;
         let period = Duration::try_from_secs_f64(1.0 / self.script.options.rate()).ok()?;
         self.last_frame.checked_add(period).filter(|_| moves && !self.paused && !self.hung)
     }
@@ -168,6 +180,7 @@ impl Studio {
                 .recv_timeout(wake.map_or(Duration::MAX, |wake| wake.saturating_duration_since(Instant::now())))
             {
                 Ok(Message::FilesChanged) => self.reload_at = Some(Instant::now() + SETTLING),
+                Ok(Message::Typed(line)) => self.set_uniform(&line).unwrap_or_else(|error| report::error(&error)),
                 Ok(Message::Window(event)) => self.handle(event)?,
                 Err(RecvTimeoutError::Timeout) => return Ok(()),
                 Err(closed) => return Err(closed.into()),
@@ -188,13 +201,25 @@ impl Studio {
             }
             event => match self.controls.handle(event, self.screen.size, &self.player, &mut self.moment) {
                 Effect::None => Need::Nothing,
-                // To draw again would be to take a step.
-                Effect::Input if self.player.scene().has_feedback() => Need::Nothing,
-                Effect::Input => Need::Redraw,
+                Effect::Input => self.need_after_change(),
                 Effect::Action(action) => self.act(action)?,
             },
         };
         self.need = self.need.max(need);
+        Ok(())
+    }
+
+    /// With feedback, to draw again would be to take a step.
+    fn need_after_change(&self) -> Need {
+        if self.player.scene().has_feedback() { Need::Nothing } else { Need::Redraw }
+    }
+
+    /// Takes `NAME=VALUE`, which then outlasts reloads.
+    fn set_uniform(&mut self, line: &str) -> anyhow::Result<()> {
+        let (name, values) = options::uniform(&line.replace(' ', "")).map_err(anyhow::Error::msg)?;
+        self.player.set_uniform(&name, &values)?;
+        self.script.typed.insert(name, values);
+        self.need = self.need.max(self.need_after_change());
         Ok(())
     }
 
@@ -205,8 +230,15 @@ impl Studio {
                 self.paused = true;
                 return Ok(Need::Step);
             }
+            Action::Seek(seconds) => {
+                let earliest = self.script.options.moment(0).time.min(0.0);
+                let step = seconds.max(earliest - self.moment.time);
+                self.moment.time += step;
+                self.turn(step);
+                return Ok(Need::Redraw);
+            }
             Action::Restart => {
-                (self.moment.frame, self.moment.time) = (0, self.script.options.time);
+                (self.moment.frame, self.moment.time) = (0, self.script.options.moment(0).time);
                 self.start_again()?;
             }
             Action::FullScreen => {
@@ -227,7 +259,7 @@ impl Studio {
         let canvas = self.script.canvas(&self.screen);
         if self.screen.gpu.is_lost() || self.hung {
             self.screen.recover()?;
-            self.player = Player::new(&self.screen.gpu, self.script.scene.clone(), canvas)?;
+            self.player = self.script.player(&self.screen, self.script.scene.clone())?;
         }
         (self.hung, self.fresh, self.need) = (false, true, Need::Redraw);
         // Buffers are set up in frame 0.
@@ -244,7 +276,7 @@ impl Studio {
         let scene = load_watched(request, options, settings, watch);
         let moment = Moment { frame: 0, ..self.moment.clone() };
         let attempt = scene.and_then(|scene| {
-            let mut player = Player::new(&self.screen.gpu, scene.clone(), self.script.canvas(&self.screen))?;
+            let mut player = self.script.player(&self.screen, scene.clone())?;
             player.draw(&moment)?;
             Ok((scene, player))
         });
@@ -295,7 +327,11 @@ impl Studio {
     fn advance(&mut self, seconds: f64) {
         self.moment.frame = self.moment.frame.wrapping_add(1);
         (self.moment.time, self.moment.delta) = (self.moment.time + seconds, seconds);
-        self.moment.orbit.yaw = (self.moment.orbit.yaw + (self.script.options.spin * seconds) as f32) % 360.0;
+        self.turn(seconds);
+    }
+
+    fn turn(&mut self, seconds: f64) {
+        self.moment.orbit.yaw = (self.moment.orbit.yaw + (self.script.options.spin() * seconds) as f32) % 360.0;
     }
 
     fn draw(&mut self) -> anyhow::Result<()> {
@@ -327,15 +363,24 @@ impl Studio {
     fn update_title(&mut self) {
         let [width, height] = self.player.size();
         let pace = if self.paused { "paused".into() } else { format!("{:.1} fps", self.meter.frames_a_second()) };
+        let clock = clock(self.moment.time);
         let subject = self
             .mistake
             .as_ref()
             .map_or_else(|| self.player.scene().name.clone(), |mistake| format!("error: {mistake}"));
-        let title =
-            format!("{subject} - {width}x{height}, {pace}, {} bits - nagapipe", self.script.settings.vector_width);
+        let title = format!(
+            "{subject} - {clock}, {width}x{height}, {pace}, {} bits - nagapipe",
+            self.script.settings.vector_width
+        );
         if title != self.title {
             self.screen.window.set_title(&title);
             self.title = title;
         }
     }
+}
+
+/// As in `1:05.2`.
+fn clock(seconds: f64) -> String {
+    let tenths = (seconds.abs() * 10.0).round() as u64;
+    format!("{}{}:{:02}.{}", if seconds < 0.0 { "-" } else { "" }, tenths / 600, tenths / 10 % 60, tenths % 10)
 }

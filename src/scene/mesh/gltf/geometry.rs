@@ -1,134 +1,116 @@
-//! Reads a glTF primitive and moves it to world space.
+//! Reads a glTF primitive, which Draco may have compressed, into its fixed attributes and the shape that a rig moves.
 
-use glam::{Mat3, Mat4, Vec2, Vec3};
-use gltf::accessor::{DataType, Dimensions};
-use gltf::mesh::Mode;
-use gltf::{Accessor, Semantic};
+use bytemuck::Pod;
 use wgpu::PrimitiveTopology::{LineList, PointList, TriangleList};
 
-use super::{Asset, Placed, materials};
-use crate::scene::mesh::{MAX_ELEMENTS, Primitive};
+use super::Asset;
+use super::schema::{self, Attributes, get};
+use crate::scene::mesh::Primitive;
+use crate::scene::mesh::primitive::strip;
+use crate::scene::mesh::rig::Shape;
 
-impl Asset<'_> {
-    fn buffer(&self, buffer: gltf::Buffer) -> Option<&[u8]> {
-        self.buffers.get(buffer.index()).map(Vec::as_slice)
+/// `uv_sets` are the two sets of texture coordinates that its material reads.
+pub fn read(asset: &Asset, given: &schema::Primitive, uv_sets: [u32; 2]) -> Result<(Primitive, Shape), String> {
+    let draco = given.extensions.draco.as_ref().map(|packed| unpack(asset, packed)).transpose()?;
+    let count = match &draco {
+        Some(mesh) => mesh.num_points(),
+        None => get(&asset.root.accessors, given.attributes["POSITION"], "accessor")?.count,
+    };
+    let order = match (&draco, given.indices) {
+        (Some(mesh), _) if mesh.num_faces() > 0 => mesh.faces().iter().flatten().map(|point| point.0).collect(),
+        (None, Some(indices)) => asset.numbers(indices, 1, |index| index as i64 as u32)?,
+        _ => Vec::from_iter(0..count as u32),
+    };
+    if let Some(index) = order.iter().find(|&&index| index as usize >= count) {
+        return Err(format!("a face uses vertex {index}, and there are only {count}"));
     }
+    let (topology, mut indices) = match given.mode.unwrap_or(4) {
+        0 => (PointList, order),
+        1 => (LineList, order.as_chunks::<2>().0.concat()),
+        2 => (LineList, (0..order.len()).flat_map(|at| [order[at], order[(at + 1) % order.len()]]).collect()),
+        3 => (LineList, order.windows(2).flatten().copied().collect()),
+        4 => (TriangleList, order.as_chunks::<3>().0.concat()),
+        5 => (TriangleList, strip(&order).flatten().collect()),
+        6 => (TriangleList, (2..order.len()).flat_map(|at| [order[0], order[at - 1], order[at]]).collect()),
+        mode => return Err(format!("there is no mode {mode}")),
+    };
 
-    /// The library's readers take an accessor's type and extent on trust.
-    fn check(&self, accessor: &Accessor, shapes: &[Dimensions], types: &[DataType]) -> Result<(), String> {
-        let fits = |view: gltf::buffer::View, offset: usize, count: usize, size: usize| {
-            let stride = view.stride().unwrap_or(size);
-            let end = count.checked_sub(1)?.checked_mul(stride)?.checked_add(offset)?.checked_add(size)?;
-            let available = self.buffer(view.buffer())?.len();
-            (stride >= size && end <= view.length() && view.offset().checked_add(view.length())? <= available)
-                .then_some(())
-        };
-        let dense =
-            accessor.view().map_or(Some(()), |view| fits(view, accessor.offset(), accessor.count(), accessor.size()));
-        let sparse = accessor.sparse().map_or(Some(()), |sparse| {
-            fits(
-                sparse.indices().view(),
-                sparse.indices().offset(),
-                sparse.count(),
-                sparse.indices().index_type().size(),
-            )?;
-            fits(sparse.values().view(), sparse.values().offset(), sparse.count(), accessor.size())
-        });
-        if !shapes.contains(&accessor.dimensions()) || !types.contains(&accessor.data_type()) {
-            Err(format!("accessor {} has the wrong type", accessor.index()))
-        } else if dense.and(sparse).is_none() || accessor.count() > MAX_ELEMENTS {
-            Err(format!("accessor {} reaches outside its buffer", accessor.index()))
-        } else {
-            Ok(())
-        }
+    // Without normals the faces are flat, so no two can share a vertex.
+    let is_faceted = topology == TriangleList && !given.attributes.contains_key("NORMAL");
+    let corners = is_faceted.then(|| std::mem::take(&mut indices));
+    indices.extend(0..corners.as_ref().map_or(0, Vec::len) as u32);
+    let packed = draco.as_ref().zip(given.extensions.draco.as_ref());
+    let own = Reader { asset, attributes: &given.attributes, packed, count, corners: corners.as_deref() };
+
+    let mut shape =
+        Shape { positions: own.read("POSITION")?, normals: own.read("NORMAL")?, is_faceted, ..Shape::default() };
+    for set in (0..).take_while(|set| given.attributes.contains_key(&format!("WEIGHTS_{set}"))) {
+        let joints =
+            own.read::<[f32; 4]>(&format!("JOINTS_{set}"))?.into_iter().map(|joints| joints.map(|joint| joint as u32));
+        let influences = Vec::from_iter(joints.zip(own.read(&format!("WEIGHTS_{set}"))?));
+        shape.influences.extend((!influences.is_empty()).then_some(influences));
     }
+    for attributes in &given.targets {
+        let target = Reader { attributes, packed: None, ..own };
+        shape.targets.push([target.read("POSITION")?, target.read("NORMAL")?]);
+    }
+    let has_alpha = given
+        .attributes
+        .get("COLOR_0")
+        .and_then(|&at| asset.root.accessors.get(at))
+        .is_some_and(|colors| colors.width() == 4);
+    let opaque = || Ok(own.read("COLOR_0")?.into_iter().map(|[r, g, b]: [f32; 3]| [r, g, b, 1.0]).collect());
+    let primitive = Primitive {
+        positions: shape.positions.clone(),
+        normals: Vec::new(),
+        uvs: own.read(&format!("TEXCOORD_{}", uv_sets[0]))?,
+        second_uvs: own.read(&format!("TEXCOORD_{}", uv_sets[1]))?,
+        colors: if has_alpha { own.read("COLOR_0") } else { opaque() }?,
+        indices,
+        topology,
+        material: given.material,
+    };
+    Ok((primitive, shape))
 }
 
-pub fn joint_matrices(asset: &Asset, skin: &gltf::Skin, placed: &Placed) -> Result<Vec<Mat4>, String> {
-    skin.inverse_bind_matrices()
-        .iter()
-        .try_for_each(|accessor| asset.check(accessor, &[Dimensions::Mat4], &[DataType::F32]))?;
-    let mut inverses = skin.reader(|buffer| asset.buffer(buffer)).read_inverse_bind_matrices().into_iter().flatten();
-    let matrix = |joint: gltf::Node| {
-        let world = placed[joint.index()].as_ref().map_or(Mat4::IDENTITY, |(_, world)| *world);
-        world * inverses.next().map_or(Mat4::IDENTITY, |inverse| Mat4::from_cols_array_2d(&inverse))
-    };
-    Ok(skin.joints().map(matrix).collect())
+fn unpack(asset: &Asset, packed: &schema::Draco) -> Result<draco_core::Mesh, String> {
+    let mut bytes = draco_core::DecoderBuffer::new(get(&asset.views, packed.buffer_view, "buffer view")?);
+    let mut mesh = draco_core::Mesh::new();
+    draco_core::MeshDecoder::new().decode(&mut bytes, &mut mesh).map_err(|cause| format!("Draco: {cause}"))?;
+    Ok(mesh)
 }
 
-pub fn primitive(
-    asset: &Asset,
-    given: &gltf::Primitive,
-    world: Mat4,
-    joints: Option<&[Mat4]>,
-) -> Result<Primitive, String> {
-    use DataType::{F32, U8, U16, U32};
-    use Dimensions::{Scalar, Vec2 as Two, Vec3 as Three, Vec4 as Four};
-    let (uv_set, uv_transform) = materials::uv_mapping(asset, &given.material());
-    let read: [(Option<Accessor>, &[Dimensions], &[DataType]); 7] = [
-        (given.indices(), &[Scalar], &[U8, U16, U32]),
-        (given.get(&Semantic::Positions), &[Three], &[F32]),
-        (given.get(&Semantic::Normals), &[Three], &[F32]),
-        (given.get(&Semantic::TexCoords(uv_set)), &[Two], &[U8, U16, F32]),
-        (given.get(&Semantic::Colors(0)), &[Three, Four], &[U8, U16, F32]),
-        (given.get(&Semantic::Joints(0)), &[Four], &[U8, U16]),
-        (given.get(&Semantic::Weights(0)), &[Four], &[U8, U16, F32]),
-    ];
-    for (accessor, shapes, types) in read {
-        accessor.iter().try_for_each(|accessor| asset.check(accessor, shapes, types))?;
-    }
+#[derive(Clone, Copy)]
+struct Reader<'a> {
+    asset: &'a Asset<'a>,
+    attributes: &'a Attributes,
+    packed: Option<(&'a draco_core::Mesh, &'a schema::Draco)>,
+    /// Of vertices.
+    count: usize,
+    /// The vertex of each corner, if each is to have its own.
+    corners: Option<&'a [u32]>,
+}
 
-    let reader = given.reader(|buffer| asset.buffer(buffer));
-    let mut primitive = Primitive {
-        positions: reader.read_positions().into_iter().flatten().map(Vec3::from).collect(),
-        normals: reader.read_normals().into_iter().flatten().map(Vec3::from).collect(),
-        colors: reader.read_colors(0).map_or_else(Vec::new, |colors| colors.into_rgba_f32().collect()),
-        material: given.material().index(),
-        ..Primitive::default()
-    };
-    let uvs = reader.read_tex_coords(uv_set).into_iter().flat_map(|uvs| uvs.into_f32());
-    primitive.uvs = uvs.map(|uv| uv_transform.transform_point2(Vec2::from(uv))).collect();
-
-    let skinning = joints.zip(reader.read_joints(0).zip(reader.read_weights(0)));
-    let mut skinning = skinning.into_iter().flat_map(|(joints, (bones, weights))| {
-        let share =
-            |(&bone, weight): (&u16, f32)| joints.get(usize::from(bone)).map_or(Mat4::ZERO, |joint| *joint * weight);
-        bones
-            .into_u16()
-            .zip(weights.into_f32())
-            .map(move |(bones, weights)| bones.iter().zip(weights).map(share).sum::<Mat4>())
-    });
-    let for_normals = |matrix: Mat4| {
-        let Mat3 { x_axis: x, y_axis: y, z_axis: z } = Mat3::from_mat4(matrix);
-        Mat3::from_cols(y.cross(z), z.cross(x), x.cross(y)) * x.dot(y.cross(z)).signum()
-    };
-    let rigid = (world, for_normals(world));
-    for (at, position) in primitive.positions.iter_mut().enumerate() {
-        let (matrix, turn) = skinning.next().map_or(rigid, |matrix| (matrix, for_normals(matrix)));
-        *position = (matrix * position.extend(1.0)).truncate();
-        primitive.normals.get_mut(at).into_iter().for_each(|normal| *normal = (turn * *normal).normalize_or_zero());
+impl Reader<'_> {
+    /// An attribute as vectors of floats, or nothing if it is not there.
+    fn read<T: Pod>(&self, name: &str) -> Result<Vec<T>, String> {
+        let Some(&index) = self.attributes.get(name) else { return Ok(Vec::new()) };
+        let accessor = get(&self.asset.root.accessors, index, "accessor")?;
+        let width = size_of::<T>() / size_of::<f32>();
+        let floats =
+            match self.packed.and_then(|(mesh, packed)| mesh.attribute_by_unique_id(*packed.attributes.get(name)?)) {
+                Some(stored) => stored
+                    .read_f32s(self.count, width)
+                    .into_iter()
+                    .map(|number| accessor.value(number.into()) as f32)
+                    .collect(),
+                None => self.asset.floats(index, width)?,
+            };
+        let values: &[T] = bytemuck::cast_slice(&floats);
+        let values =
+            values.get(..self.count).ok_or_else(|| format!("accessor {index} has too few values for {name}"))?;
+        Ok(self
+            .corners
+            .map_or_else(|| values.to_vec(), |corners| corners.iter().map(|&at| values[at as usize]).collect()))
     }
-
-    let all = || (0..primitive.positions.len() as u32).collect();
-    let order: Vec<u32> = reader.read_indices().map_or_else(all, |indices| indices.into_u32().collect());
-    let triangles = 2..order.len();
-    (primitive.topology, primitive.indices) = match given.mode() {
-        Mode::Points => (PointList, order),
-        Mode::Lines => (LineList, order.as_chunks::<2>().0.concat()),
-        Mode::LineStrip => (LineList, order.windows(2).flatten().copied().collect()),
-        Mode::LineLoop => {
-            (LineList, (0..order.len()).flat_map(|at| [order[at], order[(at + 1) % order.len()]]).collect())
-        }
-        Mode::Triangles => (TriangleList, order.as_chunks::<3>().0.concat()),
-        Mode::TriangleFan => (TriangleList, triangles.flat_map(|at| [0, at - 1, at]).map(|at| order[at]).collect()),
-        Mode::TriangleStrip => (
-            TriangleList,
-            triangles.flat_map(|at| [at - 2, at - 1 + at % 2, at - at % 2]).map(|at| order[at]).collect(),
-        ),
-    };
-    // A mirror turns faces inside out.
-    if primitive.topology == TriangleList && joints.is_none() && world.determinant() < 0.0 {
-        primitive.indices.chunks_mut(3).for_each(<[u32]>::reverse);
-    }
-    Ok(primitive)
 }

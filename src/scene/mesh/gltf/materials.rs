@@ -1,45 +1,111 @@
 //! Reads glTF's materials, with the extensions that decide whether a model can be recognised.
 
-use glam::{Affine2, Vec2};
-use gltf::image::Source;
-use gltf::material::AlphaMode;
-use gltf::texture::{MagFilter, WrappingMode};
+use glam::{Affine2, Vec2, Vec3};
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::{Asset, broken, data_uri, file_name};
-use crate::scene::Error;
+use super::schema::{Image, get};
+use super::{Asset, data_uri, file_name};
 use crate::scene::mesh::{Alpha, Map, MapSource, Material};
 use crate::scene::plan::{Filter, Sampling};
 
-const OLD_MODEL: &str = "KHR_materials_pbrSpecularGlossiness";
-
-fn json<'a>(asset: &'a Asset, material: &gltf::Material) -> &'a Value {
-    material.index().map_or(&Value::Null, |index| &asset.json["materials"][index])
-}
+/// The extensions that give a texture a picture in another format, which is read where it has no plain one.
+const OTHER_FORMATS: [&str; 3] = ["EXT_texture_webp", "KHR_texture_basisu", "EXT_texture_avif"];
 
 fn field<'a, T: Deserialize<'a>>(value: &'a Value, name: &str) -> Option<T> {
     T::deserialize(&value[name]).ok()
 }
 
-/// What a material says of each of its maps, in the order of [`Material::MAPS`].
-fn map_entries(material: &Value) -> [&Value; 5] {
-    let (metal, old) = (&material["pbrMetallicRoughness"], &material["extensions"][OLD_MODEL]);
-    let base = if old.is_null() { &metal["baseColorTexture"] } else { &old["diffuseTexture"] };
-    [
-        base,
+/// Each material, and the two sets of texture coordinates that its maps read.
+pub fn read(asset: &Asset, warnings: &mut Vec<String>) -> Result<Vec<(Material, [u32; 2])>, String> {
+    let images = asset.root.images.iter().enumerate().map(|(number, image)| source(asset, number, image));
+    let images: Vec<MapSource> = images.collect::<Result<_, _>>()?;
+    let with_maps = |json: &Value| {
+        let (mut material, entries) = material(json);
+        let mut sets = Vec::new();
+        for (slot, entry) in material.maps.iter_mut().zip(entries).filter(|(_, entry)| !entry.is_null()) {
+            let texture = get(&asset.root.textures, field(entry, "index").unwrap_or(0), "texture")?;
+            let mut choices = [texture].into_iter().chain(OTHER_FORMATS.map(|name| &texture["extensions"][name]));
+            let Some(image) = choices.find_map(|choice| field(choice, "source")) else { continue };
+            let sampler = field(texture, "sampler").and_then(|at: usize| asset.root.samplers.get(at));
+            let (set, transform) = mapping(entry);
+            sets.extend((!sets.contains(&set)).then_some(set));
+            if !sets.iter().take(2).any(|known| *known == set) {
+                warnings.push("a map that reads a third set of texture coordinates is not drawn".into());
+                continue;
+            }
+            let source = get(&images, image, "image")?.clone();
+            *slot = Some(Map {
+                source,
+                sampling: sampling(sampler.unwrap_or(&Value::Null)),
+                is_second: set != sets[0],
+                transform,
+            });
+        }
+        sets.extend([0, 1].into_iter().filter(|spare| !sets.contains(spare)).collect::<Vec<_>>());
+        Ok((material, [sets[0], sets[1]]))
+    };
+    asset.root.materials.iter().map(with_maps).collect()
+}
+
+/// A material without its maps, and what it says of each, in the order of [`Material::MAPS`].
+fn material(json: &Value) -> (Material, [&Value; 7]) {
+    let extension = |name: &str| &json["extensions"][format!("KHR_materials_{name}")];
+    let metal = &json["pbrMetallicRoughness"];
+    let specular = extension("specular");
+    let strength = field(specular, "specularFactor").unwrap_or(1.0);
+    let index = field::<f32>(extension("ior"), "ior").unwrap_or(1.5);
+    let head_on = (index - 1.0) / (index + 1.0) * (index - 1.0) / (index + 1.0);
+    let tint = Vec3::from(field(specular, "specularColorFactor").unwrap_or([1.0; 3]));
+    let glow = field(extension("emissive_strength"), "emissiveStrength").unwrap_or(1.0);
+    let mut material = Material {
+        base_color: field(metal, "baseColorFactor").unwrap_or([1.0; 4]),
+        map_replaces_color: false,
+        emissive: field(json, "emissiveFactor").unwrap_or([0.0; 3]).map(|level: f32| level * glow),
+        metallic: field(metal, "metallicFactor").unwrap_or(1.0),
+        roughness: field(metal, "roughnessFactor").unwrap_or(1.0),
+        specular: (strength * (head_on * tint).min(Vec3::ONE).extend(1.0)).into(),
+        has_gloss: false,
+        normal_scale: field(&json["normalTexture"], "scale").unwrap_or(1.0),
+        occlusion_strength: field(&json["occlusionTexture"], "strength").unwrap_or(1.0),
+        alpha: match field(json, "alphaMode") {
+            Some("MASK") => Alpha::Cutoff(field(json, "alphaCutoff").unwrap_or(0.5)),
+            Some("BLEND") => Alpha::Blend,
+            _ => Alpha::Opaque,
+        },
+        double_sided: json["doubleSided"] == true,
+        unlit: !extension("unlit").is_null(),
+        color_gamma: 1.0,
+        maps: Default::default(),
+    };
+    let mut entries = [
+        &metal["baseColorTexture"],
         &metal["metallicRoughnessTexture"],
-        &material["normalTexture"],
-        &material["emissiveTexture"],
-        &material["occlusionTexture"],
-    ]
+        &json["normalTexture"],
+        &json["emissiveTexture"],
+        &json["occlusionTexture"],
+        &specular["specularColorTexture"],
+        &Value::Null,
+    ];
+    if let glossy @ Value::Object(_) = extension("pbrSpecularGlossiness") {
+        material.base_color = field(glossy, "diffuseFactor").unwrap_or([1.0; 4]);
+        material.specular = Vec3::from(field(glossy, "specularFactor").unwrap_or([1.0; 3])).extend(1.0).into();
+        material.roughness = 1.0 - field(glossy, "glossinessFactor").unwrap_or(1.0);
+        material.metallic = 0.0;
+        material.has_gloss = true;
+        entries[0] = &glossy["diffuseTexture"];
+        entries[1] = &Value::Null;
+        entries[5] = &glossy["specularGlossinessTexture"];
+    }
+    // Glass is drawn as a thin veil, so that what is behind it shows.
+    if let Some(clear) = field::<f32>(extension("transmission"), "transmissionFactor").filter(|&clear| clear > 0.0) {
+        material.base_color[3] *= 1.0 - 0.8 * clear;
+        material.alpha = Alpha::Blend;
+    }
+    (material, entries)
 }
 
-/// A vertex has one pair of texture coordinates: the set that the material's first map reads, as it transforms them.
-pub fn uv_mapping(asset: &Asset, material: &gltf::Material) -> (u32, Affine2) {
-    mapping(map_entries(json(asset, material)).into_iter().find(|entry| !entry.is_null()).unwrap_or(&Value::Null))
-}
-
+/// The set of texture coordinates that a map reads, and how it transforms them.
 fn mapping(entry: &Value) -> (u32, Affine2) {
     let transform = &entry["extensions"]["KHR_texture_transform"];
     let [scale, offset] = [("scale", 1.0), ("offset", 0.0)]
@@ -49,78 +115,22 @@ fn mapping(entry: &Value) -> (u32, Affine2) {
     (set, Affine2::from_scale_angle_translation(scale, angle, offset))
 }
 
-pub fn read(asset: &Asset) -> Result<Vec<Material>, Error> {
-    let images: Vec<MapSource> =
-        asset.document.images().map(|image| source(asset, &image)).collect::<Result<_, _>>()?;
-    let material = |given: gltf::Material| {
-        let (json, metal) = (json(asset, &given), given.pbr_metallic_roughness());
-        let (extensions, old) = (&json["extensions"], &json["extensions"][OLD_MODEL]);
-        let map = |entry: &Value| {
-            let texture = asset.document.textures().nth(field(entry, "index")?)?;
-            let map = Map { source: images[texture.source().index()].clone(), sampling: sampling(&texture.sampler()) };
-            // A map that reads other coordinates would land in the wrong place.
-            (mapping(entry).0 == uv_mapping(asset, &given).0).then_some(map)
-        };
-        let strength = field(&extensions["KHR_materials_emissive_strength"], "emissiveStrength").unwrap_or(1.0);
-        let mut material = Material {
-            base_color: metal.base_color_factor(),
-            emissive: given.emissive_factor().map(|channel| channel * strength),
-            metallic: metal.metallic_factor(),
-            roughness: metal.roughness_factor(),
-            normal_scale: given.normal_texture().map_or(1.0, |normal| normal.scale()),
-            alpha: match given.alpha_mode() {
-                AlphaMode::Opaque => Alpha::Opaque,
-                AlphaMode::Mask => Alpha::Cutoff(given.alpha_cutoff().unwrap_or(0.5)),
-                AlphaMode::Blend => Alpha::Blend,
-            },
-            double_sided: given.double_sided(),
-            unlit: !extensions["KHR_materials_unlit"].is_null(),
-            color_gamma: 1.0,
-            maps: map_entries(json).map(map),
-        };
-        if !old.is_null() {
-            material.base_color = field(old, "diffuseFactor").unwrap_or([1.0; 4]);
-            material.roughness = 1.0 - 0.6 * field(old, "glossinessFactor").unwrap_or(1.0);
-            material.metallic = 0.0;
-        }
-        // Glass is drawn as a thin veil, so that what is behind it shows.
-        if let Some(clear) =
-            field::<f32>(&extensions["KHR_materials_transmission"], "transmissionFactor").filter(|&clear| clear > 0.0)
-        {
-            material.base_color[3] *= 1.0 - 0.8 * clear;
-            material.alpha = Alpha::Blend;
-        }
-        material
+fn source(asset: &Asset, number: usize, image: &Image) -> Result<MapSource, String> {
+    let bytes = match (image.buffer_view, &image.uri) {
+        (Some(view), _) => get(&asset.views, view, "buffer view")?[..].into(),
+        (None, Some(uri)) if uri.starts_with("data:") => data_uri(uri)?.into(),
+        (None, Some(uri)) => return Ok(Map::named(asset.path, &file_name(uri)).source),
+        (None, None) => [].into(),
     };
-    Ok(asset.document.materials().map(material).collect())
+    Ok(MapSource::Embedded { label: format!("{}, image {number}", asset.path.display()).into(), bytes })
 }
 
-fn source(asset: &Asset, image: &gltf::Image) -> Result<MapSource, Error> {
-    let entry = &asset.json["images"][image.index()];
-    let incomplete = || broken(asset.path, format!("image {} has no data", image.index()));
-    // The library takes for granted that these are there.
-    if entry[if entry["bufferView"].is_null() { "uri" } else { "mimeType" }].is_null() {
-        return Err(incomplete());
-    }
-    let bytes = match image.source() {
-        Source::Uri { uri, .. } if uri.starts_with("data:") => data_uri(asset.path, uri)?.into(),
-        Source::Uri { uri, .. } => return Ok(Map::named(asset.path, &file_name(uri)).source),
-        Source::View { view, .. } => {
-            let bytes = asset.buffers[view.buffer().index()].get(view.offset()..);
-            bytes.and_then(|bytes| bytes.get(..view.length())).ok_or_else(incomplete)?.into()
-        }
-    };
-    Ok(MapSource::Embedded { label: format!("{}, image {}", asset.path.display(), image.index()).into(), bytes })
-}
-
-fn sampling(sampler: &gltf::texture::Sampler) -> Sampling {
-    let wrap = [sampler.wrap_s(), sampler.wrap_t()].map(|mode| match mode {
-        WrappingMode::ClampToEdge => wgpu::AddressMode::ClampToEdge,
-        WrappingMode::MirroredRepeat => wgpu::AddressMode::MirrorRepeat,
-        WrappingMode::Repeat => wgpu::AddressMode::Repeat,
+/// The numbers are OpenGL's.
+fn sampling(sampler: &Value) -> Sampling {
+    let wrap = ["wrapS", "wrapT"].map(|axis| match field(sampler, axis) {
+        Some(33071) => wgpu::AddressMode::ClampToEdge,
+        Some(33648) => wgpu::AddressMode::MirrorRepeat,
+        _ => wgpu::AddressMode::Repeat,
     });
-    Sampling {
-        filter: if sampler.mag_filter() == Some(MagFilter::Nearest) { Filter::Nearest } else { Filter::Mipmap },
-        wrap,
-    }
+    Sampling { filter: if sampler["magFilter"] == 9728 { Filter::Nearest } else { Filter::Mipmap }, wrap }
 }

@@ -39,6 +39,7 @@ pub struct Index {
     definitions: FxHashMap<Word, Instruction>,
     /// How many locations each type takes, how many components each has, and whether they are floats.
     footprints: FxHashMap<Word, (u32, u32, bool)>,
+    sizes: FxHashMap<Word, u64>,
     names: FxHashMap<Subject, String>,
     decorations: FxHashMap<(Subject, Decoration), u32>,
 }
@@ -46,13 +47,6 @@ pub struct Index {
 impl Index {
     pub fn new(module: &Module) -> Index {
         let mut index = Index::default();
-        for value in &module.types_global_values {
-            let Some(id) = value.result_id else { continue };
-            if let Some(footprint) = index.measure(value) {
-                index.footprints.insert(id, footprint);
-            }
-            index.definitions.insert(id, value.clone());
-        }
         for note in module.debug_names.iter().chain(&module.annotations) {
             let member = literal_at(note, 1);
             let (Some(id), at) = (id_at(note, 0), 1 + usize::from(member.is_some())) else { continue };
@@ -65,6 +59,16 @@ impl Index {
                 }
                 _ => {}
             }
+        }
+        for value in &module.types_global_values {
+            let Some(id) = value.result_id else { continue };
+            if let Some(footprint) = index.measure(value) {
+                index.footprints.insert(id, footprint);
+            }
+            if let Some(size) = index.lay_out(value) {
+                index.sizes.insert(id, size);
+            }
+            index.definitions.insert(id, value.clone());
         }
         index
     }
@@ -110,6 +114,35 @@ impl Index {
     pub fn integer(&self, constant: Word) -> Option<u32> {
         let is_constant = |value: &&Instruction| matches!(value.class.opcode, Op::Constant | Op::SpecConstant);
         literal_at(self.definition(constant).filter(is_constant)?, 0)
+    }
+
+    /// The bytes that a type takes in a buffer, without any array that has no size.
+    pub fn size(&self, ty: Word) -> u64 {
+        self.sizes.get(&ty).copied().unwrap_or(0)
+    }
+
+    fn lay_out(&self, ty: &Instruction) -> Option<u64> {
+        let id = ty.result_id?;
+        let member_end = |(member, part): (u32, &Operand)| {
+            let part = part.id_ref_any()?;
+            let of_member = |kind| self.decoration(id, Some(member), kind).map(u64::from);
+            let size = match of_member(Decoration::MatrixStride).filter(|_| self.op(part) == Op::TypeMatrix) {
+                Some(stride) if of_member(Decoration::RowMajor).is_some() => stride * u64::from(self.footprint(part).1),
+                Some(stride) => stride * u64::from(self.footprint(part).0),
+                None => self.size(part),
+            };
+            Some(of_member(Decoration::Offset)?.saturating_add(size))
+        };
+        match ty.class.opcode {
+            Op::TypeFloat | Op::TypeInt => Some(u64::from(literal_at(ty, 0)?) / 8),
+            Op::TypeVector => self.size(id_at(ty, 0)?).checked_mul(literal_at(ty, 1)?.into()),
+            Op::TypeArray => {
+                let stride = self.decoration(id, None, Decoration::ArrayStride)?;
+                Some(u64::from(stride) * u64::from(self.integer(id_at(ty, 1)?)?))
+            }
+            Op::TypeStruct => (0..).zip(&ty.operands).filter_map(member_end).max(),
+            _ => None,
+        }
     }
 
     /// The user's name for it, or nothing.

@@ -4,6 +4,7 @@
 
 mod index;
 mod samplers;
+mod storage;
 mod uniforms;
 mod variables;
 
@@ -19,6 +20,7 @@ use super::{Code, Effects, Resource, ResourceKind, Shader, Varying};
 use crate::glsl::{Error, Stage, Unit};
 use crate::scene::Origin;
 
+#[derive(Clone)]
 pub struct SpirV {
     module: dr::Module,
     label: String,
@@ -35,13 +37,14 @@ pub struct SpirV {
 }
 
 impl SpirV {
-    /// The vertex and fragment stages in a file.
+    /// The vertex, fragment and compute stages in a file.
     pub fn stages_in(bytes: &[u8], label: &str) -> Result<Vec<SpirV>, Error> {
         let broken = |cause| Error::Whole { name: label.into(), message: format!("not valid SPIR-V: {cause}") };
         let module = dr::load_bytes(bytes).map_err(broken)?;
         let stage = |entry: &Instruction| match entry.operands.first() {
             Some(Operand::ExecutionModel(ExecutionModel::Vertex)) => Some(Stage::Vertex),
             Some(Operand::ExecutionModel(ExecutionModel::Fragment)) => Some(Stage::Fragment),
+            Some(Operand::ExecutionModel(ExecutionModel::GLCompute)) => Some(Stage::Compute),
             _ => None,
         };
         let entries = module.entry_points.iter().filter_map(|entry| Some((entry, stage(entry)?)));
@@ -53,9 +56,26 @@ impl SpirV {
         entries.map(only).collect()
     }
 
-    pub fn compiled(words: &[u32], stage: Stage, label: &str, unit: Unit) -> Result<SpirV, Error> {
-        let module = dr::load_words(words).map_err(|cause| unit.error_at("", cause.to_string()))?;
-        SpirV::new(module, stage, label, Some(unit))
+    /// Compiles GLSL with `compile`, and again for each array of samplers whose indices have to be made constant.
+    pub fn compiled(
+        mut unit: Unit,
+        stage: Stage,
+        label: &str,
+        compile: impl Fn(&Unit) -> Result<Vec<u32>, Error>,
+    ) -> Result<SpirV, Error> {
+        loop {
+            let mut module = dr::load_words(compile(&unit)?).map_err(|cause| unit.error_at("", cause.to_string()))?;
+            let mut structs = samplers::in_arrays_of_structs(&module).into_iter();
+            if structs.any(|((array, member), length)| unit.unroll_indices(&array, Some(&member), length)) {
+                continue;
+            }
+            match samplers::scalarise(&mut module) {
+                Ok(()) => return SpirV::new(module, stage, label, Some(unit)),
+                Err((array, length))
+                    if unit.unroll_indices(array.rsplit('.').next().unwrap_or(&array), None, length) => {}
+                Err((array, _)) => return Err(unit.error_at(&array, needs_constants(&array))),
+            }
+        }
     }
 
     fn new(mut module: dr::Module, stage: Stage, label: &str, unit: Option<Unit>) -> Result<SpirV, Error> {
@@ -80,8 +100,8 @@ impl SpirV {
             return Err(this.error_at("", "not valid SPIR-V: too many ids".into()));
         }
         this.defaults = variables::take_defaults(&mut this.module);
-        if let Err(name) = samplers::scalarise(&mut this.module) {
-            return Err(this.error_at(&name, format!("the array of samplers `{name}` needs constant indices")));
+        if let Err((array, _)) = samplers::scalarise(&mut this.module) {
+            return Err(this.error_at(&array, needs_constants(&array)));
         }
         this.samplers = this.declared_textures();
         variables::remove_unused(&mut this.module);
@@ -94,6 +114,26 @@ impl SpirV {
 
     pub fn has_source(&self) -> bool {
         self.unit.is_some()
+    }
+
+    /// The macros that its source tests and does not define.
+    pub fn switches(&self) -> impl Iterator<Item = &str> {
+        self.unit.iter().flat_map(Unit::switches)
+    }
+
+    pub(super) fn workgroup_size(&self) -> Result<[u32; 3], Error> {
+        let index = Index::new(&self.module);
+        let size = |mode: &Instruction| match mode.operands.get(1)? {
+            Operand::ExecutionMode(ExecutionMode::LocalSize) => Some([2, 3, 4].map(|at| literal_at(mode, at))),
+            Operand::ExecutionMode(ExecutionMode::LocalSizeId) => {
+                Some([2, 3, 4].map(|at| index.integer(id_at(mode, at)?)))
+            }
+            _ => None,
+        };
+        match self.module.execution_modes.iter().find_map(size) {
+            Some([Some(x @ 1..), Some(y @ 1..), Some(z @ 1..)]) => Ok([x, y, z]),
+            _ => Err(self.error_at("", "the workgroup has no size".into())),
+        }
     }
 
     pub fn samplers(&self) -> &[String] {
@@ -120,7 +160,10 @@ impl SpirV {
 
     fn declared_textures(&self) -> Vec<String> {
         let index = Index::new(&self.module);
-        let is_texture = |&id: &Word| matches!(index.op(index.pointee(id)), Op::TypeImage | Op::TypeSampledImage);
+        let is_texture = |&id: &Word| {
+            let ty = index.pointee(id);
+            matches!(index.op(ty), Op::TypeImage | Op::TypeSampledImage) && !storage::is_image(&index, ty)
+        };
         let mut textures: Vec<Word> = self.variables(StorageClass::UniformConstant).filter(is_texture).collect();
         // glslang lists variables as they are first used, not as they are declared.
         textures.sort_by_cached_key(|&id| match &self.unit {
@@ -132,7 +175,7 @@ impl SpirV {
         textures.into_iter().map(|id| index.resource_name(id)).collect()
     }
 
-    /// Gives each uniform block, texture and sampler the next binding of group 0. wgpu needs them without gaps.
+    /// Gives each resource the next binding of group 0. wgpu needs them without gaps.
     pub fn bind(&mut self, resources: &mut Vec<Resource>) -> Result<(), Error> {
         let index = Index::new(&self.module);
         let classes = [StorageClass::Uniform, StorageClass::UniformConstant, StorageClass::StorageBuffer];
@@ -141,6 +184,9 @@ impl SpirV {
         for &id in &ids {
             let (ty, name) = (index.pointee(id), index.resource_name(id));
             let kind = match index.op(ty) {
+                _ if let Some(storage) = storage::buffer(&index, id).or_else(|| storage::image(&index, id)) => {
+                    Ok(ResourceKind::Storage(storage))
+                }
                 Op::TypeStruct if index.definition(id).and_then(storage_class) == Some(StorageClass::Uniform) => {
                     uniforms::block(&self.module, &index, id, &self.defaults).map(ResourceKind::Block)
                 }
@@ -227,6 +273,10 @@ impl SpirV {
     }
 }
 
+fn needs_constants(array: &str) -> String {
+    format!("the array of samplers `{array}` can only be used an element at a time, and in SPIR-V by constant indices")
+}
+
 /// The dimension of an image type, if it is one that a picture can fill.
 fn dimension(index: &Index, ty: Word) -> Option<Dimension> {
     let image = index.definition(ty)?;
@@ -237,6 +287,7 @@ fn dimension(index: &Index, ty: Word) -> Option<Dimension> {
         .get(1)
         .filter(|_| plain && id_at(image, 0).is_some_and(|texel| index.op(texel) == Op::TypeFloat))?
     {
+        Operand::Dim(Dim::Dim1D) => Some(Dimension::D1),
         Operand::Dim(Dim::Dim2D) => Some(Dimension::D2),
         Operand::Dim(Dim::Dim3D) => Some(Dimension::D3),
         Operand::Dim(Dim::DimCube) => Some(Dimension::Cube),

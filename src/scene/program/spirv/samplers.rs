@@ -1,5 +1,7 @@
 //! Splits GLSL's combined samplers into the separate textures and samplers of wgpu's bind groups.
 
+use std::collections::BTreeMap;
+
 use rspirv::dr::{Instruction, Module, Operand};
 use rspirv::spirv::{Op, StorageClass, Word};
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -10,8 +12,9 @@ use super::variables::remove;
 const MAX_ARRAY: u32 = 256;
 const CLASS: Operand = Operand::StorageClass(StorageClass::UniformConstant);
 
-/// Turns each array of samplers into a variable for each element. An error is an array that is indexed at run time.
-pub fn scalarise(module: &mut Module) -> Result<(), String> {
+/// Turns each array of samplers into a variable for each element. An error is the name and the length of one that is
+/// indexed at run time.
+pub fn scalarise(module: &mut Module) -> Result<(), (String, u32)> {
     let index = Index::new(module);
     let length = |variable: Word| {
         let ty = index.pointee(variable);
@@ -36,7 +39,7 @@ pub fn scalarise(module: &mut Module) -> Result<(), String> {
         for access in instructions(module).filter(|step| step.operands.contains(&Operand::IdRef(array))) {
             let element = id_at(access, 1).and_then(|at| ids.get(index.integer(at)? as usize).copied());
             let pair = access.result_id.filter(|_| access.class.opcode == Op::AccessChain).zip(element);
-            elements.extend([pair.ok_or_else(|| index.name(array))?]);
+            elements.extend([pair.ok_or_else(|| (index.name(array), length))?]);
         }
     }
     remove(module, &arrays.iter().map(|(array, _)| *array).chain(elements.keys().copied()).collect());
@@ -44,6 +47,21 @@ pub fn scalarise(module: &mut Module) -> Result<(), String> {
         *id = elements.get(id).copied().unwrap_or(*id);
     }
     Ok(())
+}
+
+/// The length of each array of structs, by its name and that of a sampler in it. glslang has made a variable of each
+/// such sampler, and takes an index that is no constant for a part of its name.
+pub fn in_arrays_of_structs(module: &Module) -> BTreeMap<(String, String), u32> {
+    let element = |note: &Instruction| {
+        let Operand::LiteralString(name) = note.operands.get(1)? else { return None };
+        let (array, rest) = name.split_once('[')?;
+        let (at, member) = rest.split_once("].")?;
+        Some(((array.rsplit('.').next()?.into(), member.split(['.', '[']).next()?.into()), at.parse::<u32>().ok()? + 1))
+    };
+    let mut elements = Vec::from_iter(module.debug_names.iter().filter_map(element));
+    // The last of each array stays.
+    elements.sort();
+    elements.into_iter().filter(|(_, length)| *length <= MAX_ARRAY).collect()
 }
 
 /// Makes each pointer to a combined sampler a pointer to its texture, with a pointer to a sampler beside it, in

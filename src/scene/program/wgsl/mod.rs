@@ -1,17 +1,16 @@
-//! Checks a WGSL file with naga, and finds its entry points and what they bind.
+//! Checks a WGSL file with naga, and makes programs of its entry points.
+
+mod resources;
 
 use std::error::Error as _;
 
-use naga::valid::{Capabilities, FunctionInfo, ModuleInfo, ValidationFlags, Validator};
-use naga::{AddressSpace, Binding, Expression, GlobalVariable, Handle, ImageClass, ScalarKind, ShaderStage, TypeInner};
-use wgpu::TextureViewDimension as Dimension;
+use naga::valid::{Capabilities, ModuleInfo, ValidationFlags, Validator};
+use naga::{Binding, Handle, ImageClass, ScalarKind, ShaderStage, TypeInner};
 
-use super::block::{MAX_BLOCK_BYTES, Number};
-use super::link::{NOT_AN_OUTPUT, unbindable};
+use super::link::NOT_AN_OUTPUT;
 use super::vertex::{self, Setting};
-use super::{Block, Code, Effects, Field, NO_COLOR, Program, Resource, ResourceKind, Shader, Varying};
+use super::{Code, Effects, NO_COLOR, Program, Resource, Shader, Stages, Varying};
 use crate::glsl::{self, Error, Source};
-use crate::limits::BIND_GROUPS;
 use crate::scene::Origin;
 use crate::scene::dialect::{Attribute, Language};
 
@@ -39,15 +38,32 @@ impl Wgsl {
         Ok(Wgsl { source, module, info })
     }
 
-    pub fn has_vertex_stage(&self) -> bool {
-        self.module.entry_points.iter().any(|entry| entry.stage == ShaderStage::Vertex)
+    pub fn has(&self, stage: ShaderStage) -> bool {
+        self.module.entry_points.iter().any(|entry| entry.stage == stage)
+    }
+
+    /// A program for each compute entry point, in the order of the file.
+    pub fn kernels(&self) -> Result<Vec<Program>, Error> {
+        let kernel = |(at, entry): (usize, &naga::EntryPoint)| {
+            if entry.workgroup_size_overrides.is_some() {
+                let cause = format!("the workgroup size of `{}` must be a `const`, not an `override`", entry.name);
+                return Err(Error::at(&self.source, None, cause));
+            }
+            let stages = Stages::Compute { shader: self.shader(at), workgroup_size: entry.workgroup_size };
+            let (attributes, effects) = Default::default();
+            let resources = self.resources(&[at])?;
+            Program { language: Language::Wgsl, stages, resources, samplers: self.samplers(), attributes, effects }
+                .within_limits()
+        };
+        let entries = self.module.entry_points.iter().enumerate();
+        entries.filter(|(_, entry)| entry.stage == ShaderStage::Compute).map(kernel).collect()
     }
 
     /// The program of the fragment entry point that is called `fragment`, or of the only one.
     pub fn program(&self, fragment: Option<&str>, mesh: bool) -> Result<Program, Error> {
         let fragment = self.entry(ShaderStage::Fragment, fragment)?;
         let mut resources;
-        let (vertex, attributes) = if self.has_vertex_stage() {
+        let (vertex, attributes) = if self.has(ShaderStage::Vertex) {
             let vertex = self.entry(ShaderStage::Vertex, None)?;
             let given =
                 |input: &Varying| self.outputs(vertex).iter().any(|(.., binding)| location(binding) == input.location);
@@ -64,12 +80,18 @@ impl Wgsl {
             let unknown = |name: &str, message| self.error_at(name, message);
             Wgsl::generated_vertex(&self.inputs(fragment), setting, &mut resources, unknown)?
         };
+        let effects = self.effects(fragment)?;
+        let stages = Stages::Render { vertex, fragment: self.shader(fragment) };
+        Program { language: Language::Wgsl, stages, resources, samplers: self.samplers(), attributes, effects }
+            .within_limits()
+    }
+
+    fn samplers(&self) -> Vec<String> {
+        let is_sampled = |ty: &TypeInner| matches!(ty, TypeInner::Image { class: ImageClass::Sampled { .. }, .. });
         let mut textures: Vec<_> = self.module.global_variables.iter().map(|(_, variable)| variable).collect();
-        textures.retain(|variable| matches!(self.module.types[variable.ty].inner, TypeInner::Image { .. }));
+        textures.retain(|variable| is_sampled(&self.module.types[variable.ty].inner));
         textures.sort_by_key(|variable| variable.binding);
-        let samplers = textures.into_iter().filter_map(|variable| variable.name.clone()).collect();
-        let (effects, fragment) = (self.effects(fragment)?, self.shader(fragment));
-        Program { language: Language::Wgsl, vertex, fragment, resources, samplers, attributes, effects }.within_limits()
+        textures.into_iter().filter_map(|variable| variable.name.clone()).collect()
     }
 
     /// The stand-in for a missing vertex shader and its attributes. What it binds is added to `resources`.
@@ -150,7 +172,7 @@ impl Wgsl {
     fn attributes(&self, entry: usize) -> Result<Vec<(u32, Attribute)>, Error> {
         let attribute = |input: Varying| {
             let found = input.location.and_then(|at| Some((at, *Attribute::OF_MESH.get(at as usize)?)));
-            let message = "a mesh gives only floats: position, normal, uv and colour, at locations 0 to 3";
+            let message = "a mesh gives only floats: position, normal, uv, colour and a second uv, at locations 0 to 4";
             found.filter(|_| input.is_float).ok_or_else(|| self.error_at(&input.name, message.into()))
         };
         self.inputs(entry).into_iter().map(attribute).collect()
@@ -174,118 +196,6 @@ impl Wgsl {
             discards: self.info.get_entry_point(entry).may_kill,
             writes_depth: outputs.iter().any(|(.., binding)| **binding == Binding::BuiltIn(naga::BuiltIn::FragDepth)),
         })
-    }
-
-    fn resources(&self, entries: &[usize]) -> Result<Vec<Resource>, Error> {
-        let infos: Vec<&FunctionInfo> = entries.iter().map(|&entry| self.info.get_entry_point(entry)).collect();
-        let mut resources = Vec::new();
-        for (handle, variable) in self.module.global_variables.iter() {
-            if variable.binding.is_none() && variable.space != AddressSpace::Immediate
-                || infos.iter().all(|info| info[handle].is_empty())
-            {
-                continue;
-            }
-            let name = variable.name.clone().unwrap_or_default();
-            let kind = match (variable.space, &self.module.types[variable.ty].inner) {
-                (AddressSpace::Uniform, inner) if inner.size(self.module.to_ctx()) <= MAX_BLOCK_BYTES => {
-                    Some(ResourceKind::Block(self.block(handle)))
-                }
-                (_, TypeInner::Sampler { comparison: false }) => {
-                    Some(ResourceKind::Sampler(name.strip_suffix("_sampler").map(Into::into)))
-                }
-                (
-                    _,
-                    &TypeInner::Image {
-                        dim,
-                        arrayed: false,
-                        class: ImageClass::Sampled { kind: ScalarKind::Float, multi: false },
-                    },
-                ) => {
-                    let dimension = match dim {
-                        naga::ImageDimension::D1 => None,
-                        naga::ImageDimension::D2 => Some(Dimension::D2),
-                        naga::ImageDimension::D3 => Some(Dimension::D3),
-                        naga::ImageDimension::Cube => Some(Dimension::Cube),
-                    };
-                    dimension.map(|dimension| ResourceKind::Texture { name: name.clone(), dimension })
-                }
-                _ => None,
-            };
-            let (kind, at) = kind.zip(variable.binding).ok_or_else(|| self.error_at(&name, unbindable(&name)))?;
-            if at.group >= BIND_GROUPS {
-                let cause = format!("`{name}` is in group {}, past the limit of {BIND_GROUPS} groups", at.group);
-                return Err(self.error_at(&name, cause));
-            }
-            resources.push(Resource { group: at.group, binding: at.binding, kind });
-        }
-        Ok(resources)
-    }
-
-    fn block(&self, handle: Handle<GlobalVariable>) -> Block {
-        let variable = &self.module.global_variables[handle];
-        let name = variable.name.clone().unwrap_or_default();
-        let mut block = Block::default();
-        match &self.module.types[variable.ty].inner {
-            TypeInner::Struct { members, .. } => {
-                for (index, member) in members.iter().enumerate() {
-                    let first = block.fields.len();
-                    self.flatten(member.name.clone().unwrap_or_default(), member.ty, member.offset, &mut block.fields);
-                    let used = self.reads_member(handle, index as u32);
-                    block.fields[first..].iter_mut().for_each(|field| field.used = used);
-                }
-                block.instance = name;
-            }
-            _ => self.flatten(name, variable.ty, 0, &mut block.fields),
-        }
-        block.least_size = self.module.types[variable.ty].inner.size(self.module.to_ctx()) as usize;
-        block
-    }
-
-    fn reads_member(&self, variable: Handle<GlobalVariable>, member: u32) -> bool {
-        let functions = self.module.functions.iter().map(|(_, function)| function);
-        functions.chain(self.module.entry_points.iter().map(|entry| &entry.function)).any(|function| {
-            let is_variable = |pointer| function.expressions[pointer] == Expression::GlobalVariable(variable);
-            function.expressions.iter().any(|(_, expression)| match *expression {
-                Expression::AccessIndex { base, index } => index == member && is_variable(base),
-                Expression::Load { pointer } => is_variable(pointer),
-                _ => false,
-            })
-        })
-    }
-
-    fn flatten(&self, name: String, ty: Handle<naga::Type>, offset: u32, fields: &mut Vec<Field>) {
-        let (scalar, columns, rows) = match self.module.types[ty].inner {
-            TypeInner::Struct { ref members, .. } => {
-                for member in members {
-                    let name = format!("{name}.{}", member.name.as_deref().unwrap_or_default());
-                    self.flatten(name, member.ty, offset + member.offset, fields);
-                }
-                return;
-            }
-            TypeInner::Array { base, size: naga::ArraySize::Constant(count), stride } => {
-                return (0..count.get())
-                    .for_each(|at| self.flatten(format!("{name}[{at}]"), base, offset + at * stride, fields));
-            }
-            TypeInner::Scalar(scalar) => (scalar, 1, 1),
-            TypeInner::Vector { size, scalar } => (scalar, 1, size as usize),
-            TypeInner::Matrix { columns, rows, scalar } => (scalar, columns as usize, rows as usize),
-            _ => return,
-        };
-        let number = match scalar {
-            naga::Scalar::F16 => Number::F16,
-            naga::Scalar::F32 => Number::F32,
-            naga::Scalar::I32 => Number::I32,
-            naga::Scalar::U32 => Number::U32,
-            _ => return,
-        };
-        let width = usize::from(scalar.width);
-        fields.push(Field::new(
-            name,
-            offset as usize,
-            number,
-            [columns, rows],
-            [rows.next_power_of_two() * width, width],
-        ));
     }
 }
 

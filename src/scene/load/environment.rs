@@ -1,0 +1,107 @@
+//! The light that surrounds a scene: a cube for shaders to sample, its spherical harmonics, and the view of it.
+
+use std::f64::consts::PI;
+use std::sync::{Arc, LazyLock};
+
+use glam::{DVec3, Vec3};
+use wgpu::TextureViewDimension as Dimension;
+
+use super::Loader;
+use super::material::{DISPLAY, built_in};
+use crate::scene::picture::Picture;
+use crate::scene::plan::{Depth, Draw, Filter, Geometry, Input, Pass, Sampling, Source, Target};
+use crate::scene::size::Size;
+use crate::scene::{Error, Origin};
+
+/// glslViewer's names.
+pub const CUBE_MAP: &str = "u_cubeMap";
+const HARMONICS: &str = "u_SH";
+
+/// glslViewer's harmonics are this much larger than the usual ones, and its shaders count on that.
+const HARMONICS_SCALE: f64 = 1.0;
+
+/// For glslViewer's names, where no environment is given.
+static SKY: LazyLock<Arc<Picture>> = LazyLock::new(|| {
+    let [ground, horizon, zenith] = [[0.3, 0.28, 0.26], [0.9, 0.92, 0.95], [0.3, 0.48, 0.85]].map(Vec3::from);
+    let color = |direction: Vec3| {
+        let sky = horizon.lerp(zenith, direction.y.max(0.0).sqrt());
+        sky.lerp(ground, (-8.0 * direction.y).clamp(0.0, 1.0)).extend(1.0).into()
+    };
+    Arc::new(Picture::painted_cube(32, color))
+});
+
+impl Loader<'_> {
+    fn cube(&mut self) -> Result<Arc<Picture>, Error> {
+        self.request.environment.as_ref().map_or_else(|| Ok(SKY.clone()), |path| self.picture(path, Dimension::Cube))
+    }
+
+    /// With `linear`, a picture of 8 bits is decoded as sRGB.
+    pub(super) fn environment(&mut self, linear: bool) -> Result<Input, Error> {
+        let source = Source::Picture { picture: self.cube()?, flip: false, srgb: linear };
+        Ok(Input { source, sampling: Sampling::clamped(Filter::Mipmap) })
+    }
+
+    /// Fills the cube samplers that are still free, and the harmonics.
+    pub(super) fn bind_environment(&mut self, draw: &mut Draw) -> Result<(), Error> {
+        for (name, dimension) in draw.program.textures() {
+            let is_wanted = name == CUBE_MAP || self.request.environment.is_some();
+            if dimension == Dimension::Cube && is_wanted && !draw.inputs.contains_key(name) {
+                draw.inputs.insert(name.into(), self.environment(false)?);
+            }
+        }
+        if draw.program.reads(HARMONICS) {
+            let cube = self.cube()?;
+            let harmonics = self.decoded.harmonics.get_or_insert_with(|| harmonics(&cube));
+            draw.set(HARMONICS, harmonics.iter().flat_map(DVec3::to_array));
+        }
+        Ok(())
+    }
+
+    fn environment_draw(&mut self, entry: &str) -> Result<Draw, Error> {
+        let shader = built_in("environment", &[include_str!("material/environment.wgsl"), DISPLAY])?;
+        let mut draw = Draw::new(Arc::new(shader.program(Some(entry), false)?), Geometry::COVER);
+        draw.inputs.insert("environment".into(), self.environment(true)?);
+        Ok(draw)
+    }
+
+    /// Shows the environment behind a mesh. The target of the user's shaders encodes nothing, so this must.
+    pub(super) fn backdrop(&mut self, origin: Origin) -> Result<Draw, Error> {
+        let mut draw = self.environment_draw("backdrop")?;
+        draw.set("upwards", [if origin == Origin::BottomLeft { 1 } else { -1 }]);
+        draw.set("encodes", [!self.parts.shaders.is_empty()]);
+        draw.state.depth = Depth::Ignore;
+        Ok(draw)
+    }
+
+    /// Five small panoramas, one under the other, each blurred for a rougher surface than the last.
+    pub(super) fn reflections(&mut self) -> Result<Pass, Error> {
+        let pass = Pass::covering(Target::Reflections, vec![self.environment_draw("blur")?]);
+        Ok(Pass { size: Size::Fixed([128, 5 * 64]), ..pass })
+    }
+}
+
+/// The first three bands, convolved with a cosine, so that they sum to the light that a matt surface gives back.
+fn harmonics(cube: &Picture) -> [DVec3; 9] {
+    let mut sums = [DVec3::ZERO; 9];
+    let mut total = 0.0;
+    for (color, place) in cube.cube_texels() {
+        let DVec3 { x, y, z } = place.as_dvec3().normalize();
+        let solid_angle = f64::from(place.length_recip() / place.length_squared());
+        let first = 0.488603 * 2.0 / 3.0;
+        let second = 1.092548 / 4.0;
+        let basis = [
+            0.282095,
+            -first * y,
+            first * z,
+            -first * x,
+            second * x * y,
+            -second * y * z,
+            0.315392 / 4.0 * (3.0 * z * z - 1.0),
+            -second * x * z,
+            0.5 * second * (x * x - y * y),
+        ];
+        sums.iter_mut().zip(basis).for_each(|(sum, weight)| *sum += color.as_dvec3() * weight * solid_angle);
+        total += solid_angle;
+    }
+    sums.map(|sum| sum * HARMONICS_SCALE * 4.0 * PI / total)
+}
