@@ -36,6 +36,10 @@ fn main() -> ExitCode {
     println!("{:32} {:>10} {:>12} {:>12} {:>7}", "", "difference", "nagapipe ms", "lavapipe ms", "ratio");
     for workload in workloads::all().iter().filter(|workload| is_chosen(&workload.path())) {
         let name = workload.path();
+        if !LAVAPIPE.device.features().contains(workload.features) {
+            println!("{name:32} this lavapipe lacks {}", workload.features);
+            continue;
+        }
         let scenes = [&nagapipe, &LAVAPIPE].map(|gpu| workload.build(gpu));
         let [ours, theirs] = scenes.each_ref().map(Scene::picture);
         let sum: f64 = ours.iter().zip(theirs.iter()).map(|(a, b)| f64::from(a.abs_diff(*b))).sum();

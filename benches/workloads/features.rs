@@ -6,10 +6,10 @@ use super::resources::{ADDITIVE, trilinear, view};
 use nagapipe::wgpu::TextureFormat::{self, *};
 use nagapipe::wgpu::TextureViewDimension::{Cube, D2, D2Array, D3};
 use nagapipe::wgpu::{self, AddressMode, BindingResource::Sampler, BlendComponent, BlendState, TextureView};
-use nagapipe::wgpu::{FilterMode, MipmapFilterMode, PrimitiveTopology::*};
+use nagapipe::wgpu::{Features, FilterMode, MipmapFilterMode, PrimitiveTopology::*};
 
 pub fn all() -> impl Iterator<Item = Workload> {
-    [formats(), filters(), blends(), primitives(), copies(), compute()].into_iter().flatten()
+    [formats(), filters(), blends(), primitives(), copies(), compute(), shader_features()].into_iter().flatten()
 }
 
 /// A shader whose `shade` gives `color`. It has `uv`, which is turned and tiled, and `image` of the given type.
@@ -226,29 +226,77 @@ fn compute() -> Vec<Workload> {
             value = workgroupUniformLoad(&sums[0]) / 64.0;",
         ),
     ];
-    Vec::from(cases.map(|(name, body)| {
-        Workload::new("compute", name, move |scene| {
-            let module = scene.shader(&format!(
-                "@group(0) @binding(1) var output: texture_storage_2d<rgba8unorm, write>;
-                @group(0) @binding(2) var<storage, read_write> data: array<f32>;
-                @group(0) @binding(3) var<storage, read_write> counters: array<atomic<u32>>;
-                var<workgroup> sums: array<f32, 64>;
-                @compute @workgroup_size(64)
-                fn work(@builtin(global_invocation_id) id: vec3u, @builtin(local_invocation_index) lane: u32) {{
-                    _ = arrayLength(&data) + arrayLength(&counters);
-                    let at = id.y * u32(globals.size.x) + id.x;
-                    var value = 0.1 + 0.8 * f32(id.x) / globals.size.x;
-                    {body}
-                    textureStore(output, id.xy, vec4f(value));
-                }}"
-            ));
-            let (output, [data, counters]) = (
-                scene.image(Rgba8Unorm, SIZE),
-                [1 << 20, 1 << 13].map(|words| scene.gpu.buffer(&vec![0.01f32; words])),
-            );
-            let resources = [(1, view(&output)), (2, data.as_entire_binding()), (3, counters.as_entire_binding())];
-            scene.compute(&module, "work", [SIZE[0] / 64, SIZE[1]], &resources);
-            output
-        })
-    }))
+    Vec::from(cases.map(|(name, body)| kernel("compute", name, Features::empty(), body)))
+}
+
+/// The families that shaders ask for by name.
+fn shader_features() -> Vec<Workload> {
+    let repeat = |start: &str, step: &str, end: &str| {
+        format!("var x = {start}; for (var i = 0u; i < 32u; i++) {{ {step}; }} value = {end};")
+    };
+    let bytes = "f32(x & 255) / 255.0";
+    let cases = [
+        ("subgroups", "reduce", Features::SUBGROUP, repeat("value", "x = 0.5 * x + subgroupAdd(x) / 16.0", "x")),
+        ("subgroups", "scan", Features::SUBGROUP, repeat("at", "x += subgroupExclusiveAdd(x ^ i)", bytes)),
+        (
+            "subgroups",
+            "shuffle",
+            Features::SUBGROUP,
+            repeat("at", "x += subgroupShuffle(x, (x >> 3u) % 8u) + i", bytes),
+        ),
+        ("subgroups", "ballot", Features::SUBGROUP, repeat("at", "x += subgroupBallot((x & 2u) == 0u).x + i", bytes)),
+        ("sizes", "i16", Features::SHADER_I16, repeat("u16(at)", "x = x * u16(31) + (x >> 3u)", bytes)),
+        (
+            "sizes",
+            "i64",
+            Features::SHADER_INT64,
+            repeat("u64(at)", "x = (x ^ (x >> 29u)) * 0x2545F4914F6CDD1Dlu", bytes),
+        ),
+        ("sizes", "f16", Features::SHADER_F16, repeat("f16(value)", "x = 2.8h * x * (1.0h - x)", "f32(x)")),
+        ("sizes", "f64", Features::SHADER_F64, repeat("f64(value)", "x = 3.2lf * x * (1.0lf - x)", "f32(x)")),
+        ("sizes", "dot-products", Features::empty(), repeat("at", "x += u32(dot4I8Packed(x, x * 0x9E3779B9u))", bytes)),
+        (
+            "wide-atomics",
+            "i64",
+            Features::SHADER_INT64_ATOMIC_MIN_MAX,
+            "atomicMax(&longs[hash(at) % 4096u], u64(at) << 20u);".into(),
+        ),
+        ("wide-atomics", "f32", Features::SHADER_FLOAT32_ATOMIC, "atomicAdd(&floats[id.y], value);".into()),
+    ];
+    Vec::from(cases.map(|(family, name, features, body)| kernel(family, name, features, &body)))
+}
+
+/// `counters`, `longs` and `floats` are atomics. A body uses one of them at most.
+fn kernel(family: &'static str, name: &str, features: Features, body: &str) -> Workload {
+    let mut atomics = [("longs", "u64"), ("floats", "f32")].into_iter();
+    let (atomics, ty) = atomics.find(|(name, _)| body.contains(name)).unwrap_or(("counters", "u32"));
+    let source = format!(
+        "@group(0) @binding(1) var output: texture_storage_2d<rgba8unorm, write>;
+        @group(0) @binding(2) var<storage, read_write> data: array<f32>;
+        @group(0) @binding(3) var<storage, read_write> {atomics}: array<atomic<{ty}>>;
+        var<workgroup> sums: array<f32, 64>;
+        @compute @workgroup_size(64)
+        fn work(@builtin(global_invocation_id) id: vec3u, @builtin(local_invocation_index) lane: u32) {{
+            _ = arrayLength(&data) + arrayLength(&{atomics});
+            let at = id.y * u32(globals.size.x) + id.x;
+            var value = 0.1 + 0.8 * f32(id.x) / globals.size.x;
+            {body}
+            textureStore(output, id.xy, vec4f(value));
+        }}"
+    );
+    let directives = match features {
+        Features::SHADER_I16 => "enable wgpu_int16;",
+        Features::SHADER_F16 => "enable f16;",
+        Features::SHADER_F64 => "enable wgpu_f64;",
+        _ => "",
+    };
+    let workload = Workload::new(family, name, move |scene| {
+        let module = scene.shader_with(directives, &source);
+        let output = scene.image(Rgba8Unorm, SIZE);
+        let [data, atomics] = [1 << 20, 1 << 13].map(|words| scene.gpu.buffer(&vec![0.01f32; words]));
+        let resources = [(1, view(&output)), (2, data.as_entire_binding()), (3, atomics.as_entire_binding())];
+        scene.compute(&module, "work", [SIZE[0] / 64, SIZE[1]], &resources);
+        output
+    });
+    Workload { features, ..workload }
 }

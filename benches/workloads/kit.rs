@@ -141,7 +141,13 @@ impl<'a> Scene<'a> {
 
     /// Compiles `source` after `common.wgsl`. lavapipe gets it without wgpu's added checks, as from a native program.
     pub fn shader(&self, source: &str) -> wgpu::ShaderModule {
-        let source = wgpu::ShaderSource::Wgsl([include_str!("shaders/common.wgsl"), source].concat().into());
+        self.shader_with("", source)
+    }
+
+    /// `directives` go before everything else.
+    pub fn shader_with(&self, directives: &str, source: &str) -> wgpu::ShaderModule {
+        let source =
+            wgpu::ShaderSource::Wgsl([directives, include_str!("shaders/common.wgsl"), source].concat().into());
         let (descriptor, checks) =
             (wgpu::ShaderModuleDescriptor { label: None, source }, wgpu::ShaderRuntimeChecks::unchecked());
         // SAFETY: the workloads' loops end, and their indices are in range.

@@ -20,6 +20,8 @@ type Build = dyn Fn(&mut Scene) -> nagapipe::wgpu::TextureView;
 
 pub struct Workload {
     pub family: &'static str,
+    /// What a device needs beyond WebGPU's core.
+    pub features: nagapipe::wgpu::Features,
     name: String,
     build: Box<Build>,
 }
@@ -30,7 +32,7 @@ impl Workload {
         name: &str,
         build: impl Fn(&mut Scene) -> nagapipe::wgpu::TextureView + 'static,
     ) -> Self {
-        Workload { family, name: name.to_lowercase(), build: Box::new(build) }
+        Workload { family, features: Default::default(), name: name.to_lowercase(), build: Box::new(build) }
     }
 
     pub fn path(&self) -> String {

@@ -1,7 +1,9 @@
-//! The lowering of SPIR-V, which arrives unchecked.
+//! The lowering of SPIR-V, which arrives unchecked, and the code that it becomes.
 #![no_main]
 
-use nagapipe::internal::pipeline::{compute, resources};
+#[path = "../../tests/suite/shader/execute.rs"]
+mod execute;
+
 use nagapipe::internal::shader::{Shader, Stage};
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
@@ -9,9 +11,7 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     for stage in [Stage::Vertex, Stage::Fragment] {
         _ = Shader::new(&words, "main", stage, &[]);
     }
-    // Without images, a compute shader needs no more to become a whole routine for the optimiser.
-    let Ok(shader) = Shader::new(&words, "main", Stage::Compute, &[]) else { return };
-    if !shader.interface().resources.iter().any(resources::shapes_code) {
-        _ = compute::routine(&shader, &Default::default(), 8).map(|routine| routine.optimize().to_string());
+    if let Ok(shader) = Shader::new(&words, "main", Stage::Compute, &[]) {
+        execute::execute(&shader);
     }
 });

@@ -30,22 +30,26 @@
 //!
 //! [`Builder`] records statements over mutable variables. [`Routine::optimize`] turns those into SSA form, folding,
 //! sharing, hoisting and unrolling as it goes, and drops what is unused: write the plain formula and compute all four
-//! channels.
+//! channels. [`Routine::verify`] checks either form, and [`Routine::interpret`] runs it.
 
 mod analysis;
 mod build;
 mod evaluate;
 mod instrument;
+mod interpret;
 mod op;
 mod optimize;
 mod print;
 mod routine;
 mod source_line;
+mod verify;
 mod writer;
 
 pub use analysis::{Analysis, Shape};
 pub use build::{Bool, Builder, Bundle, F32, I32, I64, Memory, Operand, Private, Scalar, U32, Val, Var, Word};
 pub use instrument::{Cost, Counters, Debts, UNCOUNTED};
+pub use interpret::Fault;
 pub use op::{Access, Atomic, Binary, Op, Ordering, Sharing, Type, Unary, Unit, Value, ZERO_BYTE};
 pub use routine::{Def, Label, Routine, Stmt, Subroutine, SubroutineId, VarId, WATCH_BYTES};
 pub use source_line::SourceLine;
+pub use verify::Violation;

@@ -2,6 +2,7 @@
 mod binding_arrays;
 mod faults;
 mod features;
+mod ir;
 mod jit;
 mod kit;
 mod raster;

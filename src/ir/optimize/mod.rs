@@ -17,9 +17,12 @@ use super::routine::Variables;
 use super::{Def, Label, Op, Routine, Stmt, Subroutine, SubroutineId, Type, Value, VarId, evaluate};
 use rustc_hash::FxHashMap;
 
+type Pass<'p> = &'p dyn Fn(&mut Routine);
+
 impl Routine {
     #[must_use]
     pub fn optimize(&self) -> Routine {
+        self.verify_after("the builder");
         let mut optimizer = Optimizer {
             old: self,
             defs: Vec::new(),
@@ -44,12 +47,25 @@ impl Routine {
         let lines = self.lines.clone();
         let mut routine =
             Routine { defs, body, subroutines, label_count, lines, variables: Variables::default(), ..*self };
-        dead::remove(&mut routine);
-        nan::place_canonicalizations(&mut routine, &|value| facts[value.index()].range.may_be_nan());
-        invariant::hoist(&mut routine);
-        outline::outline_scattered_accesses(&mut routine);
-        schedule::hoist_addresses(&mut routine);
+        routine.verify_after("the step to SSA form");
+        let may_be_nan = |value: Value| facts[value.index()].range.may_be_nan();
+        let passes: [(&str, Pass); 5] = [
+            ("removing dead code", &dead::remove),
+            ("making NaNs canonical", &|routine| nan::place_canonicalizations(routine, &may_be_nan)),
+            ("hoisting what is invariant", &invariant::hoist),
+            ("outlining accesses", &outline::outline_scattered_accesses),
+            ("scheduling addresses", &schedule::hoist_addresses),
+        ];
+        for (name, pass) in passes {
+            pass(&mut routine);
+            routine.verify_after(name);
+        }
         routine
+    }
+
+    /// Only in a debug build, as tests are.
+    fn verify_after(&self, step: &str) {
+        debug_assert_eq!(self.verify(), Ok(()), "in `{}`, after {step}", self.name);
     }
 }
 

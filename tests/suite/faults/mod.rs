@@ -9,7 +9,7 @@ use nagapipe::wgpu::{self, TextureFormat::Rgba8Unorm};
 use std::time::Duration;
 
 /// Runs `test`, a closure in the body of a test, in a process where no other test runs. A hang fails it.
-fn in_own_process(test: impl FnOnce()) {
+pub fn in_own_process(test: impl FnOnce()) {
     const CHILD: &str = "NAGAPIPE_TEST_CHILD";
     if std::env::var_os(CHILD).is_some() {
         return test();

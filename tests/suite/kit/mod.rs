@@ -266,6 +266,13 @@ impl Pass<'_> {
     }
 }
 
+/// The seeds of a slow random test: the range in `RANDOM_PROGRAMS`, such as `0..20000`.
+pub fn seeds() -> std::ops::Range<u64> {
+    let seeds = std::env::var("RANDOM_PROGRAMS").unwrap_or("0..2000".into());
+    let (start, end) = seeds.split_once("..").expect("a range such as 0..2000");
+    start.parse().unwrap()..end.parse().unwrap()
+}
+
 /// Repeatable numbers.
 pub struct Random(pub u64);
 

@@ -1,7 +1,7 @@
 //! Seeded random passes that mix all the states. `make test-slow` draws many more.
 
 use super::frame::{Call, Code, Draw, Frame, INSTANCES, Outcome, scalar, scatter};
-use super::states::{self, COMPARISONS, DEPTH, EXACT, STENCIL_OPERATIONS, assert_like_lavapipe};
+use super::states::{self, COMPARISONS, DEPTH, ONE_STEP, STENCIL_OPERATIONS, assert_like_lavapipe};
 use crate::kit::{Gpu, NAGAPIPE, Random, settings};
 use nagapipe::Settings;
 use nagapipe::wgpu::TextureFormat::*;
@@ -141,7 +141,7 @@ fn mixed_states_draw_like_lavapipe() {
             // The lavapipe of Mesa 22.3 draws samples outside the scissor.
             draw.scissor.take_if(|_| frame.samples > 1);
         }
-        assert_like_lavapipe(&format!("seed {seed}"), &frame, EXACT);
+        assert_like_lavapipe(&format!("seed {seed}"), &frame, ONE_STEP);
     }
 }
 

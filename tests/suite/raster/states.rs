@@ -30,7 +30,8 @@ pub struct Tolerance {
     pub strays: f32,
 }
 
-pub const EXACT: Tolerance = Tolerance { steps: 1.0, strays: 0.0 };
+/// The same samples are covered, and a value may be rounded to the neighbouring code.
+pub const ONE_STEP: Tolerance = Tolerance { steps: 1.0, strays: 0.0 };
 
 /// Gives what nagapipe drew.
 pub fn assert_like_lavapipe(name: &str, frame: &Frame, tolerance: Tolerance) -> Outcome {
@@ -81,7 +82,7 @@ const IDS: Code = Code::fragment("color = vec4f(vec2f(in.ids), f32(in.front), 1.
 #[test]
 fn triangles_are_assembled_like_lavapipe() {
     check(
-        EXACT,
+        ONE_STEP,
         &[
             ("list", |_, draw| draw.code = IDS),
             ("part of a list", |_, draw| (draw.code, draw.range) = (IDS, Some(4..30))),
@@ -129,7 +130,7 @@ fn points_are_drawn_like_lavapipe() {
     for (topology, polygon_mode) in
         [(PrimitiveTopology::PointList, PolygonMode::Fill), (PrimitiveTopology::TriangleList, PolygonMode::Point)]
     {
-        check_one(&format!("{topology:?}"), EXACT, |frame, draw| {
+        check_one(&format!("{topology:?}"), ONE_STEP, |frame, draw| {
             off_borders(frame, draw);
             draw.primitive = wgpu::PrimitiveState { topology, polygon_mode, ..draw.primitive };
         });
@@ -169,7 +170,7 @@ fn lines_run_where_lavapipes_do() {
 #[test]
 fn viewports_scissors_and_clipping_cut_like_lavapipe() {
     check(
-        EXACT,
+        ONE_STEP,
         &[
             ("viewport", |_, draw| draw.viewport = Some([10.0, 20.0, 41.5, 35.5, 0.25, 0.5])),
             ("viewport past the target", |_, draw| draw.viewport = Some([-40.0, -9.0, 166.0, 142.0, 0.0, 1.0])),
@@ -182,7 +183,7 @@ fn viewports_scissors_and_clipping_cut_like_lavapipe() {
     }
     // Each snaps the corners that clipping makes in its own way.
     check(
-        Tolerance { strays: 0.01, ..EXACT },
+        Tolerance { strays: 0.01, ..ONE_STEP },
         &[
             ("near and far planes", |_, draw| deepen(draw)),
             ("unclipped depth", |_, draw| {
@@ -210,7 +211,7 @@ pub const STENCIL_OPERATIONS: [StencilOperation; 8] = {
 #[test]
 fn depth_is_written_like_lavapipe() {
     check(
-        EXACT,
+        ONE_STEP,
         &[
             ("no colour", |frame, _| (frame.colors, frame.depth_stencil) = (vec![], Some(Depth24Plus))),
             ("slope bias", |_, draw| draw.bias = wgpu::DepthBiasState { constant: 0, slope_scale: -2.0, clamp: -0.05 }),
@@ -249,7 +250,7 @@ pub const DEPTH: &str = "@builtin(frag_depth) depth: f32,";
 #[test]
 fn every_depth_and_stencil_test_passes_what_lavapipe_does() {
     for (at, compare) in COMPARISONS.into_iter().enumerate() {
-        check_one(&format!("test {at}"), EXACT, |frame, draw| {
+        check_one(&format!("test {at}"), ONE_STEP, |frame, draw| {
             let face = |at: usize| {
                 let [pass_op, fail_op, depth_fail_op] = [0, 3, 6].map(|by| STENCIL_OPERATIONS[(at + by) % 8]);
                 wgpu::StencilFaceState { compare: COMPARISONS[at % 8], fail_op, depth_fail_op, pass_op }
@@ -317,14 +318,14 @@ fn one_layer(draw: &mut Draw) {
 #[test]
 fn every_blend_gives_what_lavapipe_does() {
     // The source, the factors and the target may each be rounded to the format, and so is the result.
-    let blended = Tolerance { steps: 3.0, ..EXACT };
+    let blended = Tolerance { steps: 3.0, ..ONE_STEP };
     for first in (0..6 * 13).step_by(8) {
-        check_one(&format!("blends from {first}"), EXACT, |frame, draw| {
+        check_one(&format!("blends from {first}"), ONE_STEP, |frame, draw| {
             (frame.colors, draw.blends) = (vec![Rgba32Float; 8], (first..first + 8).map(|at| blend(at, 13)).collect());
         });
     }
     for at in 13..17 {
-        check_one(&format!("second source {at}"), EXACT, |_, draw| {
+        check_one(&format!("second source {at}"), ONE_STEP, |_, draw| {
             draw.code = Code {
                 outputs: "@location(0) @blend_src(1) second: vec4f,",
                 ..Code::fragment("out.second = color.abgr;")
@@ -345,7 +346,7 @@ fn every_blend_gives_what_lavapipe_does() {
 #[test]
 fn write_masks_keep_what_lavapipe_does() {
     for first in [0, 8] {
-        check_one(&format!("masks from {first}"), EXACT, |frame, draw| {
+        check_one(&format!("masks from {first}"), ONE_STEP, |frame, draw| {
             frame.colors =
                 vec![Rgba8Uint, Bgra8Unorm, Rgba16Sint, Rg16Float, Rgb10a2Uint, Rgba32Uint, Rg11b10Ufloat, Rg8Unorm];
             draw.write_masks = (first..first + 8).map(|at| ColorWrites::from_bits_truncate(at * 7)).collect();
@@ -385,7 +386,7 @@ fn multisampling_covers_shades_and_resolves_like_lavapipe() {
     ];
     for (name, change) in cases {
         // A resolve rounds a second time.
-        check_one(name, Tolerance { steps: 2.0, ..EXACT }, |frame, draw| {
+        check_one(name, Tolerance { steps: 2.0, ..ONE_STEP }, |frame, draw| {
             (frame.samples, frame.colors) = (4, vec![Rgba16Float]);
             change(frame, draw);
         });

@@ -8,6 +8,7 @@ use crate::kit::settings;
 use nagapipe::Settings;
 use nagapipe::internal::jit::Target;
 use nagapipe::settings::{Cache, Cpu, Registers, Threads, VectorWidth};
+use std::io::Write;
 
 const DIGESTS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/digests.txt");
 
@@ -23,9 +24,13 @@ fn check(settings: &Settings) {
     assert_eq!(committed.lines().count(), found.len());
 }
 
-/// A machine that lacks the CPU level still checks the rest.
-fn choose(cpu: Cpu, vector_width: VectorWidth, registers: Registers, threads: usize) -> Settings {
-    let cpu = if Target::host(cpu, vector_width).is_ok() { cpu } else { Cpu::Native };
+/// A machine that lacks the CPU level still checks the rest, and says so where the test's output is not held back.
+fn choose(mut cpu: Cpu, vector_width: VectorWidth, registers: Registers, threads: usize) -> Settings {
+    if Target::host(cpu, vector_width).is_err() {
+        let warning = format!("warning: this CPU cannot run {cpu} code, so its digests are NOT checked\n");
+        std::io::stderr().write_all(warning.as_bytes()).unwrap();
+        cpu = Cpu::Native;
+    }
     Settings { cpu, vector_width, registers, threads: Threads::new(threads).unwrap(), ..settings() }
 }
 
@@ -54,7 +59,7 @@ fn the_most_lanes_on_seven_threads_give_the_digests() {
 #[ignore = "slow: run by `make test-settings`"]
 fn every_cpu_level_width_and_count_of_registers_gives_the_digests() {
     let mut others = [(1, false), (2, true), (7, false), (2, false), (7, true)].into_iter().cycle();
-    for &cpu in Cpu::ALL.iter().filter(|&&cpu| Target::host(cpu, VectorWidth::default()).is_ok()) {
+    for &cpu in Cpu::ALL.iter() {
         for (&width, &registers) in
             VectorWidth::ALL.iter().flat_map(|width| Registers::ALL[1..].iter().map(move |count| (width, count)))
         {

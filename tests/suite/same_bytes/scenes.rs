@@ -62,7 +62,7 @@ fn evaluate(gpu: &Gpu, declarations: &str, expressions: &[&str], resources: &[Bi
     let store = |(at, expression)| format!("output[{at} * {INVOCATIONS} + id.x] = bitcast<vec4u>({expression});\n");
     let stores: String = expressions.iter().enumerate().map(store).collect();
     let wgsl = format!(
-        "enable f16;
+        "enable f16, wgpu_f64, wgpu_int16;
         @group(0) @binding(0) var<storage> input: array<vec4f>;
         @group(0) @binding(1) var<storage, read_write> output: array<vec4u>;
         {declarations}
@@ -80,7 +80,7 @@ fn evaluate(gpu: &Gpu, declarations: &str, expressions: &[&str], resources: &[Bi
 }
 
 #[rustfmt::skip]
-const MATHS: [(&str, &[&str]); 5] = [
+const MATHS: [(&str, &[&str]); 9] = [
     ("arithmetic", &[
         "vec4(a + b, a * b - c, a / b, a % b)", "vec4(fma(a, b, c), -a, abs(a), sign(a))",
         "vec4(min(a, b), max(a, b), clamp(a, b, c), saturate(a))", "vec4(min(a, 1), max(0, a), min(a * b, c), max(c, a - b))",
@@ -101,6 +101,20 @@ const MATHS: [(&str, &[&str]); 5] = [
     ("integers", &[
         "vec4(i.x / i.y, i.x % i.y, i.x >> u.y, firstLeadingBit(i.x))",
         "vec4(u.x / (u.y >> 20), u.x << u.y, extractBits(u.x, u.y % 40, u.z % 40), reverseBits(u.x))",
+    ]),
+    ("longs and shorts", &[
+        "vec4u(vec4(i64(i.x) * i64(i.y) / i64(i.z), (i64(i.x) << u.y) >> 29, i64(a), i64(u64(b) % u64(u.z))))",
+        "vec4i(vec4(i16(i.x) * i16(i.y), i16(i.x) / i16(i.z), i16(a), i16(u16(u.x) >> u.y)))",
+        "vec4(f32(i64(i.x) * i64(i.y)), f32(u64(u.x) << 31), f32(i16(i.x)), f32(u16(u.x)))",
+    ]),
+    ("doubles", &[
+        "vec4u(vec4(bitcast<u64>(f64(a) * f64(b) + f64(c)), bitcast<u64>(f64(a) / f64(b)), bitcast<u64>(sqrt(f64(a))), u64(f64(b))))",
+        "vec4f(vec4(floor(f64(a)), min(f64(a), f64(b)), length(vec4<f64>(v)), f64(f16(f64(a) / 3))))",
+    ]),
+    ("dot products", &["vec4(u32(dot4I8Packed(u.x, u.y)), dot4U8Packed(u.x, u.y), dot(u, u.wzyx), 0)"]),
+    ("subgroups", &[
+        "vec4(subgroupAdd(a), subgroupInclusiveMul(b), subgroupMin(c), subgroupExclusiveAdd(a))",
+        "vec4(subgroupBallot(a < b).x, subgroupShuffle(u.x, u.y), subgroupXor(u.z), quadSwapDiagonal(u.w))",
     ]),
 ];
 

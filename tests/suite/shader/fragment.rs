@@ -7,7 +7,7 @@ const SIDE: u32 = 8;
 
 /// Draws the half of the picture above the diagonal. `body` sees the pixel `p`, and may add to `count`.
 /// Gives what it returns in each pixel, and the count.
-fn draw(declarations: &str, body: &str) -> (Vec<f32>, u32) {
+pub fn draw(declarations: &str, body: &str) -> (Vec<f32>, u32) {
     let wgsl = &format!(
         "{declarations}
         @group(0) @binding(0) var<storage, read_write> count: atomic<u32>;
@@ -31,7 +31,7 @@ fn draw(declarations: &str, body: &str) -> (Vec<f32>, u32) {
     (gpu.read(&target), gpu.read_buffer(&count)[0])
 }
 
-fn picture(shade: impl Fn(u32, u32) -> u32) -> Vec<f32> {
+pub fn picture(shade: impl Fn(u32, u32) -> u32) -> Vec<f32> {
     let pixels = (0..SIDE * SIDE).map(|at| (at % SIDE, at / SIDE));
     pixels.map(|(x, y)| if x + y + 1 < SIDE { shade(x, y) as f32 } else { 0.0 }).collect()
 }

@@ -155,3 +155,30 @@ fn every_nan_that_arithmetic_makes_has_the_same_bits() {
     let odd = f32::from_bits(0xFF80_1234);
     assert_eq!(at("select(x, y, y > 1.0)", [odd])[0].to_bits(), odd.to_bits());
 }
+
+#[test]
+fn a_copied_nan_keeps_its_bits_beside_a_path_that_computes() {
+    let odd = f32::from_bits(0xFF80_1234);
+    let body = "var x = input[id]; for (var turn = 0u; turn < id % 3; turn++) { x *= 2; } output[id] = x;";
+    let found: Vec<u32> = super::run(&NAGAPIPE, "alias In = f32; alias Out = f32;", body, &[odd; 6], 1);
+    assert_eq!(found, [odd, f32::NAN, f32::NAN].repeat(2).into_iter().map(f32::to_bits).collect::<Vec<_>>());
+}
+
+#[test]
+fn a_bound_that_is_nan_is_no_bound_and_a_remainder_keeps_its_sign() {
+    assert_eq!(at("clamp(0.5 + y, sqrt(x), 1.0) + clamp(2.0 + y, 0.0, sqrt(x))", [-1.0]), [2.5]);
+    assert_eq!(at("(1.0 + y) % x", [0.1]), [0.0]);
+}
+
+#[test]
+fn constant_arguments_mean_the_same_whether_or_not_their_function_is_inlined() {
+    let function = "alias In = f32; alias Out = f32;
+        fn f(x: f32, exponent: f32, factor: f32) -> f32 {
+            let ballast = atan(atan(atan(atan(vec4f(x)))));
+            return pow(x, exponent) + factor * (ballast.x / (x - x));
+        }";
+    for calls in [1, 40] {
+        let body = "output[id] += f(input[id], 2, 0);".repeat(calls);
+        assert_eq!(super::run::<f32, f32>(&NAGAPIPE, function, &body, &[-3.0], 1), [9.0 * calls as f32]);
+    }
+}

@@ -1,19 +1,38 @@
 //! Shaders compute what their language says, and what cannot be run is refused.
 
+mod assembly;
 mod built_ins;
+mod execute;
 mod fragment;
 mod language;
 mod maths;
 mod random;
 mod refusals;
+mod sizes;
 mod spirv;
+mod subgroups;
 
-use crate::kit::Gpu;
+use crate::kit::{Gpu, settings};
 use bytemuck::Pod;
+use nagapipe::Settings;
+use nagapipe::internal::jit::Target;
+use nagapipe::settings::{Cpu, Registers, VectorWidth};
 use std::io::Write;
 use std::process::{Command, Stdio};
+use std::sync::LazyLock;
 
 const GROUP: usize = 64;
+
+/// Devices with the fewest lanes, the usual ones and the most, as far as this machine has their CPU levels.
+static WIDTHS: LazyLock<Vec<Gpu>> = LazyLock::new(|| {
+    let choices = [
+        (Cpu::V1, VectorWidth::Bits128, Registers::One),
+        (Cpu::V3, VectorWidth::Bits256, Registers::Two),
+        (Cpu::Native, VectorWidth::Bits512, Registers::Four),
+    ];
+    let open = |(cpu, vector_width, registers)| Gpu::new(Settings { cpu, vector_width, registers, ..settings() });
+    choices.into_iter().filter(|&(cpu, width, _)| Target::host(cpu, width).is_ok()).map(open).collect()
+});
 
 /// Runs `body` once for each input, with `id` counting. It reads `input` and writes `output`, which has `each` items
 /// for each invocation.
@@ -47,7 +66,7 @@ fn tool(program: &str, arguments: &[&str], input: &[u8]) -> Vec<u32> {
     std::fs::read(file).unwrap().chunks(4).map(bytemuck::pod_read_unaligned).collect()
 }
 
-fn glslang(stage: &str, source: &str) -> Vec<u32> {
+pub fn glslang(stage: &str, source: &str) -> Vec<u32> {
     tool("glslangValidator", &["--stdin", "-S", stage, "--target-env", "vulkan1.1", "-o"], source.as_bytes())
 }
 

@@ -1,5 +1,6 @@
 //! What cannot be run is refused with its cause, and nothing makes the compiler panic.
 
+use super::execute::execute;
 use super::spirv::{TANGLED, VARIED_FRAGMENT, compute_shader};
 use super::{glslang, optimized, run};
 use crate::kit::{NAGAPIPE, Random};
@@ -49,15 +50,19 @@ fn nesting_runs_below_its_limit_and_is_refused_past_it() {
 }
 
 #[test]
-fn damaged_modules_are_accepted_or_refused_without_a_panic() {
+fn damaged_modules_are_refused_or_run_within_their_buffers() {
     let tangled = compute_shader("", TANGLED);
     let modules = [
         (optimized(&tangled), Stage::Compute),
         (tangled, Stage::Compute),
+        (glslang("comp", include_str!("../../../fuzz/seeds/spirv/sizes.comp")), Stage::Compute),
         (glslang("frag", VARIED_FRAGMENT), Stage::Fragment),
     ];
-    let (mut random, mut refused) = (Random(4), 0);
+    let mut random = Random(4);
+    let mut refused = 0;
+    let mut executed = 0;
     const TRIES: usize = 1500;
+    const EXECUTED: usize = 60;
     for (words, stage) in modules.iter().cycle().take(TRIES) {
         let mut words = words.clone();
         for _ in 0..1 + random.below(2) {
@@ -66,7 +71,11 @@ fn damaged_modules_are_accepted_or_refused_without_a_panic() {
                 [random.below(words[3].min(999)), words[at].wrapping_add(1), words[at].wrapping_sub(1), u32::MAX];
             words[at] = random.pick(&changes);
         }
-        refused += usize::from(Shader::new(&words, "main", *stage, &[]).is_err());
+        match Shader::new(&words, "main", *stage, &[]) {
+            Ok(shader) if *stage == Stage::Compute && executed < EXECUTED => executed += usize::from(execute(&shader)),
+            shader => refused += usize::from(shader.is_err()),
+        }
     }
     assert!((TRIES / 4..TRIES).contains(&refused), "{refused}");
+    assert_eq!(executed, EXECUTED);
 }

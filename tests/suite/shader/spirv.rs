@@ -17,7 +17,12 @@ pub fn compute_shader(declarations: &str, body: &str) -> Vec<u32> {
 }
 
 /// Runs one workgroup on a buffer that holds the floats 0, 1, 2 and so on. Gives each invocation's `result`.
-fn run(gpu: &Gpu, words: &[u32]) -> Vec<u32> {
+pub fn run(gpu: &Gpu, words: &[u32]) -> Vec<u32> {
+    run_on(gpu, words, &Vec::from_iter((0..256).map(|at| (at as f32).to_bits())))[..GROUP].to_vec()
+}
+
+/// Runs one workgroup on a buffer, and gives what that holds afterwards.
+pub fn run_on<T: bytemuck::Pod>(gpu: &Gpu, words: &[u32], contents: &[T]) -> Vec<T> {
     let entry = wgpu::PassthroughShaderEntryPoint { name: "main".into(), workgroup_size: (GROUP as u32, 1, 1) };
     let descriptor = wgpu::ShaderModuleDescriptorPassthrough {
         entry_points: vec![entry].into(),
@@ -32,10 +37,10 @@ fn run(gpu: &Gpu, words: &[u32]) -> Vec<u32> {
         &[wgpu::BindGroupLayoutEntry { binding: 0, visibility: wgpu::ShaderStages::COMPUTE, ty, count: None }];
     let group = gpu.device.create_bind_group_layout(&wgpu::BindGroupLayoutDescriptor { label: None, entries });
     let layout = wgpu::PipelineLayoutDescriptor { bind_group_layouts: &[Some(&group)], ..Default::default() };
-    let buffer = gpu.buffer(&Vec::from_iter((0..256).map(|at| at as f32)));
+    let buffer = gpu.buffer(contents);
     let layout = gpu.device.create_pipeline_layout(&layout);
     gpu.dispatch(&module, Some(&layout), Default::default(), &[buffer.as_entire_binding()], [1; 3]);
-    gpu.read_buffer(&buffer)[..GROUP].to_vec()
+    gpu.read_buffer(&buffer)
 }
 
 fn matches_lavapipe(declarations: &str, body: &str) {

@@ -3,8 +3,15 @@
 //! A file is checked for each target whose prefix it uses. Its `NEVER` lines hold for all machine code.
 
 use super::Folder;
+use crate::faults::in_own_process;
+use crate::shader::glslang;
 use assert_cmd::Command;
+use nagapipe::internal::jit::{self, Architecture, Compiler, Form, Target};
+use nagapipe::internal::pipeline::compute;
+use nagapipe::internal::shader::{Shader, Stage};
+use nagapipe::settings::{Cpu, VectorWidth};
 use std::fs;
+use std::path::Path;
 
 /// The prefix, the options, and what no shader may contain.
 const TARGETS: [(&str, &str, &str); 5] = [
@@ -15,10 +22,32 @@ const TARGETS: [(&str, &str, &str); 5] = [
     ("NEON", "--emit asm --target aarch64", "{{[[:space:]]blr?[[:space:]]}}"),
 ];
 
+const FOLDER: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/codegen");
+
+fn file_check(path: &Path, prefix: &str, forbidden: &str, code: impl Into<Vec<u8>>) {
+    let mut check = Command::new("FileCheck-19");
+    check.arg(path).args(["--check-prefix", prefix, "--implicit-check-not", forbidden]);
+    let output = check.write_stdin(code).output().expect("install llvm-19-tools");
+    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+}
+
+#[test]
+fn memory_barriers_and_ordered_atomics_become_fences() {
+    in_own_process(|| {
+        jit::add_other_architecture();
+        let path = Path::new(FOLDER).join("fences.comp");
+        let shader = Shader::new(&glslang("comp", &fs::read_to_string(&path).unwrap()), "main", Stage::Compute, &[]);
+        let routine = compute::routine(&shader.unwrap(), &Default::default(), 4).unwrap().optimize();
+        file_check(&path, "IR", "fence", routine.to_string());
+        let compiler = Compiler::new(Target::new(Architecture::Aarch64, Cpu::Native, VectorWidth::Bits128), None);
+        file_check(&path, "NEON", "dsb", compiler.compile(&routine, "main", Form::Assembly).unwrap().bytes);
+    });
+}
+
 #[test]
 fn the_instructions_that_speed_depends_on_are_chosen() {
-    for entry in fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/codegen")).unwrap() {
-        let path = entry.unwrap().path();
+    let paths = fs::read_dir(FOLDER).unwrap().map(|entry| entry.unwrap().path());
+    for path in paths.filter(|path| path.extension().is_some_and(|extension| extension == "wgsl")) {
         let text = fs::read_to_string(&path).unwrap();
         let folder = Folder::with(&[("a.wgsl", &text)]);
         folder.spotted("a.png", 0);
@@ -26,10 +55,7 @@ fn the_instructions_that_speed_depends_on_are_chosen() {
         for (prefix, options, forbidden) in TARGETS.into_iter().filter(|(prefix, ..)| is_used(prefix)) {
             let code = folder.run(&format!("compile a.wgsl a.png --only fragment {options}"), 0).out;
             for prefix in [prefix].into_iter().chain((prefix != "IR").then_some("NEVER")) {
-                let mut check = Command::new("FileCheck-19");
-                check.arg(&path).args(["--check-prefix", prefix, "--implicit-check-not", forbidden]);
-                let output = check.write_stdin(code.clone()).output().expect("install llvm-19-tools");
-                assert!(output.status.success(), "with {options}:\n{}", String::from_utf8_lossy(&output.stderr));
+                file_check(&path, prefix, forbidden, code.clone());
             }
         }
     }

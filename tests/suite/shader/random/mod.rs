@@ -64,11 +64,8 @@ fn a_few_random_programs_match_lavapipe() {
     compare(0..60);
 }
 
-/// `RANDOM_PROGRAMS` is a range of seeds, such as `0..20000`.
 #[test]
 #[ignore = "slow: run by `make test-random`"]
 fn many_random_programs_match_lavapipe() {
-    let seeds = std::env::var("RANDOM_PROGRAMS").unwrap_or("0..2000".into());
-    let (start, end) = seeds.split_once("..").expect("a range such as 0..2000");
-    compare(start.parse().unwrap()..end.parse().unwrap());
+    compare(crate::kit::seeds());
 }

@@ -1,0 +1,100 @@
+//! What only other compilers write, in SPIR-V's assembly language.
+
+use super::spirv::run_on;
+use super::tool;
+use crate::kit::NAGAPIPE;
+use nagapipe::internal::shader::{Shader, Stage};
+
+/// `body` has the buffer `%buffer`, and its first words as `%a` and `%b`. It leaves the integer `%result`.
+fn module(modes_and_decorations: &str, declarations: &str, body: &str) -> Vec<u32> {
+    let text = format!(
+        r#"OpCapability Shader OpCapability VariablePointers
+        %glsl = OpExtInstImport "GLSL.std.450" OpMemoryModel Logical GLSL450
+        OpEntryPoint GLCompute %main "main" OpExecutionMode %main LocalSize 1 1 1
+        {modes_and_decorations}
+        OpDecorate %group DescriptorSet 0 OpDecorate %group Binding 0 %group = OpDecorationGroup
+        OpDecorate %first Offset 0 %first = OpDecorationGroup
+        OpGroupDecorate %group %buffer OpGroupMemberDecorate %first %block 0
+        OpDecorate %block Block OpDecorate %words ArrayStride 4 OpDecorate %to_word ArrayStride 4
+        %void = OpTypeVoid %function = OpTypeFunction %void
+        %bool = OpTypeBool %uint = OpTypeInt 32 0 %float = OpTypeFloat 32
+        %zero = OpConstant %uint 0 %one = OpConstant %uint 1 %two = OpConstant %uint 2
+        %words = OpTypeRuntimeArray %uint %block = OpTypeStruct %words
+        %to_block = OpTypePointer StorageBuffer %block %to_word = OpTypePointer StorageBuffer %uint
+        %buffer = OpVariable %to_block StorageBuffer
+        {declarations}
+        %main = OpFunction %void None %function %entry = OpLabel
+        %to_a = OpAccessChain %to_word %buffer %zero %zero %a = OpLoad %uint %to_a %x = OpBitcast %float %a
+        %to_b = OpAccessChain %to_word %buffer %zero %one %b = OpLoad %uint %to_b %y = OpBitcast %float %b
+        {body}
+        OpStore %to_a %result OpReturn OpFunctionEnd"#
+    );
+    tool("spirv-as", &["--target-env", "spv1.6", "-", "-o"], text.as_bytes())
+}
+
+fn result(words: &[u32], contents: &[u32]) -> u32 {
+    run_on(&NAGAPIPE, words, contents)[0]
+}
+
+fn refusal(modes_and_decorations: &str, body: &str) -> String {
+    let words = module(modes_and_decorations, "", &format!("{body} %result = OpCopyObject %uint %a"));
+    Shader::new(&words, "main", Stage::Compute, &[]).unwrap_err().to_string()
+}
+
+#[test]
+fn what_would_be_ignored_is_refused_by_name() {
+    assert!(refusal("OpExecutionMode %main RoundingModeRTZ 32", "").contains("RoundingModeRTZ"));
+    assert!(refusal("OpExecutionMode %main DenormFlushToZero 32", "").contains("DenormFlushToZero"));
+    assert!(refusal("OpDecorate %a SaturatedConversion", "").contains("SaturatedConversion"));
+    assert!(refusal("OpDecorate %x FPRoundingMode RTP", "").contains("RTP"));
+    assert!(refusal("", "%elected = OpGroupNonUniformElect %bool %two").contains("beyond a subgroup"));
+}
+
+#[test]
+fn a_struct_may_be_empty() {
+    let types = "%empty = OpTypeStruct %huge = OpConstant %uint 4000000000 %empties = OpTypeArray %empty %huge
+        %outer = OpTypeStruct %empties %uint %none = OpConstantNull %empties";
+    let body = "%whole = OpCompositeConstruct %outer %none %b %result = OpCompositeExtract %uint %whole 1";
+    assert_eq!(result(&module("", types, body), &[0, 7]), 7);
+}
+
+#[test]
+fn a_variable_pointer_is_chosen_moved_and_checked() {
+    let body = "%is_null = OpIEqual %bool %a %zero %chosen = OpSelect %to_word %is_null %null %to_b
+        %moved = OpPtrAccessChain %to_word %chosen %b %found = OpLoad %uint %moved
+        %apart = OpPtrDiff %uint %moved %chosen %result = OpIAdd %uint %found %apart";
+    let words = module("", "%null = OpConstantNull %to_word", body);
+    let results = [[1, 2, 0, 70], [0, 2, 80, 70], [1, 900, 0, 70]].map(|contents| result(&words, &contents));
+    assert_eq!(results, [72, 2, 900]);
+}
+
+#[test]
+fn float_controls_turn_off_the_shortcut_for_zero() {
+    let body = "%product = OpFMul %float %x %nothing %result = OpBitcast %uint %product";
+    let product = |mode| result(&module(mode, "%nothing = OpConstant %float 0", body), &[f32::INFINITY.to_bits(), 0]);
+    assert_eq!(["", "OpExecutionMode %main SignedZeroInfNanPreserve 32"].map(product), [0, f32::NAN.to_bits()]);
+}
+
+#[test]
+fn quantizing_flushes_what_would_be_a_denormal() {
+    let words = module("", "", "%small = OpQuantizeToF16 %float %x %result = OpBitcast %uint %small");
+    assert_eq!(result(&words, &[(-1e-5f32).to_bits(), 0]), (-0f32).to_bits());
+}
+
+#[test]
+fn a_power_that_is_spelled_out_is_one_at_zero() {
+    let body = "%log = OpExtInst %float %glsl Log2 %x %bits = OpBitcast %uint %log %back = OpBitcast %float %bits
+        %scaled = OpFMul %float %y %back %power = OpExtInst %float %glsl Exp2 %scaled %result = OpBitcast %uint %power";
+    assert_eq!(result(&module("", "", body), &[0, 0]), 1f32.to_bits());
+}
+
+#[test]
+fn dot_products_of_bytes_have_their_signs_and_saturate() {
+    let dot = |instruction: &str| {
+        let body = format!("%result = {instruction} PackedVectorFormat4x8Bit");
+        result(&module("", "%large = OpConstant %uint 0x7FFFFFF0", &body), &[0x80FF_0280, 0x80FF_0380]) as i32
+    };
+    let instructions =
+        ["OpSDot %uint %a %b", "OpUDot %uint %a %b", "OpSUDot %uint %a %b", "OpSDotAccSat %uint %a %b %large"];
+    assert_eq!(instructions.map(dot), [32768 + 1 + 6, 32768 + 255 * 255 + 6, -32768 - 255 + 6, i32::MAX]);
+}
