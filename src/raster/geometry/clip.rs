@@ -1,117 +1,137 @@
 //! Clips the few primitives that cross the near or far plane, the guard band or a shader's own plane.
+//!
+//! A corner is kept as its weights of the primitive's vertices, in double precision, until every plane has cut. So a
+//! vast triangle loses nothing by being cut many times, and the varyings are interpolated once.
+
+use smallvec::SmallVec;
 
 use super::vertices::{Vertices, snap};
 use crate::pipeline::constants::{DrawConstants, GUARD_BAND};
+use crate::pipeline::plan::Plan;
 use crate::pipeline::vertex_format::{DEPTH_PLANES, VertexLayout, plane_distances};
 use crate::raster::RenderPipeline;
 use crate::shader::Interpolation;
-use smallvec::SmallVec;
 
+/// The slots of its vertices.
 pub type Polygon = SmallVec<[u32; 12]>;
+/// A number for each vertex of a primitive, and zeros after those.
+type PerVertex = [f64; 3];
+type Corners = SmallVec<[PerVertex; 12]>;
 
-const FIXED_PLANES: usize = 6;
+const VERTICES: [PerVertex; 3] = [[1.0, 0.0, 0.0], [0.0, 1.0, 0.0], [0.0, 0.0, 1.0]];
+
+/// On a side that two triangles share, one term is zero, so both get the same bits whatever their order.
+fn weigh(weights: PerVertex, values: PerVertex) -> f64 {
+    weights[0] * values[0] + weights[1] * values[1] + weights[2] * values[2]
+}
 
 struct Clipper<'a> {
-    pipeline: &'a RenderPipeline,
+    plan: &'a Plan,
     constants: &'a DrawConstants,
     vertices: &'a mut Vertices,
-    provoking: u32,
+    /// The provoking vertex is first.
+    primitive: &'a [u32],
 }
 
 /// What is left of a point, a line or a triangle. Every vertex of it is projected, and its first has the flat varyings.
-pub fn clip(
-    pipeline: &RenderPipeline,
-    constants: &DrawConstants,
-    vertices: &mut Vertices,
-    primitive: &[u32],
-) -> Polygon {
-    let mut polygon = Polygon::from_slice(primitive);
+pub fn clip(pipeline: &RenderPipeline, constants: &DrawConstants, vertices: &mut Vertices, primitive: &[u32]) -> Polygon {
     if primitive.iter().all(|&slot| vertices.is_projected(slot)) {
-        return polygon;
+        return Polygon::from_slice(primitive);
     }
-    if primitive.iter().fold(u32::MAX, |planes, &slot| planes & vertices.planes_outside(slot)) != 0 {
+    let shared_planes = primitive.iter().fold(u32::MAX, |planes, &slot| planes & vertices.planes_outside(slot));
+    if shared_planes != 0 || !primitive.iter().flat_map(|&slot| vertices.position(slot)).all(f32::is_finite) {
         return Polygon::new();
     }
-    let (layout, unclipped_depth) = (pipeline.plan.layout, pipeline.state.primitive.unclipped_depth);
-    let mut clipper = Clipper { pipeline, constants, vertices, provoking: primitive[0] };
-    let culling = FIXED_PLANES + layout.clip_distances as usize;
-    let is_outside = |plane| primitive.iter().all(|&slot| clipper.distance(slot, plane) < 0.0);
-    let is_finite = primitive.iter().flat_map(|&slot| clipper.vertices.position(slot)).all(f32::is_finite);
-    if !is_finite || (culling..culling + layout.cull_distances as usize).any(is_outside) {
-        return Polygon::new();
+    let mut clipper = Clipper { plan: &pipeline.plan, constants, vertices, primitive };
+    let corners = clipper.corners(pipeline.state.primitive.unclipped_depth);
+    corners.into_iter().map(|weights| clipper.vertex(weights)).collect::<Option<_>>().unwrap_or_default()
+}
+
+/// Keeps what lies inside a plane that the primitive's vertices have these distances to.
+fn cut(corners: &[PerVertex], distances: PerVertex, is_closed: bool) -> Corners {
+    // Always from the inside out, so that the triangles on both sides of an edge get the same vertex.
+    let crossing = |inside: PerVertex, outside: PerVertex| {
+        let [before, after] = [inside, outside].map(|corner| weigh(corner, distances));
+        let share = before / (before - after);
+        [0, 1, 2].map(|vertex| inside[vertex] + share * (outside[vertex] - inside[vertex]))
+    };
+    let is_inside = |corner| weigh(corner, distances) >= 0.0;
+    let mut kept = Corners::new();
+    for (at, &corner) in corners.iter().enumerate() {
+        kept.extend(is_inside(corner).then_some(corner));
+        let Some(&next) = corners.get(at + 1).or(corners.first().filter(|_| is_closed)) else { break };
+        match (is_inside(corner), is_inside(next)) {
+            (true, false) => kept.push(crossing(corner, next)),
+            (false, true) => kept.push(crossing(next, corner)),
+            _ => {}
+        }
     }
-    // The near plane goes first, and often leaves nothing for the guard band.
-    let planes = DEPTH_PLANES.filter(|_| !unclipped_depth).chain(0..DEPTH_PLANES.start).chain(FIXED_PLANES..culling);
-    for plane in planes {
-        polygon = clipper.cut(&polygon, plane, primitive.len() == 3);
-    }
-    polygon.into_iter().map(|slot| clipper.finish(slot)).collect::<Option<_>>().unwrap_or_default()
+    kept
 }
 
 impl Clipper<'_> {
-    fn distance(&self, slot: u32, plane: usize) -> f64 {
-        match plane.checked_sub(FIXED_PLANES) {
-            Some(own) => self.vertices.get(slot)[self.pipeline.plan.layout.distances() + own].into(),
-            None => {
-                let guard = self.constants.guard.map(|span| span.map(f64::from));
-                plane_distances(self.vertices.position(slot).map(f64::from), guard)[plane]
-            }
-        }
+    fn each_vertex(&self, value: impl Fn(u32) -> f64) -> PerVertex {
+        [0, 1, 2].map(|vertex| self.primitive.get(vertex).map_or(0.0, |&slot| value(slot)))
     }
 
-    fn cut(&mut self, polygon: &[u32], plane: usize, is_closed: bool) -> Polygon {
-        let mut kept = Polygon::new();
-        for (at, &slot) in polygon.iter().enumerate() {
-            let here = (slot, self.distance(slot, plane));
-            kept.extend((here.1 >= 0.0).then_some(slot));
-            let Some(&next) = polygon.get(at + 1).or(polygon.first().filter(|_| is_closed)) else { break };
-            let next = (next, self.distance(next, plane));
-            // Always from the inside out, so that the triangles on both sides of an edge get the same vertex.
-            match (here.1 >= 0.0, next.1 >= 0.0) {
-                (true, false) => kept.push(self.between(here, next)),
-                (false, true) => kept.push(self.between(next, here)),
-                _ => {}
-            }
-        }
-        kept
+    fn words(&self, word: usize) -> PerVertex {
+        self.each_vertex(|slot| self.vertices.get(slot)[word].into())
     }
 
-    /// A new vertex where the distance to the plane is zero.
-    fn between(&mut self, (inside, before): (u32, f64), (outside, after): (u32, f64)) -> u32 {
-        let (slot, share) = (self.vertices.copy(inside), before / (before - after));
-        let [near_w, far_w] = [inside, outside].map(|slot| f64::from(self.vertices.position(slot)[3]));
-        let share_in_picture = share * far_w / (near_w + share * (far_w - near_w));
-        for word in VertexLayout::POSITION..self.pipeline.plan.layout.words() {
-            let share = if word
-                .checked_sub(VertexLayout::VARYINGS)
-                .and_then(|at| self.pipeline.plan.varyings.0.get(at))
-                .is_some_and(|it| it.interpolation == Interpolation::Linear)
-            {
-                share_in_picture
-            } else {
-                share
-            };
-            let [near, far] = [inside, outside].map(|slot| f64::from(self.vertices.get(slot)[word]));
-            self.vertices.get_mut(slot)[word] = (near + share * (far - near)) as f32;
+    fn corners(&self, unclipped_depth: bool) -> Corners {
+        let layout = self.plan.layout;
+        let own = |plane: u32| self.words(layout.distances() + plane as usize);
+        let is_culled = |distances: PerVertex| distances[..self.primitive.len()].iter().all(|&it| it < 0.0);
+        if (0..layout.cull_distances).any(|plane| is_culled(own(layout.clip_distances + plane))) {
+            return Corners::new();
         }
-        self.vertices.get_mut(slot)[0] = f32::NAN;
-        slot
+        let guard = self.constants.guard.map(|span| span.map(f64::from));
+        let fixed = |plane| self.each_vertex(|slot| plane_distances(self.vertices.position(slot).map(f64::from), guard)[plane]);
+        // The near plane goes first, and often leaves nothing for the guard band.
+        let planes = DEPTH_PLANES.filter(|_| !unclipped_depth).chain(0..DEPTH_PLANES.start).map(fixed);
+        // An infinite distance times a weight of zero would be a NaN.
+        let finite = |distances: PerVertex| distances.map(|it| it.clamp(f32::MIN.into(), f32::MAX.into()));
+        let planes = planes.chain((0..layout.clip_distances).map(own).map(finite));
+        let crossed = planes.filter(|distances| !distances.iter().all(|&it| it >= 0.0));
+        let whole = Corners::from_slice(&VERTICES[..self.primitive.len()]);
+        crossed.fold(whole, |corners, distances| cut(&corners, distances, self.primitive.len() == 3))
     }
 
-    /// A copy of the vertex, since others may share it, with a place in the picture and the flat varyings.
-    fn finish(&mut self, slot: u32) -> Option<u32> {
-        let (slot, constants) = (self.vertices.copy(slot), self.constants);
-        self.vertices.copy_flat(&self.pipeline.plan, self.provoking, slot);
+    /// A new vertex, since other primitives may share the old ones. Nothing if it has no place in the picture.
+    fn vertex(&mut self, weights: PerVertex) -> Option<u32> {
+        let provoking = self.primitive[0];
+        let slot = match VERTICES.iter().position(|vertex| *vertex == weights) {
+            Some(vertex) => self.vertices.copy(self.primitive[vertex]),
+            None => self.interpolated(weights),
+        };
+        self.vertices.copy_flat(self.plan, provoking, slot);
         if !self.vertices.is_projected(slot) {
+            let DrawConstants { scale, offset, .. } = self.constants;
             let position = self.vertices.position(slot);
             let inverse_w = (position[3] > VertexLayout::LEAST_W).then_some(1.0 / position[3])?;
-            let [x, y, z] = [0, 1, 2]
-                .map(|axis| (position[axis] * inverse_w).mul_add(constants.scale[axis], constants.offset[axis]));
-            // Unlike `clamp`, this leaves no NaN, which a viewport without width can make.
-            #[expect(clippy::manual_clamp, reason = "`clamp` would let a NaN through")]
+            let [x, y, z] = [0, 1, 2].map(|axis| (position[axis] * inverse_w).mul_add(scale[axis], offset[axis]));
+            #[expect(clippy::manual_clamp, reason = "`clamp` would keep the NaN that a viewport without width can make")]
             let [x, y] = [x, y].map(|pixels| snap(pixels.max(GUARD_BAND[0]).min(GUARD_BAND[1])));
             self.vertices.get_mut(slot)[..4].copy_from_slice(&[x, y, z, inverse_w]);
         }
         Some(slot)
+    }
+
+    fn interpolated(&mut self, weights: PerVertex) -> u32 {
+        let slot = self.vertices.copy(self.primitive[0]);
+        self.vertices.unproject(slot);
+        let w = self.words(VertexLayout::POSITION + 3);
+        let in_picture = [0, 1, 2].map(|vertex| weights[vertex] * w[vertex] / weigh(weights, w));
+        let varyings = (VertexLayout::VARYINGS..).zip(&self.plan.varyings.0);
+        let varyings = varyings.filter_map(|(word, varying)| match varying.interpolation {
+            Interpolation::Perspective => Some((word, weights)),
+            Interpolation::Linear => Some((word, in_picture)),
+            Interpolation::Flat => None,
+        });
+        let own = (VertexLayout::POSITION..VertexLayout::VARYINGS).chain(self.plan.layout.point_size());
+        for (word, weights) in own.map(|word| (word, weights)).chain(varyings) {
+            self.vertices.get_mut(slot)[word] = weigh(weights, self.words(word)) as f32;
+        }
+        slot
     }
 }
