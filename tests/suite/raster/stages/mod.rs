@@ -1,0 +1,10 @@
+//! The stages and states beyond WebGPU's, against what Vulkan's specification says of them.
+
+mod assembly;
+mod fragments;
+mod lines;
+mod rig;
+mod scenes;
+mod shaders;
+
+pub use scenes::draw;
