@@ -58,6 +58,10 @@ pub fn varying_offset(word: u32, corner: u32) -> u32 {
 /// How far ahead of the records their lines are taken back from the cores that read the last ones.
 const PREFETCHED_BYTES: u32 = 4096;
 
+/// Varyings are interpolated from the first vertex, so near one that is much closer they lose this many times their
+/// precision.
+pub const MOST_W_RATIO: f32 = 256.0;
+
 /// The first and last pixel that a triangle may cover, each as x and y.
 pub type Bounds = [[u16; 2]; 2];
 
@@ -251,6 +255,8 @@ pub struct SetUpArgs {
     pub records: *mut u8,
     /// It has room for whole vectors.
     pub bounds: *mut Bounds,
+    /// Not zero afterwards if some triangle's first vertex is more than [`MOST_W_RATIO`] times as far as another.
+    pub ill_conditioned: *mut u32,
 }
 
 impl FixedStage for SetUpTriangles {
@@ -262,6 +268,7 @@ impl FixedStage for SetUpTriangles {
             let count = read!(list, TriangleList.count);
             let records = read!(f.args(), SetUpArgs.records);
             let record_bytes = read!(f.args(), SetUpArgs.varying_bytes) * 3 + RECORD_BYTES;
+            let ill_conditioned = f.var(f.constant(0u32));
             f.count(0, count, lanes, |first| {
                 let index = first + f.lane();
                 let triangles = Triangles::load(list, first, 4);
@@ -270,12 +277,16 @@ impl FixedStage for SetUpTriangles {
                 let bounds = [left | top << 16, (right - 1) | (bottom - 1) << 16];
                 read!(f.args(), SetUpArgs.bounds).store_words(index * size_of::<Bounds>() as u32, &bounds);
 
+                let [own, second, third] = triangles.vertices.each_ref().map(|vertex| vertex[3]);
+                ill_conditioned.set(ill_conditioned.get() | second.max(third).gt(own * MOST_W_RATIO).lane_bits());
+
                 let record = triangles.record(|| polygon_slope(list, index));
                 records.store_words(index.min(count - 1) * record_bytes, &record);
                 f.count(first, count.min(first + lanes), 1, |triangle| {
                     write_varyings(list, triangle, records.at(triangle * record_bytes));
                 });
             });
+            read!(f.args(), SetUpArgs.ill_conditioned).store(0, ill_conditioned.get());
         })
     }
 }

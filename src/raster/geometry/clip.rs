@@ -34,7 +34,12 @@ struct Clipper<'a> {
 }
 
 /// What is left of a point, a line or a triangle. Every vertex of it is projected, and its first has the flat varyings.
-pub fn clip(pipeline: &RenderPipeline, constants: &DrawConstants, vertices: &mut Vertices, primitive: &[u32]) -> Polygon {
+pub fn clip(
+    pipeline: &RenderPipeline,
+    constants: &DrawConstants,
+    vertices: &mut Vertices,
+    primitive: &[u32],
+) -> Polygon {
     if primitive.iter().all(|&slot| vertices.is_projected(slot)) {
         return Polygon::from_slice(primitive);
     }
@@ -86,7 +91,8 @@ impl Clipper<'_> {
             return Corners::new();
         }
         let guard = self.constants.guard.map(|span| span.map(f64::from));
-        let fixed = |plane| self.each_vertex(|slot| plane_distances(self.vertices.position(slot).map(f64::from), guard)[plane]);
+        let fixed =
+            |plane| self.each_vertex(|slot| plane_distances(self.vertices.position(slot).map(f64::from), guard)[plane]);
         // The near plane goes first, and often leaves nothing for the guard band.
         let planes = DEPTH_PLANES.filter(|_| !unclipped_depth).chain(0..DEPTH_PLANES.start).map(fixed);
         // An infinite distance times a weight of zero would be a NaN.
@@ -110,7 +116,10 @@ impl Clipper<'_> {
             let position = self.vertices.position(slot);
             let inverse_w = (position[3] > VertexLayout::LEAST_W).then_some(1.0 / position[3])?;
             let [x, y, z] = [0, 1, 2].map(|axis| (position[axis] * inverse_w).mul_add(scale[axis], offset[axis]));
-            #[expect(clippy::manual_clamp, reason = "`clamp` would keep the NaN that a viewport without width can make")]
+            #[expect(
+                clippy::manual_clamp,
+                reason = "`clamp` would keep the NaN that a viewport without width can make"
+            )]
             let [x, y] = [x, y].map(|pixels| snap(pixels.max(GUARD_BAND[0]).min(GUARD_BAND[1])));
             self.vertices.get_mut(slot)[..4].copy_from_slice(&[x, y, z, inverse_w]);
         }

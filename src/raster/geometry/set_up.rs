@@ -9,10 +9,11 @@ use crate::pipeline::MAX_LANES;
 use crate::pipeline::constants::DrawConstants;
 use crate::pipeline::edges::BinEntry;
 use crate::pipeline::setup::{
-    Bounds, CullArgs, CullTriangles, Culled, Primitive, Record, SetUpArgs, SetUpTriangles, TriangleList, record_bytes,
-    varying_offset,
+    Bounds, CullArgs, CullTriangles, Culled, MOST_W_RATIO, Primitive, Record, SetUpArgs, SetUpTriangles, TriangleList,
+    record_bytes, varying_offset,
 };
 use crate::pipeline::state::PolygonMode;
+use crate::pipeline::vertex_format::VertexLayout;
 use crate::raster::bins::{self, Bins, Origin};
 use crate::raster::draws::PreparedDraw;
 use crate::raster::memory::lengthen;
@@ -60,6 +61,19 @@ struct Portion<'a> {
 }
 
 impl Portion<'_> {
+    /// Turns a triangle whose first vertex is too far to interpolate from, such as a floor's at the horizon.
+    fn start_at_nearest(&mut self, Primitive { corners, .. }: &mut Primitive) {
+        let provoking = corners[0];
+        let [own, second, third] = corners.map(|slot| self.vertices.window(slot)[3]);
+        if second.max(third) > own * MOST_W_RATIO {
+            corners.rotate_left(if second >= third { 1 } else { 2 });
+            corners[0] = self.vertices.copy(corners[0]);
+            self.vertices.copy_flat(&self.draw.pipeline.plan, provoking, corners[0]);
+            let slope = self.vertices.get(provoking)[VertexLayout::POLYGON_SLOPE];
+            self.vertices.get_mut(corners[0])[VertexLayout::POLYGON_SLOPE] = slope;
+        }
+    }
+
     /// Pads the list, past its end.
     fn list(&self, triangles: &mut Vec<Primitive>) -> TriangleList {
         let count = triangles.len();
@@ -120,7 +134,7 @@ impl SetUp<'_> {
             && pipeline.state.primitive.polygon_mode == PolygonMode::Fill;
         // Only when some triangle needs clipping does each go through Rust.
         if is_filled && self.cull(&portion, list, scratch)?.to_clip == 0 {
-            return self.set_up(&portion, list, scratch);
+            return self.set_up(portion, list, scratch);
         }
 
         let Portion { draw, constants, vertices } = portion;
@@ -136,7 +150,7 @@ impl SetUp<'_> {
             }
             let portion = Portion { draw, constants, vertices };
             self.cull(&portion, &mut triangles, scratch)?;
-            self.set_up(&portion, &mut triangles, scratch)?;
+            self.set_up(portion, &mut triangles, scratch)?;
             vertices.truncate(shaded);
         }
         self.buffers.widened = triangles;
@@ -152,7 +166,12 @@ impl SetUp<'_> {
         Ok(culled)
     }
 
-    fn set_up(&mut self, portion: &Portion, triangles: &mut Vec<Primitive>, scratch: &mut Scratch) -> Result<(), Stop> {
+    fn set_up(
+        &mut self,
+        mut portion: Portion,
+        triangles: &mut Vec<Primitive>,
+        scratch: &mut Scratch,
+    ) -> Result<(), Stop> {
         if triangles.is_empty() {
             return Ok(());
         }
@@ -161,15 +180,23 @@ impl SetUp<'_> {
         let record_bytes = record_bytes(plan.layout);
         let first_record = arena.take(self.thread, triangles.len() * record_bytes as usize).ok_or(Stop::ArenaIsFull)?;
         lengthen(&mut self.buffers.bounds, triangles.len() + MAX_LANES as usize)?;
-        let args = SetUpArgs {
-            list: portion.list(triangles),
-            varying_bytes: 4 * plan.layout.varying_words() as u32,
-            id_offset: plan.primitive_id.map_or(0, |varying| varying_offset(varying, 0)),
-            records: arena.at(first_record),
-            bounds: self.buffers.bounds.as_mut_ptr(),
+        let mut write_records = |portion: &Portion, triangles: &mut Vec<Primitive>| {
+            let mut ill_conditioned = 0;
+            let args = SetUpArgs {
+                list: portion.list(triangles),
+                varying_bytes: 4 * plan.layout.varying_words() as u32,
+                id_offset: plan.primitive_id.map_or(0, |varying| varying_offset(varying, 0)),
+                records: arena.at(first_record),
+                bounds: self.buffers.bounds.as_mut_ptr(),
+                ill_conditioned: &mut ill_conditioned,
+            };
+            // SAFETY: as for culling, and the records' bytes are this thread's.
+            unsafe { stages.set_up.call(&args, scratch) }.map(|()| ill_conditioned != 0)
         };
-        // SAFETY: as for culling, and the records' bytes are this thread's.
-        unsafe { stages.set_up.call(&args, scratch) }?;
+        if write_records(&portion, triangles)? {
+            triangles.iter_mut().for_each(|triangle| portion.start_at_nearest(triangle));
+            write_records(&portion, triangles)?;
+        }
 
         let view = portion.draw.view;
         let layer_word = plan.layout.layer().filter(|_| view.is_none());

@@ -261,7 +261,9 @@ impl Pattern {
                 if row > 1 && column > 1 {
                     let [a, b, c, d] =
                         [at(column - 1, row - 1), at(column, row - 1), at(column, row), at(column - 1, row)];
-                    self.triangles.extend([[a, b, c], [a, c, d]]);
+                    // Diagonals point at the middle, as on GPUs, so that the pattern is symmetric.
+                    let rises = (2 * column <= across.segments + 1) == (2 * row <= up.segments + 1);
+                    self.triangles.extend(if rises { [[a, b, c], [a, c, d]] } else { [[a, b, d], [b, c, d]] });
                 }
             }
         }

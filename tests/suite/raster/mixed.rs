@@ -1,8 +1,8 @@
 //! Seeded random passes that mix all the states. `make test-slow` draws many more.
 
-use super::frame::{Call, Code, Draw, Frame, INSTANCES, Outcome, scalar, scatter};
+use super::frame::{Call, Code, Draw, Frame, INSTANCES, Outcome, scalar, scatter, vertex_at};
 use super::states::{self, COMPARISONS, DEPTH, ONE_STEP, STENCIL_OPERATIONS, assert_like_lavapipe};
-use crate::kit::{Gpu, NAGAPIPE, Random, settings};
+use crate::kit::{Gpu, LAVAPIPE, NAGAPIPE, Random, settings};
 use nagapipe::Settings;
 use nagapipe::wgpu::TextureFormat::*;
 use nagapipe::wgpu::{self, ColorWrites, IndexFormat, PolygonMode, PrimitiveTopology::*};
@@ -126,20 +126,28 @@ pub fn bits(outcome: Outcome) -> (Vec<u64>, Vec<Vec<u32>>) {
     (outcome.passed, outcome.layers.iter().map(|layer| bytemuck::cast_slice(&layer.samples).to_vec()).collect())
 }
 
+/// Whether more samples pass than a multisampled draw's scissor holds, as on the lavapipe of Mesa 22.3.
+fn overruns_scissor(gpu: &Gpu) -> bool {
+    let size = [32, 32];
+    let corners = [[0.0, 0.0], [60.0, 0.0], [0.0, 60.0]].map(|corner| vertex_at(corner, size, 0.5, 1.0, [1.0; 4]));
+    let draw = Draw { scissor: Some([5, 5, 9, 9]), ..Draw::of(corners.into()) };
+    Frame { samples: 4, ..Frame::new(size, vec![draw]) }.draw(gpu).passed[0] > 4 * 9 * 9
+}
+
 #[test]
 fn mixed_states_draw_like_lavapipe() {
+    assert!(!overruns_scissor(&NAGAPIPE));
+    let overruns_scissor = overruns_scissor(&LAVAPIPE);
     for seed in seeds(6) {
         let random = &mut Random(seed);
         let mut frame = empty_frame(random);
         frame.draws = (0..5).map(|_| defined_draw(random, frame.size)).collect();
         for draw in &mut frame.draws {
-            // Interpolation is ill-conditioned in the thinnest of many slivers, and outside any, where a multisampled
-            // pixel's centre may lie.
-            if frame.samples > 1 || draw.vertices.len() > 40 {
+            // Outside a sliver, where a multisampled pixel's centre may lie, interpolation is ill-conditioned.
+            if frame.samples > 1 {
                 draw.code.interpolation = "flat";
             }
-            // The lavapipe of Mesa 22.3 draws samples outside the scissor.
-            draw.scissor.take_if(|_| frame.samples > 1);
+            draw.scissor.take_if(|_| frame.samples > 1 && overruns_scissor);
         }
         assert_like_lavapipe(&format!("seed {seed}"), &frame, ONE_STEP);
     }

@@ -4,4 +4,5 @@ mod bad_input;
 mod coverage;
 pub mod frame;
 pub mod mixed;
+pub mod stages;
 mod states;

@@ -6,8 +6,7 @@ use nagapipe::internal::shader::Stage;
 use super::rig::{Case, EMPTY, SIDE};
 
 const INDEX: &str = "layout(location = 0) out int index; void main() { index = gl_VertexIndex; }";
-const RECORDED_INDEX: &str =
-    "layout(location = 0, xfb_offset = 0) out int index; void main() { index = gl_VertexIndex + 1000 * gl_InstanceIndex; }";
+const RECORDED_INDEX: &str = "layout(location = 0, xfb_offset = 0) out int index; void main() { index = gl_VertexIndex + 1000 * gl_InstanceIndex; }";
 
 /// Each primitive as a geometry shader sees it: its number, and then its vertices.
 fn seen(topology: Topology, input: &str, change: impl FnOnce(Case) -> Case) -> Vec<u32> {
@@ -26,7 +25,8 @@ fn seen(topology: Topology, input: &str, change: impl FnOnce(Case) -> Case) -> V
 
 #[test]
 fn a_strip_with_adjacency_has_the_neighbours_that_vulkan_names() {
-    let strip = |count| seen(Topology::TriangleStrip, "triangles_adjacency", |case| case.change(|it| it.draw.count = count));
+    let strip =
+        |count| seen(Topology::TriangleStrip, "triangles_adjacency", |case| case.change(|it| it.draw.count = count));
     assert_eq!(strip(7), [0, 0, 1, 2, 5, 4, 3]);
     assert_eq!(strip(10), [[0, 0, 1, 2, 6, 4, 3], [1, 2, 5, 6, 8, 4, 0], [2, 4, 2, 6, 9, 8, 7]].as_flattened());
 }
@@ -54,7 +54,8 @@ fn feedback_keeps_the_order_of_instances_and_the_place_of_the_provoking_vertex()
         case.draw.instances = 3;
         case.state.primitive.provoking_vertex = ProvokingVertex::Last;
     });
-    let triangle = |first: u32| if first % 2 == 0 { [first, first + 1, first + 2] } else { [first + 1, first, first + 2] };
+    let triangle =
+        |first: u32| if first % 2 == 0 { [first, first + 1, first + 2] } else { [first + 1, first, first + 2] };
     let instance = |number: u32| (0..2998).flat_map(triangle).map(move |index| index + 1000 * number);
     assert_eq!(case.run().captured[0], Vec::from_iter((0..3).flat_map(instance)));
 }

@@ -18,8 +18,10 @@ const NO_TEST: DepthStencilState = DepthStencilState {
 #[test]
 fn samples_lie_where_their_pattern_puts_them() {
     // The triangle covers the left 3/8 of the first column of pixels.
-    let vertex = "void main() { gl_Position = at(gl_VertexIndex == 0 ? -900 : 0.375, gl_VertexIndex == 1 ? 900 : -9); }";
-    let fragment = "layout(location = 0) out vec4 color; void main() { memory[0] = gl_SampleMaskIn[0]; color = vec4(1); }";
+    let vertex =
+        "void main() { gl_Position = at(gl_VertexIndex == 0 ? -900 : 0.375, gl_VertexIndex == 1 ? 900 : -9); }";
+    let fragment =
+        "layout(location = 0) out vec4 color; void main() { memory[0] = gl_SampleMaskIn[0]; color = vec4(1); }";
     let moved = Some([[0, 0], [-8, 7], [0, 0], [-3, 0], [0, 0], [0, 0], [0, 0], [0, 0]]);
     for (samples, locations, mask) in [(2, None, 0b10u32), (4, None, 0b100), (8, None, 0b11_1000), (4, moved, 0b1010)] {
         let mut case = Case::new(Topology::Triangles, 3, vertex, fragment);
@@ -68,8 +70,7 @@ fn depth_bounds_test_what_is_stored() {
 
 #[test]
 fn a_shader_gives_the_stencil_reference() {
-    let fragment =
-        "layout(location = 0) out vec4 color; void main() { gl_FragStencilRefARB = int(gl_FragCoord.x); color = vec4(1); }";
+    let fragment = "layout(location = 0) out vec4 color; void main() { gl_FragStencilRefARB = int(gl_FragCoord.x); color = vec4(1); }";
     let stencil = Some(Faces::both(StencilFace { compare: Compare::Equal, ..StencilFace::default() }));
     let mut case = Case::new(Topology::Triangles, 3, COVER, fragment);
     case.state.depth_stencil = Some(DepthStencilState { stencil, ..NO_TEST });

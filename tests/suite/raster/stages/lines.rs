@@ -6,7 +6,7 @@ use nagapipe::internal::pipeline::state::{LineMode, LineState, PolygonMode, Topo
 use super::rig::{Case, SIDE, WHITE, viewport};
 
 fn line(mode: LineMode, width: f32, samples: u32) -> Case {
-    let vertex = "void main() { gl_Position = gl_VertexIndex == 0 ? at(8, 10) : at(88, 70); }";
+    let vertex = "void main() { gl_Position = gl_VertexIndex == 0 ? at(8, 10) : at(88, 69); }";
     Case::new(Topology::Lines, 2, vertex, WHITE).set(Set::LineWidth(width)).change(|case| {
         case.state.primitive.line.mode = mode;
         case.state.multisample.samples = samples;
@@ -26,7 +26,7 @@ fn a_bresenham_line_has_whole_pixels_and_a_whole_width() {
 fn rectangular_and_smooth_lines_have_the_area_of_their_rectangle() {
     for mode in [LineMode::Rectangular, LineMode::Smooth] {
         let alpha: u32 = line(mode, 3.0, 1).run().pixels.iter().map(|pixel| pixel >> 24).sum();
-        assert!((alpha as f32 / 255.0 - 300.0).abs() < 2.0, "{mode:?}: {alpha}");
+        assert!((alpha as f32 / 255.0 - 3.0 * 80f32.hypot(59.0)).abs() < 2.0, "{mode:?}: {alpha}");
     }
 }
 
@@ -62,7 +62,8 @@ fn an_outline_is_biased_by_the_slope_of_its_polygon() {
     }";
     let fragment = "layout(location = 0) out vec4 color; void main() { color = gl_FragCoord.zzzz; }";
     for (mode, x) in [(PolygonMode::Line, 7), (PolygonMode::Point, 2)] {
-        let case = Case::new(Topology::Triangles, 3, vertex, fragment).change(|it| it.state.primitive.polygon_mode = mode);
+        let case =
+            Case::new(Topology::Triangles, 3, vertex, fragment).change(|it| it.state.primitive.polygon_mode = mode);
         let outcome = case.set(Set::DepthBias(DepthBias { slope: 4.0, ..DepthBias::default() })).run();
         assert_eq!(outcome.pixel(x, 2, 0) & 255, 102, "{mode:?}");
     }

@@ -86,7 +86,8 @@ impl Case {
         let mut state = RenderState::default();
         state.primitive.topology = topology;
         state.multisample.mask = u32::MAX;
-        state.targets[0] = Some(ColorTarget { format: Format::Rgba8Unorm, blend: None, logic: None, write_mask: [true; 4] });
+        state.targets[0] =
+            Some(ColorTarget { format: Format::Rgba8Unorm, blend: None, logic: None, write_mask: [true; 4] });
         let draw = Draw { indexed: false, first: 0, count, base_vertex: 0, first_instance: 0, instances: 1, index: 0 };
         let shaders = vec![(Stage::Vertex, vertex.into()), (Stage::Fragment, fragment.into())];
         Self { shaders, state, sets: Vec::new(), draw, layers: Layers::Count(1) }
@@ -132,10 +133,14 @@ impl Case {
 
     pub fn run_on(&self, device: &Device) -> Outcome {
         let [memory, first, second, cursors, results] = [(); 5].map(|()| BufferSlice::allocate(4 * WORDS).unwrap());
-        let entry = LayoutEntry { binding: 0, count: 1, dynamic: false, update_after_bind: false, variable_count: false };
+        let entry =
+            LayoutEntry { binding: 0, count: 1, dynamic: false, update_after_bind: false, variable_count: false };
         let mut group = BindGroup::new(Arc::new(BindGroupLayout::new([entry]))).unwrap();
         group.write(0, 0, 1, |_, _| Resource::Buffer(memory.clone()));
-        let capture = CaptureTargets { buffers: [Some(first.clone()), Some(second.clone()), None, None], cursors: cursors.clone() };
+        let capture = CaptureTargets {
+            buffers: [Some(first.clone()), Some(second.clone()), None, None],
+            cursors: cursors.clone(),
+        };
         let queries = QuerySet::statistics(1, u32::MAX);
         let defaults = [
             Set::Pipeline(self.pipeline(device).unwrap()),
@@ -150,11 +155,15 @@ impl Case {
 
         let count = (SIDE * SIDE * self.layers.end()) as usize;
         let pixels = BufferSlice::allocate(4 * count).unwrap();
-        let rows = BufferRows { buffer: pixels.clone(), row_pitch: 4 * SIDE as u64, slice_pitch: (4 * SIDE * SIDE) as u64 };
+        let rows =
+            BufferRows { buffer: pixels.clone(), row_pitch: 4 * SIDE as u64, slice_pitch: (4 * SIDE * SIDE) as u64 };
         let layout = ResultLayout { stride: 0, wide: false, availability: false, partial: true };
         let commands = [
             Command::Render(Box::new(pass)),
-            Command::Transfer(Transfer::TextureToBuffer { source: TextureRegion::level(&picture, Aspect::Color, 0), target: rows }),
+            Command::Transfer(Transfer::TextureToBuffer {
+                source: TextureRegion::level(&picture, Aspect::Color, 0),
+                target: rows,
+            }),
             Command::Query(QueryCommand::Resolve { set: queries, range: 0..1, target: results.clone(), layout }),
         ];
         commands.iter().for_each(|command| device.execute([command]).unwrap());
@@ -172,12 +181,14 @@ impl Case {
         let samples = self.state.multisample.samples;
         let layers = self.layers.end();
         let (picture, single) = target(Format::Rgba8Unorm, layers, 1);
-        let (drawn, resolve) = if samples > 1 { (target(Format::Rgba8Unorm, layers, samples).1, Some(single)) } else { (single, None) };
+        let (drawn, resolve) =
+            if samples > 1 { (target(Format::Rgba8Unorm, layers, samples).1, Some(single)) } else { (single, None) };
         let mut pass = RenderPass { area: WHOLE, samples, layers: self.layers, ..RenderPass::default() };
         pass.colors[0] = Some(Attachment { target: drawn, load: Load::Clear([0; 4]), store: true, resolve });
         if let Some(test) = self.state.depth_stencil {
             let target = target(test.format, layers, samples).1;
-            pass.depth = Some(Attachment { target: target.clone(), load: Load::Clear(0.75), store: false, resolve: None });
+            pass.depth =
+                Some(Attachment { target: target.clone(), load: Load::Clear(0.75), store: false, resolve: None });
             pass.stencil = Some(Attachment { target, load: Load::Clear(3), store: false, resolve: None });
         }
         (picture, pass)

@@ -12,7 +12,8 @@ const SCATTERED: &str = "layout(location = 0) out vec4 tint;
         tint = vec4(scatter(gl_VertexIndex + 5) / 96, 0.7, 1);
         gl_Position = at(scatter(gl_VertexIndex / 3) + scatter(gl_VertexIndex) / 9) * (1 + tint.x);
     }";
-const TINTED: &str = "layout(location = 0) in vec4 tint; layout(location = 0) out vec4 color; void main() { color = tint; }";
+const TINTED: &str =
+    "layout(location = 0) in vec4 tint; layout(location = 0) out vec4 color; void main() { color = tint; }";
 const SHRINK: &str = "layout(triangles, invocations = 2) in; layout(triangle_strip, max_vertices = 4) out;
     layout(location = 0) in vec4 given[]; layout(location = 0, xfb_offset = 0) out vec4 tint;
     void main() {

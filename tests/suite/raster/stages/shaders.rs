@@ -33,7 +33,8 @@ fn each_invocation_of_a_geometry_shader_draws_to_its_own_layer_and_viewport() {
 #[test]
 fn each_view_is_drawn_to_its_layer() {
     let fragment = "layout(location = 0) out vec4 color; void main() { color = unpackUnorm4x8(gl_ViewIndex + 1); }";
-    let outcome = Case::new(Topology::Triangles, 3, COVER, fragment).change(|it| it.layers = Layers::Views(0b101)).run();
+    let outcome =
+        Case::new(Topology::Triangles, 3, COVER, fragment).change(|it| it.layers = Layers::Views(0b101)).run();
     assert_eq!([0, 1, 2].map(|layer| outcome.pixel(90, 90, layer)), [1, 0, 3]);
 }
 
@@ -86,7 +87,8 @@ fn the_tessellator_makes_as_many_primitives_as_its_levels_say() {
 fn a_patch_covers_each_pixel_once_and_winds_as_it_says() {
     let evaluation = "void main() { gl_Position = at(gl_TessCoord.xy * 96); }";
     for (winding, lower_left, shows) in [("cw", false, true), ("ccw", false, false), ("ccw", true, true)] {
-        let mut case = tessellated(&format!("quads, fractional_odd_spacing, {winding}"), "2, 7.5, 1, 30, 4.2, 9", evaluation);
+        let mut case =
+            tessellated(&format!("quads, fractional_odd_spacing, {winding}"), "2, 7.5, 1, 30, 4.2, 9", evaluation);
         case.state.primitive.cull.front = true;
         case.state.primitive.lower_left_domain = lower_left;
         let outcome = case.run();
@@ -119,9 +121,14 @@ fn control_invocations_see_each_others_outputs_after_a_barrier() {
 fn what_would_overrun_a_stage_is_refused_by_name() {
     let refusal = |case: Case| case.pipeline(&DEVICE).unwrap_err().to_string();
     let plain = || Case::new(Topology::Triangles, 3, COVER, WHITE);
-    let wide = "layout(location = 0) in vec4 v[33]; layout(location = 0) out vec4 color; void main() { color = v[32]; }";
+    let wide =
+        "layout(location = 0) in vec4 v[33]; layout(location = 0) out vec4 color; void main() { color = v[32]; }";
     assert!(refusal(Case::new(Topology::Triangles, 3, COVER, wide)).contains("more than 32 locations"));
     assert!(refusal(plain().change(|case| case.state.multisample.samples = 16)).contains("no 16x multisampling"));
-    assert!(refusal(plain().change(|case| case.state.primitive.topology = Topology::Patches(3))).contains("patches need"));
-    assert!(refusal(plain().change(|case| case.state.primitive.topology = Topology::Patches(33))).contains("of a patch"));
+    assert!(
+        refusal(plain().change(|case| case.state.primitive.topology = Topology::Patches(3))).contains("patches need")
+    );
+    assert!(
+        refusal(plain().change(|case| case.state.primitive.topology = Topology::Patches(33))).contains("of a patch")
+    );
 }
