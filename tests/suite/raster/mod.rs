@@ -2,6 +2,7 @@
 
 mod bad_input;
 mod coverage;
+mod exact;
 pub mod frame;
 pub mod mixed;
 pub mod stages;

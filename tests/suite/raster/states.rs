@@ -1,5 +1,6 @@
 //! Each part of a pipeline's state, beside lavapipe.
 
+use super::exact::lavapipe_misinterpolates;
 use super::frame::{Call, Code, Draw, Frame, Layer, Outcome, Vertex, scalar, scatter, vertex_at};
 use crate::kit::{LAVAPIPE, NAGAPIPE, Random};
 use nagapipe::wgpu::TextureFormat::*;
@@ -43,7 +44,9 @@ pub fn assert_like_lavapipe(name: &str, frame: &Frame, tolerance: Tolerance) -> 
         let slack = if format.has_depth_aspect() { slack - 9e-4 } else { slack };
         let is_close = |(a, b): (&f32, &f32)| (a - b).abs() <= slack * b.abs().max(1.0);
         let pairs = samples.iter().zip(&expected.samples).enumerate();
-        let wrong: Vec<_> = pairs.filter(|(_, (a, b))| !a.iter().zip(*b).all(is_close)).collect();
+        let mut wrong: Vec<_> = pairs.filter(|(_, (a, b))| !a.iter().zip(*b).all(is_close)).collect();
+        // In the thinnest slivers lavapipe loses more.
+        while wrong.len() > allowed && wrong.pop_if(|(at, _)| lavapipe_misinterpolates(frame, *at, slack)).is_some() {}
         assert!(wrong.len() <= allowed, "{name}: {} samples of {format:?} differ, as {:?}", wrong.len(), wrong[0]);
     }
     // WebGPU promises only whether a query is zero, but both count exactly.

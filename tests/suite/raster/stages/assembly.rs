@@ -54,8 +54,9 @@ fn feedback_keeps_the_order_of_instances_and_the_place_of_the_provoking_vertex()
         case.draw.instances = 3;
         case.state.primitive.provoking_vertex = ProvokingVertex::Last;
     });
-    let triangle =
-        |first: u32| if first % 2 == 0 { [first, first + 1, first + 2] } else { [first + 1, first, first + 2] };
+    let triangle = |first: u32| {
+        if first.is_multiple_of(2) { [first, first + 1, first + 2] } else { [first + 1, first, first + 2] }
+    };
     let instance = |number: u32| (0..2998).flat_map(triangle).map(move |index| index + 1000 * number);
     assert_eq!(case.run().captured[0], Vec::from_iter((0..3).flat_map(instance)));
 }
