@@ -224,7 +224,7 @@ pub fn blend(given: &vk::ColorBlendEquationEXT) -> Blend {
 }
 
 /// In sixteenths of a pixel from its centre.
-pub fn sample_locations<const N: usize>(info: &vk::SampleLocationsInfoEXT) -> [[i8; 2]; N] {
+pub unsafe fn sample_locations<const N: usize>(info: &vk::SampleLocationsInfoEXT) -> [[i8; 2]; N] {
     let given = ffi::slice(info.p_sample_locations, info.sample_locations_count);
     let snap = |along: f32| (along * 16.0).round().clamp(0.0, 15.0) as i8 - 8;
     std::array::from_fn(|sample| given.get(sample).map_or([0; 2], |at| [snap(at.x), snap(at.y)]))

@@ -22,40 +22,45 @@ pub struct Device {
 
 impl Device {
     pub fn queue(&self) -> &Queue {
-        self.queue.0.get()
+        self.queue.get()
     }
 }
 
-pub fn create(physical: &PhysicalDevice, info: &vk::DeviceCreateInfo, _: Allocator, out: &mut vk::Device) -> Result {
+pub unsafe fn create(
+    physical: &PhysicalDevice,
+    info: &vk::DeviceCreateInfo,
+    _: Allocator,
+    out: &mut vk::Device,
+) -> Result {
     let wanted = ffi::slice(info.pp_enabled_extension_names, info.enabled_extension_count);
     let extensions = extensions::enable(&physical.extensions(), wanted)?;
     features::check(info)?;
     let core = device::Device::new(&physical.settings).map_err(failure(vk::Result::ERROR_INITIALIZATION_FAILED))?;
     let core = Arc::new(core);
-    let queue = Owned(Queue::new(core.clone()).into_handle());
+    let queue = Owned::new(Queue::new(core.clone()));
     let version = physical.version.min(physical.program_version);
     *out = Device { core, version, extensions, for_zink: physical.for_zink, queue }.into_handle();
     Event::Opened.report();
     Ok(())
 }
 
-pub fn destroy(device: vk::Device, _: Allocator) {
+pub unsafe fn destroy(device: vk::Device, _: Allocator) {
     device.destroy();
 }
 
 pub fn queue(device: &Device, _family: u32, _index: u32, out: &mut vk::Queue) {
-    *out = device.queue.0;
+    *out = device.queue.handle();
 }
 
 pub fn queue2(device: &Device, _: &vk::DeviceQueueInfo2, out: &mut vk::Queue) {
-    *out = device.queue.0;
+    *out = device.queue.handle();
 }
 
 pub fn wait_idle(device: &Device) -> Result {
     device.queue().wait_idle()
 }
 
-pub fn planned_buffer_requirements(
+pub unsafe fn planned_buffer_requirements(
     device: vk::Device,
     info: &vk::DeviceBufferMemoryRequirements,
     out: &mut vk::MemoryRequirements2,

@@ -1,8 +1,7 @@
 //! Turns plain Rust functions into Vulkan entry points, and the program's pointers into references.
 //!
-//! Every pointer that reaches this module comes from the program, which Vulkan's rules of valid usage oblige to keep it
-//! valid, and unshared where it is written, during the call. That is the safety argument for the whole driver, so the
-//! helpers are not marked `unsafe` one by one. What they return must not be kept.
+//! Each `unsafe fn` here asks that its pointers be null or valid, unshared where they are written, and that what it
+//! returns is not kept past the Vulkan call.
 
 use std::{
     borrow::Cow,
@@ -32,55 +31,50 @@ pub fn failure(status: vk::Result) -> impl Fn(device::Error) -> vk::Result {
     }
 }
 
-pub fn optional<'a, T>(pointer: *const T) -> Option<&'a T> {
-    // SAFETY: see the top of the module.
-    unsafe { pointer.as_ref() }
+pub unsafe fn optional<'a, T>(pointer: *const T) -> Option<&'a T> {
+    pointer.as_ref()
 }
 
-pub fn required<'a, T>(pointer: *const T) -> &'a T {
+pub unsafe fn required<'a, T>(pointer: *const T) -> &'a T {
     optional(pointer).expect("Vulkan requires this pointer")
 }
 
 /// An array, which is empty if the pointer is null.
-pub fn slice<'a, T>(pointer: *const T, count: impl TryInto<usize>) -> &'a [T] {
+pub unsafe fn slice<'a, T>(pointer: *const T, count: impl TryInto<usize>) -> &'a [T] {
     match count.try_into() {
-        // SAFETY: see the top of the module.
-        Ok(count @ 1..) if !pointer.is_null() => unsafe { std::slice::from_raw_parts(pointer, count) },
+        Ok(count @ 1..) if !pointer.is_null() => std::slice::from_raw_parts(pointer, count),
         _ => &[],
     }
 }
 
-pub fn slice_mut<'a, T>(pointer: *mut T, count: impl TryInto<usize>) -> &'a mut [T] {
+pub unsafe fn slice_mut<'a, T>(pointer: *mut T, count: impl TryInto<usize>) -> &'a mut [T] {
     match count.try_into() {
-        // SAFETY: see the top of the module.
-        Ok(count @ 1..) if !pointer.is_null() => unsafe { std::slice::from_raw_parts_mut(pointer, count) },
+        Ok(count @ 1..) if !pointer.is_null() => std::slice::from_raw_parts_mut(pointer, count),
         _ => &mut [],
     }
 }
 
 /// A value at any alignment, as in a template's data or a union.
-pub fn read<T: Copy>(base: *const impl Sized, offset: usize) -> T {
-    // SAFETY: see the top of the module.
-    unsafe { base.cast::<u8>().add(offset).cast::<T>().read_unaligned() }
+pub unsafe fn read<T: Copy>(base: *const impl Sized, offset: usize) -> T {
+    base.cast::<u8>().add(offset).cast::<T>().read_unaligned()
 }
 
-pub fn text<'a>(pointer: *const c_char) -> Cow<'a, str> {
-    // SAFETY: see the top of the module.
-    unsafe { CStr::from_ptr(pointer) }.to_string_lossy()
+pub unsafe fn text<'a>(pointer: *const c_char) -> Cow<'a, str> {
+    CStr::from_ptr(pointer).to_string_lossy()
 }
 
-fn position<T: vk::TaggedStructure>(next: *const c_void) -> Option<*const T> {
+unsafe fn position<T: vk::TaggedStructure>(next: *const c_void) -> Option<*const T> {
     let links = iter::successors(Some(next.cast::<vk::BaseInStructure>()), |link| Some(optional(*link)?.p_next));
     let mut matches = links.filter(|link| optional(*link).is_some_and(|link| link.s_type == T::STRUCTURE_TYPE));
     matches.next().map(<*const _>::cast)
 }
 
 /// The structure of this type in a `pNext` chain.
-pub fn chained<'a, T: vk::TaggedStructure>(next: *const c_void) -> Option<&'a T> {
-    position(next).map(required)
+pub unsafe fn chained<'a, T: vk::TaggedStructure>(next: *const c_void) -> Option<&'a T> {
+    position(next).map(|found| required(found))
 }
 
-pub fn chained_mut<'a, T: vk::TaggedStructure>(next: *mut c_void) -> Option<&'a mut T> {
+pub unsafe fn chained_mut<'a, T: vk::TaggedStructure>(next: *mut c_void) -> Option<&'a mut T> {
     slice_mut(position::<T>(next)?.cast_mut(), 1).first_mut()
 }
 
@@ -96,36 +90,36 @@ macro_rules! fill_chain {
 pub(crate) use fill_chain;
 
 /// Vulkan's two-call idiom: gives the number of `items`, or as many of them as there is room for.
-pub fn enumerate_with<T, U>(items: &[T], count: &mut u32, out: *mut U, write: impl Fn(&mut U, &T)) -> Result {
+pub unsafe fn enumerate_with<T, U>(items: &[T], count: &mut u32, out: *mut U, write: impl Fn(&mut U, &T)) -> Result {
     let room = if out.is_null() { items.len() } else { items.len().min(*count as usize) };
     *count = room as u32;
     iter::zip(slice_mut(out, room), items).for_each(|(out, item)| write(out, item));
     if room < items.len() { Err(vk::Result::INCOMPLETE) } else { Ok(()) }
 }
 
-pub fn enumerate<T: Copy>(items: &[T], count: &mut u32, out: *mut T) -> Result {
+pub unsafe fn enumerate<T: Copy>(items: &[T], count: &mut u32, out: *mut T) -> Result {
     enumerate_with(items, count, out, |out, item| *out = *item)
 }
 
 /// A parameter type that can stand for `Raw` in an entry point.
 pub trait Argument<Raw> {
-    fn from_raw(raw: Raw) -> Self;
+    unsafe fn from_raw(raw: Raw) -> Self;
 }
 
 impl<T> Argument<T> for T {
-    fn from_raw(raw: T) -> Self {
+    unsafe fn from_raw(raw: T) -> Self {
         raw
     }
 }
 
 impl<T> Argument<*const T> for &T {
-    fn from_raw(raw: *const T) -> Self {
+    unsafe fn from_raw(raw: *const T) -> Self {
         required(raw)
     }
 }
 
 impl<T> Argument<*mut T> for &mut T {
-    fn from_raw(raw: *mut T) -> Self {
+    unsafe fn from_raw(raw: *mut T) -> Self {
         &mut slice_mut(raw, 1)[0]
     }
 }
@@ -164,38 +158,53 @@ pub fn panics() -> u64 {
     PANICS.load(Ordering::Relaxed)
 }
 
-/// A function, or a closure that captures nothing, which can be called through the C function pointer `Pointer`.
-pub trait Entry<Arguments, Pointer>: Copy {
-    const POINTER: Pointer;
-}
+/// The type of a command's C function pointer.
+pub struct Signature<Pointer>(pub Option<Pointer>);
 
 macro_rules! entry {
     ($(($raw:ident $Raw:ident $Rust:ident))+) => {
-        impl<Function, Output: Outcome, $($Raw, $Rust: Argument<$Raw>),+>
-            Entry<($($Rust,)+), unsafe extern "system" fn($($Raw),+) -> Output::Raw> for Function
-        where
-            Function: Fn($($Rust),+) -> Output + Copy,
-        {
-            const POINTER: unsafe extern "system" fn($($Raw),+) -> Output::Raw = {
-                extern "system" fn call<Function, Output: Outcome, $($Raw, $Rust: Argument<$Raw>),+>(
+        impl<$($Raw,)+ Returned> Signature<unsafe extern "system" fn($($Raw),+) -> Returned> {
+            /// The entry point for the function that a closure gives, which compiles only if that fits the signature.
+            #[allow(dead_code, reason = "no command may have this number of parameters")]
+            pub fn entry<Give, Output, $($Rust: Argument<$Raw>),+>(self, _: Give) -> vk::PFN_vkVoidFunction
+            where
+                Give: Fn() -> unsafe fn($($Rust),+) -> Output + Copy,
+                Output: Outcome<Raw = Returned>,
+            {
+                unsafe extern "system" fn call<Give, Output: Outcome, $($Raw, $Rust: Argument<$Raw>),+>(
                     $($raw: $Raw),+
                 ) -> Output::Raw
                 where
-                    Function: Fn($($Rust),+) -> Output,
+                    Give: Fn() -> unsafe fn($($Rust),+) -> Output,
                 {
-                    const { assert!(size_of::<Function>() == 0) };
-                    // SAFETY: the type has no bytes, and `Typed::new` was shown a value of it.
-                    let function: Function = unsafe { mem::zeroed() };
-                    let run = AssertUnwindSafe(|| function($($Rust::from_raw($raw)),+).into_raw());
+                    const { assert!(size_of::<Give>() == 0) };
+                    // SAFETY: the type has no bytes, and `entry` was shown a value of it.
+                    let give: Give = unsafe { mem::zeroed() };
+                    let run = AssertUnwindSafe(|| give()($($Rust::from_raw($raw)),+).into_raw());
                     panic::catch_unwind(run).unwrap_or_else(|_| {
                         PANICS.fetch_add(1, Ordering::Relaxed);
                         Output::PANICKED
                     })
                 }
-                call::<Function, Output, $($Raw, $Rust),+>
-            };
+                erase(call::<Give, Output, $($Raw, $Rust),+> as *const ())
+            }
         }
     };
+}
+
+impl<Pointer> Signature<Pointer> {
+    /// It stands for a function of any parameters, since it is the caller who removes them from the stack.
+    pub fn nothing_to_do(self) -> vk::PFN_vkVoidFunction {
+        extern "system" fn succeed() -> vk::Result {
+            vk::Result::SUCCESS
+        }
+        erase(succeed as *const ())
+    }
+}
+
+fn erase(function: *const ()) -> vk::PFN_vkVoidFunction {
+    // SAFETY: any address makes an optional function pointer, and the program casts it back before it calls.
+    unsafe { mem::transmute(function) }
 }
 
 macro_rules! entries {
@@ -207,18 +216,3 @@ macro_rules! entries {
 }
 
 entries!((a A A2) (b B B2) (c C C2) (d D D2) (e E E2) (f F F2) (g G G2) (h H H2) (i I I2) (j J J2) (k K K2));
-
-/// An entry point whose C signature is still to be checked.
-pub struct Typed<Pointer>(pub Pointer);
-
-impl<Pointer: Copy> Typed<Pointer> {
-    pub fn new<Arguments, Function: Entry<Arguments, Pointer>>(_: Function) -> Self {
-        Self(Function::POINTER)
-    }
-
-    /// Compiles only if the function can stand for the type of `signature`.
-    pub fn erase(self, _signature: Option<Pointer>) -> vk::PFN_vkVoidFunction {
-        // SAFETY: both are function pointers, and the program casts it back before it calls.
-        Some(unsafe { mem::transmute_copy(&self.0) })
-    }
-}

@@ -9,7 +9,7 @@ use crate::physical::{API_VERSION, PhysicalDevice, extensions};
 
 pub struct Instance(Owned<vk::PhysicalDevice>);
 
-pub fn create(info: &vk::InstanceCreateInfo, _: Allocator, out: &mut vk::Instance) -> Result {
+pub unsafe fn create(info: &vk::InstanceCreateInfo, _: Allocator, out: &mut vk::Instance) -> Result {
     // The driver has a `log` of its own, which the program's logger does not reach. A second instance finds it set.
     let _ = env_logger::try_init_from_env(env_logger::Env::new().filter_or("NAGAPIPE_LOG", "warn"));
     let wanted = ffi::slice(info.pp_enabled_extension_names, info.enabled_extension_count);
@@ -19,12 +19,12 @@ pub fn create(info: &vk::InstanceCreateInfo, _: Allocator, out: &mut vk::Instanc
         vk::Result::ERROR_INITIALIZATION_FAILED
     })?;
     let program = ffi::optional(info.p_application_info).copied().unwrap_or_default();
-    *out = Instance(Owned(PhysicalDevice::new(settings, &program).into_handle())).into_handle();
+    *out = Instance(Owned::new(PhysicalDevice::new(settings, &program))).into_handle();
     Event::Found.report();
     Ok(())
 }
 
-pub fn destroy(instance: vk::Instance, _: Allocator) {
+pub unsafe fn destroy(instance: vk::Instance, _: Allocator) {
     instance.destroy();
 }
 
@@ -33,12 +33,12 @@ pub fn version(out: &mut u32) -> Result {
     Ok(())
 }
 
-pub fn physical_devices(instance: &Instance, count: &mut u32, out: *mut vk::PhysicalDevice) -> Result {
-    ffi::enumerate(&[instance.0.0], count, out)
+pub unsafe fn physical_devices(instance: &Instance, count: &mut u32, out: *mut vk::PhysicalDevice) -> Result {
+    ffi::enumerate(&[instance.0.handle()], count, out)
 }
 
-pub fn groups(instance: &Instance, count: &mut u32, out: *mut vk::PhysicalDeviceGroupProperties) -> Result {
-    ffi::enumerate_with(&[instance.0.0], count, out, |group, device| {
+pub unsafe fn groups(instance: &Instance, count: &mut u32, out: *mut vk::PhysicalDeviceGroupProperties) -> Result {
+    ffi::enumerate_with(&[instance.0.handle()], count, out, |group, device| {
         (group.physical_device_count, group.physical_devices[0], group.subset_allocation) = (1, *device, vk::FALSE);
     })
 }

@@ -1,6 +1,13 @@
 //! nagapipe as a Vulkan 1.4 driver. It translates to `nagapipe::internal::device`, and holds no rendering logic.
 //!
-//! `commands` is the table of entry points. All that is unsafe about being called from C is in `ffi` and `object`.
+//! `commands` has the tables of entry points, and `physical` those of what is offered.
+//!
+//! # Safety
+//! In this crate `unsafe fn` has one meaning: the function follows handles or pointers, its own or those in the
+//! structures that it is given, and they must obey Vulkan's rules of valid usage. Only the program can promise that,
+//! so it is passed on from the entry point, with no block or note at each step. Any other reason gets its own block.
+
+#![allow(unsafe_op_in_unsafe_fn, reason = "see above")]
 
 mod commands;
 mod convert;
@@ -36,7 +43,10 @@ extern "system" fn vk_icdNegotiateLoaderICDInterfaceVersion(version: &mut u32) -
 }
 
 #[unsafe(no_mangle)]
-extern "system" fn vk_icdGetInstanceProcAddr(instance: vk::Instance, name: *const c_char) -> vk::PFN_vkVoidFunction {
+unsafe extern "system" fn vk_icdGetInstanceProcAddr(
+    instance: vk::Instance,
+    name: *const c_char,
+) -> vk::PFN_vkVoidFunction {
     commands::for_instance(instance, name)
 }
 

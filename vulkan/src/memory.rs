@@ -16,7 +16,7 @@ pub struct Memory(pub BufferSlice);
 impl Create for Memory {
     type Info<'a> = vk::MemoryAllocateInfo<'a>;
 
-    fn new(info: &vk::MemoryAllocateInfo) -> Result<Self> {
+    unsafe fn new(info: &vk::MemoryAllocateInfo) -> Result<Self> {
         let memory = BufferSlice::allocate(info.allocation_size as usize);
         memory.map(Self).map_err(failure(vk::Result::ERROR_OUT_OF_DEVICE_MEMORY))
     }
@@ -41,7 +41,7 @@ pub fn map(
     Ok(())
 }
 
-pub fn map2(device: vk::Device, info: &vk::MemoryMapInfoKHR, out: &mut *mut c_void) -> Result {
+pub unsafe fn map2(device: vk::Device, info: &vk::MemoryMapInfoKHR, out: &mut *mut c_void) -> Result {
     map(device, info.memory.get(), info.offset, info.size, info.flags, out)
 }
 
@@ -60,7 +60,7 @@ pub fn requirements<T: Bound>(_: vk::Device, resource: &T, out: &mut vk::MemoryR
     *out = vk::MemoryRequirements { size: resource.bytes(), alignment, memory_type_bits: 1 };
 }
 
-pub fn requirements2(device: vk::Device, resource: &impl Bound, out: &mut vk::MemoryRequirements2) {
+pub unsafe fn requirements2(device: vk::Device, resource: &impl Bound, out: &mut vk::MemoryRequirements2) {
     requirements(device, resource, &mut out.memory_requirements);
     fill_chain!(out.p_next; MemoryDedicatedRequirements {});
 }
@@ -90,7 +90,7 @@ impl Buffer {
 impl Create for Buffer {
     type Info<'a> = vk::BufferCreateInfo<'a>;
 
-    fn new(info: &vk::BufferCreateInfo) -> Result<Self> {
+    unsafe fn new(info: &vk::BufferCreateInfo) -> Result<Self> {
         Ok(Self { size: info.size, memory: None, address: OnceLock::new() })
     }
 
@@ -110,7 +110,7 @@ impl Bound for Buffer {
     }
 }
 
-pub fn buffer_requirements2(
+pub unsafe fn buffer_requirements2(
     device: vk::Device,
     info: &vk::BufferMemoryRequirementsInfo2,
     out: &mut vk::MemoryRequirements2,
@@ -118,7 +118,7 @@ pub fn buffer_requirements2(
     requirements2(device, info.buffer.get(), out);
 }
 
-pub fn bind_buffers(device: vk::Device, count: u32, infos: *const vk::BindBufferMemoryInfo) -> Result {
+pub unsafe fn bind_buffers(device: vk::Device, count: u32, infos: *const vk::BindBufferMemoryInfo) -> Result {
     let bind = |info: &vk::BindBufferMemoryInfo| {
         report(info.p_next, bind(device, info.buffer.get_mut(), info.memory.get(), info.memory_offset))
     };
@@ -126,14 +126,14 @@ pub fn bind_buffers(device: vk::Device, count: u32, infos: *const vk::BindBuffer
 }
 
 /// Also writes the result of one binding among several to where its `pNext` chain asks for it.
-pub fn report(next: *const c_void, result: Result) -> Result {
+pub unsafe fn report(next: *const c_void, result: Result) -> Result {
     if let Some(status) = ffi::chained::<vk::BindMemoryStatusKHR>(next) {
         ffi::slice_mut(status.p_result, 1).fill(result.err().unwrap_or_default());
     }
     result
 }
 
-pub fn buffer_address(device: &Device, info: &vk::BufferDeviceAddressInfo) -> u64 {
+pub unsafe fn buffer_address(device: &Device, info: &vk::BufferDeviceAddressInfo) -> u64 {
     let buffer = info.buffer.get();
     let new = || device.core.buffer_address(buffer.tail(0)).map_err(failure(vk::Result::ERROR_TOO_MANY_OBJECTS));
     buffer.address.get_or_init(new).as_ref().map_or(0, BufferAddress::get)
@@ -149,7 +149,7 @@ pub struct BufferView(pub Arc<TextureView>);
 impl Create for BufferView {
     type Info<'a> = vk::BufferViewCreateInfo<'a>;
 
-    fn new(info: &vk::BufferViewCreateInfo) -> Result<Self> {
+    unsafe fn new(info: &vk::BufferViewCreateInfo) -> Result<Self> {
         let texels = info.buffer.get().slice(info.offset, info.range);
         Ok(Self(TextureView::texel_buffer(texels, convert::format(info.format)?)))
     }

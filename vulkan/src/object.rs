@@ -1,4 +1,4 @@
-//! Handles. Each is the address of a boxed object, and is valid by the argument at the top of [`crate::ffi`].
+//! Handles. Each is the address of a boxed object.
 
 use ash::vk;
 
@@ -17,7 +17,7 @@ struct Boxed<T> {
 const LOADER_MAGIC: usize = 0x01CD_C0DE;
 
 /// Of an object of any type.
-pub fn private_data<'a>(handle: u64) -> &'a private_data::Values {
+pub unsafe fn private_data<'a>(handle: u64) -> &'a private_data::Values {
     &ffi::required(handle as *const Boxed<()>).private_data
 }
 
@@ -37,34 +37,49 @@ pub trait Handle: vk::Handle + Copy {
     type Object;
 
     /// `None` for a null handle.
-    fn try_get<'a>(self) -> Option<&'a Self::Object> {
+    unsafe fn try_get<'a>(self) -> Option<&'a Self::Object> {
         ffi::optional(self.as_raw() as *const Boxed<Self::Object>).map(|boxed| &boxed.object)
     }
 
-    fn get<'a>(self) -> &'a Self::Object {
+    unsafe fn get<'a>(self) -> &'a Self::Object {
         self.try_get().expect("Vulkan requires this handle")
     }
 
     /// For the calls in which Vulkan has the program synchronise the object.
-    fn get_mut<'a>(self) -> &'a mut Self::Object {
+    unsafe fn get_mut<'a>(self) -> &'a mut Self::Object {
         &mut ffi::slice_mut(self.as_raw() as *mut Boxed<Self::Object>, 1)[0].object
     }
 
-    fn destroy(self) {
+    unsafe fn destroy(self) {
         if !self.is_null() {
-            // SAFETY: `into_handle` made the box, and a program destroys a handle once.
-            drop(unsafe { Box::from_raw(self.as_raw() as *mut Boxed<Self::Object>) });
+            drop(Box::from_raw(self.as_raw() as *mut Boxed<Self::Object>));
         }
     }
 }
 
 /// A handle whose object belongs to another object, and goes with it.
 #[derive(PartialEq, Eq, Hash)]
-pub struct Owned<H: Handle>(pub H);
+pub struct Owned<H: Handle>(H);
+
+impl<H: Handle> Owned<H> {
+    pub fn new(object: impl Object<Handle = H>) -> Self {
+        Self(object.into_handle())
+    }
+
+    pub fn handle(&self) -> H {
+        self.0
+    }
+
+    pub fn get(&self) -> &H::Object {
+        // SAFETY: `new` made the object, and only `drop` destroys it.
+        unsafe { self.0.get() }
+    }
+}
 
 impl<H: Handle> Drop for Owned<H> {
     fn drop(&mut self) {
-        self.0.destroy();
+        // SAFETY: `new` made the object, and a program never destroys one that belongs to another.
+        unsafe { self.0.destroy() }
     }
 }
 
@@ -72,7 +87,7 @@ impl<H: Handle> Drop for Owned<H> {
 pub trait Create: Object {
     type Info<'a>;
 
-    fn new(info: &Self::Info<'_>) -> Result<Self>;
+    unsafe fn new(info: &Self::Info<'_>) -> Result<Self>;
 
     /// Whether it tells that the program is going to draw, so that the stages of every draw can compile meanwhile.
     fn foretells_draws(_: &Self::Info<'_>) -> bool {
@@ -80,14 +95,19 @@ pub trait Create: Object {
     }
 }
 
-pub fn create<O: Create>(device: &device::Device, info: &O::Info<'_>, _: Allocator, out: &mut O::Handle) -> Result {
+pub unsafe fn create<O: Create>(
+    device: &device::Device,
+    info: &O::Info<'_>,
+    _: Allocator,
+    out: &mut O::Handle,
+) -> Result {
     if O::foretells_draws(info) {
         device.core.expect_draws();
     }
     O::new(info).map(|object| *out = object.into_handle())
 }
 
-pub fn destroy<H: Handle>(_: vk::Device, handle: H, _: Allocator) {
+pub unsafe fn destroy<H: Handle>(_: vk::Device, handle: H, _: Allocator) {
     handle.destroy();
 }
 
@@ -102,13 +122,13 @@ macro_rules! objects {
         }
 
         impl Argument<vk::$handle> for &$object {
-            fn from_raw(handle: vk::$handle) -> Self {
+            unsafe fn from_raw(handle: vk::$handle) -> Self {
                 handle.get()
             }
         }
 
         impl Argument<vk::$handle> for &mut $object {
-            fn from_raw(handle: vk::$handle) -> Self {
+            unsafe fn from_raw(handle: vk::$handle) -> Self {
                 handle.get_mut()
             }
         }

@@ -14,7 +14,7 @@ pub struct Slot(Arc<()>);
 impl Create for Slot {
     type Info<'a> = vk::PrivateDataSlotCreateInfo<'a>;
 
-    fn new(_: &vk::PrivateDataSlotCreateInfo) -> Result<Self> {
+    unsafe fn new(_: &vk::PrivateDataSlotCreateInfo) -> Result<Self> {
         Ok(Self(Arc::default()))
     }
 }
@@ -23,14 +23,14 @@ impl Create for Slot {
 #[derive(Default)]
 pub struct Values(Mutex<Vec<(Arc<()>, u64)>>);
 
-pub fn set(_: vk::Device, _: vk::ObjectType, handle: u64, slot: &Slot, value: u64) -> Result {
+pub unsafe fn set(_: vk::Device, _: vk::ObjectType, handle: u64, slot: &Slot, value: u64) -> Result {
     let mut values = object::private_data(handle).0.lock();
     values.retain(|(other, _)| !Arc::ptr_eq(other, &slot.0));
     values.push((slot.0.clone(), value));
     Ok(())
 }
 
-pub fn get(_: vk::Device, _: vk::ObjectType, handle: u64, slot: &Slot, out: &mut u64) {
+pub unsafe fn get(_: vk::Device, _: vk::ObjectType, handle: u64, slot: &Slot, out: &mut u64) {
     let values = object::private_data(handle).0.lock();
     *out = values.iter().find(|(other, _)| Arc::ptr_eq(other, &slot.0)).map_or(0, |(_, value)| *value);
 }

@@ -19,7 +19,7 @@ pub struct QueryPool {
 impl Create for QueryPool {
     type Info<'a> = vk::QueryPoolCreateInfo<'a>;
 
-    fn new(info: &vk::QueryPoolCreateInfo) -> Result<Self> {
+    unsafe fn new(info: &vk::QueryPoolCreateInfo) -> Result<Self> {
         let set = match info.query_type {
             vk::QueryType::OCCLUSION | vk::QueryType::TIMESTAMP | vk::QueryType::PRIMITIVES_GENERATED_EXT => {
                 QuerySet::new(info.query_count, 1)
@@ -51,7 +51,7 @@ pub fn reset(_: vk::Device, pool: &QueryPool, first: u32, count: u32) {
 }
 
 #[expect(clippy::too_many_arguments, reason = "Vulkan's signature")]
-pub fn results(
+pub unsafe fn results(
     device: &Device,
     pool: &QueryPool,
     first: u32,

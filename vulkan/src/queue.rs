@@ -60,7 +60,7 @@ impl Queue {
     }
 }
 
-pub fn submit(queue: &Queue, count: u32, batches: *const vk::SubmitInfo, fence: vk::Fence) -> Result {
+pub unsafe fn submit(queue: &Queue, count: u32, batches: *const vk::SubmitInfo, fence: vk::Fence) -> Result {
     let mut steps = Vec::new();
     for batch in ffi::slice(batches, count) {
         let values: vk::TimelineSemaphoreSubmitInfo = ffi::chained(batch.p_next).copied().unwrap_or_default();
@@ -81,7 +81,7 @@ pub fn submit(queue: &Queue, count: u32, batches: *const vk::SubmitInfo, fence: 
     push(queue, steps, fence)
 }
 
-pub fn submit2(queue: &Queue, count: u32, batches: *const vk::SubmitInfo2, fence: vk::Fence) -> Result {
+pub unsafe fn submit2(queue: &Queue, count: u32, batches: *const vk::SubmitInfo2, fence: vk::Fence) -> Result {
     let timelines = |infos: *const vk::SemaphoreSubmitInfo<'static>, count: u32| {
         let infos = ffi::slice(infos, count).iter();
         infos.filter_map(|info| Some((info.semaphore.get().timeline.clone()?, info.value)))
@@ -99,7 +99,7 @@ pub fn submit2(queue: &Queue, count: u32, batches: *const vk::SubmitInfo2, fence
     push(queue, steps, fence)
 }
 
-fn push(queue: &Queue, mut steps: Vec<Step>, fence: vk::Fence) -> Result {
+unsafe fn push(queue: &Queue, mut steps: Vec<Step>, fence: vk::Fence) -> Result {
     steps.extend(fence.try_get().map(|fence| Step::Set(fence.0.clone(), 1)));
     queue.push(steps)
 }

@@ -58,7 +58,7 @@ impl Default for Locations {
 }
 
 impl Locations {
-    pub fn new(info: &vk::RenderingAttachmentLocationInfoKHR) -> Self {
+    pub unsafe fn new(info: &vk::RenderingAttachmentLocationInfoKHR) -> Self {
         match ffi::slice(info.p_color_attachment_locations, info.color_attachment_count) {
             [] => Self::default(),
             given => Self(std::array::from_fn(|location| {
@@ -123,7 +123,7 @@ impl Subpass {
     }
 }
 
-fn used(attachment: u32) -> Option<u32> {
+unsafe fn used(attachment: u32) -> Option<u32> {
     (attachment != vk::ATTACHMENT_UNUSED).then_some(attachment)
 }
 
@@ -167,7 +167,7 @@ macro_rules! plan {
 impl Create for RenderPass {
     type Info<'a> = vk::RenderPassCreateInfo<'a>;
 
-    fn new(info: &vk::RenderPassCreateInfo) -> Result<Self> {
+    unsafe fn new(info: &vk::RenderPassCreateInfo) -> Result<Self> {
         let mut plan = plan!(info);
         if let Some(multiview) = ffi::chained::<vk::RenderPassMultiviewCreateInfo>(info.p_next) {
             let masks = ffi::slice(multiview.p_view_masks, multiview.subpass_count);
@@ -177,7 +177,12 @@ impl Create for RenderPass {
     }
 }
 
-pub fn create2(_: vk::Device, info: &vk::RenderPassCreateInfo2, _: Allocator, out: &mut vk::RenderPass) -> Result {
+pub unsafe fn create2(
+    _: vk::Device,
+    info: &vk::RenderPassCreateInfo2,
+    _: Allocator,
+    out: &mut vk::RenderPass,
+) -> Result {
     let mut plan = plan!(info);
     for (subpass, given) in plan.subpasses.iter_mut().zip(ffi::slice(info.p_subpasses, info.subpass_count)) {
         subpass.view_mask = given.view_mask;
@@ -207,14 +212,14 @@ pub struct Framebuffer {
     pub layers: u32,
 }
 
-pub fn views(views: *const vk::ImageView, count: u32) -> Vec<Arc<TextureView>> {
+pub unsafe fn views(views: *const vk::ImageView, count: u32) -> Vec<Arc<TextureView>> {
     ffi::slice(views, count).iter().map(|view| view.get().0.clone()).collect()
 }
 
 impl Create for Framebuffer {
     type Info<'a> = vk::FramebufferCreateInfo<'a>;
 
-    fn new(info: &vk::FramebufferCreateInfo) -> Result<Self> {
+    unsafe fn new(info: &vk::FramebufferCreateInfo) -> Result<Self> {
         let count = if info.flags.contains(vk::FramebufferCreateFlags::IMAGELESS) { 0 } else { info.attachment_count };
         Ok(Self { views: views(info.p_attachments, count), layers: info.layers })
     }

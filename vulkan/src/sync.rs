@@ -27,12 +27,12 @@ pub struct Fence(pub Counter);
 impl Create for Fence {
     type Info<'a> = vk::FenceCreateInfo<'a>;
 
-    fn new(info: &vk::FenceCreateInfo) -> Result<Self> {
+    unsafe fn new(info: &vk::FenceCreateInfo) -> Result<Self> {
         Ok(Self(Counter::new(info.flags.contains(vk::FenceCreateFlags::SIGNALED).into())))
     }
 }
 
-pub fn reset_fences(device: &Device, count: u32, fences: *const vk::Fence) -> Result {
+pub unsafe fn reset_fences(device: &Device, count: u32, fences: *const vk::Fence) -> Result {
     ffi::slice(fences, count).iter().for_each(|fence| device.queue().set(&fence.get().0, 0));
     Ok(())
 }
@@ -42,7 +42,13 @@ pub fn fence_status(device: &Device, fence: &Fence) -> Result {
     if fence.0.get() == 0 { Err(vk::Result::NOT_READY) } else { Ok(()) }
 }
 
-pub fn wait_for_fences(device: &Device, count: u32, fences: *const vk::Fence, all: vk::Bool32, timeout: u64) -> Result {
+pub unsafe fn wait_for_fences(
+    device: &Device,
+    count: u32,
+    fences: *const vk::Fence,
+    all: vk::Bool32,
+    timeout: u64,
+) -> Result {
     let goals = ffi::slice(fences, count).iter().map(|fence| (&fence.get().0, 1));
     reach(device, timeout, all != vk::FALSE, goals)
 }
@@ -55,7 +61,7 @@ pub struct Semaphore {
 impl Create for Semaphore {
     type Info<'a> = vk::SemaphoreCreateInfo<'a>;
 
-    fn new(info: &vk::SemaphoreCreateInfo) -> Result<Self> {
+    unsafe fn new(info: &vk::SemaphoreCreateInfo) -> Result<Self> {
         let kind = ffi::chained::<vk::SemaphoreTypeCreateInfo>(info.p_next);
         let timeline = kind.filter(|kind| kind.semaphore_type == vk::SemaphoreType::TIMELINE);
         Ok(Self { timeline: timeline.map(|timeline| Counter::new(timeline.initial_value)) })
@@ -63,7 +69,7 @@ impl Create for Semaphore {
 }
 
 /// The timelines among some semaphores, each with its value.
-pub fn timelines<'a>(
+pub unsafe fn timelines<'a>(
     semaphores: &'a [vk::Semaphore],
     values: &'a [u64],
 ) -> impl Iterator<Item = (&'a Counter, u64)> + Clone {
@@ -75,13 +81,13 @@ pub fn semaphore_value(device: &Device, semaphore: &Semaphore, out: &mut u64) ->
     device.queue().check()
 }
 
-pub fn wait_for_semaphores(device: &Device, info: &vk::SemaphoreWaitInfo, timeout: u64) -> Result {
+pub unsafe fn wait_for_semaphores(device: &Device, info: &vk::SemaphoreWaitInfo, timeout: u64) -> Result {
     let count = info.semaphore_count;
     let goals = timelines(ffi::slice(info.p_semaphores, count), ffi::slice(info.p_values, count));
     reach(device, timeout, !info.flags.contains(vk::SemaphoreWaitFlags::ANY), goals)
 }
 
-pub fn signal_semaphore(device: &Device, info: &vk::SemaphoreSignalInfo) -> Result {
+pub unsafe fn signal_semaphore(device: &Device, info: &vk::SemaphoreSignalInfo) -> Result {
     info.semaphore.get().timeline.iter().for_each(|counter| device.queue().set(counter, info.value));
     Ok(())
 }
@@ -92,7 +98,7 @@ pub struct Event(pub Counter);
 impl Create for Event {
     type Info<'a> = vk::EventCreateInfo<'a>;
 
-    fn new(_: &vk::EventCreateInfo) -> Result<Self> {
+    unsafe fn new(_: &vk::EventCreateInfo) -> Result<Self> {
         Ok(Self(Counter::default()))
     }
 }

@@ -48,7 +48,7 @@ table! {
         PFN_vkGetPhysicalDeviceSparseImageFormatProperties2 => formats::no_sparse::<vk::PhysicalDevice, *const _, _>,
     }
     [ext::headless_surface] {
-        PFN_vkCreateHeadlessSurfaceEXT => surface::create(surface::headless),
+        PFN_vkCreateHeadlessSurfaceEXT => surface::create::<vk::HeadlessSurfaceCreateInfoEXT>,
     }
     [khr::get_surface_capabilities2] {
         PFN_vkGetPhysicalDeviceSurfaceCapabilities2KHR => surface::capabilities2,
@@ -65,15 +65,15 @@ table! {
         PFN_vkGetPhysicalDevicePresentRectanglesKHR => surface::rectangles,
     }
     [khr::wayland_surface] {
-        PFN_vkCreateWaylandSurfaceKHR => surface::create(surface::wayland),
+        PFN_vkCreateWaylandSurfaceKHR => surface::create::<vk::WaylandSurfaceCreateInfoKHR>,
         PFN_vkGetPhysicalDeviceWaylandPresentationSupportKHR => surface::wayland_supported,
     }
     [khr::xcb_surface] {
-        PFN_vkCreateXcbSurfaceKHR => surface::create(surface::xcb),
+        PFN_vkCreateXcbSurfaceKHR => surface::create::<vk::XcbSurfaceCreateInfoKHR>,
         PFN_vkGetPhysicalDeviceXcbPresentationSupportKHR => surface::x11_supported::<*mut _, vk::xcb_visualid_t>,
     }
     [khr::xlib_surface] {
-        PFN_vkCreateXlibSurfaceKHR => surface::create(surface::xlib),
+        PFN_vkCreateXlibSurfaceKHR => surface::create::<vk::XlibSurfaceCreateInfoKHR>,
         PFN_vkGetPhysicalDeviceXlibPresentationSupportKHR => surface::x11_supported::<*mut _, vk::VisualID>,
     }
     V1_3 [ext::tooling_info] {

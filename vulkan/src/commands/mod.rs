@@ -24,8 +24,8 @@ macro_rules! table {
             $(table.add(stringify!($signature), &origins, table!(@pointer $signature $($function)?));)+
         )+}
     };
-    (@pointer $signature:ident $function:expr) => { crate::ffi::Typed::new($function).erase(None::<vk::$signature>) };
-    (@pointer $signature:ident) => { super::nothing_to_do(None::<vk::$signature>) };
+    (@pointer $signature:ident $function:expr) => { crate::ffi::Signature(None::<vk::$signature>).entry(|| $function) };
+    (@pointer $signature:ident) => { crate::ffi::Signature(None::<vk::$signature>).nothing_to_do() };
 }
 
 mod device;
@@ -77,21 +77,13 @@ impl Table {
 static INSTANCE: LazyLock<Table> = LazyLock::new(|| Table::of(&[instance::add_to]));
 static DEVICE: LazyLock<Table> = LazyLock::new(|| Table::of(&[device::add_to, record::add_to]));
 
-/// Stands for a function of any parameters, since it is the caller who removes them from the stack.
-fn nothing_to_do<Signature>(_: Option<Signature>) -> vk::PFN_vkVoidFunction {
-    extern "system" fn succeed() -> vk::Result {
-        vk::Result::SUCCESS
-    }
-    ffi::Typed(succeed as extern "system" fn() -> vk::Result).erase(None)
-}
-
-pub fn for_instance(_: vk::Instance, name: *const c_char) -> vk::PFN_vkVoidFunction {
+pub unsafe fn for_instance(_: vk::Instance, name: *const c_char) -> vk::PFN_vkVoidFunction {
     let name = &*ffi::text(name);
     INSTANCE.0.get(name).or_else(|| DEVICE.0.get(name))?.pointer
 }
 
 /// A device has only the commands of its version and of the extensions that it was made with.
-fn for_device(device: &Device, name: *const c_char) -> vk::PFN_vkVoidFunction {
+unsafe fn for_device(device: &Device, name: *const c_char) -> vk::PFN_vkVoidFunction {
     let command = DEVICE.0.get(&*ffi::text(name))?;
     let enabled = |origin: &Origin| match *origin {
         Origin::Version(version) => version <= device.version,

@@ -23,7 +23,7 @@ pub struct Specials {
     pub blocks: Vec<(u32, u32)>,
 }
 
-fn bindings<'a>(
+unsafe fn bindings<'a>(
     info: &vk::DescriptorSetLayoutCreateInfo<'a>,
 ) -> impl Iterator<Item = (&'a vk::DescriptorSetLayoutBinding<'a>, Flags)> {
     let given = ffi::chained::<vk::DescriptorSetLayoutBindingFlagsCreateInfo>(info.p_next);
@@ -52,7 +52,7 @@ fn no_room(error: device::Error) -> vk::Result {
 impl Create for SetLayout {
     type Info<'a> = vk::DescriptorSetLayoutCreateInfo<'a>;
 
-    fn new(info: &vk::DescriptorSetLayoutCreateInfo) -> Result<Self> {
+    unsafe fn new(info: &vk::DescriptorSetLayoutCreateInfo) -> Result<Self> {
         let mut group = BindGroup::new(BindGroupLayout::new(bindings(info).map(entry)).into()).map_err(no_room)?;
         let mut specials = Specials::default();
         for (given, _) in bindings(info).filter(|(given, _)| given.descriptor_count > 0) {
@@ -101,7 +101,11 @@ impl SetLayout {
     }
 }
 
-pub fn support(_: vk::Device, info: &vk::DescriptorSetLayoutCreateInfo, out: &mut vk::DescriptorSetLayoutSupport) {
+pub unsafe fn support(
+    _: vk::Device,
+    info: &vk::DescriptorSetLayoutCreateInfo,
+    out: &mut vk::DescriptorSetLayoutSupport,
+) {
     let count = |binding| u64::from(entry(binding).count);
     let total: u64 = bindings(info).map(count).sum();
     out.supported = (total <= limits::DESCRIPTORS_PER_SET.into()).into();
@@ -125,7 +129,7 @@ impl PipelineLayout {
 impl Create for PipelineLayout {
     type Info<'a> = vk::PipelineLayoutCreateInfo<'a>;
 
-    fn new(info: &vk::PipelineLayoutCreateInfo) -> Result<Self> {
+    unsafe fn new(info: &vk::PipelineLayoutCreateInfo) -> Result<Self> {
         Ok(Self(
             ffi::slice(info.p_set_layouts, info.set_layout_count).iter().map(|set| set.try_get().cloned()).collect(),
         ))

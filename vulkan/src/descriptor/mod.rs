@@ -13,7 +13,7 @@ use nagapipe::internal::device::BindGroup;
 use rustc_hash::FxHashMap;
 
 use crate::ffi::{self, Result};
-use crate::object::{Create, Handle, Object, Owned};
+use crate::object::{Create, Handle, Owned};
 use layout::Specials;
 
 #[derive(Clone)]
@@ -28,12 +28,12 @@ pub struct Pool(FxHashMap<vk::DescriptorSet, Owned<vk::DescriptorSet>>);
 impl Create for Pool {
     type Info<'a> = vk::DescriptorPoolCreateInfo<'a>;
 
-    fn new(_: &vk::DescriptorPoolCreateInfo) -> Result<Self> {
+    unsafe fn new(_: &vk::DescriptorPoolCreateInfo) -> Result<Self> {
         Ok(Self(FxHashMap::default()))
     }
 }
 
-pub fn allocate(_: vk::Device, info: &vk::DescriptorSetAllocateInfo, out: *mut vk::DescriptorSet) -> Result {
+pub unsafe fn allocate(_: vk::Device, info: &vk::DescriptorSetAllocateInfo, out: *mut vk::DescriptorSet) -> Result {
     let out = ffi::slice_mut(out, info.descriptor_set_count);
     out.fill(vk::DescriptorSet::null());
     let variable = ffi::chained::<vk::DescriptorSetVariableDescriptorCountAllocateInfo>(info.p_next);
@@ -41,13 +41,14 @@ pub fn allocate(_: vk::Device, info: &vk::DescriptorSetAllocateInfo, out: *mut v
     let layouts = ffi::slice(info.p_set_layouts, info.descriptor_set_count).iter().enumerate();
     let sets = layouts.map(|(at, layout)| layout.get().new_set(counts.get(at).copied().unwrap_or(0)));
     for (out, set) in iter::zip(out, sets.collect::<Result<Vec<_>>>()?) {
-        *out = set.into_handle();
-        info.descriptor_pool.get_mut().0.insert(*out, Owned(*out));
+        let set = Owned::new(set);
+        *out = set.handle();
+        info.descriptor_pool.get_mut().0.insert(*out, set);
     }
     Ok(())
 }
 
-pub fn free(_: vk::Device, pool: &mut Pool, count: u32, sets: *const vk::DescriptorSet) -> Result {
+pub unsafe fn free(_: vk::Device, pool: &mut Pool, count: u32, sets: *const vk::DescriptorSet) -> Result {
     ffi::slice(sets, count).iter().for_each(|set| drop(pool.0.remove(set)));
     Ok(())
 }

@@ -14,7 +14,7 @@ use crate::object::{Create, Handle};
 type Replaced = Vec<Resource>;
 
 impl Set {
-    pub fn write(&mut self, write: &vk::WriteDescriptorSet) -> Replaced {
+    pub unsafe fn write(&mut self, write: &vk::WriteDescriptorSet) -> Replaced {
         let (data, stride) = match write.descriptor_type {
             Kind::UNIFORM_TEXEL_BUFFER | Kind::STORAGE_TEXEL_BUFFER => array(write.p_texel_buffer_view),
             Kind::UNIFORM_BUFFER | Kind::STORAGE_BUFFER => array(write.p_buffer_info),
@@ -37,12 +37,12 @@ impl Set {
         self.write_entry(&entry, data)
     }
 
-    pub fn write_template(&mut self, template: &Template, data: *const c_void) -> Replaced {
+    pub unsafe fn write_template(&mut self, template: &Template, data: *const c_void) -> Replaced {
         template.entries.iter().flat_map(|entry| self.write_entry(entry, data)).collect()
     }
 
     /// Writes the descriptors that `entry` finds in `data`.
-    fn write_entry(&mut self, entry: &vk::DescriptorUpdateTemplateEntry, data: *const c_void) -> Replaced {
+    unsafe fn write_entry(&mut self, entry: &vk::DescriptorUpdateTemplateEntry, data: *const c_void) -> Replaced {
         if entry.descriptor_type == Kind::INLINE_UNIFORM_BLOCK {
             let bytes = ffi::slice(data.cast::<u8>().wrapping_add(entry.offset), entry.descriptor_count);
             self.write_block(entry.dst_binding, entry.dst_array_element, bytes);
@@ -107,7 +107,7 @@ fn array<T>(first: *const T) -> (*const c_void, usize) {
     (first.cast(), size_of::<T>())
 }
 
-fn copy(copy: &vk::CopyDescriptorSet) -> Replaced {
+unsafe fn copy(copy: &vk::CopyDescriptorSet) -> Replaced {
     let source = copy.src_set.get();
     let count = copy.descriptor_count as usize;
     if source.specials.blocks.iter().any(|(binding, _)| *binding == copy.src_binding) {
@@ -120,7 +120,7 @@ fn copy(copy: &vk::CopyDescriptorSet) -> Replaced {
     copy.dst_set.get_mut().assign(copy.dst_binding, copy.dst_array_element, resources)
 }
 
-pub fn update(
+pub unsafe fn update(
     device: &Device,
     write_count: u32,
     writes: *const vk::WriteDescriptorSet,
@@ -128,7 +128,7 @@ pub fn update(
     copies: *const vk::CopyDescriptorSet,
 ) {
     let written = ffi::slice(writes, write_count).iter().flat_map(|write| write.dst_set.get_mut().write(write));
-    device.core.retire(written.chain(ffi::slice(copies, copy_count).iter().flat_map(copy)).collect());
+    device.core.retire(written.chain(ffi::slice(copies, copy_count).iter().flat_map(|given| copy(given))).collect());
 }
 
 pub struct Template {
@@ -140,12 +140,12 @@ pub struct Template {
 impl Create for Template {
     type Info<'a> = vk::DescriptorUpdateTemplateCreateInfo<'a>;
 
-    fn new(info: &vk::DescriptorUpdateTemplateCreateInfo) -> Result<Self> {
+    unsafe fn new(info: &vk::DescriptorUpdateTemplateCreateInfo) -> Result<Self> {
         let entries = ffi::slice(info.p_descriptor_update_entries, info.descriptor_update_entry_count).into();
         Ok(Self { entries, point: info.pipeline_bind_point })
     }
 }
 
-pub fn with_template(device: &Device, set: &mut Set, template: &Template, data: *const c_void) {
+pub unsafe fn with_template(device: &Device, set: &mut Set, template: &Template, data: *const c_void) {
     device.core.retire(set.write_template(template, data));
 }

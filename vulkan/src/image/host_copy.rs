@@ -38,7 +38,7 @@ fn rows(region: &TextureRegion, flags: vk::HostImageCopyFlagsEXT, start: *const 
     HostRows { start: start.cast_mut().cast(), row_pitch, slice_pitch }
 }
 
-pub fn from_memory(_: vk::Device, info: &vk::CopyMemoryToImageInfoEXT) -> Result {
+pub unsafe fn from_memory(_: vk::Device, info: &vk::CopyMemoryToImageInfoEXT) -> Result {
     for copy in ffi::slice(info.p_regions, info.region_count) {
         for region in
             info.dst_image.get().targets(ImageBox(copy.image_subresource, copy.image_offset, copy.image_extent))
@@ -52,7 +52,7 @@ pub fn from_memory(_: vk::Device, info: &vk::CopyMemoryToImageInfoEXT) -> Result
     Ok(())
 }
 
-pub fn to_memory(_: vk::Device, info: &vk::CopyImageToMemoryInfoEXT) -> Result {
+pub unsafe fn to_memory(_: vk::Device, info: &vk::CopyImageToMemoryInfoEXT) -> Result {
     for copy in ffi::slice(info.p_regions, info.region_count) {
         for region in
             info.src_image.get().sources(ImageBox(copy.image_subresource, copy.image_offset, copy.image_extent))
@@ -66,7 +66,7 @@ pub fn to_memory(_: vk::Device, info: &vk::CopyImageToMemoryInfoEXT) -> Result {
     Ok(())
 }
 
-pub fn to_image(_: vk::Device, info: &vk::CopyImageToImageInfoEXT) -> Result {
+pub unsafe fn to_image(_: vk::Device, info: &vk::CopyImageToImageInfoEXT) -> Result {
     for copy in ffi::slice(info.p_regions, info.region_count) {
         let from = ImageBox(copy.src_subresource, copy.src_offset, copy.extent);
         let to = ImageBox(copy.dst_subresource, copy.dst_offset, copy.extent);

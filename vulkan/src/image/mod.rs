@@ -109,7 +109,7 @@ fn shapes(info: &vk::ImageCreateInfo) -> Result<Vec<TextureShape>> {
 impl Create for Image {
     type Info<'a> = vk::ImageCreateInfo<'a>;
 
-    fn new(info: &vk::ImageCreateInfo) -> Result<Self> {
+    unsafe fn new(info: &vk::ImageCreateInfo) -> Result<Self> {
         let usage = info.usage | formats::stencil_usage(info.p_next);
         formats::check_image(&info.usage(usage))?;
         let mut parts = Vec::new();
@@ -145,11 +145,15 @@ impl Bound for Image {
     }
 }
 
-pub fn requirements2(device: vk::Device, info: &vk::ImageMemoryRequirementsInfo2, out: &mut vk::MemoryRequirements2) {
+pub unsafe fn requirements2(
+    device: vk::Device,
+    info: &vk::ImageMemoryRequirementsInfo2,
+    out: &mut vk::MemoryRequirements2,
+) {
     memory::requirements2(device, info.image.get(), out);
 }
 
-pub fn planned_requirements(
+pub unsafe fn planned_requirements(
     device: vk::Device,
     info: &vk::DeviceImageMemoryRequirements,
     out: &mut vk::MemoryRequirements2,
@@ -160,7 +164,7 @@ pub fn planned_requirements(
     }
 }
 
-pub fn bind_images(_: vk::Device, count: u32, infos: *const vk::BindImageMemoryInfo) -> Result {
+pub unsafe fn bind_images(_: vk::Device, count: u32, infos: *const vk::BindImageMemoryInfo) -> Result {
     let bind = |info: &vk::BindImageMemoryInfo| {
         let shared = ffi::chained::<vk::BindImageMemorySwapchainInfoKHR>(info.p_next)
             .and_then(|alias| Some(alias.swapchain.try_get()?.texture(alias.image_index).memory().clone()));
@@ -174,12 +178,17 @@ pub fn layout(_: vk::Device, image: &Image, part: &vk::ImageSubresource, out: &m
     *out = image.layout(part);
 }
 
-pub fn layout2(_: vk::Device, image: &Image, part: &vk::ImageSubresource2KHR, out: &mut vk::SubresourceLayout2KHR) {
+pub unsafe fn layout2(
+    _: vk::Device,
+    image: &Image,
+    part: &vk::ImageSubresource2KHR,
+    out: &mut vk::SubresourceLayout2KHR,
+) {
     out.subresource_layout = image.layout(&part.image_subresource);
     fill_chain!(out.p_next; SubresourceHostMemcpySizeEXT { size: out.subresource_layout.size });
 }
 
-pub fn planned_layout(
+pub unsafe fn planned_layout(
     device: vk::Device,
     info: &vk::DeviceImageSubresourceInfoKHR,
     out: &mut vk::SubresourceLayout2KHR,

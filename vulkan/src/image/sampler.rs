@@ -14,7 +14,7 @@ pub struct Sampler(pub Arc<device::Sampler>);
 impl Create for Sampler {
     type Info<'a> = vk::SamplerCreateInfo<'a>;
 
-    fn new(info: &vk::SamplerCreateInfo) -> Result<Self> {
+    unsafe fn new(info: &vk::SamplerCreateInfo) -> Result<Self> {
         let reduction: vk::SamplerReductionModeCreateInfo = ffi::chained(info.p_next).copied().unwrap_or_default();
         Ok(Self(device::Sampler::new(&SamplerState {
             address: [info.address_mode_u, info.address_mode_v, info.address_mode_w].map(convert::address_mode),
@@ -35,7 +35,7 @@ impl Create for Sampler {
 }
 
 /// It is swizzled as the view says, so the sampler need not be told how.
-fn border(info: &vk::SamplerCreateInfo) -> [u32; 4] {
+unsafe fn border(info: &vk::SamplerCreateInfo) -> [u32; 4] {
     const ONE: u32 = 1f32.to_bits();
     match info.border_color {
         vk::BorderColor::FLOAT_OPAQUE_BLACK => [0, 0, 0, ONE],

@@ -24,7 +24,7 @@ fn swizzle(vk::ComponentMapping { r, g, b, a }: vk::ComponentMapping) -> [Swizzl
 impl Create for ImageView {
     type Info<'a> = vk::ImageViewCreateInfo<'a>;
 
-    fn new(info: &vk::ImageViewCreateInfo) -> Result<Self> {
+    unsafe fn new(info: &vk::ImageViewCreateInfo) -> Result<Self> {
         let image = info.image.get();
         let wanted = info.subresource_range;
         let parts = image.parts(wanted.aspect_mask);
@@ -61,7 +61,7 @@ pub struct YcbcrConversion {
 impl Create for YcbcrConversion {
     type Info<'a> = vk::SamplerYcbcrConversionCreateInfo<'a>;
 
-    fn new(info: &vk::SamplerYcbcrConversionCreateInfo) -> Result<Self> {
+    unsafe fn new(info: &vk::SamplerYcbcrConversionCreateInfo) -> Result<Self> {
         if Planes::of(info.format).is_none() || info.force_explicit_reconstruction != vk::FALSE {
             log::error!("nagapipe converts Y'CbCr only in formats of several planes, with implicit reconstruction");
             return Err(vk::Result::ERROR_FORMAT_NOT_SUPPORTED);

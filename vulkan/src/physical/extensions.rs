@@ -182,7 +182,7 @@ impl PhysicalDevice {
     }
 }
 
-fn enumerate(
+unsafe fn enumerate(
     offered: &[Extension],
     layer: *const c_char,
     count: &mut u32,
@@ -196,11 +196,11 @@ fn enumerate(
     })
 }
 
-pub fn of_instance(layer: *const c_char, count: &mut u32, out: *mut vk::ExtensionProperties) -> Result {
+pub unsafe fn of_instance(layer: *const c_char, count: &mut u32, out: *mut vk::ExtensionProperties) -> Result {
     enumerate(INSTANCE, layer, count, out)
 }
 
-pub fn of_device(
+pub unsafe fn of_device(
     physical: &PhysicalDevice,
     layer: *const c_char,
     count: &mut u32,
@@ -210,7 +210,7 @@ pub fn of_device(
 }
 
 /// The names of the extensions that a program wants, if all are offered.
-pub fn enable(offered: &[Extension], wanted: &[*const c_char]) -> Result<Vec<&'static CStr>> {
+pub unsafe fn enable(offered: &[Extension], wanted: &[*const c_char]) -> Result<Vec<&'static CStr>> {
     let find =
         |wanted: &str| offered.iter().map(|extension| extension.name).find(|name| name.to_bytes() == wanted.as_bytes());
     let wanted = wanted.iter().map(|name| ffi::text(*name));

@@ -38,14 +38,14 @@ macro_rules! features {
             $($(structure!(vk::$part<'_>, $part [s_type p_next _marker] $fields);)+)?
         )+
 
-        fn offer_chained(next: *mut c_void) {
+        unsafe fn offer_chained(next: *mut c_void) {
             $(
                 ffi::chained_mut::<vk::$name>(next).map(Features::offer);
                 $($(ffi::chained_mut::<vk::$part>(next).map(Features::offer);)+)?
             )+
         }
 
-        fn missing_chained(next: *const c_void) -> impl Iterator<Item = &'static str> {
+        unsafe fn missing_chained(next: *const c_void) -> impl Iterator<Item = &'static str> {
             let structures = [$(
                 ffi::chained::<vk::$name>(next).map(Features::missing),
                 $($(ffi::chained::<vk::$part>(next).map(Features::missing),)+)?
@@ -59,13 +59,13 @@ pub fn core(_: vk::PhysicalDevice, out: &mut vk::PhysicalDeviceFeatures) {
     out.offer();
 }
 
-pub fn all(_: vk::PhysicalDevice, out: &mut vk::PhysicalDeviceFeatures2) {
+pub unsafe fn all(_: vk::PhysicalDevice, out: &mut vk::PhysicalDeviceFeatures2) {
     out.features.offer();
     offer_chained(out.p_next);
 }
 
 /// Refuses a device that asks for more than there is.
-pub fn check(info: &vk::DeviceCreateInfo) -> Result {
+pub unsafe fn check(info: &vk::DeviceCreateInfo) -> Result {
     let chained = ffi::chained::<vk::PhysicalDeviceFeatures2>(info.p_next).map(|all| &all.features);
     let core = ffi::optional(info.p_enabled_features).or(chained);
     let missing = core.into_iter().flat_map(Features::missing).chain(missing_chained(info.p_next));

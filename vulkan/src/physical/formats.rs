@@ -85,7 +85,7 @@ pub fn format(_: vk::PhysicalDevice, format: vk::Format, out: &mut vk::FormatPro
     };
 }
 
-pub fn format2(device: vk::PhysicalDevice, given: vk::Format, out: &mut vk::FormatProperties2) {
+pub unsafe fn format2(device: vk::PhysicalDevice, given: vk::Format, out: &mut vk::FormatProperties2) {
     format(device, given, &mut out.format_properties);
     let Features { linear, optimal, buffer } = Features::of(given);
     fill_chain! { out.p_next;
@@ -171,7 +171,7 @@ pub fn check_image(image: &vk::ImageCreateInfo) -> Result {
 }
 
 /// What a chain says that an image's stencil is used for.
-pub fn stencil_usage(next: *const c_void) -> Usage {
+pub unsafe fn stencil_usage(next: *const c_void) -> Usage {
     ffi::chained::<vk::ImageStencilUsageCreateInfo>(next).map_or(Usage::empty(), |given| given.stencil_usage)
 }
 
@@ -189,7 +189,7 @@ pub fn image(
     limits.map(drop).map_err(|_| UNSUPPORTED)
 }
 
-pub fn image2(
+pub unsafe fn image2(
     device: vk::PhysicalDevice,
     info: &vk::PhysicalDeviceImageFormatInfo2,
     out: &mut vk::ImageFormatProperties2,

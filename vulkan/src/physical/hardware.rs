@@ -32,11 +32,11 @@ const QUEUE_FAMILY: vk::QueueFamilyProperties = vk::QueueFamilyProperties {
     min_image_transfer_granularity: vk::Extent3D { width: 1, height: 1, depth: 1 },
 };
 
-pub fn queue_families(_: vk::PhysicalDevice, count: &mut u32, out: *mut vk::QueueFamilyProperties) {
+pub unsafe fn queue_families(_: vk::PhysicalDevice, count: &mut u32, out: *mut vk::QueueFamilyProperties) {
     let _ = ffi::enumerate(&[QUEUE_FAMILY], count, out);
 }
 
-pub fn queue_families2(_: vk::PhysicalDevice, count: &mut u32, out: *mut vk::QueueFamilyProperties2) {
+pub unsafe fn queue_families2(_: vk::PhysicalDevice, count: &mut u32, out: *mut vk::QueueFamilyProperties2) {
     let _ = ffi::enumerate_with(&[QUEUE_FAMILY], count, out, |out, family| {
         out.queue_family_properties = *family;
         fill_chain!(out.p_next; QueueFamilyOwnershipTransferPropertiesKHR { optimal_image_transfer_to_queue_families: 1 });
@@ -49,11 +49,11 @@ pub fn queue_families2(_: vk::PhysicalDevice, count: &mut u32, out: *mut vk::Que
     });
 }
 
-pub fn time_domains(_: vk::PhysicalDevice, count: &mut u32, out: *mut vk::TimeDomainKHR) -> ffi::Result {
+pub unsafe fn time_domains(_: vk::PhysicalDevice, count: &mut u32, out: *mut vk::TimeDomainKHR) -> ffi::Result {
     ffi::enumerate(&[vk::TimeDomainKHR::DEVICE, vk::TimeDomainKHR::CLOCK_MONOTONIC], count, out)
 }
 
-pub fn timestamps(
+pub unsafe fn timestamps(
     _: vk::Device,
     count: u32,
     infos: *const vk::CalibratedTimestampInfoKHR,
@@ -73,7 +73,7 @@ pub fn timestamps(
 }
 
 /// The driver is no tool, such as a debugger. Layers add themselves.
-pub fn tools(_: vk::PhysicalDevice, count: &mut u32, out: *mut vk::PhysicalDeviceToolProperties) -> ffi::Result {
+pub unsafe fn tools(_: vk::PhysicalDevice, count: &mut u32, out: *mut vk::PhysicalDeviceToolProperties) -> ffi::Result {
     ffi::enumerate(&[], count, out)
 }
 

@@ -24,7 +24,7 @@ pub struct PhysicalDevice {
 }
 
 impl PhysicalDevice {
-    pub fn new(settings: Settings, program: &vk::ApplicationInfo) -> Self {
+    pub unsafe fn new(settings: Settings, program: &vk::ApplicationInfo) -> Self {
         let engine_is = |name| !program.p_engine_name.is_null() && ffi::text(program.p_engine_name) == name;
         // From 1.2 on a device must give the version of the conformance tests that it has passed. nagapipe claims
         // none, and wgpu hides a device that says so. It finds all that later versions add by the extensions' names.

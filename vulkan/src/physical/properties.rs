@@ -44,7 +44,7 @@ pub fn core(physical: &PhysicalDevice, out: &mut vk::PhysicalDeviceProperties) {
     };
 }
 
-pub fn all(physical: &PhysicalDevice, out: &mut vk::PhysicalDeviceProperties2) {
+pub unsafe fn all(physical: &PhysicalDevice, out: &mut vk::PhysicalDeviceProperties2) {
     core(physical, &mut out.properties);
     // These have lists in the program's memory, which it asks for as it does in an enumeration.
     macro_rules! with_layouts {
@@ -66,7 +66,11 @@ pub fn all(physical: &PhysicalDevice, out: &mut vk::PhysicalDeviceProperties2) {
     });
 }
 
-pub fn multisample(_: vk::PhysicalDevice, samples: vk::SampleCountFlags, out: &mut vk::MultisamplePropertiesEXT) {
+pub unsafe fn multisample(
+    _: vk::PhysicalDevice,
+    samples: vk::SampleCountFlags,
+    out: &mut vk::MultisamplePropertiesEXT,
+) {
     out.max_sample_location_grid_size = if SAMPLE_COUNTS.contains(samples) { ONE_PIXEL } else { Default::default() };
 }
 
@@ -83,7 +87,7 @@ macro_rules! fill {
 
 macro_rules! properties {
     ($($name:ident $own:tt $(=> { $($part:ident $fields:tt)+ })?)+) => {
-        fn fill_chained(next: *mut c_void) {$(
+        unsafe fn fill_chained(next: *mut c_void) {$(
             fill!(next, $name $own $($($fields)+)?, alias);
             $($(fill!(next, $part $fields, own);)+)?
         )+}

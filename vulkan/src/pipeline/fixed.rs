@@ -17,11 +17,11 @@ use crate::render_pass::{Locations, Output};
 type Info<'a> = vk::GraphicsPipelineCreateInfo<'a>;
 
 /// A structure that is needed, unless all its state is dynamic.
-fn read_if<T: Copy + Default>(applies: bool, pointer: *const T) -> T {
+unsafe fn read_if<T: Copy + Default>(applies: bool, pointer: *const T) -> T {
     applies.then(|| ffi::optional(pointer).copied()).flatten().unwrap_or_default()
 }
 
-fn chained<T: vk::TaggedStructure + Copy + Default>(next: *const c_void) -> T {
+unsafe fn chained<T: vk::TaggedStructure + Copy + Default>(next: *const c_void) -> T {
     ffi::chained(next).copied().unwrap_or_default()
 }
 
@@ -37,7 +37,7 @@ impl Reader<'_> {
         !self.dynamic.has(piece)
     }
 
-    pub fn vertex_input(&mut self) -> Result {
+    pub unsafe fn vertex_input(&mut self) -> Result {
         let assembly = read_if(true, self.info.p_input_assembly_state);
         self.values.topology = assembly.topology;
         self.values.restart = is_on(assembly.primitive_restart_enable);
@@ -54,7 +54,7 @@ impl Reader<'_> {
         self.values.set_vertex_input(&Vec::from_iter(buffers), attributes.iter().copied())
     }
 
-    pub fn pre_rasterization(&mut self, tessellates: bool) {
+    pub unsafe fn pre_rasterization(&mut self, tessellates: bool) {
         let tessellation = read_if(tessellates, self.info.p_tessellation_state);
         let origin: vk::PipelineTessellationDomainOriginStateCreateInfo = chained(tessellation.p_next);
         let raster = read_if(true, self.info.p_rasterization_state);
@@ -105,7 +105,7 @@ impl Reader<'_> {
     }
 
     /// A library for dynamic rendering may not know its `formats`.
-    pub fn fragment_shader(&mut self, formats: Option<Formats>) {
+    pub unsafe fn fragment_shader(&mut self, formats: Option<Formats>) {
         let multisample = read_if(true, self.info.p_multisample_state);
         let attached = formats.is_none_or(|formats| formats.depth.or(formats.stencil).is_some());
         let tests = read_if(attached, self.info.p_depth_stencil_state);
@@ -135,10 +135,10 @@ impl Reader<'_> {
         values.stencil_reference = faces(|face| face.reference);
     }
 
-    pub fn fragment_output(&mut self, formats: Formats) {
+    pub unsafe fn fragment_output(&mut self, formats: Formats) {
         self.values.formats = formats;
         let locations = ffi::chained(self.info.p_next).filter(|_| self.info.render_pass.try_get().is_none());
-        self.values.locations = locations.map(Locations::new).unwrap_or_default();
+        self.values.locations = locations.map(|given| Locations::new(given)).unwrap_or_default();
         self.multisample();
 
         let blend = read_if(formats.colors.iter().any(Option::is_some), self.info.p_color_blend_state);
@@ -170,7 +170,7 @@ impl Reader<'_> {
         self.values.blend_constant = blend.blend_constants;
     }
 
-    fn multisample(&mut self) {
+    unsafe fn multisample(&mut self) {
         let state = read_if(true, self.info.p_multisample_state);
         let moved: vk::PipelineSampleLocationsStateCreateInfoEXT = chained(state.p_next);
         let mask = self.fixes(Piece::sample_mask).then(|| ffi::optional(state.p_sample_mask)).flatten();
@@ -230,7 +230,7 @@ fn in_words(
 }
 
 impl Formats {
-    pub fn of_subpass(info: &Info) -> Option<Self> {
+    pub unsafe fn of_subpass(info: &Info) -> Option<Self> {
         let plan = &info.render_pass.try_get()?.0;
         let subpass = &plan.subpasses[info.subpass as usize];
         let format = |output: Option<Output>| Some(plan.attachments[output?.attachment as usize].format);
@@ -238,7 +238,7 @@ impl Formats {
         Some(Self { colors, depth: format(subpass.depth), stencil: format(subpass.stencil) })
     }
 
-    pub fn of_rendering(info: &Info) -> Result<Self> {
+    pub unsafe fn of_rendering(info: &Info) -> Result<Self> {
         let given: vk::PipelineRenderingCreateInfo = chained(info.p_next);
         let format = |format, aspect| {
             let used = (format != vk::Format::UNDEFINED).then(|| convert::format(format)).transpose()?;

@@ -31,7 +31,12 @@ impl Library {
         self.dynamic = self.dynamic.with(other.dynamic);
     }
 
-    fn read(&mut self, device: &device::Device, info: &vk::GraphicsPipelineCreateInfo, mut subsets: Subset) -> Result {
+    unsafe fn read(
+        &mut self,
+        device: &device::Device,
+        info: &vk::GraphicsPipelineCreateInfo,
+        mut subsets: Subset,
+    ) -> Result {
         let listed = ffi::optional(info.p_dynamic_state).copied().unwrap_or_default();
         let listed = ffi::slice(listed.p_dynamic_states, listed.dynamic_state_count);
         let dynamic = listed.iter().try_fold(Pieces::NONE, |all, state| Ok(all.with(dynamic_pieces(*state)?)))?;
@@ -119,7 +124,7 @@ impl Description for vk::GraphicsPipelineCreateInfo<'_> {
         (self.p_next, self.flags)
     }
 
-    fn build(&self, device: &Device) -> Result<Pipeline> {
+    unsafe fn build(&self, device: &Device) -> Result<Pipeline> {
         let is_library = flags(self).contains(vk::PipelineCreateFlags2KHR::LIBRARY);
         let libraries = ffi::chained::<vk::PipelineLibraryCreateInfoKHR>(self.p_next);
         let libraries = libraries.map_or(&[][..], |given| ffi::slice(given.p_libraries, given.library_count));

@@ -20,7 +20,7 @@ use crate::physical::properties::{UUID, VENDOR_ID};
 
 pub struct ShaderModule(Vec<u32>);
 
-fn words(info: &vk::ShaderModuleCreateInfo) -> Vec<u32> {
+unsafe fn words(info: &vk::ShaderModuleCreateInfo) -> Vec<u32> {
     // Programs pass embedded byte arrays, which need not be aligned.
     bytemuck::pod_collect_to_vec(ffi::slice(info.p_code.cast::<u8>(), info.code_size))
 }
@@ -28,12 +28,12 @@ fn words(info: &vk::ShaderModuleCreateInfo) -> Vec<u32> {
 impl Create for ShaderModule {
     type Info<'a> = vk::ShaderModuleCreateInfo<'a>;
 
-    fn new(info: &vk::ShaderModuleCreateInfo) -> Result<Self> {
+    unsafe fn new(info: &vk::ShaderModuleCreateInfo) -> Result<Self> {
         Ok(Self(words(info)))
     }
 }
 
-fn source<'a>(stage: &vk::PipelineShaderStageCreateInfo, name: &'a str) -> Result<ShaderSource<'a>> {
+unsafe fn source<'a>(stage: &vk::PipelineShaderStageCreateInfo, name: &'a str) -> Result<ShaderSource<'a>> {
     let inline = || ffi::chained(stage.p_next).map(|module| Cow::Owned(words(module)));
     let spirv = stage.module.try_get().map(|module| Cow::Borrowed(&module.0[..])).or_else(inline);
     let given = ffi::optional(stage.p_specialization_info).copied().unwrap_or_default();
@@ -62,7 +62,7 @@ pub enum Pipeline {
 pub trait Description {
     /// Its chain and its flags.
     fn header(&self) -> (*const c_void, vk::PipelineCreateFlags);
-    fn build(&self, device: &Device) -> Result<Pipeline>;
+    unsafe fn build(&self, device: &Device) -> Result<Pipeline>;
 }
 
 impl Description for vk::ComputePipelineCreateInfo<'_> {
@@ -70,19 +70,19 @@ impl Description for vk::ComputePipelineCreateInfo<'_> {
         (self.p_next, self.flags)
     }
 
-    fn build(&self, device: &Device) -> Result<Pipeline> {
+    unsafe fn build(&self, device: &Device) -> Result<Pipeline> {
         device.core.compute_pipeline(&source(&self.stage, "compute")?).map(Pipeline::Compute).map_err(refusal)
     }
 }
 
-fn flags(info: &impl Description) -> vk::PipelineCreateFlags2KHR {
+unsafe fn flags(info: &impl Description) -> vk::PipelineCreateFlags2KHR {
     let (next, short) = info.header();
     let long = ffi::chained::<vk::PipelineCreateFlags2CreateInfoKHR>(next).map(|given| given.flags);
     long.unwrap_or(vk::PipelineCreateFlags2KHR::from_raw(short.as_raw().into()))
 }
 
 /// Shaders compile in the background, so no program is ever told that it would have to wait for that.
-fn build(device: &Device, info: &impl Description) -> Result<vk::Pipeline> {
+unsafe fn build(device: &Device, info: &impl Description) -> Result<vk::Pipeline> {
     let start = Instant::now();
     let pipeline = info.build(device)?.into_handle();
     if let Some(asked) = ffi::chained::<vk::PipelineCreationFeedbackCreateInfo>(info.header().0) {
@@ -95,7 +95,7 @@ fn build(device: &Device, info: &impl Description) -> Result<vk::Pipeline> {
     Ok(pipeline)
 }
 
-pub fn create<Info: Description>(
+pub unsafe fn create<Info: Description>(
     device: &Device,
     _: vk::PipelineCache,
     count: u32,
@@ -122,12 +122,12 @@ pub struct Cache;
 impl Create for Cache {
     type Info<'a> = vk::PipelineCacheCreateInfo<'a>;
 
-    fn new(_: &vk::PipelineCacheCreateInfo) -> Result<Self> {
+    unsafe fn new(_: &vk::PipelineCacheCreateInfo) -> Result<Self> {
         Ok(Self)
     }
 }
 
-pub fn cache_data(_: vk::Device, _: vk::PipelineCache, size: &mut usize, data: *mut c_void) -> Result {
+pub unsafe fn cache_data(_: vk::Device, _: vk::PipelineCache, size: &mut usize, data: *mut c_void) -> Result {
     let [bytes, version] = [32, vk::PipelineCacheHeaderVersion::ONE.as_raw() as u32];
     let header = [[bytes, version, VENDOR_ID, 0].map(u32::to_le_bytes).as_flattened(), &UUID].concat();
     if !data.is_null() && *size < header.len() {

@@ -26,40 +26,47 @@ pub fn failure(error: window::Error) -> vk::Result {
     status
 }
 
-fn open(display: impl Into<RawDisplayHandle>, window: impl Into<RawWindowHandle>) -> Result<Window> {
-    // SAFETY: the program keeps its display and its window as long as it uses the surface, and their swapchains.
-    unsafe { Window::new(display.into(), window.into()) }.map_err(failure)
+unsafe fn open(display: impl Into<RawDisplayHandle>, window: impl Into<RawWindowHandle>) -> Result<Window> {
+    Window::new(display.into(), window.into()).map_err(failure)
 }
 
-pub fn xcb(info: &vk::XcbSurfaceCreateInfoKHR) -> Result<Window> {
-    let window = rwh::XcbWindowHandle::new(NonZeroU32::new(info.window).ok_or(LOST)?);
-    open(rwh::XcbDisplayHandle::new(NonNull::new(info.connection), 0), window)
+/// A structure that names a window.
+pub trait Info {
+    unsafe fn open(&self) -> Result<Window>;
 }
 
-pub fn xlib(info: &vk::XlibSurfaceCreateInfoKHR) -> Result<Window> {
-    open(rwh::XlibDisplayHandle::new(NonNull::new(info.dpy.cast()), 0), rwh::XlibWindowHandle::new(info.window))
-}
-
-pub fn wayland(info: &vk::WaylandSurfaceCreateInfoKHR) -> Result<Window> {
-    let window = rwh::WaylandWindowHandle::new(NonNull::new(info.surface).ok_or(LOST)?);
-    open(rwh::WaylandDisplayHandle::new(NonNull::new(info.display).ok_or(LOST)?), window)
-}
-
-pub fn headless(_: &vk::HeadlessSurfaceCreateInfoEXT) -> Result<Window> {
-    Ok(Window::Headless)
-}
-
-/// The entry point that makes a surface with one of the functions above.
-pub fn create<Info>(
-    new: impl Fn(&Info) -> Result<Window> + Copy,
-) -> impl Fn(vk::Instance, *const Info, Allocator<'static>, *mut vk::SurfaceKHR) -> Result + Copy {
-    move |_, info, _, out| {
-        ffi::slice_mut(out, 1)[0] = Surface(new(ffi::required(info))).into_handle();
-        Ok(())
+impl Info for vk::XcbSurfaceCreateInfoKHR<'_> {
+    unsafe fn open(&self) -> Result<Window> {
+        let window = rwh::XcbWindowHandle::new(NonZeroU32::new(self.window).ok_or(LOST)?);
+        open(rwh::XcbDisplayHandle::new(NonNull::new(self.connection), 0), window)
     }
 }
 
-pub fn destroy(_: vk::Instance, surface: vk::SurfaceKHR, _: Allocator) {
+impl Info for vk::XlibSurfaceCreateInfoKHR<'_> {
+    unsafe fn open(&self) -> Result<Window> {
+        open(rwh::XlibDisplayHandle::new(NonNull::new(self.dpy.cast()), 0), rwh::XlibWindowHandle::new(self.window))
+    }
+}
+
+impl Info for vk::WaylandSurfaceCreateInfoKHR<'_> {
+    unsafe fn open(&self) -> Result<Window> {
+        let window = rwh::WaylandWindowHandle::new(NonNull::new(self.surface).ok_or(LOST)?);
+        open(rwh::WaylandDisplayHandle::new(NonNull::new(self.display).ok_or(LOST)?), window)
+    }
+}
+
+impl Info for vk::HeadlessSurfaceCreateInfoEXT<'_> {
+    unsafe fn open(&self) -> Result<Window> {
+        Ok(Window::Headless)
+    }
+}
+
+pub unsafe fn create<I: Info>(_: vk::Instance, info: &I, _: Allocator, out: &mut vk::SurfaceKHR) -> Result {
+    *out = Surface(info.open()).into_handle();
+    Ok(())
+}
+
+pub unsafe fn destroy(_: vk::Instance, surface: vk::SurfaceKHR, _: Allocator) {
     surface.destroy();
 }
 
@@ -112,7 +119,7 @@ pub fn capabilities(_: vk::PhysicalDevice, surface: &Surface, out: &mut vk::Surf
     Ok(())
 }
 
-pub fn capabilities2(
+pub unsafe fn capabilities2(
     device: vk::PhysicalDevice,
     info: &vk::PhysicalDeviceSurfaceInfo2KHR,
     out: &mut vk::SurfaceCapabilities2KHR,
@@ -127,11 +134,16 @@ fn surface_formats() -> [vk::SurfaceFormatKHR; 2] {
     window::FORMATS.map(|format| vk::SurfaceFormatKHR { format: vk::Format::from_raw(format.to_vulkan()), color_space })
 }
 
-pub fn formats(_: vk::PhysicalDevice, _: vk::SurfaceKHR, count: &mut u32, out: *mut vk::SurfaceFormatKHR) -> Result {
+pub unsafe fn formats(
+    _: vk::PhysicalDevice,
+    _: vk::SurfaceKHR,
+    count: &mut u32,
+    out: *mut vk::SurfaceFormatKHR,
+) -> Result {
     ffi::enumerate(&surface_formats(), count, out)
 }
 
-pub fn formats2(
+pub unsafe fn formats2(
     _: vk::PhysicalDevice,
     _: &vk::PhysicalDeviceSurfaceInfo2KHR,
     count: &mut u32,
@@ -141,12 +153,12 @@ pub fn formats2(
 }
 
 /// On Wayland the last two wait for the compositor. Otherwise a picture is shown as soon as it is drawn.
-pub fn modes(_: vk::PhysicalDevice, _: vk::SurfaceKHR, count: &mut u32, out: *mut vk::PresentModeKHR) -> Result {
+pub unsafe fn modes(_: vk::PhysicalDevice, _: vk::SurfaceKHR, count: &mut u32, out: *mut vk::PresentModeKHR) -> Result {
     use vk::PresentModeKHR as Mode;
     ffi::enumerate(&[Mode::IMMEDIATE, Mode::MAILBOX, Mode::FIFO, Mode::FIFO_RELAXED], count, out)
 }
 
-pub fn rectangles(_: vk::PhysicalDevice, surface: &Surface, count: &mut u32, out: *mut vk::Rect2D) -> Result {
+pub unsafe fn rectangles(_: vk::PhysicalDevice, surface: &Surface, count: &mut u32, out: *mut vk::Rect2D) -> Result {
     let extent = surface.size()?.unwrap_or(vk::Extent2D { width: u32::MAX, height: u32::MAX });
     ffi::enumerate(&[extent.into()], count, out)
 }

@@ -17,7 +17,7 @@ use crate::convert;
 use crate::device::Device;
 use crate::ffi::{self, Result};
 use crate::image::Image;
-use crate::object::{Create, Handle, Object, Owned};
+use crate::object::{Create, Handle, Owned};
 use crate::queue::{Queue, Step};
 use crate::sync::Counter;
 
@@ -53,7 +53,7 @@ impl Screen {
 
 impl Swapchain {
     pub fn texture(&self, index: u32) -> &Arc<Texture> {
-        self.images[index as usize].0.get().texture()
+        self.images[index as usize].get().texture()
     }
 
     fn present(&self, queue: &Queue, index: u32) -> Result {
@@ -84,7 +84,7 @@ impl Swapchain {
 impl Create for Swapchain {
     type Info<'a> = vk::SwapchainCreateInfoKHR<'a>;
 
-    fn new(info: &vk::SwapchainCreateInfoKHR) -> Result<Self> {
+    unsafe fn new(info: &vk::SwapchainCreateInfoKHR) -> Result<Self> {
         let window = info.surface.get().window()?;
         let configuration = Configuration {
             format: convert::format(info.image_format)?,
@@ -95,7 +95,7 @@ impl Create for Swapchain {
         };
         let chain = window::Swapchain::new(window, &configuration).map_err(failure)?;
         Ok(Self {
-            images: chain.textures().map(|texture| Owned(Image::flat(texture.clone()).into_handle())).collect(),
+            images: chain.textures().map(|texture| Owned::new(Image::flat(texture.clone()))).collect(),
             taken: chain.textures().map(|_| Counter::default()).collect(),
             screen: Arc::new(Screen { chain: Some(chain).into(), status: Ok(()).into() }),
             shows_at_once: matches!(window, Window::Wayland(_)),
@@ -115,12 +115,12 @@ impl Drop for Swapchain {
     }
 }
 
-pub fn images(_: vk::Device, swapchain: &Swapchain, count: &mut u32, out: *mut vk::Image) -> Result {
-    ffi::enumerate_with(&swapchain.images, count, out, |out, image| *out = image.0)
+pub unsafe fn images(_: vk::Device, swapchain: &Swapchain, count: &mut u32, out: *mut vk::Image) -> Result {
+    ffi::enumerate_with(&swapchain.images, count, out, |out, image| *out = image.handle())
 }
 
 /// The image is free when this returns, so the fence is signalled at once, and the semaphore has nothing to wait for.
-pub fn acquire(
+pub unsafe fn acquire(
     device: &Device,
     swapchain: &Swapchain,
     timeout: u64,
@@ -148,11 +148,11 @@ pub fn acquire(
     status
 }
 
-pub fn acquire2(device: &Device, info: &vk::AcquireNextImageInfoKHR, out: &mut u32) -> Result {
+pub unsafe fn acquire2(device: &Device, info: &vk::AcquireNextImageInfoKHR, out: &mut u32) -> Result {
     acquire(device, info.swapchain.get(), info.timeout, info.semaphore, info.fence, out)
 }
 
-pub fn present(queue: &Queue, info: &vk::PresentInfoKHR) -> Result {
+pub unsafe fn present(queue: &Queue, info: &vk::PresentInfoKHR) -> Result {
     let count = info.swapchain_count;
     let mut results = ffi::slice_mut(info.p_results, count).iter_mut();
     let mut worst = Ok(());

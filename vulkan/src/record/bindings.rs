@@ -96,7 +96,7 @@ impl Recorder {
         }
     }
 
-    fn bind_sets(&mut self, point: Point, first: u32, sets: &[vk::DescriptorSet], offsets: &[u32]) {
+    unsafe fn bind_sets(&mut self, point: Point, first: u32, sets: &[vk::DescriptorSet], offsets: &[u32]) {
         let mut offsets = offsets.iter().copied();
         for (set, handle) in iter::zip(first.., sets) {
             if let Some(group) = handle.try_get().map(|set| &set.group) {
@@ -116,7 +116,13 @@ impl Recorder {
         self.bind(point, Bind::Group { set, group, dynamic_offsets: SmallVec::new() });
     }
 
-    fn push_writes(&mut self, point: Point, layout: &PipelineLayout, set: u32, writes: &[vk::WriteDescriptorSet]) {
+    unsafe fn push_writes(
+        &mut self,
+        point: Point,
+        layout: &PipelineLayout,
+        set: u32,
+        writes: &[vk::WriteDescriptorSet],
+    ) {
         self.push_set(point, layout, set, |set| writes.iter().for_each(|write| drop(set.write(write))));
     }
 }
@@ -125,7 +131,7 @@ impl Recorder {
 const NO_MEMORY: &str = "no memory for a few descriptors";
 
 #[expect(clippy::too_many_arguments, reason = "Vulkan's signature")]
-pub fn descriptor_sets(
+pub unsafe fn descriptor_sets(
     recorder: &mut Recorder,
     point: vk::PipelineBindPoint,
     _: vk::PipelineLayout,
@@ -138,13 +144,13 @@ pub fn descriptor_sets(
     recorder.bind_sets(point.into(), first, ffi::slice(sets, count), ffi::slice(offsets, offset_count));
 }
 
-pub fn descriptor_sets2(recorder: &mut Recorder, info: &vk::BindDescriptorSetsInfoKHR) {
+pub unsafe fn descriptor_sets2(recorder: &mut Recorder, info: &vk::BindDescriptorSetsInfoKHR) {
     let sets = ffi::slice(info.p_descriptor_sets, info.descriptor_set_count);
     let offsets = ffi::slice(info.p_dynamic_offsets, info.dynamic_offset_count);
     Point::of(info.stage_flags).for_each(|(point, _)| recorder.bind_sets(point, info.first_set, sets, offsets));
 }
 
-pub fn push_descriptors(
+pub unsafe fn push_descriptors(
     recorder: &mut Recorder,
     point: vk::PipelineBindPoint,
     layout: &PipelineLayout,
@@ -155,12 +161,12 @@ pub fn push_descriptors(
     recorder.push_writes(point.into(), layout, set, ffi::slice(writes, count));
 }
 
-pub fn push_descriptors2(recorder: &mut Recorder, info: &vk::PushDescriptorSetInfoKHR) {
+pub unsafe fn push_descriptors2(recorder: &mut Recorder, info: &vk::PushDescriptorSetInfoKHR) {
     let writes = ffi::slice(info.p_descriptor_writes, info.descriptor_write_count);
     Point::of(info.stage_flags).for_each(|(point, _)| recorder.push_writes(point, info.layout.get(), info.set, writes));
 }
 
-pub fn push_template(
+pub unsafe fn push_template(
     recorder: &mut Recorder,
     template: &Template,
     layout: &PipelineLayout,
@@ -170,11 +176,11 @@ pub fn push_template(
     recorder.push_set(template.point.into(), layout, set, |set| drop(set.write_template(template, data)));
 }
 
-pub fn push_template2(recorder: &mut Recorder, info: &vk::PushDescriptorSetWithTemplateInfoKHR) {
+pub unsafe fn push_template2(recorder: &mut Recorder, info: &vk::PushDescriptorSetWithTemplateInfoKHR) {
     push_template(recorder, info.descriptor_update_template.get(), info.layout.get(), info.set, info.p_data);
 }
 
-pub fn push_constants(
+pub unsafe fn push_constants(
     recorder: &mut Recorder,
     _: vk::PipelineLayout,
     stages: vk::ShaderStageFlags,
@@ -188,6 +194,6 @@ pub fn push_constants(
     }
 }
 
-pub fn push_constants2(recorder: &mut Recorder, info: &vk::PushConstantsInfoKHR) {
+pub unsafe fn push_constants2(recorder: &mut Recorder, info: &vk::PushConstantsInfoKHR) {
     push_constants(recorder, info.layout, info.stage_flags, info.offset, info.size, info.p_values);
 }

@@ -17,7 +17,7 @@ pub fn indexed(recorder: &mut Recorder, count: u32, instances: u32, first: u32, 
     recorder.draw(RenderCommand::Draw(draw));
 }
 
-pub fn multi(
+pub unsafe fn multi(
     recorder: &mut Recorder,
     count: u32,
     list: *const vk::MultiDrawInfoEXT,
@@ -40,7 +40,7 @@ pub fn multi(
     }
 }
 
-pub fn multi_indexed(
+pub unsafe fn multi_indexed(
     recorder: &mut Recorder,
     count: u32,
     list: *const vk::MultiDrawIndexedInfoEXT,

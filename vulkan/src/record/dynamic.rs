@@ -93,7 +93,7 @@ macro_rules! set {
 /// Each row is a command that sets the piece of its own name.
 macro_rules! commands {
     ($($piece:ident($($name:ident: $ty:ty),+) = $value:expr;)+) => {$(
-        pub fn $piece(recorder: &mut Recorder, $($name: $ty),+) {
+        pub unsafe fn $piece(recorder: &mut Recorder, $($name: $ty),+) {
             set!(recorder.$piece = $value);
         }
     )+};
@@ -166,7 +166,7 @@ fn overwrite<T>(list: &mut [T], first: u32, values: impl Iterator<Item = T>) {
 /// The same for a piece that is a list, of which a command sets a run.
 macro_rules! list_commands {
     ($($piece:ident($name:ident: $ty:ty) = $value:expr;)+) => {$(
-        pub fn $piece(recorder: &mut Recorder, first: u32, count: u32, values: *const $ty) {
+        pub unsafe fn $piece(recorder: &mut Recorder, first: u32, count: u32, values: *const $ty) {
             let values = ffi::slice(values, count).iter().map(|$name| $value);
             set!(recorder.$piece, |list: &mut [_; _]| overwrite(list, first, values));
         }
@@ -180,7 +180,7 @@ list_commands! {
     strides(stride: u64) = *stride as u32;
 }
 
-pub fn color_writes(recorder: &mut Recorder, count: u32, enables: *const Bool32) {
+pub unsafe fn color_writes(recorder: &mut Recorder, count: u32, enables: *const Bool32) {
     let unwritten = ffi::slice(enables, count).iter().map(|enable| !is_on(*enable));
     set!(recorder.unwritten, |list: &mut [_; _]| overwrite(list, 0, unwritten));
 }
@@ -192,23 +192,23 @@ fn extend<T: Clone + Default>(list: &mut Vec<T>, first: u32, values: impl ExactS
     overwrite(list, first, values);
 }
 
-pub fn viewports(recorder: &mut Recorder, first: u32, count: u32, viewports: *const vk::Viewport) {
+pub unsafe fn viewports(recorder: &mut Recorder, first: u32, count: u32, viewports: *const vk::Viewport) {
     set!(recorder.viewports, |list| extend(list, first, ffi::slice(viewports, count).iter().map(convert::viewport)));
 }
 
-pub fn scissors(recorder: &mut Recorder, first: u32, count: u32, scissors: *const vk::Rect2D) {
+pub unsafe fn scissors(recorder: &mut Recorder, first: u32, count: u32, scissors: *const vk::Rect2D) {
     set!(recorder.scissors, |list| extend(list, first, ffi::slice(scissors, count).iter().map(convert::rect)));
 }
 
-pub fn all_viewports(recorder: &mut Recorder, count: u32, given: *const vk::Viewport) {
+pub unsafe fn all_viewports(recorder: &mut Recorder, count: u32, given: *const vk::Viewport) {
     viewports(recorder, 0, count, given);
 }
 
-pub fn all_scissors(recorder: &mut Recorder, count: u32, given: *const vk::Rect2D) {
+pub unsafe fn all_scissors(recorder: &mut Recorder, count: u32, given: *const vk::Rect2D) {
     scissors(recorder, 0, count, given);
 }
 
-pub fn vertex_input(
+pub unsafe fn vertex_input(
     recorder: &mut Recorder,
     buffer_count: u32,
     buffers: *const vk::VertexInputBindingDescription2EXT,

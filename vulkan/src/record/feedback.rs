@@ -31,7 +31,7 @@ fn scratch(words: usize) -> BufferSlice {
 }
 
 /// The cursors that have a counter buffer, each with its counter.
-fn counters(
+unsafe fn counters(
     cursors: &BufferSlice,
     (first, count, buffers, offsets): (u32, u32, *const vk::Buffer, *const u64),
 ) -> impl Iterator<Item = (BufferSlice, BufferSlice)> {
@@ -41,7 +41,7 @@ fn counters(
     })
 }
 
-pub fn bind(
+pub unsafe fn bind(
     recorder: &mut Recorder,
     first: u32,
     count: u32,
@@ -53,7 +53,7 @@ pub fn bind(
     slots.zip(ranges(count, buffers, offsets, sizes)).for_each(|(slot, range)| *slot = range);
 }
 
-pub fn begin(recorder: &mut Recorder, first: u32, count: u32, buffers: *const vk::Buffer, offsets: *const u64) {
+pub unsafe fn begin(recorder: &mut Recorder, first: u32, count: u32, buffers: *const vk::Buffer, offsets: *const u64) {
     let cursors = scratch(CAPTURE_BUFFERS);
     (0..CAPTURE_BUFFERS as u64).for_each(|buffer| recorder.copy_counter(None, cursors.slice(4 * buffer, 4)));
     for (cursor, counter) in counters(&cursors, (first, count, buffers, offsets)) {
@@ -64,7 +64,7 @@ pub fn begin(recorder: &mut Recorder, first: u32, count: u32, buffers: *const vk
     recorder.feedback.cursors = Some(cursors);
 }
 
-pub fn end(recorder: &mut Recorder, first: u32, count: u32, buffers: *const vk::Buffer, offsets: *const u64) {
+pub unsafe fn end(recorder: &mut Recorder, first: u32, count: u32, buffers: *const vk::Buffer, offsets: *const u64) {
     let Some(cursors) = recorder.feedback.cursors.take() else { return };
     recorder.set(Set::Capture(None));
     for (cursor, counter) in counters(&cursors, (first, count, buffers, offsets)) {

@@ -21,7 +21,7 @@ use nagapipe::internal::device::{Command, CommandList, RenderCommand, Set};
 use rustc_hash::FxHashMap;
 
 use crate::ffi::{self, Result};
-use crate::object::{Create, Handle, Object, Owned};
+use crate::object::{Create, Handle, Owned};
 use crate::queue::Step;
 use frame::Frame;
 use pass::Item;
@@ -101,7 +101,7 @@ pub fn reset(recorder: &mut Recorder, _: vk::CommandBufferResetFlags) -> Result 
     Ok(())
 }
 
-pub fn execute(recorder: &mut Recorder, count: u32, secondaries: *const vk::CommandBuffer) {
+pub unsafe fn execute(recorder: &mut Recorder, count: u32, secondaries: *const vk::CommandBuffer) {
     recorder.dynamic.forget();
     for secondary in ffi::slice(secondaries, count).iter().map(|handle| handle.get()) {
         secondary.steps.iter().for_each(|step| recorder.step(step.clone()));
@@ -114,25 +114,26 @@ pub struct Pool(FxHashMap<vk::CommandBuffer, Owned<vk::CommandBuffer>>);
 impl Create for Pool {
     type Info<'a> = vk::CommandPoolCreateInfo<'a>;
 
-    fn new(_: &vk::CommandPoolCreateInfo) -> Result<Self> {
+    unsafe fn new(_: &vk::CommandPoolCreateInfo) -> Result<Self> {
         Ok(Self(FxHashMap::default()))
     }
 }
 
-pub fn allocate(_: vk::Device, info: &vk::CommandBufferAllocateInfo, out: *mut vk::CommandBuffer) -> Result {
+pub unsafe fn allocate(_: vk::Device, info: &vk::CommandBufferAllocateInfo, out: *mut vk::CommandBuffer) -> Result {
     for out in ffi::slice_mut(out, info.command_buffer_count) {
-        *out =
-            Recorder { secondary: info.level == vk::CommandBufferLevel::SECONDARY, ..Default::default() }.into_handle();
-        info.command_pool.get_mut().0.insert(*out, Owned(*out));
+        let buffer =
+            Owned::new(Recorder { secondary: info.level == vk::CommandBufferLevel::SECONDARY, ..Default::default() });
+        *out = buffer.handle();
+        info.command_pool.get_mut().0.insert(*out, buffer);
     }
     Ok(())
 }
 
-pub fn free(_: vk::Device, pool: &mut Pool, count: u32, buffers: *const vk::CommandBuffer) {
+pub unsafe fn free(_: vk::Device, pool: &mut Pool, count: u32, buffers: *const vk::CommandBuffer) {
     ffi::slice(buffers, count).iter().for_each(|buffer| drop(pool.0.remove(buffer)));
 }
 
-pub fn reset_pool(_: vk::Device, pool: &Pool, _: vk::CommandPoolResetFlags) -> Result {
+pub unsafe fn reset_pool(_: vk::Device, pool: &Pool, _: vk::CommandPoolResetFlags) -> Result {
     pool.0.keys().for_each(|buffer| buffer.get_mut().clear());
     Ok(())
 }

@@ -122,7 +122,7 @@ fn area(given: &vk::Rect2D, views: &[Arc<TextureView>]) -> Rect {
     sizes.fold(convert::rect(given), |area, [width, height, _]| area.intersect(Rect { x: 0, y: 0, width, height }))
 }
 
-pub fn begin<Contents>(recorder: &mut Recorder, info: &vk::RenderPassBeginInfo, _: Contents) {
+pub unsafe fn begin<Contents>(recorder: &mut Recorder, info: &vk::RenderPassBeginInfo, _: Contents) {
     let framebuffer = info.framebuffer.get();
     let views = match ffi::chained::<vk::RenderPassAttachmentBeginInfo>(info.p_next) {
         Some(given) if given.attachment_count > 0 => render_pass::views(given.p_attachments, given.attachment_count),
@@ -141,7 +141,8 @@ pub fn begin<Contents>(recorder: &mut Recorder, info: &vk::RenderPassBeginInfo, 
 }
 
 fn clear_bits(value: &vk::ClearValue) -> ClearColor {
-    ffi::read(value, 0)
+    // SAFETY: every member of the union is plain numbers.
+    unsafe { value.color.uint32 }
 }
 
 pub fn next<Contents>(recorder: &mut Recorder, _: Contents) {
@@ -163,7 +164,7 @@ pub fn end2(recorder: &mut Recorder, _: &vk::SubpassEndInfo) {
 }
 
 /// Whether the pass that draws to an attachment may read it too.
-fn may_be_read(attachment: &vk::RenderingAttachmentInfo) -> bool {
+unsafe fn may_be_read(attachment: &vk::RenderingAttachmentInfo) -> bool {
     let readable = vk::ImageUsageFlags::INPUT_ATTACHMENT | vk::ImageUsageFlags::ATTACHMENT_FEEDBACK_LOOP_EXT;
     match attachment.image_layout {
         Layout::RENDERING_LOCAL_READ_KHR | Layout::ATTACHMENT_FEEDBACK_LOOP_OPTIMAL_EXT => true,
@@ -171,7 +172,7 @@ fn may_be_read(attachment: &vk::RenderingAttachmentInfo) -> bool {
     }
 }
 
-pub fn begin_rendering(recorder: &mut Recorder, info: &vk::RenderingInfo) {
+pub unsafe fn begin_rendering(recorder: &mut Recorder, info: &vk::RenderingInfo) {
     let resuming = info.flags.contains(vk::RenderingFlags::RESUMING);
     let suspending = info.flags.contains(vk::RenderingFlags::SUSPENDING);
     let mut attachments = Vec::new();
@@ -214,11 +215,11 @@ pub fn begin_rendering(recorder: &mut Recorder, info: &vk::RenderingInfo) {
     recorder.begin_subpass(Frame { plan, subpass: 0, area, layers: info.layer_count, views, clears });
 }
 
-pub fn locations(recorder: &mut Recorder, info: &vk::RenderingAttachmentLocationInfoKHR) {
+pub unsafe fn locations(recorder: &mut Recorder, info: &vk::RenderingAttachmentLocationInfoKHR) {
     recorder.item(Item::Locations(Locations::new(info)));
 }
 
-pub fn clear_attachments(
+pub unsafe fn clear_attachments(
     recorder: &mut Recorder,
     count: u32,
     attachments: *const vk::ClearAttachment,

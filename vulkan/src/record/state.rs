@@ -98,7 +98,7 @@ pub fn pipeline(recorder: &mut Recorder, _: vk::PipelineBindPoint, pipeline: &Pi
     }
 }
 
-pub fn vertex_buffers(
+pub unsafe fn vertex_buffers(
     recorder: &mut Recorder,
     first: u32,
     count: u32,
@@ -108,7 +108,7 @@ pub fn vertex_buffers(
     vertex_buffers2(recorder, first, count, buffers, offsets, ptr::null(), ptr::null());
 }
 
-pub fn vertex_buffers2(
+pub unsafe fn vertex_buffers2(
     recorder: &mut Recorder,
     first: u32,
     count: u32,
@@ -123,7 +123,7 @@ pub fn vertex_buffers2(
 }
 
 /// A range of each buffer that is not null. Without sizes, each reaches its buffer's end.
-pub(super) fn ranges(
+pub(super) unsafe fn ranges(
     count: u32,
     buffers: *const vk::Buffer,
     offsets: *const u64,
@@ -134,16 +134,16 @@ pub(super) fn ranges(
     ranges.map(|((buffer, offset), size)| Some(buffer.try_get()?.slice(*offset, *size)))
 }
 
-pub fn index_buffer(recorder: &mut Recorder, buffer: vk::Buffer, offset: u64, kind: vk::IndexType) {
+pub unsafe fn index_buffer(recorder: &mut Recorder, buffer: vk::Buffer, offset: u64, kind: vk::IndexType) {
     index_buffer2(recorder, buffer, offset, vk::WHOLE_SIZE, kind);
 }
 
-pub fn index_buffer2(recorder: &mut Recorder, buffer: vk::Buffer, offset: u64, size: u64, kind: vk::IndexType) {
+pub unsafe fn index_buffer2(recorder: &mut Recorder, buffer: vk::Buffer, offset: u64, size: u64, kind: vk::IndexType) {
     let indices = buffer.try_get().map(|buffer| buffer.slice(offset, size));
     recorder.set(Set::IndexBuffer(indices, convert::index_format(kind)));
 }
 
-pub fn begin_condition(recorder: &mut Recorder, info: &vk::ConditionalRenderingBeginInfoEXT) {
+pub unsafe fn begin_condition(recorder: &mut Recorder, info: &vk::ConditionalRenderingBeginInfoEXT) {
     let inverted = info.flags.contains(vk::ConditionalRenderingFlagsEXT::INVERTED);
     recorder.set_condition(Some(Condition { value: info.buffer.get().tail(info.offset), inverted }));
 }

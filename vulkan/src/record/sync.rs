@@ -33,7 +33,7 @@ pub fn set_event<const VALUE: u64, Scope>(recorder: &mut Recorder, event: &Event
 }
 
 #[expect(clippy::too_many_arguments, reason = "Vulkan's signature")]
-pub fn wait_events(
+pub unsafe fn wait_events(
     recorder: &mut Recorder,
     count: u32,
     events: *const vk::Event,
@@ -49,6 +49,11 @@ pub fn wait_events(
     wait_events2(recorder, count, events, std::ptr::null());
 }
 
-pub fn wait_events2(recorder: &mut Recorder, count: u32, events: *const vk::Event, _: *const vk::DependencyInfo) {
+pub unsafe fn wait_events2(
+    recorder: &mut Recorder,
+    count: u32,
+    events: *const vk::Event,
+    _: *const vk::DependencyInfo,
+) {
     ffi::slice(events, count).iter().for_each(|event| recorder.step(Step::Wait(event.get().0.clone(), 1)));
 }

@@ -25,13 +25,13 @@ pub fn fill_buffer(recorder: &mut Recorder, buffer: &Buffer, offset: u64, size: 
     recorder.transfer([Transfer::FillBuffer { target: target.slice(0, target.size() as u64 & !3), value }]);
 }
 
-pub fn update_buffer(recorder: &mut Recorder, buffer: &Buffer, offset: u64, size: u64, data: *const c_void) {
+pub unsafe fn update_buffer(recorder: &mut Recorder, buffer: &Buffer, offset: u64, size: u64, data: *const c_void) {
     let data = ffi::slice(data.cast::<u8>(), size).into();
     recorder.transfer([Transfer::UpdateBuffer { target: buffer.slice(offset, size), data }]);
 }
 
 /// Clears to a `VkClearColorValue` or a `VkClearDepthStencilValue`.
-pub fn clear_image<Value>(
+pub unsafe fn clear_image<Value>(
     recorder: &mut Recorder,
     image: &Image,
     _: Layout,
@@ -73,12 +73,12 @@ macro_rules! copies {
             |$copy:ident| $transfers:block
     )+) => {$(
         #[allow(clippy::too_many_arguments, unused_variables, reason = "Vulkan's signature, in which layouts mean nothing")]
-        pub fn $first(recorder: &mut Recorder, $($name: $ty,)+ count: u32, regions: *const vk::$Region, $($filter: vk::Filter)?) {
+        pub unsafe fn $first(recorder: &mut Recorder, $($name: $ty,)+ count: u32, regions: *const vk::$Region, $($filter: vk::Filter)?) {
             ffi::slice(regions, count).iter().for_each(|$copy| recorder.transfer($transfers));
         }
 
         #[allow(unused_variables, reason = "layouts mean nothing")]
-        pub fn $second(recorder: &mut Recorder, info: &vk::$Info) {
+        pub unsafe fn $second(recorder: &mut Recorder, info: &vk::$Info) {
             let vk::$Info { $($name,)+ $($filter,)? .. } = *info;
             ffi::slice(info.p_regions, info.region_count).iter().for_each(|$copy| recorder.transfer($transfers));
         }
