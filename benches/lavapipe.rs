@@ -10,13 +10,9 @@
 mod workloads;
 
 use clap::Parser;
-use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::process::ExitCode;
-use workloads::{Gpu, LAVAPIPE, Scene, is_chosen, median_times};
-
-/// The mean difference of a channel, of 255. WebGPU leaves lines and the choice of mip levels open.
-const MOST_DIFFERENCE: f64 = 2.0;
+use workloads::{Comparison, Gpu, LAVAPIPE, Scene, is_chosen, median_times};
 
 #[derive(Parser)]
 struct Arguments {
@@ -32,8 +28,7 @@ struct Arguments {
 fn main() -> ExitCode {
     let Arguments { pictures, .. } = Arguments::parse();
     let nagapipe = Gpu::new(nagapipe::Settings::from_env().unwrap());
-    let (mut ratios, mut status) = (BTreeMap::<_, Vec<f64>>::new(), ExitCode::SUCCESS);
-    println!("{:32} {:>10} {:>12} {:>12} {:>7}", "", "difference", "nagapipe ms", "lavapipe ms", "ratio");
+    let mut comparison = Comparison::new();
     for workload in workloads::all().iter().filter(|workload| is_chosen(&workload.path())) {
         let name = workload.path();
         if !LAVAPIPE.device.features().contains(workload.features) {
@@ -41,28 +36,14 @@ fn main() -> ExitCode {
             continue;
         }
         let scenes = [&nagapipe, &LAVAPIPE].map(|gpu| workload.build(gpu));
-        let [ours, theirs] = scenes.each_ref().map(Scene::picture);
-        let sum: f64 = ours.iter().zip(theirs.iter()).map(|(a, b)| f64::from(a.abs_diff(*b))).sum();
-        let difference = sum / ours.len() as f64;
-        print!("{name:32} {difference:10.2}");
+        let drawn = scenes.each_ref().map(Scene::picture);
         if let Some(folder) = &pictures {
-            for (picture, side) in [(ours, "nagapipe"), (theirs, "lavapipe")] {
+            for (picture, side) in drawn.iter().zip(["nagapipe", "lavapipe"]) {
                 picture.save(folder.join(format!("{}-{side}.png", name.replace('/', "-")))).unwrap();
             }
-        } else {
-            let [ours, theirs] = median_times(&scenes);
-            print!(" {ours:12.3} {theirs:12.3} {:7.2}", theirs / ours);
-            ratios.entry(workload.family).or_default().push(theirs / ours);
         }
-        if difference > MOST_DIFFERENCE {
-            print!("  the pictures differ");
-            status = ExitCode::FAILURE;
-        }
-        println!();
+        let times = pictures.is_none().then(|| median_times(&scenes, Scene::draw));
+        comparison.add(&name, drawn.each_ref().map(|picture| &picture.as_raw()[..]), times);
     }
-    for (family, ratios) in ratios {
-        let mean = (ratios.iter().map(|ratio| ratio.ln()).sum::<f64>() / ratios.len() as f64).exp();
-        println!("{family}: {mean:.2} in the geometric mean, {:.2} at least", ratios.into_iter().fold(mean, f64::min));
-    }
-    status
+    comparison.finish()
 }

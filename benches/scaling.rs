@@ -16,8 +16,10 @@ fn main() {
     println!("\n{:12} {:>8} {:>10} {:>16} {:>7}", "", "count", "ms", "ms at ten times", "factor");
     let gpu = Gpu::new(Settings::from_env().unwrap());
     for &(name, count, build) in growth::ALL.iter().filter(|(name, ..)| is_chosen(name)) {
-        let [small, large] =
-            median_times(&[count, 10 * count].map(|count| Scene::new(&gpu, &move |scene| build(scene, count))));
+        let [small, large] = median_times(
+            &[count, 10 * count].map(|count| Scene::new(&gpu, &move |scene| build(scene, count))),
+            Scene::draw,
+        );
         println!("{name:12} {count:8} {small:10.2} {large:16.2} {:7.2}", large / small);
     }
 }
@@ -38,7 +40,7 @@ fn threads() {
         workloads::all().iter().filter(|workload| workload.family == "frames" && is_chosen(&workload.path()))
     {
         let scenes = gpus.each_ref().map(|gpu| workload.build(gpu));
-        let [one, two] = median_times(&scenes);
+        let [one, two] = median_times(&scenes, Scene::draw);
         let serial_ms = |_| {
             observer.take_parallel_time();
             let start = std::time::Instant::now();

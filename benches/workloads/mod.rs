@@ -7,12 +7,14 @@ mod features;
 mod frames;
 pub mod growth;
 mod kit;
+mod report;
 mod resources;
 mod staples;
 mod timing;
 
 pub use devices::{Gpu, LAVAPIPE};
 pub use kit::Scene;
+pub use report::{Comparison, is_chosen};
 pub use timing::{median, median_times};
 
 /// Adds the steps of a frame to a scene, and gives the texture that they leave the picture in.
@@ -42,12 +44,6 @@ impl Workload {
     pub fn build<'a>(&self, gpu: &'a Gpu) -> Scene<'a> {
         Scene::new(gpu, &self.build)
     }
-}
-
-/// Whether `name` contains one of the words before the command line's first option, if there are any.
-pub fn is_chosen(name: &str) -> bool {
-    let mut words = std::env::args().skip(1).take_while(|word| !word.starts_with('-')).peekable();
-    words.peek().is_none() || words.any(|word| name.contains(&word))
 }
 
 pub fn all() -> Vec<Workload> {

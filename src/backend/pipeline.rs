@@ -95,7 +95,12 @@ pub fn render(
     };
     let mut state = vec![Set::Pipeline(build().map_err(failure(wgt::ShaderStages::VERTEX_FRAGMENT))?)];
     if let Some(wgt::DepthStencilState { bias, stencil, .. }) = &desc.depth_stencil {
-        let bias = DepthBias { constant: bias.constant as f32, slope: bias.slope_scale, clamp: bias.clamp };
+        let bias = DepthBias {
+            constant: bias.constant as f32,
+            slope: bias.slope_scale,
+            clamp: bias.clamp,
+            ..DepthBias::default()
+        };
         state.push(Set::DepthBias(bias));
         if uses_stencil(stencil) {
             state.push(Set::StencilReadMask(Faces::both(stencil.read_mask as u8)));

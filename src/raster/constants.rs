@@ -1,7 +1,7 @@
 //! Works out a draw's [`DrawConstants`] from its state.
 
 use super::draw_state::DrawState;
-use super::{DepthBias, Rect, RenderPipeline, Viewport};
+use super::{BiasUnit, DepthBias, Rect, RenderPipeline, Viewport};
 use crate::format::{Aspect, Numeric};
 use crate::pipeline::constants::{DrawConstants, GUARD_BAND};
 use crate::pipeline::depth_stencil::ordered_depth;
@@ -19,14 +19,10 @@ fn pixels_in(viewport: &Viewport) -> Rect {
     Rect { x, y, width, height }
 }
 
-/// Whether primitives are clipped to the viewport before they are widened, and may then reach outside it. All others
-/// are cut to it as if by a scissor, which is quicker.
-fn may_overhang(state: &DrawState, pipeline: &RenderPipeline) -> bool {
-    match pipeline.plan.produced {
-        PrimitiveKind::Point => pipeline.plan.layout.has_point_size,
-        PrimitiveKind::Line => state.line_width > 1.0,
-        PrimitiveKind::Triangle => false,
-    }
+/// Whether the primitives are points that may be large. Those are kept or dropped by their centre, and may then reach
+/// outside the viewport. All others are cut to it as if by a scissor.
+fn may_overhang(pipeline: &RenderPipeline) -> bool {
+    pipeline.plan.produced == PrimitiveKind::Point && pipeline.plan.layout.has_point_size
 }
 
 /// For one viewport, in a pass that draws within `area`.
@@ -37,7 +33,7 @@ pub fn constants(state: &DrawState, pipeline: &RenderPipeline, area: Rect, index
     let scale = [viewport.width / 2.0, viewport.height / 2.0, far - near];
     let offset = [viewport.x + scale[0], viewport.y + scale[1], near];
 
-    let overhangs = may_overhang(state, pipeline);
+    let overhangs = may_overhang(pipeline);
     // However narrow the viewport, what lies inside the band must have a finite projection.
     let farthest = if overhangs { 1.0 } else { 1e30 };
     let guard = [0, 1].map(|axis| {
@@ -68,7 +64,12 @@ pub fn constants(state: &DrawState, pipeline: &RenderPipeline, area: Rect, index
             if bias.clamp < 0.0 { bias.clamp } else { f32::MIN },
             if bias.clamp > 0.0 { bias.clamp } else { f32::MAX },
         ],
-        bias_unit: fixed_point.map_or(0.0, |format| 1.0 / format.channel(0).0.unsigned_max() as f32),
+        bias_unit: match (bias.unit, fixed_point) {
+            (BiasUnit::One, _) => 1.0,
+            (_, Some(format)) => 1.0 / format.channel(0).0.unsigned_max() as f32,
+            (BiasUnit::Unorm, None) => f32::EPSILON / 2.0,
+            (BiasUnit::Format, None) => 0.0,
+        },
         depth_range: if primitive.clamp_depth { [near.min(far), near.max(far)] } else { [0.0, 1.0] },
         depth_bounds: state.depth_bounds.map(ordered_depth),
         stencil: [stencil.map(|faces| faces.front.into()), stencil.map(|faces| faces.back.into())],

@@ -277,13 +277,24 @@ pub struct Viewport {
     pub depth: [f32; 2],
 }
 
-/// Added to the depth of triangles: `constant` units of the format plus `slope` times the steepest gradient, held to
+/// Added to the depth of triangles: `constant` units plus `slope` times the steepest gradient, held to
 /// `clamp` unless that is zero.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct DepthBias {
     pub constant: f32,
     pub slope: f32,
     pub clamp: f32,
+    pub unit: BiasUnit,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum BiasUnit {
+    /// The least step of the depth format, which in a float one depends on the triangle's depth.
+    #[default]
+    Format,
+    /// The same, but 2^-24 in a float format.
+    Unorm,
+    One,
 }
 
 #[cfg(test)]

@@ -51,6 +51,8 @@ pub fn read(module: &Module, entry: Id, stage: Stage, interface: &mut Interface)
             // What always holds. Only the exponentials and logarithms of `f32`s lose denormals.
             (OriginUpperLeft | RoundingModeRTE, _) | (DenormPreserve, [16 | 64]) => {}
             (SubgroupUniformControlFlowKHR | MaximallyReconvergesKHR | QuadDerivativesKHR, _) => {}
+            // Early tests always come before the shader is told its coverage.
+            (PostDepthCoverage, _) => {}
             // What the outputs and their decorations say too, and promises about them.
             (Xfb | StencilRefReplacingEXT | DepthReplacing | DepthGreater | DepthLess | DepthUnchanged, _) => {}
             (other, []) => return Err(unsupported(format!("the execution mode {other:?}"))),

@@ -39,6 +39,7 @@ pub struct Image {
     pub handle: vk::Image,
     pub view: vk::ImageView,
     pub layers: vk::ImageSubresourceLayers,
+    pub extent: vk::Extent3D,
 }
 
 /// One descriptor set, and a pipeline layout that has it and a word of push constants.
@@ -100,7 +101,7 @@ impl Gpu {
         Self { entry: entry.clone(), instance, device, queue, pool: pool.unwrap() }
     }
 
-    /// Another device, with every extension and every feature of Vulkan 1.2 and 1.3 that is offered.
+    /// Another device, with every extension and every feature of Vulkan 1.2 and 1.3, feedback, lines and interlock that is offered.
     pub fn with_everything(self) -> Self {
         let application = vk::ApplicationInfo::default().api_version(vk::API_VERSION_1_3);
         let info = vk::InstanceCreateInfo::default().application_info(&application);
@@ -110,7 +111,11 @@ impl Gpu {
         let offered = Vec::from_iter(offered.iter().map(|extension| extension.extension_name.as_ptr()));
         let mut older = vk::PhysicalDeviceVulkan12Features::default();
         let mut newer = vk::PhysicalDeviceVulkan13Features::default();
-        let mut features = vk::PhysicalDeviceFeatures2::default().push_next(&mut older).push_next(&mut newer);
+        let mut feedback = vk::PhysicalDeviceTransformFeedbackFeaturesEXT::default();
+        let mut lines = vk::PhysicalDeviceLineRasterizationFeaturesKHR::default();
+        let mut interlock = vk::PhysicalDeviceFragmentShaderInterlockFeaturesEXT::default();
+        let features = vk::PhysicalDeviceFeatures2::default().push_next(&mut older).push_next(&mut newer);
+        let mut features = features.push_next(&mut feedback).push_next(&mut lines).push_next(&mut interlock);
         unsafe { instance.get_physical_device_features2(physical, &mut features) };
         let queues = [vk::DeviceQueueCreateInfo::default().queue_priorities(&[1.0])];
         let info = vk::DeviceCreateInfo::default().queue_create_infos(&queues).enabled_extension_names(&offered);
@@ -148,11 +153,12 @@ impl Gpu {
         self.image_with(vk::ImageCreateInfo::default().format(format).usage(usage).array_layers(layer_count), format)
     }
 
-    /// `info` has the flags, format, usage and layers. The view has a format of its own.
+    /// `info` has the flags, format, usage and layers, and may have a size. The view has a format of its own.
     pub fn image_with(&self, info: vk::ImageCreateInfo, format: vk::Format) -> Image {
         let layer_count = info.array_layers;
+        let extent = if info.extent.width == 0 { AREA.extent.into() } else { info.extent };
         let info = info
-            .extent(AREA.extent.into())
+            .extent(extent)
             .mip_levels(1)
             .image_type(vk::ImageType::TYPE_2D)
             .samples(info.samples.max(vk::SampleCountFlags::TYPE_1));
@@ -172,12 +178,13 @@ impl Gpu {
                 .format(format)
                 .subresource_range(range);
             let layers = vk::ImageSubresourceLayers::default().aspect_mask(COLOR).layer_count(layer_count);
-            Image { handle, view: self.device.create_image_view(&view, None).unwrap(), layers }
+            Image { handle, view: self.device.create_image_view(&view, None).unwrap(), layers, extent }
         }
     }
 
     pub fn pixels(&self, image: &Image) -> Vec<u32> {
-        let buffer = self.buffer(&vec![0; (SIDE * SIDE * image.layers.layer_count) as usize]);
+        let buffer =
+            self.buffer(&vec![0; (image.extent.width * image.extent.height * image.layers.layer_count) as usize]);
         self.run(|commands| unsafe {
             self.device.cmd_copy_image_to_buffer(commands, image.handle, GENERAL, buffer.handle, &[whole(image)]);
         });
@@ -211,8 +218,8 @@ impl Gpu {
     }
 
     pub fn stage(&self, stage: vk::ShaderStageFlags, source: &str) -> vk::PipelineShaderStageCreateInfo<'static> {
-        let names = [(vk::ShaderStageFlags::VERTEX, "vert"), (vk::ShaderStageFlags::FRAGMENT, "frag")];
-        let words = spirv(names.iter().find(|(flag, _)| *flag == stage).map_or("comp", |(_, name)| name), source);
+        let names = ["vert", "tesc", "tese", "geom", "frag", "comp"];
+        let words = spirv(names[stage.as_raw().ilog2() as usize], source);
         let module =
             unsafe { self.device.create_shader_module(&vk::ShaderModuleCreateInfo::default().code(&words), None) };
         vk::PipelineShaderStageCreateInfo::default().stage(stage).module(module.unwrap()).name(c"main")
@@ -386,5 +393,5 @@ pub const WHITE: Recipe = Recipe {
 };
 
 pub fn whole(image: &Image) -> vk::BufferImageCopy {
-    vk::BufferImageCopy::default().image_subresource(image.layers).image_extent(AREA.extent.into())
+    vk::BufferImageCopy::default().image_subresource(image.layers).image_extent(image.extent)
 }

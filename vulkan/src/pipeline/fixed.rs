@@ -84,6 +84,7 @@ impl Reader<'_> {
             constant: raster.depth_bias_constant_factor,
             slope: raster.depth_bias_slope_factor,
             clamp: raster.depth_bias_clamp,
+            ..DepthBias::default()
         };
         values.line_width = raster.line_width;
         values.stippled = is_on(line.stippled_line_enable);

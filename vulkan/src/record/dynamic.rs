@@ -114,7 +114,7 @@ commands! {
     front_face(winding: vk::FrontFace) = convert::front_face(winding);
     provoking_vertex(mode: vk::ProvokingVertexModeEXT) = convert::provoking_vertex(mode);
     biased(enable: Bool32) = is_on(enable);
-    depth_bias(constant: f32, clamp: f32, slope: f32) = DepthBias { constant, slope, clamp };
+    depth_bias(constant: f32, clamp: f32, slope: f32) = DepthBias { constant, slope, clamp, ..DepthBias::default() };
     line_width(width: f32) = width;
     line_mode(mode: vk::LineRasterizationModeKHR) = convert::line_mode(mode);
     stippled(enable: Bool32) = is_on(enable);
