@@ -377,15 +377,6 @@ mod tests {
     }
 
     #[test]
-    fn the_native_width_is_the_widest_that_code_is_generated_for() {
-        for &cpu in Cpu::ALL {
-            if let Ok(widest) = crate::jit::Target::host(cpu, VectorWidth::Bits512) {
-                assert_eq!(WidthChoice::Native.on(cpu).bits(), widest.register_bits, "{cpu}");
-            }
-        }
-    }
-
-    #[test]
     fn senseless_numbers_are_refused() {
         for text in ["0", "-1", "1.5", "100000", "many"] {
             assert!(text.parse::<Threads>().is_err(), "{text}");

@@ -82,3 +82,18 @@ impl Target {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::settings::WidthChoice;
+
+    #[test]
+    fn the_native_width_is_the_widest_that_code_is_generated_for() {
+        for &cpu in Cpu::ALL {
+            if let Ok(widest) = Target::host(cpu, VectorWidth::Bits512) {
+                assert_eq!(WidthChoice::Native.on(cpu).bits(), widest.register_bits, "{cpu}");
+            }
+        }
+    }
+}
