@@ -39,8 +39,8 @@ const MACROS: [&str; 8] = [
     "IMG_THIS_NORM_PIXEL(image)=texture2D(image, isf_FragNormCoord)",
     "vv_FragNormCoord=isf_FragNormCoord",
     "vv_vertShaderInit=isf_vertShaderInit",
-    // One triangle covers the picture.
-    "isf_vertShaderInit()=(isf_FragNormCoord = vec2(gl_VertexID == 1, gl_VertexID == 2) * 2.0, \
+    // Two triangles and not one that is larger, since vertex shaders clamp these coordinates and move the corners.
+    "isf_vertShaderInit()=(isf_FragNormCoord = vec2((ivec2(0x32, 0x2C) >> gl_VertexID) & 1), \
         gl_Position = vec4(isf_FragNormCoord * 2.0 - 1.0, 0, 1))",
 ];
 
@@ -148,7 +148,7 @@ impl Loader<'_> {
         let fragment = self.stage(&Code::Glsl(source.clone()), Stage::Fragment, &declared.prelude)?;
         let mut program = link(Some(vertex), fragment, Origin::BottomLeft, false)?;
         program.samplers = declared.samplers;
-        let mut draw = Draw::new(Arc::new(program), Geometry::COVER);
+        let mut draw = Draw::new(Arc::new(program), Geometry::Generated(6));
         draw.values = declared.defaults;
         draw.inputs.extend(imported);
 

@@ -39,12 +39,12 @@ fn isf_passes_have_their_sizes_persist_and_share_the_vertex_shader_beside_them()
     }*/
     varying float width;
     void main() {
-        if (PASSINDEX < 2) gl_FragColor = IMG_THIS_PIXEL(sum) + width;
+        if (PASSINDEX < 2) gl_FragColor = IMG_THIS_PIXEL(sum) + floor(width + 0.5);
         else gl_FragColor = vec4(0, IMG_THIS_PIXEL(sum).r == 12.0 && IMG_THIS_PIXEL(bytes).r == 1.0, 0, 1);
     }"#;
-    let vertex = "varying float width; void main() { isf_vertShaderInit(); width = floor(RENDERSIZE.x); }";
+    let vertex = "varying float width; void main() { isf_vertShaderInit(); width = RENDERSIZE.x * max(isf_FragNormCoord.x, 1.0); }";
     let folder = Folder::with(&[
-        ("a.fs", &shader.replace("+ width", "+ floor(width + 0.5)")),
+        ("a.fs", shader),
         ("a.vs", vertex),
         ("b.fs", &shader.replace("$share", "$other")),
         ("b.vs", vertex),
