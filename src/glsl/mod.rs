@@ -54,7 +54,7 @@ fn accepted(unit: &Unit, stage: Stage, cache: &Cache) -> Result<(Vec<u32>, Vec<T
         let complaint = match glslang::compile_cached(&text, stage, cache) {
             Ok(words) => return Ok((words, tokens, version)),
             Err(complaint)
-                if complaint.message.contains("variable indexing sampler array") && version < rewrite::LATEST =>
+                if version < rewrite::LATEST && OF_VERSION.iter().any(|phrase| complaint.message.contains(phrase)) =>
             {
                 version = rewrite::LATEST;
                 continue;
@@ -67,6 +67,9 @@ fn accepted(unit: &Unit, stage: Stage, cache: &Cache) -> Result<(Vec<u32>, Vec<T
         }
     }
 }
+
+/// Complaints of what drivers allow in any version, and glslang from 4.00 on. One is taking an `int` for a `uint`.
+const OF_VERSION: [&str; 2] = ["variable indexing sampler array", " uint"];
 
 /// How the linker's complaints of a function begin, and what they mean.
 const OF_FUNCTIONS: [(&str, &str); 2] = [
