@@ -194,6 +194,12 @@ fn vertices(body: &mut Body, element: &Element, soup: &mut Soup) -> Option<()> {
         soup.uvs.extend(has_uv.then_some(DVec2::new(u, v).as_vec2()));
         soup.colors.extend(has_color.then_some(color.map(|level| level as f32)));
     }
+    // Converted laser scans keep colours of 8 bits in numbers of 16.
+    let red = slots.0.iter().position(|slot| *slot == Some(FIRST_COLOR));
+    let widening = red.map_or(1.0, |red| (element.properties[red].number.2 / 255.0) as f32);
+    if widening > 1.0 && soup.colors.iter().flat_map(|color| &color[..3]).all(|level| level * widening < 1.001) {
+        soup.colors.iter_mut().flatten().for_each(|level| *level = (*level * widening).min(1.0));
+    }
     Some(())
 }
 

@@ -235,7 +235,10 @@ proptest! {
 
     #[test]
     fn a_damaged_mesh_or_export_loads_or_is_named(kind in 0..4usize, edits in prop::collection::vec((any::<prop::sample::Index>(), "[-0-9 \n/]{0,3}"), 1..4)) {
-        let (gltf, buffer) = gltf::squares(json!([{ "mesh": 0 }]), json!([{}]));
+        let (mut gltf, buffer) = gltf::squares(json!([{ "mesh": 0, "skin": 0, "children": [1] }, {}]), json!([{}]));
+        gltf["skins"] = json!([{ "joints": [1] }]);
+        gltf["accessors"].as_array_mut().unwrap().push(json!({ "bufferView": 0, "componentType": 5126, "count": 4, "type": "SCALAR" }));
+        gltf["animations"] = json!([{ "channels": [{ "sampler": 0, "target": { "node": 1, "path": "scale" } }], "samplers": [{ "input": 2, "output": 0 }] }]);
         let ply = "ply\nformat ascii 1.0\nelement vertex 3\nproperty float x\nelement face 1\nproperty list uchar int vertex_index\nend_header\n0 1 2 4 0 1 2 1";
         let toy = export(&[pass("image", "", &toy("true"), &[])]);
         let (name, mut text) = [("a.obj", SQUARE_OBJ.into()), ("a.ply", ply.into()), ("a.gltf", gltf.to_string()), ("a.json", toy)][kind].clone();

@@ -215,7 +215,8 @@ fn quantized_sparse_and_meshopt_positions_draw_as_plain_ones() {
     let packed = meshopt::encode_vertex_buffer(&corners).unwrap();
     for form in ["quantized", "sparse", "meshopt"] {
         let mut file = Builder::new();
-        let mut accessor = json!({ "componentType": 5122, "normalized": true, "count": 4, "type": "VEC3" });
+        let mut accessor =
+            json!({ "componentType": 5122, "normalized": true, "count": 4.0, "type": "VEC3", "byteOffset": null });
         if form == "sparse" {
             let values = file.view(bytemuck::cast_slice(&[0, 2, 3].map(|at| &corners[at][..3]).concat()));
             let indices = json!({ "bufferView": file.view(&[0, 2, 3]), "componentType": 5121 });

@@ -12,6 +12,7 @@ use std::path::Path;
 
 use base64::Engine;
 use base64::engine::{DecodePaddingMode, GeneralPurpose, GeneralPurposeConfig};
+use serde_json::Value;
 use wgpu::PrimitiveTopology::TriangleList;
 
 use self::schema::{Root, get};
@@ -71,14 +72,30 @@ fn parse<'a>(path: &Path, bytes: &'a [u8]) -> Result<(Root, &'a [u8]), Error> {
         None => (bytes, &[][..]),
     };
     // Some writers pad the chunk with zeros.
-    let text = decode(json);
-    let text = text.trim_end_matches('\0');
-    let root = serde_json::from_str(text).map_err(|cause| {
-        let version = serde_json::from_str::<serde_json::Value>(text).map(|json| json["asset"]["version"].to_string());
-        let is_old = version.is_ok_and(|version| version.trim_start_matches('"').starts_with('1'));
-        if is_old { old() } else { broken(path, Some(cause.line()), cause) }
-    });
-    Ok((root?, blob))
+    let json = serde_json::from_str(decode(json).trim_end_matches('\0'));
+    let mut json: Value = json.map_err(|cause| broken(path, Some(cause.line()), cause))?;
+    if json["asset"]["version"].to_string().trim_start_matches('"').starts_with('1') {
+        return Err(old());
+    }
+    tidy(&mut json);
+    Ok((serde_json::from_value(json).map_err(|cause| broken(path, None, cause))?, blob))
+}
+
+/// glTF lets an integer be written as `1.0`, and some writers put `null` for what they leave out.
+fn tidy(json: &mut Value) {
+    match json {
+        Value::Object(members) => {
+            members.retain(|_, member| !member.is_null());
+            members.values_mut().for_each(tidy);
+        }
+        Value::Array(items) => items.iter_mut().for_each(tidy),
+        Value::Number(number)
+            if let Some(whole) = number.as_f64().filter(|&value| f64::from(value as u32) == value) =>
+        {
+            *number = (whole as u32).into();
+        }
+        _ => {}
+    }
 }
 
 /// One that no view reads, such as meshopt's fallback, is left empty.
