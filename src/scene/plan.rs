@@ -88,6 +88,16 @@ impl Scene {
         self.uses(|builtin| builtin == Builtin::Eye || turns(builtin) && !matches!(self.subject, Subject::Square))
     }
 
+    /// The first sound that a shader listens to: its file, and where in it `time` falls.
+    pub fn soundtrack(&self, time: f64) -> Option<(&std::path::Path, f64)> {
+        self.draws().flat_map(Draw::used_inputs).find_map(|input| match &input.source {
+            Source::Stream { stream, .. } if let Stream::Sound(sound, _) = &**stream => {
+                Some((&*sound.path, time % sound.seconds()))
+            }
+            _ => None,
+        })
+    }
+
     /// The storage buffers that a shader may write.
     pub fn written_buffers(&self) -> BTreeSet<&str> {
         let written = self.draws().flat_map(|draw| draw.program.storage()).filter(|storage| storage.is_written());

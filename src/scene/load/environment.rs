@@ -18,7 +18,7 @@ pub const CUBE_MAP: &str = "u_cubeMap";
 const HARMONICS: &str = "u_SH";
 
 /// glslViewer's harmonics are this much larger than the usual ones, and its shaders count on that.
-const HARMONICS_SCALE: f64 = 1.0;
+const HARMONICS_SCALE: f64 = 5.6;
 
 /// For glslViewer's names, where no environment is given.
 static SKY: LazyLock<Arc<Picture>> = LazyLock::new(|| {

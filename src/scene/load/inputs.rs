@@ -93,7 +93,7 @@ impl Loader<'_> {
     }
 
     /// Picture `n` goes to `iChannel<n>` or `u_tex<n>`, or else to the next sampler of another name. Where some
-    /// samplers are for sound, a sound goes to all of them instead.
+    /// samplers are for sound, a sound goes to all of them instead, as does any file where all are.
     fn assign_pictures(&mut self, declared: &[String]) -> Result<BTreeMap<String, PathBuf>, Error> {
         let mut given = BTreeMap::new();
         for (name, path) in &self.request.textures {
@@ -109,7 +109,10 @@ impl Loader<'_> {
         let listeners = Vec::from_iter(declared.iter().filter(|name| self.analysis(name).is_some()));
         let mut pictures = self.parts.pictures.clone();
         if !listeners.is_empty()
-            && let Some(sound) = pictures.iter().position(|path| is_sound(path))
+            && let Some(sound) = pictures
+                .iter()
+                .position(|path| is_sound(path))
+                .or((listeners.len() == declared.len() && !pictures.is_empty()).then_some(0))
         {
             let sound = pictures.remove(sound);
             listeners.iter().for_each(|&name| _ = given.entry(name.clone()).or_insert_with(|| sound.into()));

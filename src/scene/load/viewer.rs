@@ -2,9 +2,11 @@
 //! with a macro that says which: for buffers, the background, the floor, each part of the mesh, and post-processing.
 
 use std::collections::{BTreeSet, HashMap};
+use std::f32::consts::TAU;
 use std::ops::Range;
 use std::sync::Arc;
 
+use glam::Vec2;
 use rspirv::spirv::StorageClass;
 use wgpu::{PrimitiveTopology, TextureFormat};
 
@@ -56,6 +58,7 @@ fn prelude(mesh: Option<&Mesh>, vertex: Option<&Code>, has_environment: bool) ->
     let has_shadow = mesh.is_some() && vertex.is_none_or(|code| code.text().contains("v_lightCoord"));
     let shadow_size = format!("LIGHT_SHADOWMAP_SIZE={SHADOW_SIDE}.0");
     let macros = [
+        (mesh.is_some(), "GLSLVIEWER=320"),
         (mesh.is_some(), "MODEL_VERTEX_NORMAL=v_normal"),
         (mesh.is_some_and(|mesh| mesh.has_colors), "MODEL_VERTEX_COLOR=v_color"),
         (mesh.is_none_or(|mesh| mesh.has_uvs), "MODEL_VERTEX_TEXCOORD=v_texcoord"),
@@ -107,6 +110,20 @@ fn view_pass(pass: Pass) -> Pass {
         },
         _ => Pass { background: wgpu::Color::TRANSPARENT, ..pass },
     }
+}
+
+/// What ambient occlusion probes: points in a hemisphere, most of them near its centre, and turns about its axis.
+fn set_occlusion_kernel(draw: &mut Draw) {
+    // Steps of the golden ratio and of its like spread any number of points evenly.
+    let spread = |n: u8, step: f32| (0.5 + f32::from(n) * step).fract();
+    let around = |n: u8| Vec2::from(libm::sincosf(TAU * spread(n, 0.618_034)));
+    let sample = |n: u8| {
+        let height = spread(n, 0.754_877_7);
+        let reach = 0.1 + 0.9 * f32::from(n) * f32::from(n) / 4096.0;
+        (reach * (around(n) * (1.0 - height * height).sqrt()).extend(height)).to_array()
+    };
+    draw.set("u_ssaoSamples", (0..64).flat_map(sample));
+    draw.set("u_ssaoNoise", (0..16).flat_map(|n| around(n).extend(0.0).to_array()));
 }
 
 struct Builder<'l, 'a> {
@@ -189,6 +206,7 @@ impl Builder<'_, '_> {
                 passes.push(self.view(model, target, &built_in_fragment(declarations, color))?);
             }
         }
+        passes.iter_mut().flat_map(|pass| &mut pass.draws).for_each(set_occlusion_kernel);
         // Pictures fill the samplers of the last pass first.
         passes.sort_by_key(|pass| pass.target);
         Ok(passes)

@@ -66,7 +66,7 @@ impl Textures {
                 Source::Plain(dimension, color) => upload(gpu, &Picture::plain(dimension, color), false, false, false),
                 Source::Stream { ref stream, flip } => {
                     let mut cursor = Cursor::default();
-                    let first = stream.picture(0.0, &mut cursor)?.expect("a new cursor has no picture");
+                    let first = stream.picture(0.0, &mut cursor)?.expect("a new cursor always gets one");
                     let view = upload(gpu, &first, flip, false, mipmaps);
                     streams.push(Playing { stream: stream.clone(), cursor, flip, texture: view.texture().clone() });
                     view

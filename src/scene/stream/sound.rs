@@ -1,7 +1,7 @@
 //! Turns the sound up to a time into the spectra and waveforms that each dialect has.
 
 use std::f32::consts::TAU;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
 use wgpu::TextureViewDimension as Dimension;
@@ -20,9 +20,12 @@ const WIDTH: usize = 512;
 /// Live programs smooth from frame to frame. Here they do so at this rate, whatever that of the frames is.
 const STEPS_A_SECOND: f64 = 60.0;
 
-/// One channel.
 #[derive(Debug)]
-pub struct Sound(Vec<i16>);
+pub struct Sound {
+    pub path: PathBuf,
+    /// Of one channel.
+    samples: Vec<i16>,
+}
 
 impl Sound {
     pub fn load(path: &Path) -> Result<Sound, Error> {
@@ -31,14 +34,21 @@ impl Sound {
         match bytes.len() as u64 {
             ..2 => Err(Error::file(path, "it holds no sound")),
             MAX_DATA_BYTES.. => Err(Error::file(path, "its sound is longer than the limit of 6 hours")),
-            _ => Ok(Sound(bytes.as_chunks().0.iter().map(|&pair| i16::from_le_bytes(pair)).collect())),
+            _ => Ok(Sound {
+                path: path.into(),
+                samples: bytes.as_chunks().0.iter().map(|&pair| i16::from_le_bytes(pair)).collect(),
+            }),
         }
+    }
+
+    pub fn seconds(&self) -> f64 {
+        self.samples.len() as f64 / SAMPLE_RATE
     }
 
     /// The samples that end at `time`. There is silence before the start.
     fn window(&self, time: f64) -> [f32; WINDOW] {
         let end = (time * SAMPLE_RATE).round() as usize;
-        let sample = |at: usize| f32::from(self.0[at % self.0.len()]) / 32768.0;
+        let sample = |at: usize| f32::from(self.samples[at % self.samples.len()]) / 32768.0;
         std::array::from_fn(|at| end.checked_sub(WINDOW - at).map_or(0.0, sample))
     }
 }
@@ -109,7 +119,7 @@ impl Default for Analyser {
 impl Analyser {
     pub fn picture(&mut self, sound: &Sound, analysis: Analysis, time: f64) -> Picture {
         // Each time that the sound starts again, so does its analysis.
-        let time = time.max(0.0) % (sound.0.len() as f64 / SAMPLE_RATE);
+        let time = time.max(0.0) % sound.seconds();
         let steps = if analysis.memory() > 0.0 { (time * STEPS_A_SECOND - 1e-6).ceil() as u64 } else { 0 };
         if steps < self.steps {
             *self = Analyser::default();

@@ -55,6 +55,13 @@ fn a_tone_shows_in_its_bin_of_every_dialects_spectrum_once_it_has_begun() {
         folder.assert_green(&format!("{shader} tone.wav --time 1.6"));
         assert_eq!(folder.render(&format!("{shader} tone.wav --time 0.9"))[(0, 0)][1], 0, "{shader}");
     }
+
+    // A film carries the sound from its first frame on, and so can be listened to in turn.
+    folder.ends_with(0, "render a.frag tone.wav --size 16x16 --fps 10 --duration 2.5..3.5 -o film.mp4");
+    let listener = r#"/*{ "INPUTS": [{ "NAME": "bins", "TYPE": "audioFFT" }] }*/
+        void main() { gl_FragColor = vec4(0, IMG_PIXEL(bins, vec2(100.5, 0)).r > 0.9, 0, 1); }"#;
+    folder.write("b.fs", listener);
+    assert_eq!([0.4, 0.8].map(|time| folder.render(&format!("b.fs film.mp4 --time {time}"))[(0, 0)][1]), [0, 255]);
 }
 
 #[test]

@@ -73,7 +73,7 @@ pub fn run(arguments: &Arguments, settings: Settings) -> anyhow::Result<ExitCode
         save::check_writable(path)?;
     }
     let canvas = Canvas { float: output.is_float(), ..options.canvas() };
-    let sink = output.open(canvas.size, options.rate())?;
+    let sink = output.open(canvas.size, options.rate(), scene.soundtrack(options.moment(frames.start).time))?;
     let (mut check, origin) = (arguments.check.then(Check::new), scene.origin);
     let drawn = scene.frames_to_draw(if arguments.check { asked } else { frames.clone() });
     let observer = check.as_ref().map(|check| check.observer.clone());

@@ -106,11 +106,12 @@ impl Output {
         Ok(())
     }
 
-    pub fn open(&self, size: [u32; 2], fps: f64) -> anyhow::Result<Box<dyn Sink>> {
+    /// Only a film has a use for `sound`: a file, and the second in it that goes with the first frame.
+    pub fn open(&self, size: [u32; 2], fps: f64, sound: Option<(&Path, f64)>) -> anyhow::Result<Box<dyn Sink>> {
         Ok(match self.format {
             Format::Still(_) => Box::new(Stills { output: self.clone() }),
             Format::Gif => Box::new(Gif::new(&self.path, size, fps)?),
-            Format::Mp4 => Box::new(Video::new(&self.path, size, fps)?),
+            Format::Mp4 => Box::new(Video::new(&self.path, size, fps, sound)?),
         })
     }
 

@@ -1,5 +1,6 @@
 //! MP4 through ffmpeg, in the form that every player takes: H.264 in yuv420p, tagged as BT.709.
 
+use std::ffi::OsString;
 use std::fs::File;
 use std::io::{self, Read, Seek, Write};
 use std::path::{Path, PathBuf};
@@ -24,8 +25,18 @@ pub struct Video {
     log: File,
 }
 
+/// The arguments that loop a sound from `start` for as long as there are frames. Before 0 there is silence.
+fn soundtrack(file: &Path, start: f64) -> Vec<OsString> {
+    let filter =
+        format!("atrim=start={},asetpts=N/SR/TB,adelay={}:all=1", start.max(0.0), 1000.0 * start.min(0.0).abs());
+    let input = OsString::from_iter(["file:".as_ref(), file.as_os_str()]);
+    let before = "-stream_loop -1 -protocol_whitelist file -i".split(' ').map(OsString::from);
+    let after = ["-map", "0:v", "-map", "1:a:0", "-af", &filter, "-c:a", "aac", "-shortest"].map(OsString::from);
+    before.chain([input]).chain(after).collect()
+}
+
 impl Video {
-    pub fn new(path: &Path, [width, height]: [u32; 2], fps: f64) -> anyhow::Result<Video> {
+    pub fn new(path: &Path, [width, height]: [u32; 2], fps: f64, sound: Option<(&Path, f64)>) -> anyhow::Result<Video> {
         if width % 2 + height % 2 > 0 {
             report::warnings(&[format!("an MP4 has even sides, so {width}x{height} is padded with black")]);
         }
@@ -33,16 +44,9 @@ impl Video {
         let (draft, log) = (draft?, log?);
         let ffmpeg = Command::new("ffmpeg")
             .args(["-loglevel", "error", "-f", "rawvideo", "-pixel_format", "rgb0"])
-            .args([
-                "-video_size",
-                &format!("{width}x{height}"),
-                "-framerate",
-                &fps.to_string(),
-                "-i",
-                "-",
-                "-vf",
-                FILTERS,
-            ])
+            .args(["-video_size", &format!("{width}x{height}"), "-framerate", &fps.to_string(), "-i", "-"])
+            .args(sound.into_iter().flat_map(|(file, start)| soundtrack(file, start)))
+            .args(["-vf", FILTERS])
             .args(ENCODING.split_whitespace())
             // By a path and not as `-`, so that it can go back and put the index first.
             .args(["-f", "mp4", "-y", "/dev/stdout"])
