@@ -13,6 +13,8 @@ pub enum Error {
     Unsupported(String),
     #[error("cannot compile the shader: {0}")]
     Compile(String),
+    #[error("a forked process cannot draw with a device of its parent's")]
+    Forked,
     /// A panic, which has been printed.
     #[error("an internal error of nagapipe's")]
     Internal,

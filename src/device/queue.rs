@@ -42,7 +42,8 @@ pub enum Step {
 /// Any failure of a step loses the device: the other steps are dropped, and every call gives that error from then on.
 pub struct Queue {
     shared: Arc<Shared>,
-    /// A child that is forked from this process has none of the device's threads.
+    /// A child that is forked from this process has none of the device's threads. It may wait for work that is
+    /// over, and loses the device if it submits more.
     process: u32,
 }
 
@@ -70,6 +71,10 @@ impl State {
         !self.busy && self.steps.front().is_some_and(|step| !is_held_up(step))
     }
 
+    fn is_idle(&self) -> bool {
+        self.steps.is_empty() && !self.busy
+    }
+
     fn check(&self) -> Result<(), Error> {
         self.lost.clone().map_or(Ok(()), Err)
     }
@@ -85,6 +90,9 @@ impl Queue {
     }
 
     pub fn push(&self, steps: impl IntoIterator<Item = Step>) -> Result<(), Error> {
+        if self.is_inherited() {
+            self.lose(Error::Forked);
+        }
         self.check()?;
         let steps = Vec::from_iter(steps);
         for step in &steps {
@@ -121,7 +129,7 @@ impl Queue {
     }
 
     pub fn wait_idle(&self) -> Result<(), Error> {
-        self.wait_for(Self::FOREVER, |state| state.steps.is_empty() && !state.busy).map(drop)
+        self.wait_for(Self::FOREVER, State::is_idle).map(drop)
     }
 
     /// Waits until at most this many steps have not begun.
@@ -156,11 +164,17 @@ impl Queue {
     }
 
     fn lock(&self) -> Result<MutexGuard<'_, State>, Error> {
-        if process::id() != self.process {
-            return Err(Error::Unsupported("a forked process cannot use a device of its parent's".into()));
-        }
-        let state = self.shared.state.lock();
+        let state = if self.is_inherited() {
+            // No step will be taken here, and a lock that is held will never be let go.
+            self.shared.state.try_lock().filter(|state| state.is_idle()).ok_or(Error::Forked)?
+        } else {
+            self.shared.state.lock()
+        };
         state.check().map(|()| state)
+    }
+
+    fn is_inherited(&self) -> bool {
+        process::id() != self.process
     }
 }
 
@@ -219,7 +233,7 @@ impl Shared {
 
 impl Drop for Queue {
     fn drop(&mut self) {
-        if process::id() != self.process {
+        if self.is_inherited() {
             // Dropping the device would wait for its threads.
             return std::mem::forget(self.shared.clone());
         }

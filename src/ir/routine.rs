@@ -192,6 +192,11 @@ pub struct Routine {
 }
 
 impl Routine {
+    /// How many of its values take an instruction, or would before it is optimised.
+    pub fn operations(&self) -> usize {
+        self.defs.iter().filter(|def| !matches!(def.op, Op::Const(_) | Op::Get(_))).count()
+    }
+
     /// The body of each subroutine, then the routine's own.
     pub fn bodies(&self) -> impl Iterator<Item = &[Stmt]> {
         self.subroutines.iter().map(|subroutine| &subroutine.body[..]).chain([&self.body[..]])

@@ -82,19 +82,33 @@ impl Jit {
 
     /// Optimises, compiles and loads a routine as the builder recorded it.
     pub fn compile(&self, routine: &Routine) -> Result<Code, Error> {
+        self.find_or_make(routine, |symbol| {
+            let start = Instant::now();
+            let output = self.compiler.compile(&routine.optimize(), symbol, Form::Object)?;
+            let size = routine.operations();
+            log::debug!("compiled {symbol}, {size} operations on {} lanes, in {:.1?}", routine.lanes, start.elapsed());
+            Ok([&output.bytes[..], &output.scratch_bytes.to_le_bytes()].concat())
+        })
+    }
+
+    /// The routine's code, if it is loaded already or in the disk cache.
+    pub fn find(&self, routine: &Routine) -> Option<Code> {
+        self.find_or_make(routine, |_| Err(None::<Error>)).ok()
+    }
+
+    /// `make` gives the cache's entry for a symbol: the object, followed by the size of its scratch memory.
+    fn find_or_make<E: From<Error>>(
+        &self,
+        routine: &Routine,
+        make: impl FnOnce(&str) -> Result<Vec<u8>, E>,
+    ) -> Result<Code, E> {
         let (key, symbol) = self.identify(routine);
         let place = self.place_of(key);
         let mut live = place.lock();
         if let Some(loaded) = live.upgrade() {
             return Ok(Code(loaded));
         }
-        // An entry is the object followed by the size of its scratch memory.
-        let entry = self.cache.get_or_make(key, || {
-            let start = Instant::now();
-            let output = self.compiler.compile(&routine.optimize(), &symbol, Form::Object)?;
-            log::debug!("compiled {symbol} for {} lanes in {:.1?}", routine.lanes, start.elapsed());
-            Ok([&output.bytes[..], &output.scratch_bytes.to_le_bytes()].concat())
-        })?;
+        let entry = self.cache.get_or_make(key, || make(&symbol))?;
         let (object, scratch_bytes) = entry.split_last_chunk().expect("the entry passed its checksum");
         let code = self.load(routine, symbol, object, u32::from_le_bytes(*scratch_bytes))?;
         *live = Arc::downgrade(&code.0);

@@ -13,6 +13,7 @@ use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 
 use super::compiled::Promise;
+use super::tier::Upgrade;
 use crate::jit::Code;
 
 /// What the loader spends on a routine beside its code: a page of instructions, one of constants, and its own records.
@@ -41,7 +42,8 @@ impl Entry {
     }
 
     fn bytes(&self) -> usize {
-        OVERHEAD_BYTES + self.promise.get().and_then(|code| code.as_ref().ok()).map_or(0, Code::bytes)
+        let best = self.promise.upgrade.get().and_then(Upgrade::best);
+        OVERHEAD_BYTES + self.promise.ready().into_iter().chain(best).map(Code::bytes).sum::<usize>()
     }
 }
 
@@ -78,7 +80,7 @@ impl CodeCache {
         table
     }
 
-    pub fn get<Key: Hash + Eq + Clone>(
+    pub(super) fn get<Key: Hash + Eq + Clone>(
         &self,
         table: &Routines<Key>,
         key: &Key,

@@ -3,11 +3,24 @@
 use std::marker::PhantomData;
 use std::sync::{Arc, OnceLock};
 
+use super::tier::Upgrade;
 use crate::Error;
 use crate::jit::{Code, Scratch};
 
 /// Where a compiler thread leaves a routine's code.
-pub(super) type Promise = OnceLock<Result<Code, Error>>;
+#[derive(Default)]
+pub(super) struct Promise {
+    pub code: OnceLock<Result<Code, Error>>,
+    /// Set before the code, if that is only a first tier.
+    pub upgrade: OnceLock<Upgrade>,
+}
+
+impl Promise {
+    /// The code, if it is there and usable.
+    pub fn ready(&self) -> Option<&Code> {
+        self.code.get()?.as_ref().ok()
+    }
+}
 
 pub struct Compiled<Args> {
     promise: Arc<Promise>,
@@ -20,10 +33,13 @@ impl<Args> Compiled<Args> {
         Self { promise, args: PhantomData }
     }
 
+    /// The best code so far, for a call that is about to be made.
     #[inline]
     pub(super) fn wait(&self) -> Result<&Code, Error> {
+        let Promise { code, upgrade } = &*self.promise;
         // `wait` is a call even when there is nothing to wait for.
-        self.promise.get().unwrap_or_else(|| self.promise.wait()).as_ref().map_err(Error::clone)
+        let first = code.get().unwrap_or_else(|| code.wait()).as_ref().map_err(Error::clone)?;
+        Ok(upgrade.get().and_then(Upgrade::note_call).unwrap_or(first))
     }
 
     /// Runs the routine, once it is compiled.

@@ -13,7 +13,7 @@ use parking_lot::RwLock;
 use crate::Error;
 use crate::jit::Code;
 
-type Job = Weak<OnceLock<Result<Code, Error>>>;
+type Job = Weak<super::compiled::Promise>;
 
 /// The id of the process that waits, if any does.
 static WAITER: OnceLock<Option<u32>> = OnceLock::new();
@@ -34,15 +34,15 @@ struct Started(Vec<Job>);
 impl Drop for Started {
     fn drop(&mut self) {
         // Jobs that have not begun count too: this may be an exit, and they would begin during it.
-        self.0.iter().filter(|_| must_wait()).filter_map(Weak::upgrade).for_each(|job| _ = job.wait());
+        self.0.iter().filter(|_| must_wait()).filter_map(Weak::upgrade).for_each(|job| _ = job.code.wait());
     }
 }
 
-pub fn finish_before_this_thread_ends(job: Job) {
+pub(super) fn finish_before_this_thread_ends(job: Job) {
     thread_local!(static STARTED: RefCell<Started> = RefCell::default());
     _ = STARTED.try_with(|started| {
         let jobs = &mut started.borrow_mut().0;
-        jobs.retain(|job| job.upgrade().is_some_and(|job| job.get().is_none()));
+        jobs.retain(|job| job.upgrade().is_some_and(|job| job.code.get().is_none()));
         jobs.extend(must_wait().then_some(job));
     });
 }

@@ -1,6 +1,7 @@
 //! What passes, dispatches and transfers run on: the threads that work, and the compiler that feeds them code.
 
 mod addresses;
+mod backlog;
 mod code_cache;
 mod compile;
 mod compiled;
@@ -12,6 +13,7 @@ mod pool;
 mod profile;
 mod program;
 mod retired;
+mod tier;
 mod watchdog;
 
 pub use addresses::BufferAddress;

@@ -6,7 +6,6 @@ use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use super::code_cache::Routines;
-use super::compile::Kind;
 use super::{Compiled, Runtime};
 use crate::Error;
 use crate::ir::Routine;
@@ -32,7 +31,10 @@ pub struct ShaderSource<'a> {
 /// `Args` are what the stage's routines take.
 pub struct Program<Args> {
     pub name: String,
+    /// The most that its code has.
     pub lanes: u32,
+    /// Those of its first tier.
+    first_lanes: u32,
     stage: Stage,
     shader: Arc<Shader>,
     lowering: Arc<Lowering>,
@@ -105,10 +107,17 @@ impl<Args> Program<Args> {
         lowering: impl Fn(&Shader, &Variant, u32) -> Result<Routine, shader::Error> + Send + Sync + 'static,
     ) -> Self {
         let interface = shader.interface();
+        let settings = &runtime.settings;
+        let register_lanes = settings.vector_width.bits() / 32;
+        let lanes = register_lanes * settings.registers.count().unwrap_or(registers(interface, stage));
+        // The other stages lay their results out by their lanes. With one thread, nothing draws during an upgrade.
+        let has_tiers = matches!(stage, Stage::Fragment | Stage::Compute)
+            && settings.registers.count().is_none()
+            && settings.threads.get() > 1;
         Program {
             name: name.into(),
-            lanes: runtime.settings.vector_width.bits() / 32
-                * runtime.settings.registers.count().unwrap_or(registers(interface, stage)),
+            lanes,
+            first_lanes: if has_tiers { register_lanes } else { lanes },
             stage,
             shader,
             lowering: Arc::new(lowering),
@@ -140,10 +149,9 @@ impl<Args> Program<Args> {
             let shader = self.shader.clone();
             let lowering = self.lowering.clone();
             let variant = variant.clone();
-            let lanes = self.lanes;
-            runtime.compiler.start(Kind::Shader(&self.name), move || {
-                lowering(&shader, &variant, lanes).map_err(|error| Error::Compile(error.to_string()))
-            })
+            let build =
+                move |lanes| lowering(&shader, &variant, lanes).map_err(|error| Error::Compile(error.to_string()));
+            runtime.compiler.start_shader(&self.name, Arc::new(build), self.first_lanes, self.lanes)
         };
         if variant.is_empty() {
             self.only.get_or_init(|| Compiled::new(start())).clone()

@@ -28,9 +28,7 @@ impl Queue {
     }
 
     pub fn push(&self, steps: Vec<Step>) -> Result {
-        if ffi::panics() > self.earlier_panics {
-            self.core.lose(device::Error::Internal);
-        }
+        self.note_panics();
         self.core.push(steps).map_err(|cause| self.lost(cause))
     }
 
@@ -46,12 +44,18 @@ impl Queue {
     }
 
     pub fn wait_idle(&self) -> Result {
-        self.push(Vec::new())?;
+        self.note_panics();
         self.core.wait_idle().map_err(|cause| self.lost(cause))
     }
 
     pub fn check(&self) -> Result {
         self.core.check().map_err(|cause| self.lost(cause))
+    }
+
+    fn note_panics(&self) {
+        if ffi::panics() > self.earlier_panics {
+            self.core.lose(device::Error::Internal);
+        }
     }
 
     fn lost(&self, cause: device::Error) -> vk::Result {

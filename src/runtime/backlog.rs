@@ -1,0 +1,105 @@
+//! Routines that wait to be compiled, and the threads that compile them, whose stacks hold the deepest shader.
+
+use std::collections::VecDeque;
+use std::panic::{self, AssertUnwindSafe};
+use std::sync::{Arc, Weak};
+use std::thread;
+
+use parking_lot::Mutex;
+
+use super::compiled::Promise;
+use super::exit;
+use super::float_mode::StandardFloats;
+use crate::Error;
+use crate::jit::Code;
+use crate::shader::STACK_BYTES;
+
+#[derive(Clone)]
+pub struct Backlog {
+    most_threads: usize,
+    state: Arc<Mutex<State>>,
+}
+
+#[derive(Default)]
+struct State {
+    jobs: VecDeque<Job>,
+    /// Each ends when it finds no job, which gives its stack back.
+    threads: usize,
+}
+
+type Compile = dyn FnOnce(&Promise) -> Result<Code, Error> + Send;
+
+struct Job {
+    /// What nothing holds any more is not compiled.
+    promise: Weak<Promise>,
+    compile: Box<Compile>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Urgency {
+    /// For long jobs: one that starts last leaves the other threads idle.
+    First,
+    InTurn,
+    /// For what is not needed yet. It starts no second thread, so that the program keeps the other cores.
+    Foreseen,
+}
+
+/// A bug in a lowering fails one pipeline, not the host program.
+pub fn contained<T>(work: impl FnOnce() -> Result<T, Error>) -> Result<T, Error> {
+    panic::catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|_| Err(Error::Compile("internal error".into())))
+}
+
+impl Backlog {
+    pub fn new(most_threads: usize) -> Self {
+        Self { most_threads, state: Arc::default() }
+    }
+
+    pub fn add(
+        &self,
+        urgency: Urgency,
+        compile: impl FnOnce(&Promise) -> Result<Code, Error> + Send + 'static,
+    ) -> Arc<Promise> {
+        let promise = Arc::<Promise>::default();
+        exit::finish_before_this_thread_ends(Arc::downgrade(&promise));
+        if let Err(error) = self.push(urgency, Job { promise: Arc::downgrade(&promise), compile: Box::new(compile) }) {
+            _ = promise.code.set(Err(error));
+        }
+        promise
+    }
+
+    fn push(&self, urgency: Urgency, job: Job) -> Result<(), Error> {
+        let mut state = self.state.lock();
+        if state.threads < if urgency == Urgency::Foreseen { 1 } else { self.most_threads } {
+            let backlog = self.clone();
+            let builder = thread::Builder::new().name("nagapipe-jit".into()).stack_size(STACK_BYTES);
+            match builder.spawn(move || backlog.work_off()) {
+                Ok(_) => state.threads += 1,
+                Err(error) if state.threads == 0 => return Err(Error::no_thread(error)),
+                Err(_) => {}
+            }
+        }
+        if urgency == Urgency::First {
+            state.jobs.push_front(job)
+        } else {
+            state.jobs.push_back(job)
+        }
+        Ok(())
+    }
+
+    fn work_off(&self) {
+        let _floats = StandardFloats::enter();
+        while let Some(job) = self.next_job() {
+            if let Some(promise) = job.promise.upgrade() {
+                _ = promise.code.set(exit::hold_off(|| contained(|| (job.compile)(&promise))));
+            }
+        }
+    }
+
+    /// Without one, the thread no longer counts.
+    fn next_job(&self) -> Option<Job> {
+        let mut state = self.state.lock();
+        let job = state.jobs.pop_front();
+        state.threads -= usize::from(job.is_none());
+        job
+    }
+}
