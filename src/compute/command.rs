@@ -6,7 +6,7 @@ use crate::Error;
 use crate::pipeline::compute;
 use crate::resource::{Bind, BufferSlice, Condition, Query};
 use crate::runtime::{Program, Runtime, ShaderSource};
-use crate::shader::Stage;
+use crate::shader::{Interface, Stage};
 
 pub struct ComputePipeline {
     pub(super) program: Program<compute::ComputeArgs>,
@@ -20,6 +20,10 @@ impl ComputePipeline {
         Ok(Arc::new(Self {
             program: Program::new(runtime, source.name, Stage::Compute, shader.into(), compute::routine),
         }))
+    }
+
+    pub fn interface(&self) -> &Interface {
+        self.program.interface()
     }
 
     pub fn compile_ahead(&self, runtime: &Runtime) {

@@ -1,11 +1,14 @@
 //! Runs command lists.
 
+use super::schedule::{Task, schedule};
 use super::{Command, CommandList, Device, Error};
 use crate::compute;
 use crate::runtime::{STACK_BYTES, StandardFloats};
 
 /// Below the 2 MiB of a Rust thread, so that those need no new stack for each pass.
 const LEAST_STACK_BYTES: usize = 1 << 20;
+/// Each pass that is being drawn has bins of its own.
+const MOST_SIDE_BY_SIDE: usize = 8;
 
 impl Device {
     /// Starts compiling what the list's new pipelines need with the resources that it binds. With that called for all
@@ -24,20 +27,36 @@ impl Device {
         }
     }
 
-    /// Runs commands to their end, on the calling thread and the pool.
-    pub fn execute<'a>(&self, commands: impl IntoIterator<Item = &'a Command>) -> Result<(), Error> {
+    /// Runs commands to their end, on the calling thread and the pool. They have the effect of running in turn.
+    pub fn execute<'a>(&self, commands: impl IntoIterator<Item = &'a Command, IntoIter: Clone>) -> Result<(), Error> {
         let _floats = StandardFloats::enter();
-        commands.into_iter().try_for_each(|command| match command {
-            Command::Render(pass) if self.runtime.compiler.only_inspects() => self.rasterizer.compile_only(pass),
-            _ if self.runtime.compiler.only_inspects() => Ok(()),
-            Command::Transfer(transfer) => transfer.run(&self.runtime),
-            Command::Render(pass) => self.watched(|| self.rasterizer.render(&[pass])),
-            Command::Compute(commands) => self.watched(|| compute::run(&self.runtime, commands)),
-            Command::Query(command) => {
+        let commands = commands.into_iter();
+        let mut tasks = commands.clone().map(Task::new);
+        if self.runtime.compiler.only_inspects() {
+            return tasks.try_for_each(|task| match task {
+                Task::Passes(passes) => self.rasterizer.compile_only(passes[0]),
+                _ => Ok(()),
+            });
+        }
+        if self.runtime.settings.no_shortcuts || tasks.clone().filter(Task::runs_shaders).nth(1).is_none() {
+            return tasks.try_for_each(|task| self.run(&task));
+        }
+        schedule(commands).iter().try_for_each(|wave| {
+            let threads = wave.iter().filter(|task| task.runs_shaders()).count().min(MOST_SIDE_BY_SIDE);
+            self.runtime.pool.side_by_side(threads, wave.len(), |at| self.run(&wave[at]))
+        })
+    }
+
+    fn run(&self, task: &Task) -> Result<(), Error> {
+        match task {
+            Task::Passes(passes) => self.watched(|| self.rasterizer.render(passes)),
+            Task::Compute(commands) => self.watched(|| compute::run(&self.runtime, commands)),
+            Task::Transfer(transfer) => transfer.run(&self.runtime),
+            Task::Query(command) => {
                 command.run();
                 Ok(())
             }
-        })
+        }
     }
 
     /// Runs shaders, partly on the caller's thread, whose stack may be small or nearly used up.

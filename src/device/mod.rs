@@ -2,7 +2,10 @@
 
 mod command;
 mod execute;
+mod footprint;
 mod queue;
+mod schedule;
+mod spans;
 
 pub use crate::compute::{ComputeCommand, ComputePipeline, Dispatch};
 pub use crate::error::Error;

@@ -1,5 +1,6 @@
 //! Descriptors: what a binding holds, and arrays of them in memory that shaders index.
 
+use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Release};
 
@@ -39,6 +40,18 @@ impl Resource {
         match self {
             Self::Sampler(sampler) | Self::Combined(_, sampler) => Some(sampler),
             _ => None,
+        }
+    }
+
+    /// The addresses of what shaders can reach through it.
+    pub(crate) fn span(&self, dynamic_offset: u32) -> Range<usize> {
+        match self {
+            Self::Null | Self::Sampler(_) => 0..0,
+            Self::Texture(view) | Self::Combined(view, _) => view.span(),
+            Self::Buffer(buffer) => {
+                let bytes = buffer.shifted(dynamic_offset);
+                bytes.addr()..bytes.addr() + bytes.len()
+            }
         }
     }
 

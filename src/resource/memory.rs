@@ -3,7 +3,7 @@
 //! Memory is shared, with no lock, by the workers and by a program that maps it: as on any GPU, whoever submits work
 //! orders the accesses. So it is reached through raw pointers, and a range always lies inside its memory.
 
-use std::{alloc, fmt, fs::File, ptr::NonNull, sync::Arc};
+use std::{alloc, fmt, fs::File, ops::Range, ptr::NonNull, sync::Arc};
 
 use memmap2::{MmapOptions, MmapRaw};
 
@@ -158,6 +158,11 @@ impl BufferSlice {
 
     pub fn as_ptr(&self) -> *mut u8 {
         self.start
+    }
+
+    /// The addresses of its bytes.
+    pub fn span(&self) -> Range<usize> {
+        self.start.addr()..self.start.addr() + self.size
     }
 
     /// The range moved on by a dynamic offset, and cut at the end of its memory.

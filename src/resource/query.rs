@@ -109,6 +109,12 @@ impl QuerySet {
         }
     }
 
+    /// The addresses at which some queries are kept.
+    pub(crate) fn span(&self, range: Range<u32>) -> Range<usize> {
+        let slots = self.slots(range).as_ptr_range();
+        slots.start.addr()..slots.end.addr()
+    }
+
     fn slots(&self, range: Range<u32>) -> &[Slot] {
         &self.slots[range.start as usize..range.end as usize]
     }
@@ -128,6 +134,10 @@ impl Query {
 
     pub fn count(&self, statistic: Statistic, amount: u64) {
         self.add(statistic as usize, amount);
+    }
+
+    pub(crate) fn span(&self) -> Range<usize> {
+        self.set.span(self.index..self.index + 1)
     }
 
     fn slot(&self) -> &Slot {

@@ -4,6 +4,7 @@
 //! plane is a run of mip levels, a level of slices (array layers, or the depths of a 3D texture), a slice of samples,
 //! and a sample of plain rows. All of it is under 4 GiB, so generated code addresses it with 32-bit offsets.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use super::{BufferSlice, Memory};
@@ -113,6 +114,7 @@ fn row_pitch(bytes: u64) -> u64 {
 pub struct Texture {
     shape: TextureShape,
     memory: BufferSlice,
+    bytes: usize,
 }
 
 impl Texture {
@@ -127,7 +129,7 @@ impl Texture {
         if memory.size() < bytes {
             return Err(Error::OutOfMemory { bytes });
         }
-        Ok(Arc::new(Self { shape, memory }))
+        Ok(Arc::new(Self { shape, memory, bytes }))
     }
 
     fn checked_bytes(shape: &TextureShape) -> Result<usize, Error> {
@@ -150,6 +152,11 @@ impl Texture {
 
     pub fn memory(&self) -> &BufferSlice {
         &self.memory
+    }
+
+    /// The addresses of its own part of the memory.
+    pub(crate) fn span(&self) -> Range<usize> {
+        self.address(0).addr()..self.address(0).addr() + self.bytes
     }
 
     pub(crate) fn address(&self, offset: u64) -> *mut u8 {

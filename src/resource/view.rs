@@ -61,6 +61,8 @@ pub struct TextureView {
     descriptor: ImageDescriptor,
     /// Of a Y'CbCr image. The descriptor has its address.
     next_plane: Option<Arc<Self>>,
+    /// The addresses of all that can be reached through it.
+    span: Range<usize>,
 }
 
 #[derive(Debug)]
@@ -102,6 +104,7 @@ impl TextureView {
         conversion.cosited =
             [0, 1].map(|axis| conversion.cosited[axis] && chroma.shape().size[axis] < luma.size()[axis]);
         let wide_chroma = luma.next_plane.as_ref().is_some_and(|chroma| chroma.key.wide);
+        luma.span = planes[0].memory().span();
         luma.key.ycbcr = Some(YcbcrKey { conversion, chroma_format, wide_chroma });
         Arc::new(luma)
     }
@@ -141,8 +144,14 @@ impl TextureView {
         let swizzle =
             range.swizzle.map(|from| if from == Swizzle::Alpha && !format.has_alpha() { Swizzle::One } else { from });
         let key = ImageKey::new(format.decoded().unwrap_or(format), range.dimension, swizzle, &descriptor);
+        let last = layout(levels.end - 1);
+        let end = last.offset_of([0, 0, layers.end.min(last.size[2])]);
+        let start = layout(levels.start).offset_of([0, 0, layers.start]);
+        // As an attachment, a view has its texture's other planes too.
+        let span =
+            if aspects.len() > 1 { texture.span() } else { texture.address(start).addr()..texture.address(end).addr() };
         let range = ViewRange { format, aspect, levels, layers, ..*range };
-        Self { source: Source::Texture(texture.clone(), range), key, descriptor, next_plane: None }
+        Self { source: Source::Texture(texture.clone(), range), key, descriptor, next_plane: None, span }
     }
 
     /// A view of a buffer as one row of texels.
@@ -158,7 +167,7 @@ impl TextureView {
             0,
         );
         let key = ImageKey::new(format, ViewDimension::Buffer, Swizzle::IDENTITY, &descriptor);
-        Arc::new(Self { source: Source::Buffer(buffer), key, descriptor, next_plane: None })
+        Arc::new(Self { span: buffer.span(), source: Source::Buffer(buffer), key, descriptor, next_plane: None })
     }
 
     /// A view of nothing, which reads as zero and ignores writes.
@@ -168,6 +177,7 @@ impl TextureView {
             key: ImageKey::NULL,
             descriptor: ImageDescriptor::NULL,
             next_plane: None,
+            span: 0..0,
         })
     }
 
@@ -187,6 +197,10 @@ impl TextureView {
             Source::Texture(texture, range) => Some((texture, range)),
             _ => None,
         }
+    }
+
+    pub(crate) fn span(&self) -> Range<usize> {
+        self.span.clone()
     }
 
     /// The width, height and number of slices of the first level.

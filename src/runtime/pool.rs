@@ -1,7 +1,7 @@
 //! Spreads work over the threads that draw. The caller is one of them, so a small job wakes nobody.
 
 use std::any::Any;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, OnceLock};
 use std::time::Instant;
 
@@ -95,6 +95,23 @@ impl Pool {
             });
             over.store(true, Relaxed);
             result
+        })
+    }
+
+    /// Calls `task` with each number below `count`, on up to `most` threads, until one fails. Tasks may spread their own
+    /// work over the pool, and a thread that finds no task left joins in that.
+    pub fn side_by_side(
+        &self,
+        most: usize,
+        count: usize,
+        task: impl Fn(usize) -> Result<(), Error> + Sync,
+    ) -> Result<(), Error> {
+        // An observer would count the time of a job within a job twice.
+        let most = if self.observer.is_some() { 1 } else { most };
+        let next = AtomicUsize::new(0);
+        self.spread(most, Meanwhile::Help, &|_| {
+            let taken = std::iter::repeat_with(|| next.fetch_add(1, Relaxed));
+            taken.take_while(|&at| at < count).try_for_each(&task).inspect_err(|_| next.store(count, Relaxed))
         })
     }
 

@@ -143,6 +143,8 @@ pub struct Resource {
     /// The length of its array, `u32::MAX` if that has none, or 1.
     pub count: u32,
     pub kind: ResourceKind,
+    /// Its declaration lets the shader write to it.
+    pub writable: bool,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]

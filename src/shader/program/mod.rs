@@ -126,6 +126,7 @@ impl Program {
                 binding: 0,
                 count: 1,
                 kind: ResourceKind::AddressTable,
+                writable: true,
             });
         }
         // A fragment's subgroup is its quad.
@@ -197,7 +198,14 @@ impl Program {
             _ => return Err(unsupported(format!("such a {class:?} variable as %{id}"))),
         };
         let resource = self.interface.resources.len();
-        self.interface.resources.push(Resource { set: decorations.set, binding: decorations.binding, count, kind });
+        let writable = matches!(element.form, Form::Image(image) | Form::Combined(image) if image.ty.storage);
+        self.interface.resources.push(Resource {
+            set: decorations.set,
+            binding: decorations.binding,
+            count,
+            kind,
+            writable,
+        });
         if element.is_handle() {
             return Ok(Home::Handles { resource });
         }
@@ -212,6 +220,7 @@ impl Program {
             _ => Sharing::Constant,
         };
         self.interface.side_effects |= changes;
+        self.interface.resources[resource].writable = sharing != Sharing::Constant;
         Ok(Home::Buffer { resource, sharing })
     }
 }
