@@ -28,6 +28,8 @@ pub const GEOMETRY_VERTICES: u32 = 1024;
 pub const VERTEX_STREAMS: u32 = 4;
 /// Of transform feedback.
 pub const CAPTURE_BUFFERS: usize = 4;
+/// Of a pass with multiview. Each is a bit of a mask.
+pub const VIEWS: u32 = u32::BITS;
 pub const VIEWPORTS: u32 = 16;
 /// In a pixel. Every power of two up to it works.
 pub const SAMPLES: u32 = 8;

@@ -19,6 +19,7 @@ fn features() -> Features {
         | Features::BUFFER_BINDING_ARRAY
         | Features::CLEAR_TEXTURE
         | Features::CLIP_DISTANCES
+        | Features::COMPUTE_PIPELINE_SUBGROUP_SIZE
         | Features::DEPTH32FLOAT_STENCIL8
         | Features::DEPTH_CLIP_CONTROL
         | Features::DUAL_SOURCE_BLENDING
@@ -29,13 +30,20 @@ fn features() -> Features {
         | Features::MAPPABLE_PRIMARY_BUFFERS
         | Features::MEMORY_DECORATION_COHERENT
         | Features::MEMORY_DECORATION_VOLATILE
+        | Features::MULTISAMPLE_ARRAY
+        | Features::MULTIVIEW
         | Features::MULTI_DRAW_INDIRECT_COUNT
         | Features::PARTIALLY_BOUND_BINDING_ARRAY
         | Features::PASSTHROUGH_SHADERS
+        | Features::PIPELINE_STATISTICS_QUERY
         | Features::POLYGON_MODE_LINE
         | Features::POLYGON_MODE_POINT
+        | Features::PRIMITIVE_INDEX
         | Features::RG11B10UFLOAT_RENDERABLE
         | Features::SAMPLED_TEXTURE_AND_STORAGE_BUFFER_ARRAY_NON_UNIFORM_INDEXING
+        | Features::SELECTIVE_MULTIVIEW
+        | Features::SHADER_DRAW_INDEX
+        | Features::SHADER_EARLY_DEPTH_TEST
         | Features::SHADER_F16
         | Features::SHADER_F64
         | Features::SHADER_FLOAT32_ATOMIC
@@ -48,6 +56,7 @@ fn features() -> Features {
         | Features::SUBGROUP
         | Features::SUBGROUP_BARRIER
         | Features::TEXTURE_ADAPTER_SPECIFIC_FORMAT_FEATURES
+        | Features::TEXTURE_ATOMIC
         | Features::TEXTURE_BINDING_ARRAY
         | Features::TEXTURE_COMPONENT_SWIZZLE
         | Features::TEXTURE_COMPRESSION_ASTC
@@ -102,6 +111,7 @@ fn limits() -> wgt::Limits {
         max_compute_workgroup_size_z: size_z,
         max_compute_workgroups_per_dimension: Dispatch::MAX_COUNT,
         max_immediate_size: limits::PUSH_CONSTANT_BYTES,
+        max_multiview_view_count: limits::VIEWS,
         ..wgt::Limits::defaults()
     }
 }
@@ -184,13 +194,14 @@ impl hal::Adapter for Handle<Setup> {
         use hal::TextureFormatCapabilities as Can;
         let Some(format) = Format::from_wgpu(format) else { return Can::empty() };
         let (can, color) = (format.capabilities(), format.aspects() == [Aspect::Color]);
+        let multisampled = Can::MULTISAMPLE_X2 | Can::MULTISAMPLE_X4 | Can::MULTISAMPLE_X8;
         let table = [
             (can.sampled, Can::SAMPLED | Can::COPY_SRC | Can::COPY_DST),
             (can.filtered, Can::SAMPLED_LINEAR),
             (can.storage, Can::STORAGE_READ_ONLY | Can::STORAGE_WRITE_ONLY | Can::STORAGE_READ_WRITE),
             (can.atomic && format != Format::R32Float, Can::STORAGE_ATOMIC),
-            (can.attachment && color, Can::COLOR_ATTACHMENT | Can::MULTISAMPLE_X4),
-            (can.attachment && !color, Can::DEPTH_STENCIL_ATTACHMENT | Can::MULTISAMPLE_X4),
+            (can.attachment && color, Can::COLOR_ATTACHMENT | multisampled),
+            (can.attachment && !color, Can::DEPTH_STENCIL_ATTACHMENT | multisampled),
             (can.blended, Can::COLOR_ATTACHMENT_BLEND | Can::MULTISAMPLE_RESOLVE),
         ];
         table.into_iter().filter_map(|(has, flags)| has.then_some(flags)).collect()

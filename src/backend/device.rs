@@ -143,7 +143,7 @@ impl hal::Device for Device {
     }
 
     unsafe fn create_query_set(&self, desc: &wgt::QuerySetDescriptor<hal::Label>) -> Result<QuerySet> {
-        Ok(Handle(core::QuerySet::new(desc.count, 1)))
+        Ok(Handle(query::QuerySet::new(desc.ty, desc.count)))
     }
 
     unsafe fn create_fence(&self) -> Result<Fence> {

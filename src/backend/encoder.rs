@@ -10,8 +10,8 @@ use super::{
 };
 use crate::device::{
     Attachment, Bind, BufferRows, Command, CommandList, ComputeCommand, Counted, Dispatch, Draw, IndirectChecks,
-    IndirectDraws, Load, QueryCommand, Rect, RenderCommand, RenderPass, ResultLayout, Set, Stages, Target,
-    TextureRegion, Transfer, Viewport,
+    IndirectDraws, Layers, Load, Query, QueryCommand, Rect, RenderCommand, RenderPass, ResultLayout, Set, Stages,
+    Target, TextureRegion, Transfer, Viewport,
 };
 use crate::format::Aspect;
 use crate::pipeline::state::Faces;
@@ -65,6 +65,13 @@ impl Encoder {
         }
     }
 
+    fn count(&mut self, counted: Counted, query: Option<Query>) {
+        match self.pass {
+            Some(Command::Render(_)) => self.set(Set::Query(counted, query)),
+            _ => self.compute(ComputeCommand::Count(query)),
+        }
+    }
+
     fn draw_indirect(&mut self, indexed: bool, (buffer, offset): Place, count: Option<Place>, max_count: u32) {
         let stride =
             if indexed { size_of::<wgt::DrawIndexedIndirectArgs>() } else { size_of::<wgt::DrawIndirectArgs>() };
@@ -76,7 +83,7 @@ impl Encoder {
 
     fn begin_pass(&mut self, pass: Command, timestamps: &Option<hal::PassTimestampWrites<QuerySet>>) {
         if let Some(writes) = timestamps {
-            let stamp = |index| Command::Query(QueryCommand::Timestamp(writes.query_set.0.query(index)));
+            let stamp = |index| Command::Query(QueryCommand::Timestamp(writes.query_set.0.queries.query(index)));
             self.commands.extend(writes.beginning_of_pass_write_index.map(stamp));
             self.after_pass.extend(writes.end_of_pass_write_index.map(stamp));
         }
@@ -131,7 +138,8 @@ fn attachment<Value>(target: Target, ops: hal::AttachmentOps, clear: Value) -> A
 
 fn render_pass(desc: &hal::RenderPassDescriptor<QuerySet, TextureView>) -> RenderPass {
     let area = Rect { x: 0, y: 0, width: desc.extent.width, height: desc.extent.height };
-    let mut pass = RenderPass { area, samples: desc.sample_count, ..RenderPass::default() };
+    let layers = desc.multiview_mask.map_or(Layers::Count(1), |mask| Layers::Views(mask.get()));
+    let mut pass = RenderPass { area, samples: desc.sample_count, layers, ..RenderPass::default() };
     for (slot, color) in pass.colors.iter_mut().zip(desc.color_attachments) {
         *slot = color.as_ref().and_then(|color| {
             let clear = convert::clear_color(color.clear_value, color.target.view.0.texture()?.1.format);
@@ -233,21 +241,21 @@ impl hal::CommandEncoder for Handle<Encoder> {
     }
 
     unsafe fn begin_query(&mut self, set: &QuerySet, index: u32) {
-        self.0.commands.push(Command::Query(QueryCommand::Reset(set.0.clone(), index..index + 1)));
-        self.0.set(Set::Query(Counted::Samples, Some(set.0.query(index))));
+        self.0.commands.push(Command::Query(QueryCommand::Reset(set.0.queries.clone(), index..index + 1)));
+        self.0.count(set.0.counted, Some(set.0.queries.query(index)));
     }
 
     unsafe fn end_query(&mut self, set: &QuerySet, index: u32) {
-        self.0.set(Set::Query(Counted::Samples, None));
-        self.0.after_pass.push(Command::Query(QueryCommand::End(set.0.query(index))));
+        self.0.count(set.0.counted, None);
+        self.0.after_pass.push(Command::Query(QueryCommand::End(set.0.queries.query(index))));
     }
 
     unsafe fn write_timestamp(&mut self, set: &QuerySet, index: u32) {
-        self.0.commands.push(Command::Query(QueryCommand::Timestamp(set.0.query(index))));
+        self.0.commands.push(Command::Query(QueryCommand::Timestamp(set.0.queries.query(index))));
     }
 
     unsafe fn reset_queries(&mut self, set: &QuerySet, range: Range<u32>) {
-        self.0.commands.push(Command::Query(QueryCommand::Reset(set.0.clone(), range)));
+        self.0.commands.push(Command::Query(QueryCommand::Reset(set.0.queries.clone(), range)));
     }
 
     unsafe fn copy_query_results(
@@ -259,7 +267,8 @@ impl hal::CommandEncoder for Handle<Encoder> {
         stride: wgt::BufferSize,
     ) {
         let layout = ResultLayout { stride: stride.get() as usize, wide: true, availability: false, partial: true };
-        let resolve = QueryCommand::Resolve { set: set.0.clone(), range, target: buffer.0.tail(offset), layout };
+        let resolve =
+            QueryCommand::Resolve { set: set.0.queries.clone(), range, target: buffer.0.tail(offset), layout };
         self.0.commands.push(Command::Query(resolve));
     }
 

@@ -10,6 +10,7 @@ mod encoder;
 mod formats;
 mod from_naga;
 mod pipeline;
+mod query;
 mod queue;
 mod surface;
 
@@ -109,7 +110,7 @@ handles! {
     Texture(Arc<core::Texture>): DynTexture, DynSurfaceTexture;
     TextureView(Arc<core::TextureView>): DynTextureView;
     Sampler(Arc<core::Sampler>): DynSampler;
-    QuerySet(Arc<core::QuerySet>): DynQuerySet;
+    QuerySet(query::QuerySet): DynQuerySet;
     Fence(queue::Fence): DynFence;
     BindGroupLayout(device::BindGroupLayout): DynBindGroupLayout;
     BindGroup(Arc<core::BindGroup>): DynBindGroup;

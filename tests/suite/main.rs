@@ -1,4 +1,5 @@
 //! Every integration test, in one program so that LLVM is linked once.
+mod adapter;
 mod binding_arrays;
 mod faults;
 mod features;
@@ -8,6 +9,7 @@ mod kit;
 mod raster;
 mod same_bytes;
 mod scene;
+mod schedule;
 mod shader;
 mod texture;
 mod tools;

@@ -22,6 +22,10 @@ pub fn draw(settings: &Settings) -> Vec<(String, Vec<u8>)> {
     all.extend(sampling(gpu));
     all.push(("binding arrays".into(), crate::binding_arrays::Mosaic::new(gpu).indexed(gpu, "")));
     all.extend(crate::raster::stages::draw(settings));
+    all.extend(
+        [2, 8]
+            .map(|samples| (format!("primitive indices {samples}x"), crate::adapter::numbered_triangles(gpu, samples))),
+    );
     all
 }
 

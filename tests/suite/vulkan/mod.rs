@@ -7,6 +7,7 @@ mod host;
 mod images;
 mod launch;
 mod offers;
+mod overlap;
 mod present;
 mod programs;
 mod state;

@@ -102,7 +102,7 @@ properties! {
             max_memory_allocation_size: u32::MAX.into(),
         }
         PhysicalDeviceMultiviewProperties {
-            max_multiview_view_count: u32::BITS,
+            max_multiview_view_count: limits::VIEWS,
             max_multiview_instance_index: u32::MAX,
         }
         PhysicalDevicePointClippingProperties { point_clipping_behavior: vk::PointClippingBehavior::ALL_CLIP_PLANES }
