@@ -1,5 +1,6 @@
 //! What the benchmarks draw, on any wgpu device: whole frames, and one feature at a time.
 
+mod bindings;
 #[path = "../../tests/suite/kit/mod.rs"]
 #[allow(dead_code, unused_imports, reason = "the tests use the rest")]
 mod devices;
@@ -7,6 +8,7 @@ mod features;
 mod frames;
 pub mod growth;
 mod kit;
+mod passes;
 mod report;
 mod resources;
 mod staples;
@@ -48,5 +50,5 @@ impl Workload {
 
 pub fn all() -> Vec<Workload> {
     let frames = staples::ALL.iter().chain(frames::ALL).map(|&(name, build)| Workload::new("frames", name, build));
-    frames.chain(features::all()).collect()
+    frames.chain(features::all()).chain(bindings::all()).chain(passes::all()).collect()
 }

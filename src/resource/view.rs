@@ -104,7 +104,8 @@ impl TextureView {
         conversion.cosited =
             [0, 1].map(|axis| conversion.cosited[axis] && chroma.shape().size[axis] < luma.size()[axis]);
         let wide_chroma = luma.next_plane.as_ref().is_some_and(|chroma| chroma.key.wide);
-        luma.span = planes[0].memory().span();
+        let spans = planes.iter().map(|plane| plane.span());
+        luma.span = spans.fold(luma.span(), |hull, span| hull.start.min(span.start)..hull.end.max(span.end));
         luma.key.ycbcr = Some(YcbcrKey { conversion, chroma_format, wide_chroma });
         Arc::new(luma)
     }

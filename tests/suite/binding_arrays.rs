@@ -1,5 +1,6 @@
 //! Arrays of textures, samplers and buffers, with indices that differ between pixels.
 
+use crate::kit::arrays::{IMAGE, SAMPLER};
 use crate::kit::{Gpu, NAGAPIPE, Pass, Pipeline, Random, describe};
 use nagapipe::wgpu::util::DeviceExt;
 use nagapipe::wgpu::{self, BindingResource, BindingType, TextureFormat::*};
@@ -7,21 +8,6 @@ use nagapipe::wgpu::{self, BindingResource, BindingType, TextureFormat::*};
 const SIDE: u32 = 24;
 /// What the layouts have room for. Far fewer are bound.
 const ROOM: u32 = 100_000;
-
-/// Binding `n` is the `n`th resource, in an array with this much room.
-fn bind(gpu: &Gpu, resources: &[(BindingType, u32, BindingResource)]) -> (wgpu::PipelineLayout, wgpu::BindGroup) {
-    let entries = Vec::from_iter((0..).zip(resources).map(|(binding, &(ty, room, _))| wgpu::BindGroupLayoutEntry {
-        binding,
-        visibility: wgpu::ShaderStages::FRAGMENT | wgpu::ShaderStages::COMPUTE,
-        ty,
-        count: room.try_into().ok(),
-    }));
-    let layout =
-        gpu.device.create_bind_group_layout(&wgpu::BindGroupLayoutDescriptor { label: None, entries: &entries });
-    let group = gpu.bind(&layout, &Vec::from_iter(resources.iter().map(|(.., resource)| resource.clone())));
-    let descriptor = wgpu::PipelineLayoutDescriptor { bind_group_layouts: &[Some(&layout)], ..Default::default() };
-    (gpu.device.create_pipeline_layout(&descriptor), group)
-}
 
 /// Textures of several formats and sizes, and samplers of several modes.
 pub struct Mosaic {
@@ -84,13 +70,7 @@ fn draw(gpu: &Gpu, declarations: &str, chosen: &str, room: u32, [images, sampler
             return textureSample({chosen}, position.xy * position.yx * 0.01);
         }}"
     );
-    let image = BindingType::Texture {
-        sample_type: wgpu::TextureSampleType::Float { filterable: true },
-        view_dimension: wgpu::TextureViewDimension::D2,
-        multisampled: false,
-    };
-    let sampler = BindingType::Sampler(wgpu::SamplerBindingType::Filtering);
-    let (layout, group) = bind(gpu, &[(image, room, images), (sampler, room.min(2), samplers)]);
+    let (layout, group) = gpu.bind_arrays(&[(IMAGE, room, images), (SAMPLER, room.min(2), samplers)]);
     let pipeline =
         Pipeline { wgsl, fragment: Some("shade"), targets: &[Some(Rgba8Unorm.into())], ..Default::default() };
     let pipeline = pipeline.create_with(gpu, Some(&layout));
@@ -132,7 +112,7 @@ fn each_invocation_reaches_its_own_buffer_and_no_index_reaches_another() {
     let ty = wgpu::BufferBindingType::Storage { read_only: false };
     let ty = BindingType::Buffer { ty, has_dynamic_offset: false, min_binding_size: None };
     let resource = BindingResource::BufferArray(&bound);
-    let (layout, _) = bind(gpu, &[(ty, ROOM, resource.clone())]);
+    let (layout, _) = gpu.bind_arrays(&[(ty, ROOM, resource.clone())]);
     gpu.dispatch(&gpu.shader(wgsl), Some(&layout), Default::default(), &[resource], [1; 3]);
     for (at, buffer) in (0..).zip(&buffers) {
         let length = 1 + at % 3;

@@ -1,5 +1,6 @@
 //! A thin layer over wgpu, so that a test is a shader, a little state and what it expects.
 
+pub mod arrays;
 pub mod command;
 pub mod screen;
 
