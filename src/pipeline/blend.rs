@@ -13,8 +13,20 @@ pub struct Operands<'f> {
 }
 
 impl Blend {
+    pub const REPLACE: Self = Self { color: BlendEquation::REPLACE, alpha: BlendEquation::REPLACE };
+
     pub fn apply<'f>(&self, operands: &Operands<'f>) -> Rgba<'f> {
         [0, 1, 2, 3].map(|channel| if channel == 3 { self.alpha } else { self.color }.apply(operands, channel))
+    }
+
+    /// Whether a source with an alpha of one takes the place of any finite target.
+    pub fn replaces_where_opaque(&self) -> bool {
+        use BlendFactor::*;
+        [self.color, self.alpha].iter().all(|equation| {
+            equation.op == BlendOp::Add
+                && matches!(equation.source, One | Alpha(BlendOperand::Source))
+                && matches!(equation.target, Zero | OneMinusAlpha(BlendOperand::Source))
+        })
     }
 
     pub fn reads(&self, operand: BlendOperand) -> bool {

@@ -8,7 +8,7 @@ use super::constants::DrawConstants;
 use super::depth_stencil::Samples;
 use super::list::{Fragment, Packing};
 use super::samples::Coverage;
-use super::state::{ColorTarget, DepthStencilState, MAX_COLOR_TARGETS};
+use super::state::{Blend, ColorTarget, DepthStencilState, MAX_COLOR_TARGETS};
 use super::tile::{TileContext, plane};
 use crate::format::Numeric;
 use crate::ir::{Bool, Builder, F32, Routine, U32, Word};
@@ -49,6 +49,9 @@ impl FixedStage for Output {
     }
 }
 
+/// The shader's colour for a target, and its second one.
+type Sources<'f> = [[U32<'f>; 4]; 2];
+
 fn share_a_sample<'f>(a: Fragment<'f>, b: Fragment<'f>) -> Bool<'f> {
     a.offset.eq(b.offset) & (a.coverage.0 & b.coverage.0).ne(0)
 }
@@ -85,7 +88,7 @@ impl Output {
             let Some(target) = target else { continue };
             let color = |target| [0, 1, 2, 3].map(|channel| vector.load(Row::Color { target, channel }));
             let sources = [color(index), color(Row::SECOND_SOURCE)];
-            (0..).zip(&passing).for_each(|(sample, &passes)| target.write(vector, index, sample, passes, sources));
+            target.write(vector, index, &passing, sources);
         }
         passing.iter().fold(vector.f.constant(0), |count, passes| count + passes.lane_bits().count_ones())
     }
@@ -102,13 +105,29 @@ impl ColorTarget {
         self.write_mask[..self.format.channels()].iter().all(|&writes| writes)
     }
 
-    fn write<'f>(
+    /// Writes each sample of the lanes that pass for it.
+    fn write<'f>(&self, vector: BatchVector<'f>, index: u32, passing: &[Bool<'f>], sources: Sources<'f>) {
+        let f = vector.f;
+        let write_all = |target: &Self| {
+            (0..).zip(passing).for_each(|(sample, &passes)| target.write_sample(vector, index, sample, passes, sources));
+        };
+        // Programs leave blending on for opaque surfaces, and here it would be paid for each sample.
+        let is_finite = self.format.normalized_range().is_some();
+        if passing.len() == 1 || !is_finite || !self.blend.is_some_and(|blend| blend.replaces_where_opaque()) {
+            return write_all(self);
+        }
+        let shows = passing.iter().fold(f.constant(false), |any, &passes| any | passes);
+        let is_translucent = shows & !sources[0][3].cast::<f32>().ge(1.0);
+        f.choose(is_translucent.any(), || write_all(self), || write_all(&Self { blend: Some(Blend::REPLACE), ..*self }));
+    }
+
+    fn write_sample<'f>(
         &self,
         vector: BatchVector<'f>,
         index: u32,
         sample: u32,
         passes: Bool<'f>,
-        sources: [[U32<'f>; 4]; 2],
+        sources: Sources<'f>,
     ) {
         let f = vector.f;
         let format = self.format;

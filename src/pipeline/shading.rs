@@ -7,7 +7,7 @@ use super::interpolate::Interpolate;
 use super::list::Packing;
 use super::output::Output;
 use super::state::{
-    Blend, BlendEquation, BlendOperand, ColorTarget, Compare, DepthStencilState, MAX_COLOR_TARGETS, RenderState,
+    Blend, BlendOperand, ColorTarget, Compare, DepthStencilState, MAX_COLOR_TARGETS, RenderState,
 };
 use super::varyings::Varyings;
 use crate::format::Format;
@@ -30,12 +30,11 @@ type Targets = [Option<ColorTarget>; MAX_COLOR_TARGETS];
 
 /// The targets that the shader changes, with no blend that does nothing.
 fn written_targets(state: &RenderState, shader: &Interface) -> Targets {
-    const REPLACE: Blend = Blend { color: BlendEquation::REPLACE, alpha: BlendEquation::REPLACE };
     std::array::from_fn(|location| {
         let target = state.targets[location]?;
         let is_written = target.write_mask[..target.format.channels()].contains(&true)
             && shader.outputs.iter().any(|output| output.location as usize == location);
-        let blend = target.blend.filter(|blend| *blend != REPLACE && target.format.capabilities().blended);
+        let blend = target.blend.filter(|blend| *blend != Blend::REPLACE && target.format.capabilities().blended);
         is_written.then_some(ColorTarget { blend, ..target })
     })
 }

@@ -14,6 +14,7 @@ mod derivative;
 mod elements;
 mod heat;
 mod image;
+mod memo;
 mod primitive;
 mod subgroup;
 mod value;
@@ -41,6 +42,7 @@ struct Lowering<'a, 'f> {
     /// The memory of the variables that are too large for registers.
     arrays: FxHashMap<Id, array::Array<'f>>,
     subroutines: FxHashMap<call::Variant, SubroutineId>,
+    memos: FxHashMap<Id, memo::Memo<'f>>,
     frame: control::Frame<'a, 'f>,
     /// Where a lane goes that has nothing left to do: the end of the entry point or of the subroutine.
     stop: Option<Label>,
@@ -62,6 +64,7 @@ pub fn lower<'f>(program: &Program, f: &'f Builder, environment: &mut dyn Enviro
         phis: FxHashMap::default(),
         arrays: FxHashMap::default(),
         subroutines: FxHashMap::default(),
+        memos: FxHashMap::default(),
         frame: control::Frame::default(),
         stop: None,
         discarded: f.var(f.constant(false)),
@@ -172,7 +175,8 @@ impl<'a, 'f> Lowering<'a, 'f> {
         let gives_through_pointer = matches!(function, Modf | Frexp);
         let operands = self.operands(instruction.ids().skip(1).take(if gives_through_pointer { 1 } else { 3 }))?;
         let arguments = self.arguments(instruction, &operands);
-        let mut words = operations::built_in(function, self.result_type(instruction)?, &arguments)?;
+        let compute = || operations::built_in(function, self.result_type(instruction)?, &arguments);
+        let mut words = self.remembered(instruction, &operands, compute)?;
         if gives_through_pointer {
             let pointer = self.pointer(instruction.arg(3)?)?;
             let second = operations::rounded(pointer.ty, words.split_off(words.len() / 2))?;

@@ -155,7 +155,7 @@ impl<'a, 'f> Lowering<'a, 'f> {
         formula: impl FnOnce(&Arguments<'_, 'f>) -> Result<Vec<Word<'f>>>,
     ) -> Result<()> {
         let operands = self.operands(ids)?;
-        let words = formula(&self.arguments(instruction, &operands))?;
+        let words = self.remembered(instruction, &operands, || formula(&self.arguments(instruction, &operands)))?;
         self.define(instruction, operations::rounded(self.result_type(instruction)?, words)?)
     }
 
