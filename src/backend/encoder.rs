@@ -150,7 +150,7 @@ fn render_pass(desc: &hal::RenderPassDescriptor<QuerySet, TextureView>) -> Rende
         });
     }
     if let Some(both) = &desc.depth_stencil_attachment {
-        let has = |aspect| both.target.view.0.plane(aspect, 0).map(|_| target(&both.target, 0));
+        let has = |aspect| both.target.view.0.attachment_rows(aspect, 0).map(|_| target(&both.target, 0));
         let ops = |ops, read_only| if read_only { hal::AttachmentOps::LOAD } else { ops };
         let (depth, stencil) = both.clear_value;
         pass.depth = has(Aspect::Depth).map(|to| attachment(to, ops(both.depth_ops, both.depth_read_only), depth));

@@ -61,8 +61,9 @@ impl<'f> Edge<'f> {
         // A sample on the edge itself belongs to the triangle only if this is a left edge or a top edge.
         let owns_border = along_y.gt(0).select(along_x + 1, along_x).gt(0);
 
-        // The function at the first pixel has 48 bits. Its whole pixels and the rest are taken apart, so that each
-        // fits in 32 unless the edge is far away; then only its sign matters, which floats give.
+        // At the first pixel the function is `-along · a / 256`, less a trifle if the border is not owned, and the
+        // product has 48 bits. With `a = 256 * whole - rest` it is `along · rest / 256 - along · whole`. The first term
+        // fits in 32 bits, and so does the sum unless the edge is far away. Then only its sign matters, which floats give.
         let whole = a.map(|subpixels| (subpixels + SUBPIXELS / 2) >> SUBPIXEL_BITS);
         let rest = [0, 1].map(|axis| (whole[axis] << SUBPIXEL_BITS) - a[axis]);
         let fine = along_x * rest[0] + along_y * rest[1] + owns_border.select(0, -1);
@@ -148,7 +149,7 @@ impl FixedStage for Prepare {
 impl<'f> TileTriangle<'f> {
     /// The triangle that [`Prepare`] wrote at `index`.
     pub fn load(prepared: Memory<'f>, index: U32<'f>, samples: SamplePattern) -> Self {
-        // Only its arrangement is used, so it leaves no code.
+        // `words` gives the order of the rows for both stages, and needs a triangle. This one is never computed.
         let shape = Self::new(index, samples);
         let load =
             |(row, word): (u32, Word)| prepared.at(row * ROW_BYTES).load::<u32>(index * 4).word().with_type(word.ty());

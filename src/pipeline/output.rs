@@ -109,7 +109,9 @@ impl ColorTarget {
     fn write<'f>(&self, vector: BatchVector<'f>, index: u32, passing: &[Bool<'f>], sources: Sources<'f>) {
         let f = vector.f;
         let write_all = |target: &Self| {
-            (0..).zip(passing).for_each(|(sample, &passes)| target.write_sample(vector, index, sample, passes, sources));
+            (0..)
+                .zip(passing)
+                .for_each(|(sample, &passes)| target.write_sample(vector, index, sample, passes, sources));
         };
         // Programs leave blending on for opaque surfaces, and here it would be paid for each sample.
         let is_finite = self.format.normalized_range().is_some();
@@ -118,7 +120,11 @@ impl ColorTarget {
         }
         let shows = passing.iter().fold(f.constant(false), |any, &passes| any | passes);
         let is_translucent = shows & !sources[0][3].cast::<f32>().ge(1.0);
-        f.choose(is_translucent.any(), || write_all(self), || write_all(&Self { blend: Some(Blend::REPLACE), ..*self }));
+        f.choose(
+            is_translucent.any(),
+            || write_all(self),
+            || write_all(&Self { blend: Some(Blend::REPLACE), ..*self }),
+        );
     }
 
     fn write_sample<'f>(

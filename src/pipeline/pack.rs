@@ -42,6 +42,7 @@ impl FixedStage for Hide {
             let visible = f.var(f.constant(0u32));
             f.count(0, count, 1, |from_end| {
                 let item = list.skip(count - 1 - from_end);
+                // A plane has `QUAD_BYTES` for each quad, where `hidden` has one coverage.
                 let quad = item.places().load_unit(0, Unit::Half) / (QUAD_BYTES / format.coverage_bytes());
                 let coverage = item.coverages().load_unit(0, unit);
                 let overwritten = hidden.load_unit(quad, unit);

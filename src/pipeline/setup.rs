@@ -308,7 +308,7 @@ fn write_varyings<'f>(list: Memory<'f>, triangle: U32<'f>, record: Memory<'f>) {
     f.count(0, read!(f.args(), SetUpArgs.varying_bytes), 16, |offset| {
         let group = record.at(RECORD_BYTES).at(offset * 3);
         group.at(PREFETCHED_BYTES).prefetch();
-        // Each quad of lanes does the same, which leaves one.
+        // Every four lanes copy the same four words, so this compiles to one 128-bit operation.
         let word = f.per_lane(|lane| lane % 4 * 4);
         let [a, b, c] = sources.map(|source| source.at(offset).load::<f32>(word));
         for (corner, value) in (0..).zip([a, b - a, c - a]) {

@@ -6,9 +6,7 @@ use super::fragment::FragmentStage;
 use super::interpolate::Interpolate;
 use super::list::Packing;
 use super::output::Output;
-use super::state::{
-    Blend, BlendOperand, ColorTarget, Compare, DepthStencilState, MAX_COLOR_TARGETS, RenderState,
-};
+use super::state::{Blend, BlendOperand, ColorTarget, Compare, DepthStencilState, MAX_COLOR_TARGETS, RenderState};
 use super::varyings::Varyings;
 use crate::format::Format;
 use crate::shader::{BuiltIn, Interface, Sampling};
@@ -91,10 +89,12 @@ impl Shading {
 
         let samples = multisample.samples;
         // What the shader sees of coverage must not depend on what is tested or hidden first.
-        let sees_coverage = samples > 1
+        let sees_samples = samples > 1
             && (shader.reads(BuiltIn::SampleMask)
                 || shader.chooses_places
                 || shader.inputs.iter().any(|input| input.sampling == Sampling::Centroid));
+        let sees_neighbours = shader.derivatives && (shader.reads_helper || shader.reads(BuiltIn::SampleMask));
+        let sees_coverage = sees_samples || sees_neighbours;
         let shades_all = decides_test || shader.side_effects || sees_coverage;
         let late = !shader.early_fragment_tests && (shades_all || narrows);
         let test = cover.test.filter(|_| late);

@@ -23,7 +23,7 @@ pub struct DrawRef {
 
 /// Whose triangles some entries are.
 #[derive(Clone, Copy, PartialEq)]
-pub struct Origin {
+pub struct Owner {
     /// It orders them among those of other threads.
     pub job: u32,
     pub draw: DrawRef,
@@ -32,8 +32,8 @@ pub struct Origin {
 #[derive(Default)]
 struct Bin {
     entries: Vec<BinEntry>,
-    /// Each origin and its first entry.
-    runs: Vec<(Origin, u32)>,
+    /// Each owner and its first entry.
+    runs: Vec<(Owner, u32)>,
 }
 
 /// One thread's bins.
@@ -75,7 +75,7 @@ impl Bins {
         &mut self,
         grid: Grid,
         layer: u32,
-        origin: Origin,
+        owner: Owner,
         record: u32,
         bounds: Bounds,
         touches: impl Fn([u32; 2]) -> bool,
@@ -84,7 +84,7 @@ impl Bins {
         let [first, last] = pixels.map(|pixel| pixel.map(|at| at / TILE));
         if first == last {
             let bounds = pixels.map(|pixel| pixel.map(|at| (at % TILE) as u8));
-            return self.push(grid.index(first, layer), origin, BinEntry { record, bounds }).map(|()| 1);
+            return self.push(grid.index(first, layer), owner, BinEntry { record, bounds }).map(|()| 1);
         }
         let is_small = last[0] - first[0] < 2 && last[1] - first[1] < 2;
         let mut count = 0;
@@ -94,7 +94,7 @@ impl Bins {
                 if is_small || touches(corner) {
                     let in_tile = |at: u32, axis: usize| at.saturating_sub(corner[axis]).min(TILE - 1) as u8;
                     let bounds = pixels.map(|[x, y]| [in_tile(x, 0), in_tile(y, 1)]);
-                    self.push(grid.index([column, row], layer), origin, BinEntry { record, bounds })?;
+                    self.push(grid.index([column, row], layer), owner, BinEntry { record, bounds })?;
                     count += 1;
                 }
             }
@@ -103,16 +103,16 @@ impl Bins {
     }
 
     #[inline]
-    fn push(&mut self, tile: TileIndex, origin: Origin, entry: BinEntry) -> Result<(), Error> {
+    fn push(&mut self, tile: TileIndex, owner: Owner, entry: BinEntry) -> Result<(), Error> {
         let bin = &mut self.bins[tile.0 as usize];
         if bin.entries.len() == bin.entries.capacity() {
             reserve(&mut bin.entries, 1)?;
             self.capacity += bin.entries.capacity() - bin.entries.len();
         }
-        if bin.runs.last().is_none_or(|(last, _)| *last != origin) {
+        if bin.runs.last().is_none_or(|(last, _)| *last != owner) {
             reserve(&mut bin.runs, 1)?;
             self.used.extend(bin.runs.is_empty().then_some(tile));
-            bin.runs.push((origin, bin.entries.len() as u32));
+            bin.runs.push((owner, bin.entries.len() as u32));
         }
         bin.entries.push(entry);
         Ok(())
@@ -158,10 +158,10 @@ impl MergedBin {
         while let Some((job, thread, first_run)) = self.unread.pop().filter(|&(job, ..)| job < jobs) {
             let bin = bin_of(thread);
             let mut run = first_run;
-            while let Some(&(origin, start)) = bin.runs.get(run).filter(|(origin, _)| origin.job == job) {
+            while let Some(&(owner, start)) = bin.runs.get(run).filter(|(owner, _)| owner.job == job) {
                 run += 1;
                 let end = bin.runs.get(run).map_or(bin.entries.len(), |&(_, next)| next as usize);
-                self.append(origin.draw, &bin.entries[start as usize..end]);
+                self.append(owner.draw, &bin.entries[start as usize..end]);
             }
             self.note_unread(bin, thread, run);
         }
@@ -170,9 +170,9 @@ impl MergedBin {
     }
 
     fn note_unread(&mut self, bin: &Bin, thread: usize, run: usize) {
-        if let Some((origin, _)) = bin.runs.get(run) {
-            let place = self.unread.partition_point(|&(job, ..)| job > origin.job);
-            self.unread.insert(place, (origin.job, thread, run));
+        if let Some((owner, _)) = bin.runs.get(run) {
+            let place = self.unread.partition_point(|&(job, ..)| job > owner.job);
+            self.unread.insert(place, (owner.job, thread, run));
         }
     }
 
@@ -191,12 +191,12 @@ mod tests {
     #[test]
     fn bins_do_not_grow_as_a_dense_mesh_moves_from_tile_to_tile() {
         let grid = Grid::new(Rect { x: 0, y: 0, width: 12 * TILE, height: 1 }, 1);
-        let origin = Origin { job: 0, draw: DrawRef { item: 0, viewport: 0 } };
+        let owner = Owner { job: 0, draw: DrawRef { item: 0, viewport: 0 } };
         let mut bins = Bins::default();
         for tile in (0..grid.tiles()).map(TileIndex) {
             bins.fit(grid).unwrap();
             for record in 0..MOST_SPARE_ENTRIES as u32 / 4 {
-                bins.push(tile, origin, BinEntry { record, bounds: [[0; 2]; 2] }).unwrap();
+                bins.push(tile, owner, BinEntry { record, bounds: [[0; 2]; 2] }).unwrap();
             }
             bins.clear();
         }

@@ -93,7 +93,7 @@ impl<'a> DrawState<'a> {
             Set::Bind(bind) => self.bindings.apply(bind),
             Set::VertexBuffer(slot, buffer) => assign(self.vertex_buffers.get_mut(*slot as usize), buffer.as_ref()),
             Set::IndexBuffer(buffer, format) => self.index_buffer = buffer.as_ref().map(|buffer| (buffer, *format)),
-            Set::Viewport(index, viewport) => assign(self.viewports.get_mut(*index as usize), *viewport),
+            Set::Viewport(index, viewport) => assign(self.viewports.get_mut(*index as usize), viewport.or_empty()),
             Set::Scissor(index, scissor) => assign(self.scissors.get_mut(*index as usize), *scissor),
             Set::DepthBias(bias) => self.depth_bias = *bias,
             Set::DepthBounds(bounds) => self.depth_bounds = *bounds,

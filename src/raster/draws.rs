@@ -16,6 +16,7 @@ use crate::pipeline::constants::DrawConstants;
 use crate::pipeline::geometry::GeometryArgs;
 use crate::pipeline::list::Packing;
 use crate::pipeline::resources::Slot;
+use crate::pipeline::state::Topology;
 use crate::pipeline::tessellation::{ControlArgs, EvaluationArgs};
 use crate::pipeline::vertex::{BoundStream, VertexArgs, VertexStream};
 use crate::resource::{Bind, BufferSlice};
@@ -24,6 +25,8 @@ use crate::{Error, limits};
 
 /// A pass with more is drawn in parts. With the views of one more draw, they are still numbered by a `u16`.
 const MOST_ITEMS: usize = 1 << 15;
+/// Indices past the end of their buffer are zero. More of them would only draw one primitive again.
+const MOST_MISSING: usize = 1024;
 /// How many commands ahead a bind group is fetched. With a group for each draw, waiting for them is most of the work.
 const LOOK_AHEAD: usize = 24;
 /// A draw with fewer primitives has too few edges to pay for compiling the stages that fill lanes with pixels.
@@ -65,6 +68,14 @@ pub struct PreparedDraw<'a> {
     /// Whether its fragments may be skipped where an opaque draw overwrites them.
     pub is_hideable: bool,
     pub counters: Option<Box<Counters<'a>>>,
+}
+
+impl PreparedDraw<'_> {
+    /// Whether a stipple goes on from one of its indices' lines to the next.
+    pub fn stipples_strips(&self) -> bool {
+        let state = &self.pipeline.state.primitive;
+        state.line.stippled && state.topology == Topology::LineStrip && self.amplifiers.is_none()
+    }
 }
 
 /// The shaders that make more primitives than they take. Few draws have any.
@@ -188,7 +199,7 @@ impl<'a> CommandReader<'a> {
 
     fn add_draw(&self, mut draw: Draw, list: &mut DrawList<'a>) -> Result<(), Error> {
         if let Some(indices) = self.state.index_count().filter(|_| draw.indexed) {
-            draw.count = indices.saturating_sub(draw.first as usize).min(draw.count as usize) as u32;
+            draw.count = (indices.saturating_sub(draw.first as usize) + MOST_MISSING).min(draw.count as usize) as u32;
         }
         let Some(pipeline) = self.state.pipeline.filter(|_| draw.count > 0 && draw.instances > 0) else {
             return Ok(());
@@ -225,7 +236,7 @@ impl<'a> CommandReader<'a> {
 
         let shading = plan.shading.as_ref().filter(|_| !runtime.settings.no_shortcuts);
         let opaque = shading.filter(|shading| shading.replaces == framebuffer.color_targets);
-        // How many fragments are shaded must not depend on when a tile's list fills.
+        // A query counts the fragments that pass the early tests.
         let is_hideable = shading.is_some_and(|shading| shading.hideable) && state.counters.statistics.is_none();
         let vertices = u64::from(draw.count) * u64::from(draw.instances);
         let is_large = vertices >= 3 * LEAST_TO_SPLIT || plan.tessellation.is_some();

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use super::RenderPipeline;
 use crate::limits::CAPTURE_BUFFERS;
 use crate::pipeline::state::{Faces, MAX_COLOR_TARGETS};
+use crate::pipeline::texture::MAX_SIZE;
 use crate::resource::{Bind, BufferSlice, Condition, Query, TextureView};
 
 #[derive(Clone, Debug, Default)]
@@ -76,7 +77,7 @@ pub type ClearColor = [u32; 4];
 pub struct Attachment<Value> {
     pub target: Target,
     pub load: Load<Value>,
-    /// Whether the result is kept. An attachment that is loaded and not stored keeps its old contents.
+    /// Whether the result is kept. What is drawn and not kept still reaches memory in a pass that is drawn in parts.
     pub store: bool,
     /// Receives the mean of each pixel's samples; sample 0 for integers, depth and stencil.
     pub resolve: Option<Target>,
@@ -275,6 +276,15 @@ pub struct Viewport {
     pub height: f32,
     /// The depths at z = 0 and z = 1, in either order.
     pub depth: [f32; 2],
+}
+
+impl Viewport {
+    /// An empty one in place of one that no API allows, such as a NaN's, which wgpu lets through.
+    pub(super) fn or_empty(self) -> Self {
+        let is_near =
+            [self.x, self.y, self.width, self.height].iter().all(|pixels| pixels.abs() <= 4.0 * MAX_SIZE as f32);
+        if is_near && self.depth.iter().all(|depth| depth.is_finite()) { self } else { Self::default() }
+    }
 }
 
 /// Added to the depth of triangles: `constant` units plus `slope` times the steepest gradient, held to

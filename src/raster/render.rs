@@ -1,5 +1,7 @@
 //! Runs the two phases of a pass, as many times as it takes for its triangles to fit in the arena.
 
+use std::ops::RangeInclusive;
+
 use crossbeam_utils::CachePadded;
 use parking_lot::Mutex;
 
@@ -7,17 +9,17 @@ use super::RenderPass;
 use super::arena::{Arena, LEAST_REGION_BYTES};
 use super::bins::Bins;
 use super::draws::{CommandReader, DrawList};
-use super::geometry::{self, Cursor, Finished, GeometryPhase, SetUpStages, ThreadOutput};
+use super::geometry::{self, Cursor, Finished, GeometryPhase, Pace, SetUpStages, ThreadOutput};
 use super::grid::{Grid, TileIndex, TileSet};
 use super::memory::reserve;
 use super::tile::{Attachments, TilePhase};
 use crate::Error;
 use crate::runtime::Runtime;
 
-/// The limits of an arena's budget, unless one piece of geometry needs more.
-const BUDGETS: std::ops::RangeInclusive<usize> = 8 << 20..=512 << 20;
+/// The limits of an arena's budget, unless one primitive needs more.
+const BUDGETS: RangeInclusive<usize> = 8 << 20..=512 << 20;
 /// For tests, which then draw most passes in many parts.
-const TINY_BUDGET: usize = 1 << 16;
+const TINY_BUDGETS: RangeInclusive<usize> = 1 << 16..=1 << 18;
 
 /// What a pass keeps for the next, so that it stays allocated.
 #[derive(Default)]
@@ -40,6 +42,11 @@ struct Renderer<'a> {
     grid: Grid,
     budget: usize,
     regions: usize,
+    pace: Pace,
+}
+
+fn budgets(runtime: &Runtime) -> RangeInclusive<usize> {
+    if runtime.settings.no_shortcuts { TINY_BUDGETS } else { BUDGETS }
 }
 
 pub fn render(
@@ -53,13 +60,14 @@ pub fn render(
     let grid = attachments.grid();
     let threads = runtime.pool.threads();
     // Each part stores and loads the attachments, so the arena may as well take about as much memory as they do.
-    let wanted = attachments.bytes().max(threads * LEAST_REGION_BYTES).clamp(*BUDGETS.start(), *BUDGETS.end());
-    let budget = if runtime.settings.no_shortcuts { TINY_BUDGET } else { wanted };
+    let wanted = if runtime.settings.no_shortcuts { 0 } else { attachments.bytes().max(threads * LEAST_REGION_BYTES) };
+    let budget = wanted.clamp(*budgets(runtime).start(), *budgets(runtime).end());
+    let pace = Pace::new(runtime, grid);
     memory.outputs.resize_with(threads, Default::default);
     memory.begun.reset(grid)?;
 
     let mut commands = CommandReader::new(runtime, attachments.framebuffer, first, later);
-    let mut renderer = Renderer { runtime, stages, memory, attachments, grid, budget, regions: threads };
+    let mut renderer = Renderer { runtime, stages, memory, attachments, grid, budget, regions: threads, pace };
     loop {
         let draws = commands.next_draws()?;
         renderer.draw(&draws, commands.is_finished())?;
@@ -78,15 +86,23 @@ impl Renderer<'_> {
             rest = finished.rest;
             if finished.jobs > 0 || rest.is_none() {
                 self.draw_tiles(draws, finished.jobs, ends_pass && rest.is_none())?;
-            } else if self.regions > 1 {
-                // The first job alone does not fit.
-                self.regions = 1;
             } else {
-                self.budget *= 2;
+                self.make_room();
             }
             self.memory.outputs.iter_mut().for_each(|output| output.get_mut().clear());
         }
         Ok(())
+    }
+
+    /// For a first job that does not fit, as when a few patches make millions of triangles.
+    fn make_room(&mut self) {
+        if self.regions > 1 {
+            self.regions = 1;
+        } else if let Some(slower) = self.pace.slower().filter(|_| self.budget >= *budgets(self.runtime).end()) {
+            self.pace = slower;
+        } else {
+            self.budget *= 2;
+        }
     }
 
     fn bin(&mut self, draws: &DrawList, start: Cursor) -> Result<Finished, Error> {
@@ -99,7 +115,7 @@ impl Renderer<'_> {
             framebuffer: self.attachments.framebuffer,
             grid: self.grid,
         };
-        phase.run(self.runtime, start, &self.memory.outputs, &self.memory.binned)
+        phase.run(self.runtime, self.pace, start, &self.memory.outputs, &self.memory.binned)
     }
 
     /// Makes all that the jobs below `jobs` have done count.

@@ -32,7 +32,7 @@ impl ViewRange {
 
 /// The rows of an attachment, from one layer on. Pitches are in bytes.
 #[derive(Clone, Copy, Debug)]
-pub struct Plane {
+pub struct AttachmentRows {
     /// A plain format.
     pub format: Format,
     pub address: *mut u8,
@@ -45,7 +45,7 @@ pub struct Plane {
     pub samples: u32,
 }
 
-impl Plane {
+impl AttachmentRows {
     /// The address of one sample of the texel at x, y and a layer.
     pub fn texel(&self, [x, y, layer]: [u32; 3], sample: u32) -> *mut u8 {
         let offset =
@@ -214,12 +214,12 @@ impl TextureView {
     }
 
     /// One aspect of one of the view's layers (or depths) in its first level, if there is one to render to.
-    pub fn plane(&self, aspect: Aspect, layer: u32) -> Option<Plane> {
+    pub fn attachment_rows(&self, aspect: Aspect, layer: u32) -> Option<AttachmentRows> {
         let (texture, range) = self.texture()?;
         let stored = texture.shape().format.plane(aspect)?;
         let format = if aspect == Aspect::Color { range.format } else { stored };
         let layout = texture.shape().layout(aspect, range.levels.start);
-        (format.capabilities().attachment && (layer as usize) < range.layers.len()).then(|| Plane {
+        (format.capabilities().attachment && (layer as usize) < range.layers.len()).then(|| AttachmentRows {
             format,
             address: texture.address(layout.offset_of([0, 0, range.layers.start + layer])),
             row_pitch: layout.row_pitch as u32,

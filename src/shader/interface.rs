@@ -170,6 +170,8 @@ pub struct Interface {
     /// Lanes must come in quads of pixels, with helpers: it takes derivatives, or implicit levels of detail.
     pub derivatives: bool,
     pub discards: bool,
+    /// Whether it asks if it is a helper.
+    pub reads_helper: bool,
     /// It writes to a buffer or an image.
     pub side_effects: bool,
     pub early_fragment_tests: bool,

@@ -75,11 +75,14 @@ impl Assembly {
         let slots = &mut self.slots[start..];
         let restart = Shape::of(draw).restart;
 
-        // Shading a few vertices in vain is cheaper than looking each index up.
+        // Shading a few vertices in vain is cheaper than looking each index up, unless their garbage could do harm.
+        let shader = draw.pipeline.vertex.interface();
+        // A stipple goes on where a line starts at the slot that the last one ends at.
+        let shares = !draw.stipples_strips();
         let (least, greatest) = bounds(slots);
         let affordable = if is_whole { slots.len() } else { slots.len() * 2 / 5 };
         let is_dense = ((greatest - least) as usize) < affordable && Some(greatest) != restart;
-        if is_dense && !draw.pipeline.vertex.interface().side_effects {
+        if is_dense && shares && !shader.side_effects && !shader.loops {
             slots.iter_mut().for_each(|slot| *slot = *slot - least + first_slot);
             return self.vertex_ids.extend((0..greatest - least + 1).map(|at| (least + at).wrapping_add(base)));
         }
@@ -93,7 +96,7 @@ impl Assembly {
                 *slot = RESTART;
                 continue;
             }
-            if self.vertex_ids.get(*known as usize) != Some(&id) {
+            if self.vertex_ids.get(*known as usize) != Some(&id) || !shares {
                 *known = self.vertex_ids.len() as u32;
                 self.vertex_ids.push(id);
             }

@@ -1,5 +1,6 @@
 //! Reads a draw's indices, and finds where its primitives lie among them.
 
+use std::iter::repeat;
 use std::ops::Range;
 
 use crate::pipeline::state::Topology;
@@ -14,10 +15,11 @@ pub enum Indices<'a> {
     U32(&'a [[u8; 4]]),
 }
 
-/// Evaluates `$body` with `$indices` as an iterator of `u32`, once for each size of index.
+/// Evaluates `$body` with `$indices` as an iterator of `u32`, once for each size of index. It stops at the end of the
+/// buffer.
 macro_rules! with_indices {
     ($source:expr, $range:expr, |$indices:ident| $body:expr) => {{
-        let range = $range.start as usize..$range.end as usize;
+        let range = $source.len().min($range.start as usize)..$source.len().min($range.end as usize);
         match $source {
             Indices::U8(all) => {
                 let $indices = all[range].iter().map(|&byte| u32::from(byte));
@@ -42,14 +44,24 @@ impl<'a> Indices<'a> {
         // SAFETY: the command list keeps the buffer alive. A program that changes it meanwhile gets other indices.
         let bytes = unsafe { std::slice::from_raw_parts(buffer.as_ptr(), buffer.size()) };
         Some(match format {
-            IndexFormat::U8 => Self::U8(&bytes[first..]),
-            IndexFormat::U16 => Self::U16(&bytes.as_chunks().0[first..]),
-            IndexFormat::U32 => Self::U32(&bytes.as_chunks().0[first..]),
+            IndexFormat::U8 => Self::U8(bytes.get(first..).unwrap_or_default()),
+            IndexFormat::U16 => Self::U16(bytes.as_chunks().0.get(first..).unwrap_or_default()),
+            IndexFormat::U32 => Self::U32(bytes.as_chunks().0.get(first..).unwrap_or_default()),
         })
     }
 
+    fn len(self) -> usize {
+        match self {
+            Self::U8(all) => all.len(),
+            Self::U16(all) => all.len(),
+            Self::U32(all) => all.len(),
+        }
+    }
+
     pub fn append_to(self, list: &mut Vec<u32>, range: Range<u32>) {
+        let end = list.len() + range.len();
         with_indices!(self, range, |indices| list.extend(indices));
+        list.resize(end, 0);
     }
 }
 
@@ -116,7 +128,7 @@ impl Shape {
                 let ends_one = (at + 1 - start).checked_sub(self.span).is_some_and(|rest| rest % self.period == 0);
                 primitive_id += u32::from(ends_one && at + 1 >= places.start + self.span);
             };
-            with_indices!(indices, spanned, |indices| (spanned.start..).zip(indices).for_each(visit));
+            with_indices!(indices, spanned, |indices| spanned.zip(indices.chain(repeat(0))).for_each(visit));
         }
         StripCursor { start: last_restart.map_or(cursor.start, |at| places.start + at as u32 + 1), primitive_id }
     }
@@ -125,7 +137,9 @@ impl Shape {
     pub fn vertices(self, draw: &PreparedDraw) -> u32 {
         let all = 0..draw.arguments.count;
         match Indices::of(draw).zip(self.restart) {
-            Some((indices, restart)) => with_indices!(indices, all, |it| it.filter(|&it| it != restart).count() as u32),
+            Some((indices, restart)) => {
+                all.end - with_indices!(indices, all, |it| it.filter(|&it| it == restart).count() as u32)
+            }
             None => all.end,
         }
     }

@@ -10,7 +10,6 @@ use parking_lot::Mutex;
 
 use super::indices::{Shape, StripCursor};
 use crate::pipeline::setup::record_bytes;
-use crate::pipeline::state::Topology;
 use crate::raster::arena::Arena;
 use crate::raster::draws::{DrawItem, PreparedDraw};
 use crate::raster::grid::Grid;
@@ -35,7 +34,7 @@ const LONGEST: u64 = 32;
 /// Triangles that were all culled say little of those to come.
 const LEAST_SHARE: f64 = 1.0 / 32.0;
 
-/// A place in the draws.
+/// A position in the draws.
 #[derive(Clone, Copy, Default)]
 pub struct Cursor {
     item: usize,
@@ -54,6 +53,30 @@ pub struct Piece {
     pub strip: StripCursor,
 }
 
+/// How much geometry is in the making at once.
+#[derive(Clone, Copy)]
+pub struct Pace {
+    threads: u64,
+    greatest_piece: u64,
+}
+
+impl Pace {
+    pub fn new(runtime: &Runtime, grid: Grid) -> Self {
+        let greatest = if runtime.settings.no_shortcuts { TINY_PIECE } else { GREATEST_PIECE };
+        let greatest_piece = greatest.min(MOST_ENTRIES.div_ceil(grid.tiles_in_layer().max(1).into()));
+        Self { threads: runtime.pool.threads() as u64, greatest_piece }
+    }
+
+    /// Shorter pieces and, once they are single primitives, fewer threads.
+    pub fn slower(self) -> Option<Self> {
+        match self {
+            Self { greatest_piece: 2.., .. } => Some(Self { greatest_piece: self.greatest_piece.div_ceil(8), ..self }),
+            Self { threads: 2.., .. } => Some(Self { threads: self.threads / 2, ..self }),
+            _ => None,
+        }
+    }
+}
+
 pub struct Jobs<'a> {
     items: &'a [DrawItem<'a>],
     arena: &'a Arena,
@@ -62,10 +85,11 @@ pub struct Jobs<'a> {
     threads: u64,
     /// The cost of all that is left of the draws.
     total: u64,
-    progress: Mutex<Progress>,
+    handout: Mutex<Handout>,
 }
 
-struct Progress {
+/// How far the jobs have got.
+struct Handout {
     cursor: Cursor,
     next_number: u32,
     /// The cost of the jobs that have been handed out, and of those that are done.
@@ -109,16 +133,14 @@ fn cost_from(item: &DrawItem, cursor: Cursor) -> u64 {
 }
 
 impl<'a> Jobs<'a> {
-    pub fn new(runtime: &Runtime, items: &'a [DrawItem<'a>], arena: &'a Arena, grid: Grid, cursor: Cursor) -> Self {
-        let threads = runtime.pool.threads() as u64;
+    pub fn new(items: &'a [DrawItem<'a>], arena: &'a Arena, pace: Pace, cursor: Cursor) -> Self {
+        let Pace { threads, greatest_piece } = pace;
         let starts = std::iter::once(cursor).chain(std::iter::repeat(Cursor::default()));
         let costs = items[cursor.item..].iter().zip(starts).map(|(item, start)| cost_from(item, start));
         let total = costs.fold(0, u64::saturating_add);
-        let greatest = if runtime.settings.no_shortcuts { TINY_PIECE } else { GREATEST_PIECE };
-        let greatest = greatest.min(MOST_ENTRIES.div_ceil(grid.tiles_in_layer().max(1).into()));
-        let piece_cost = (total / (8 * threads)).max(LEAST_PIECE).min(greatest);
-        let progress = Mutex::new(Progress { cursor, next_number: 0, given: 0, done: 0, refused: None });
-        Jobs { items, arena, piece_cost, threads, total, progress }
+        let piece_cost = (total / (8 * threads)).max(LEAST_PIECE).min(greatest_piece);
+        let handout = Mutex::new(Handout { cursor, next_number: 0, given: 0, done: 0, refused: None });
+        Jobs { items, arena, piece_cost, threads, total, handout }
     }
 
     pub fn useful_threads(&self) -> usize {
@@ -127,31 +149,30 @@ impl<'a> Jobs<'a> {
 
     /// Replaces `pieces` by those of the job that a thread does after `last`.
     pub fn take(&self, last: Option<Job>, pieces: &mut Vec<Piece>) -> Option<Job> {
-        let mut progress = self.progress.lock();
-        progress.done += last.map_or(0, |job| job.cost);
-        let wanted = self.next_cost(&progress);
-        let mut job = Job { number: progress.next_number, start: progress.cursor, cost: 0 };
+        let mut handout = self.handout.lock();
+        handout.done += last.map_or(0, |job| job.cost);
+        let wanted = self.next_cost(&handout);
+        let mut job = Job { number: handout.next_number, start: handout.cursor, cost: 0 };
         pieces.clear();
-        while progress.refused.is_none() && job.cost < wanted && progress.cursor.item < self.items.len() {
-            let (piece, cost) = self.cut(&mut progress.cursor);
+        while handout.refused.is_none() && job.cost < wanted && handout.cursor.item < self.items.len() {
+            let (piece, cost) = self.cut(&mut handout.cursor);
             job.cost += cost;
             pieces.push(piece);
         }
-        progress.given += job.cost;
-        progress.next_number += u32::from(!pieces.is_empty());
+        handout.given += job.cost;
+        handout.next_number += u32::from(!pieces.is_empty());
         (!pieces.is_empty()).then_some(job)
     }
 
     /// Half a thread's share of what is left of the part, if the arena goes on filling as it has.
-    fn next_cost(&self, progress: &Progress) -> u64 {
-        let fits = (progress.done as f64 / self.arena.share_used().max(LEAST_SHARE)) as u64;
-        let left = fits.min(self.total).saturating_sub(progress.given);
+    fn next_cost(&self, handout: &Handout) -> u64 {
+        let fits = (handout.done as f64 / self.arena.share_used().max(LEAST_SHARE)) as u64;
+        let left = fits.min(self.total).saturating_sub(handout.given);
         (left / (2 * self.threads)).clamp(self.piece_cost, LONGEST * self.piece_cost)
     }
 
     fn most_places(&self, draw: &PreparedDraw) -> u32 {
-        let state = &draw.pipeline.state.primitive;
-        if state.line.stippled && state.topology == Topology::LineStrip && draw.amplifiers.is_none() {
+        if draw.stipples_strips() {
             // The pattern starts anew in each piece, so their length must not depend on the threads.
             return GREATEST_PIECE as u32;
         }
@@ -184,14 +205,14 @@ impl<'a> Jobs<'a> {
 
     /// Puts a job, and all after it, off to the next part.
     pub fn refuse(&self, job: Job) {
-        let refused = &mut self.progress.lock().refused;
+        let refused = &mut self.handout.lock().refused;
         if refused.is_none_or(|first| job.number < first.number) {
             *refused = Some(job);
         }
     }
 
     pub fn finish(self) -> Finished {
-        let Progress { next_number, refused, .. } = self.progress.into_inner();
+        let Handout { next_number, refused, .. } = self.handout.into_inner();
         Finished { jobs: refused.map_or(next_number, |job| job.number), rest: refused.map(|job| job.start) }
     }
 }

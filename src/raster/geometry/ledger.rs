@@ -13,7 +13,7 @@ use crate::Error;
 use crate::limits::CAPTURE_BUFFERS;
 use crate::raster::CaptureTargets;
 use crate::raster::arena::Arena;
-use crate::raster::bins::Origin;
+use crate::raster::bins::Owner;
 use crate::raster::draws::{DrawItem, DrawList, PreparedDraw};
 use crate::raster::memory::reserve;
 use crate::resource::Statistic;
@@ -22,7 +22,7 @@ use crate::shader::Capture;
 
 /// One thread's notes, in the order of its jobs.
 #[derive(Default)]
-pub struct Ledger(Vec<(Origin, Note)>);
+pub struct Ledger(Vec<(Owner, Note)>);
 
 #[derive(Clone, Copy)]
 enum Note {
@@ -45,34 +45,34 @@ impl Ledger {
         self.0.clear();
     }
 
-    fn note(&mut self, origin: Origin, note: Note) -> Result<(), Error> {
-        reserve(&mut self.0, 1).map(|()| self.0.push((origin, note)))
+    fn note(&mut self, owner: Owner, note: Note) -> Result<(), Error> {
+        reserve(&mut self.0, 1).map(|()| self.0.push((owner, note)))
     }
 
-    pub(super) fn note_copy(&mut self, origin: Origin) -> Result<(), Error> {
-        self.note(origin, Note::Copy)
+    pub(super) fn note_copy(&mut self, owner: Owner) -> Result<(), Error> {
+        self.note(owner, Note::Copy)
     }
 
     pub(super) fn note_primitives(
         &mut self,
-        origin: Origin,
+        owner: Owner,
         stream: u32,
         count: u32,
         staged: Option<u32>,
     ) -> Result<(), Error> {
-        self.note(origin, Note::Primitives { stream, count, staged })
+        self.note(owner, Note::Primitives { stream, count, staged })
     }
 
     pub(super) fn note_statistics(
         &mut self,
-        origin: Origin,
+        owner: Owner,
         draw: &PreparedDraw,
         piece: &Piece,
         work: Statistics,
     ) -> Result<(), Error> {
         // Pieces of a strip share vertices, so the first counts all of its instances'.
         let each = if piece.places.start == 0 { Shape::of(draw).vertices(draw) } else { 0 };
-        self.note(origin, Note::Statistics { input_vertices: u64::from(each) * piece.instances.len() as u64, work })
+        self.note(owner, Note::Statistics { input_vertices: u64::from(each) * piece.instances.len() as u64, work })
     }
 }
 
@@ -111,8 +111,8 @@ pub fn settle<'a>(
     ledgers: impl Iterator<Item = &'a Ledger>,
     jobs: u32,
 ) -> Result<(), Error> {
-    let mut notes: Vec<_> = ledgers.flat_map(|ledger| &ledger.0).filter(|(origin, _)| origin.job < jobs).collect();
-    notes.sort_by_key(|(origin, _)| origin.job);
+    let mut notes: Vec<_> = ledgers.flat_map(|ledger| &ledger.0).filter(|(owner, _)| owner.job < jobs).collect();
+    notes.sort_by_key(|(owner, _)| owner.job);
     let mut writes: Vec<Write> = Vec::new();
     let flush = |writes: &mut Vec<Write>| {
         runtime.pool.for_each(writes.len(), |at, _| {
@@ -122,8 +122,8 @@ pub fn settle<'a>(
         writes.clear();
         Ok(())
     };
-    for &(origin, note) in notes {
-        match (&draws.items[usize::from(origin.draw.item)], note) {
+    for &(owner, note) in notes {
+        match (&draws.items[usize::from(owner.draw.item)], note) {
             (DrawItem::CopyCounter(copy), Note::Copy) => {
                 // A cursor may go back over what is still to be written.
                 flush(&mut writes)?;

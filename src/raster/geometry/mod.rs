@@ -1,13 +1,14 @@
 //! The first phase of a pass: turns its draws into binned triangles.
 //!
 //! ```text
-//!           produce                                                      set_up
+//!           produce                                                      setup
 //!  jobs ─► assemble ─► vertex ─► [tessellation] ─► [geometry] ─┬─► cull ─► [clip, widen] ─► set up ─► bins
 //!                                                              └─► ledger: transform feedback and queries
 //! ```
 //!
 //! A job that finds no room in the arena is done again in the pass's next part, with all jobs after it. So a job changes
-//! nothing but its thread's [`ThreadOutput`], of which only the finished jobs' share is used.
+//! nothing but its thread's [`ThreadOutput`], of which only the finished jobs' share is used. A shader's own stores are
+//! repeated with it, as Vulkan allows.
 
 mod assemble;
 mod clip;
@@ -16,20 +17,20 @@ mod jobs;
 mod ledger;
 mod primitives;
 mod produce;
-mod set_up;
+mod setup;
 mod tessellator;
 mod vertices;
 mod widen;
 
-pub use jobs::{Cursor, Finished};
+pub use jobs::{Cursor, Finished, Pace};
 pub use ledger::settle;
-pub use set_up::SetUpStages;
+pub use setup::SetUpStages;
 
 use crossbeam_utils::CachePadded;
 use parking_lot::Mutex;
 
 use super::arena::Arena;
-use super::bins::{Bins, DrawRef, Origin};
+use super::bins::{Bins, DrawRef, Owner};
 use super::draws::{DrawItem, DrawList, Framebuffer};
 use super::grid::{Grid, TileSet};
 use crate::Error;
@@ -37,7 +38,7 @@ use crate::runtime::{Runtime, Worker};
 use jobs::{Job, Jobs, Piece};
 use ledger::Ledger;
 use produce::{Producer, ProducerBuffers};
-use set_up::{SetUp, SetUpBuffers};
+use setup::{SetUp, SetUpBuffers};
 
 /// What every job of one part of a pass works from.
 pub struct GeometryPhase<'a> {
@@ -86,11 +87,12 @@ impl GeometryPhase<'_> {
     pub fn run(
         &self,
         runtime: &Runtime,
+        pace: Pace,
         start: Cursor,
         outputs: &[CachePadded<Mutex<ThreadOutput>>],
         binned: &TileSet,
     ) -> Result<Finished, Error> {
-        let jobs = Jobs::new(runtime, &self.draws.items, self.arena, self.grid, start);
+        let jobs = Jobs::new(&self.draws.items, self.arena, pace, start);
         runtime.pool.on_threads(jobs.useful_threads(), |thread, worker| {
             let output = &mut outputs[thread].lock();
             self.work(&jobs, thread, output, worker)?;
@@ -122,14 +124,14 @@ impl GeometryPhase<'_> {
         worker: &mut Worker,
     ) -> Result<(), Stop> {
         let buffers: &mut GeometryBuffers = worker.locals.get();
-        let origin = Origin { job: job.number, draw: DrawRef { item: piece.item as u16, viewport: 0 } };
+        let owner = Owner { job: job.number, draw: DrawRef { item: piece.item as u16, viewport: 0 } };
         bins.fit(self.grid)?;
-        let mut set_up = SetUp { phase: self, thread, origin, bins, buffers: &mut buffers.set_up };
+        let mut set_up = SetUp { phase: self, thread, owner, bins, buffers: &mut buffers.set_up };
         let draw = match &self.draws.items[piece.item] {
             DrawItem::Draw(draw) if !piece.places.is_empty() => draw,
             DrawItem::Draw(_) => return Ok(()),
             DrawItem::Clear(clear) => return set_up.bin_clear(clear),
-            DrawItem::CopyCounter(_) => return Ok(ledger.note_copy(origin)?),
+            DrawItem::CopyCounter(_) => return Ok(ledger.note_copy(owner)?),
         };
 
         let state = &draw.pipeline.state.primitive;
@@ -140,12 +142,12 @@ impl GeometryPhase<'_> {
                 if let Some(counters) = counters {
                     let staged =
                         counters.capture.map(|_| ledger::stage(self.arena, thread, draw, output)).transpose()?;
-                    ledger.note_primitives(origin, stream, output.list.len() as u32, staged)?;
+                    ledger.note_primitives(owner, stream, output.list.len() as u32, staged)?;
                 }
                 if stream == state.stream && !state.discard { set_up.draw(draw, output, scratch) } else { Ok(()) }
             })?;
         if counters.is_some_and(|counters| counters.statistics.is_some()) {
-            ledger.note_statistics(origin, draw, piece, statistics)?;
+            ledger.note_statistics(owner, draw, piece, statistics)?;
         }
         Ok(())
     }

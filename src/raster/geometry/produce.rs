@@ -37,7 +37,7 @@ pub struct ProducerBuffers {
     assembled: ShaderInput,
     tessellation: TessellationBuffers,
     tessellated: ShaderInput,
-    geometry: GeometryBuffers,
+    geometry: EmitBuffers,
     drawable: Drawable,
 }
 
@@ -48,7 +48,7 @@ struct TessellationBuffers {
 }
 
 #[derive(Default)]
-struct GeometryBuffers {
+struct EmitBuffers {
     tags: Vec<VertexTag>,
     emitted: Vec<u32>,
 }
@@ -193,7 +193,7 @@ impl<'a> Producer<'a> {
         self,
         stage: &GeometryStage,
         input: &ShaderInput,
-        buffers: &mut GeometryBuffers,
+        buffers: &mut EmitBuffers,
         output: &mut Drawable,
         scratch: &mut Scratch,
         consume: &mut impl Consumer,

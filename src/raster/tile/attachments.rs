@@ -14,17 +14,17 @@ use crate::pipeline::tile::{
 use crate::raster::draws::{DrawItem, DrawList, Framebuffer};
 use crate::raster::grid::Grid;
 use crate::raster::{Attachment, ClearRect, Layers, Load, Rect, RenderPass, Target};
-use crate::resource::Plane;
+use crate::resource::AttachmentRows;
 use crate::runtime::{Compiled, Runtime};
 use crate::{Error, limits};
 
 /// The largest texel.
 const TEXEL_BYTES: usize = 16;
-/// A tile has room for the largest attachment in each place, so no pipeline can reach outside it. What is not used is
+/// A tile has room for the largest attachment at each point, so no pipeline can reach outside it. What is not used is
 /// never touched, and so costs nothing.
 const ATTACHMENT_BYTES: usize = limits::SAMPLES as usize * (TEXEL_BYTES / 4) * PLANE_BYTES as usize + 1024;
 /// The attachments are followed by rows for a tile that the area cuts.
-const STAGING: usize = (Place::Stencil.index() + 1) * ATTACHMENT_BYTES;
+const STAGING: usize = (AttachmentPoint::Stencil.index() + 1) * ATTACHMENT_BYTES;
 pub const PLANES_BYTES: usize = STAGING + (TILE * TILE) as usize * TEXEL_BYTES;
 
 /// The first and last pixel of a tile.
@@ -32,13 +32,13 @@ const WHOLE: [[u32; 2]; 2] = [[0; 2], [TILE - 1; 2]];
 
 /// Which of a pass's attachments something is.
 #[derive(Clone, Copy, PartialEq)]
-enum Place {
+enum AttachmentPoint {
     Color(usize),
     Depth,
     Stencil,
 }
 
-impl Place {
+impl AttachmentPoint {
     const fn index(self) -> usize {
         match self {
             Self::Color(target) => target,
@@ -95,8 +95,8 @@ impl Tile {
         Self { memory, origin, layer }
     }
 
-    fn planes(&self, place: Place) -> *mut u8 {
-        self.memory.wrapping_add(place.index() * ATTACHMENT_BYTES)
+    fn planes(&self, point: AttachmentPoint) -> *mut u8 {
+        self.memory.wrapping_add(point.index() * ATTACHMENT_BYTES)
     }
 
     pub fn context(&self, records: *const u8, batch: *mut u8) -> TileContext {
@@ -104,9 +104,9 @@ impl Tile {
             records,
             origin: self.origin,
             batch,
-            colors: std::array::from_fn(|target| self.planes(Place::Color(target))),
-            depth: self.planes(Place::Depth),
-            stencil: self.planes(Place::Stencil),
+            colors: std::array::from_fn(|target| self.planes(AttachmentPoint::Color(target))),
+            depth: self.planes(AttachmentPoint::Depth),
+            stencil: self.planes(AttachmentPoint::Stencil),
         }
     }
 }
@@ -120,17 +120,17 @@ pub struct Visit {
 
 /// One aspect of an attachment.
 struct Bound {
-    place: Place,
-    plane: Plane,
+    point: AttachmentPoint,
+    memory: AttachmentRows,
     clear: Option<[u32; 4]>,
     store: bool,
-    resolve: Option<Plane>,
+    resolve: Option<AttachmentRows>,
     /// Whether the tiles may differ from memory.
     is_written: bool,
     routines: Routines,
 }
 
-// SAFETY: the planes' addresses are only written through a `Tile`, which is one thread's.
+// SAFETY: the addresses are only written through a `Tile`, which is one thread's.
 unsafe impl Sync for Bound {}
 
 /// Each is compiled when it is first needed.
@@ -152,28 +152,28 @@ enum Direction {
 impl Bound {
     /// `of` picks the attachment from each of some passes that are drawn as one.
     fn new<T: Copy>(
-        place: Place,
+        point: AttachmentPoint,
         passes: &[&RenderPass],
         of: impl Fn(&RenderPass) -> &Option<Attachment<T>>,
         bits: fn(T) -> [u32; 4],
     ) -> Option<Self> {
         let all = || passes.iter().filter_map(|pass| of(pass).as_ref());
         let first = all().next()?;
-        let plane = |target: &Target| target.view.plane(place.aspect(), target.layer);
+        let memory = |target: &Target| target.view.attachment_rows(point.aspect(), target.layer);
         let clear = if let Load::Clear(value) = first.load { Some(bits(value)) } else { None };
         Some(Self {
-            place,
-            plane: plane(&first.target)?,
+            point,
+            memory: memory(&first.target)?,
             clear,
             store: all().any(|attachment| attachment.store),
-            resolve: all().next_back()?.resolve.as_ref().and_then(plane),
+            resolve: all().next_back()?.resolve.as_ref().and_then(memory),
             is_written: clear.is_some(),
             routines: Routines::default(),
         })
     }
 
     fn format(&self) -> Format {
-        self.plane.format
+        self.memory.format
     }
 }
 
@@ -202,22 +202,23 @@ impl<'a> Attachments<'a> {
 
     /// Cuts the area and the layers to what every attachment has, so that no tile lies outside one.
     pub fn new(runtime: &'a Runtime, passes: &[&RenderPass]) -> Result<Self, Error> {
-        let color = |target| Bound::new(Place::Color(target), passes, move |pass| &pass.colors[target], |bits| bits);
-        let depth = Bound::new(Place::Depth, passes, |pass| &pass.depth, depth_bits);
-        let stencil = Bound::new(Place::Stencil, passes, |pass| &pass.stencil, stencil_bits);
+        let color =
+            |target| Bound::new(AttachmentPoint::Color(target), passes, move |pass| &pass.colors[target], |bits| bits);
+        let depth = Bound::new(AttachmentPoint::Depth, passes, |pass| &pass.depth, depth_bits);
+        let stencil = Bound::new(AttachmentPoint::Stencil, passes, |pass| &pass.stencil, stencil_bits);
         let bound: Vec<_> = (0..MAX_COLOR_TARGETS).map(color).chain([depth, stencil]).flatten().collect();
 
         let RenderPass { area, samples, layers, .. } = *passes[0];
         let fits = |it: &Bound| {
             let resolves = it.resolve.is_none_or(|target| target.format.bytes() == it.format().bytes());
-            it.plane.samples == samples && SamplePattern::standard(samples).is_some() && resolves
+            it.memory.samples == samples && SamplePattern::standard(samples).is_some() && resolves
         };
         if !bound.iter().all(fits) {
             return Err(Error::Unsupported("a pass's attachments differ in their samples or formats".into()));
         }
-        let planes = bound.iter().flat_map(|it| std::iter::once(it.plane).chain(it.resolve));
-        let least = |size: [u32; 3], plane: Plane| [0, 1, 2].map(|axis| size[axis].min(plane.size[axis]));
-        let [width, height, held] = planes.fold([MAX_SIZE, MAX_SIZE, limits::TEXTURE_SLICES], least);
+        let all = bound.iter().flat_map(|it| std::iter::once(it.memory).chain(it.resolve));
+        let least = |size: [u32; 3], memory: AttachmentRows| [0, 1, 2].map(|axis| size[axis].min(memory.size[axis]));
+        let [width, height, held] = all.fold([MAX_SIZE, MAX_SIZE, limits::TEXTURE_SLICES], least);
         let framebuffer = Framebuffer {
             area: area.intersect(Rect { x: 0, y: 0, width, height }),
             layers: match layers {
@@ -225,7 +226,10 @@ impl<'a> Attachments<'a> {
                 Layers::Count(count) => Layers::Count(if bound.is_empty() { 1 } else { count.clamp(1, held) }),
                 Layers::Views(mask) => Layers::Views(mask & !u32::MAX.unbounded_shl(held)),
             },
-            color_targets: bound.iter().map(|it| if let Place::Color(at) = it.place { 1 << at } else { 0 }).sum(),
+            color_targets: bound
+                .iter()
+                .map(|it| if let AttachmentPoint::Color(at) = it.point { 1 << at } else { 0 })
+                .sum(),
         };
         Ok(Self { runtime, framebuffer, samples, bound })
     }
@@ -244,8 +248,8 @@ impl<'a> Attachments<'a> {
     pub fn note_writes(&mut self, draws: &DrawList) {
         for bound in self.bound.iter_mut().filter(|bound| !bound.is_written) {
             bound.is_written = draws.items.iter().any(|item| match item {
-                DrawItem::Draw(draw) => bound.place.is_written_by(&draw.pipeline.state),
-                DrawItem::Clear(clear) => bound.place.value_in(clear).is_some(),
+                DrawItem::Draw(draw) => bound.point.is_written_by(&draw.pipeline.state),
+                DrawItem::Clear(clear) => bound.point.value_in(clear).is_some(),
                 DrawItem::CopyCounter(_) => false,
             });
         }
@@ -264,7 +268,7 @@ impl<'a> Attachments<'a> {
     pub fn begin(&self, tile: &Tile, visit: Visit, scratch: &mut Scratch) -> Result<(), Error> {
         self.bound.iter().try_for_each(|bound| match bound.clear.filter(|_| visit.is_first) {
             Some(value) => self.fill(bound, tile, value, WHOLE, scratch),
-            None => self.transfer(bound, tile, Direction::Load, &bound.plane, self.samples, scratch),
+            None => self.transfer(bound, tile, Direction::Load, &bound.memory, self.samples, scratch),
         })
     }
 
@@ -276,20 +280,20 @@ impl<'a> Attachments<'a> {
         bounds: [[u32; 2]; 2],
         scratch: &mut Scratch,
     ) -> Result<(), Error> {
-        let mut cleared = self.bound.iter().filter_map(|bound| Some((bound, bound.place.value_in(clear)?)));
+        let mut cleared = self.bound.iter().filter_map(|bound| Some((bound, bound.point.value_in(clear)?)));
         cleared.try_for_each(|(bound, value)| self.fill(bound, tile, value, bounds, scratch))
     }
 
     pub fn end(&self, tile: &Tile, visit: Visit, scratch: &mut Scratch) -> Result<(), Error> {
         for bound in &self.bound {
             if bound.is_written && (bound.store || !visit.is_last) {
-                self.transfer(bound, tile, Direction::Store, &bound.plane, self.samples, scratch)?;
+                self.transfer(bound, tile, Direction::Store, &bound.memory, self.samples, scratch)?;
             }
             if let Some(target) = bound.resolve.as_ref().filter(|_| visit.is_last) {
                 let stage = Resolve { format: bound.format(), samples: self.samples };
                 let routine = bound.routines.resolve.get_or_init(|| self.runtime.compiler.fixed(stage));
                 // SAFETY: the tile has room for the most samples of the largest texel.
-                unsafe { routine.call(&ResolveArgs { planes: tile.planes(bound.place) }, scratch) }?;
+                unsafe { routine.call(&ResolveArgs { planes: tile.planes(bound.point) }, scratch) }?;
                 self.transfer(bound, tile, Direction::Store, target, 1, scratch)?;
             }
         }
@@ -307,7 +311,7 @@ impl<'a> Attachments<'a> {
         let stage = Clear { format: bound.format(), bounded: bounds != WHOLE };
         let routine = if stage.bounded { &bound.routines.clear_part } else { &bound.routines.clear };
         let routine = routine.get_or_init(|| self.runtime.compiler.fixed(stage));
-        let args = ClearArgs { planes: tile.planes(bound.place), samples: self.samples, value, bounds };
+        let args = ClearArgs { planes: tile.planes(bound.point), samples: self.samples, value, bounds };
         // SAFETY: the tile has room for the most samples of the largest texel.
         unsafe { routine.call(&args, scratch) }
     }
@@ -318,7 +322,7 @@ impl<'a> Attachments<'a> {
         bound: &Bound,
         tile: &Tile,
         direction: Direction,
-        plane: &Plane,
+        memory: &AttachmentRows,
         samples: u32,
         scratch: &mut Scratch,
     ) -> Result<(), Error> {
@@ -328,13 +332,16 @@ impl<'a> Attachments<'a> {
             Direction::Store => bound.routines.store.get_or_init(|| self.runtime.compiler.fixed(Move::Store(bytes))),
         };
         let [x, y] = tile.origin;
-        let part = self.framebuffer.area.intersect(Rect { x, y, width: TILE, height: TILE });
+        let inside = self.framebuffer.area.intersect(Rect { x, y, width: TILE, height: TILE });
         for sample in 0..samples {
-            let planes = tile.planes(bound.place).wrapping_add((sample * bytes.div_ceil(4) * PLANE_BYTES) as usize);
-            let rows = Rows { start: plane.texel([part.x, part.y, tile.layer], sample), pitch: plane.row_pitch };
-            if [part.x, part.y] == tile.origin && part.width.is_multiple_of(SPAN) && part.height.is_multiple_of(2) {
+            let planes = tile.planes(bound.point).wrapping_add((sample * bytes.div_ceil(4) * PLANE_BYTES) as usize);
+            let rows = Rows { start: memory.texel([inside.x, inside.y, tile.layer], sample), pitch: memory.row_pitch };
+            if [inside.x, inside.y] == tile.origin
+                && inside.width.is_multiple_of(SPAN)
+                && inside.height.is_multiple_of(2)
+            {
                 let args =
-                    MoveArgs { planes, rows: rows.start, row_pitch: rows.pitch, size: [part.width, part.height] };
+                    MoveArgs { planes, rows: rows.start, row_pitch: rows.pitch, size: [inside.width, inside.height] };
                 // SAFETY: the area lies inside the attachment, and this tile of it is this thread's.
                 unsafe { routine.call(&args, scratch) }?;
                 continue;
@@ -344,17 +351,19 @@ impl<'a> Attachments<'a> {
             let staging = tile.memory.wrapping_add(STAGING);
             let pitch = TILE * bytes;
             let staged =
-                Rows { start: staging.wrapping_add(((part.y - y) * pitch + (part.x - x) * bytes) as usize), pitch };
-            let size =
-                [(part.x + part.width - x).next_multiple_of(SPAN), (part.y + part.height - y).next_multiple_of(2)];
+                Rows { start: staging.wrapping_add(((inside.y - y) * pitch + (inside.x - x) * bytes) as usize), pitch };
+            let size = [
+                (inside.x + inside.width - x).next_multiple_of(SPAN),
+                (inside.y + inside.height - y).next_multiple_of(2),
+            ];
             // SAFETY: as above, and the staging rows hold a whole tile.
             unsafe {
                 if direction == Direction::Load {
-                    staged.copy_from(rows, part.width * bytes, part.height);
+                    staged.copy_from(rows, inside.width * bytes, inside.height);
                 }
                 routine.call(&MoveArgs { planes, rows: staging, row_pitch: pitch, size }, scratch)?;
                 if direction == Direction::Store {
-                    rows.copy_from(staged, part.width * bytes, part.height);
+                    rows.copy_from(staged, inside.width * bytes, inside.height);
                 }
             }
         }

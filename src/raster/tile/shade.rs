@@ -27,7 +27,7 @@ use crate::resource::{Query, Statistic};
 const MOST_QUADS_TO_SPLIT: u32 = 32;
 const HIDDEN_BYTES: u32 = 4 * QUADS_IN_TILE;
 /// The batch, the prepared triangles, the hidden samples, the list of quads and that of pixels.
-const PART_BYTES: [u32; 5] = [BATCH_BYTES, PREPARED_BYTES, HIDDEN_BYTES, LIST_BYTES, LIST_BYTES];
+const SECTION_BYTES: [u32; 5] = [BATCH_BYTES, PREPARED_BYTES, HIDDEN_BYTES, LIST_BYTES, LIST_BYTES];
 pub const LISTS_BYTES: usize = (BATCH_BYTES + PREPARED_BYTES + HIDDEN_BYTES + 2 * LIST_BYTES) as usize;
 
 /// The quads of the list that one draw has in one viewport.
@@ -74,8 +74,8 @@ impl<'a> TileShader<'a> {
     /// `memory` has [`LISTS_BYTES`] for this alone, and every entry that it is given names a record of that draw in
     /// the arena.
     pub unsafe fn new(draws: &'a DrawList<'a>, arena: &Arena, tile: &Tile, memory: *mut u8) -> Self {
-        let part = |index: usize| memory.wrapping_add(PART_BYTES[..index].iter().sum::<u32>() as usize);
-        let [batch, prepared, hidden, quads, pixels] = std::array::from_fn(part);
+        let section = |index: usize| memory.wrapping_add(SECTION_BYTES[..index].iter().sum::<u32>() as usize);
+        let [batch, prepared, hidden, quads, pixels] = std::array::from_fn(section);
         let context = tile.context(arena.at(0), batch);
         Self { draws, context, prepared, hidden, quads: quads.cast(), pixels: pixels.cast(), segments: SmallVec::new() }
     }
@@ -294,7 +294,7 @@ impl Padding {
     /// The item before `start` is listed, and `count` more, at most [`MAX_LANES`], are the caller's.
     unsafe fn new(start: *mut u32, count: u32, format: ListFormat) -> Self {
         let count = count as usize;
-        // The bits of each array that the copies keep: the record and the offset.
+        // A mask for each of the list's arrays. The copies keep the record and the offset, and lose the coverage.
         let kept = if format == ListFormat::Narrow { &[u32::MAX, OFFSET_BITS][..] } else { &[u32::MAX, u32::MAX, 0] };
         let pad = |(array, kept): (usize, &u32)| {
             let mut saved = [0; MAX_LANES as usize];

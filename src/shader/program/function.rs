@@ -36,6 +36,7 @@ pub struct Effects {
     /// It reaches memory through a physical pointer.
     pub uses_addresses: bool,
     pub subgroups: bool,
+    pub reads_helper: bool,
     pub loops: bool,
 }
 
@@ -138,6 +139,7 @@ impl Effects {
                 || matches!(op, ImageWrite | ImageTexelPointer),
             uses_addresses,
             subgroups: instruction.is_subgroup_operation(),
+            reads_helper: op == IsHelperInvocationEXT,
             loops: op == LoopMerge,
         })
     }
@@ -150,6 +152,7 @@ impl Effects {
         self.writes_memory |= other.writes_memory;
         self.uses_addresses |= other.uses_addresses;
         self.subgroups |= other.subgroups;
+        self.reads_helper |= other.reads_helper;
         self.loops |= other.loops;
     }
 }

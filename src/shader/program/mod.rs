@@ -96,6 +96,7 @@ impl Program {
             side_effects: effects.writes_memory,
             barriers: effects.barriers && matches!(stage, Stage::Compute | Stage::TessellationControl),
             subgroups: effects.subgroups,
+            reads_helper: effects.reads_helper,
             loops: effects.loops,
             ..Interface::default()
         };

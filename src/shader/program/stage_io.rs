@@ -148,6 +148,7 @@ impl Program {
                 interface.per_sample |= matches!(name, BuiltIn::SampleId | BuiltIn::SamplePosition)
             }
             Slot::Derived(name, _) => {
+                interface.reads_helper |= name == Spirv::HelperInvocation;
                 interface.subgroups |= !matches!(name, Spirv::HelperInvocation | Spirv::DeviceIndex)
             }
         }

@@ -5,5 +5,6 @@ mod coverage;
 mod exact;
 pub mod frame;
 pub mod mixed;
+mod samples;
 pub mod stages;
 mod states;

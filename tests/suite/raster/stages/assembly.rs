@@ -41,6 +41,12 @@ fn a_restart_begins_a_new_list_strip_or_fan_and_the_numbers_go_on() {
 }
 
 #[test]
+fn indices_past_the_buffer_are_zero() {
+    let short = |case: Case| case.indexed(&[4, 5, 6, 7]).change(|it| it.draw.count = 6);
+    assert_eq!(seen(Topology::Triangles, "triangles", short), [[0, 4, 5, 6], [1, 7, 0, 0]].as_flattened());
+}
+
+#[test]
 fn numbers_count_whole_primitives_across_the_jobs_of_a_long_draw() {
     let indices: Vec<u8> = (0..9000).map(|at| if at % 11 == 7 { 255 } else { (at % 200) as u8 }).collect();
     let lines = indices.split(|&index| index == 255).flat_map(|run| run.chunks_exact(2));

@@ -1,6 +1,6 @@
 //! Sample patterns, and what a fragment shader can read and decide.
 
-use nagapipe::internal::device::Set;
+use nagapipe::internal::device::{Counted, Set};
 use nagapipe::internal::format::Format;
 use nagapipe::internal::pipeline::state::{Compare, DepthStencilState, Faces, StencilFace, Topology};
 
@@ -58,6 +58,18 @@ fn a_vast_floor_is_interpolated_to_within_a_hundredth_of_a_pixel() {
     let fragment = "layout(location = 0) in vec2 ground; layout(location = 0) out vec4 color;
         void main() { color = vec4(distance((vec2(ground.x, 2) / ground.y + 1) * 48, gl_FragCoord.xy) < 0.01); }";
     assert_eq!(Case::new(Topology::TriangleStrip, 4, vertex, fragment).run().lit() as u32, SIDE * SIDE / 2);
+}
+
+#[test]
+fn a_neighbour_that_is_drawn_over_later_is_no_helper() {
+    // The second triangle covers the left column of the first quads.
+    let vertex = "void main() {
+        gl_Position = at(vec2[](vec2(0), vec2(200, 0), vec2(0, 200), vec2(1, -9), vec2(1, 900), vec2(-9))[gl_VertexIndex]);
+    }";
+    let fragment =
+        "layout(location = 0) out vec4 color; void main() { color = vec4(1 - abs(dFdx(float(gl_HelperInvocation)))); }";
+    let case = Case::new(Topology::Triangles, 6, vertex, fragment).set(Set::Query(Counted::Statistics, None));
+    assert_eq!(case.run().pixel(1, 4, 0), u32::MAX);
 }
 
 #[test]

@@ -1,9 +1,9 @@
 //! The modes of lines, their stipple, and how points and lines meet the viewport and the depth bias.
 
-use nagapipe::internal::device::{DepthBias, Rect, Set, Stipple};
+use nagapipe::internal::device::{DepthBias, Rect, Set, Stipple, Viewport};
 use nagapipe::internal::pipeline::state::{LineMode, LineState, PolygonMode, Topology};
 
-use super::rig::{Case, SIDE, WHITE, viewport};
+use super::rig::{Case, SIDE, WHITE, WHOLE, viewport};
 
 fn line(mode: LineMode, width: f32, samples: u32) -> Case {
     let vertex = "void main() { gl_Position = gl_VertexIndex == 0 ? at(8, 10) : at(88, 69); }";
@@ -42,6 +42,26 @@ fn a_stipple_goes_on_along_a_strip_and_starts_anew_in_a_list() {
     };
     assert_eq!(drawn(Topology::LineStrip, "0, 7, 38"), "####....##....................######..");
     assert_eq!(drawn(Topology::Lines, "0, 7, 7, 38"), "####...####....##....................#");
+}
+
+#[test]
+fn a_stipple_starts_anew_after_a_restart_at_the_same_vertex() {
+    let vertex = "void main() { gl_Position = at(7 * gl_VertexIndex, 0.5); }";
+    let outcome = (Case::new(Topology::LineStrip, 0, vertex, WHITE).indexed(&[0, 1, 255, 1, 2]))
+        .set(Set::LineStipple(Stipple { factor: 1, pattern: 1 }))
+        .change(|case| case.state.primitive.line = LineState { mode: LineMode::Bresenham, stippled: true })
+        .run();
+    assert_eq!(Vec::from_iter((0..14).filter(|&x| outcome.pixel(x, 0, 0) != 0)), [0, 7]);
+}
+
+#[test]
+fn a_viewport_that_is_not_a_number_draws_nothing() {
+    let whole = viewport(WHOLE);
+    for broken in
+        [Viewport { y: f32::NAN, ..whole }, Viewport { height: f32::NAN, ..whole }, Viewport { x: 1e38, ..whole }]
+    {
+        assert_eq!(line(LineMode::Default, 1.0, 1).set(Set::Viewport(0, broken)).run().lit(), 0);
+    }
 }
 
 #[test]

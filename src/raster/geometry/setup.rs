@@ -14,7 +14,7 @@ use crate::pipeline::setup::{
 };
 use crate::pipeline::state::PolygonMode;
 use crate::pipeline::vertex_format::VertexLayout;
-use crate::raster::bins::{self, Bins, Origin};
+use crate::raster::bins::{self, Bins, Owner};
 use crate::raster::draws::PreparedDraw;
 use crate::raster::memory::lengthen;
 use crate::raster::{ClearRect, Layers, Rect};
@@ -48,7 +48,7 @@ pub struct SetUpBuffers {
 pub struct SetUp<'a> {
     pub phase: &'a GeometryPhase<'a>,
     pub thread: usize,
-    pub origin: Origin,
+    pub owner: Owner,
     pub bins: &'a mut Bins,
     pub buffers: &'a mut SetUpBuffers,
 }
@@ -121,7 +121,7 @@ impl SetUp<'_> {
             run.clear();
             run.extend(rest.iter().take_while(|primitive| viewport_of(vertices, primitive.corners[0]) == viewport));
             rest = &rest[run.len()..];
-            self.origin.draw.viewport = viewport as u16;
+            self.owner.draw.viewport = viewport as u16;
             self.draw_portion(Portion { draw, constants: &draw.constants[viewport], vertices }, &mut run, scratch)?;
         }
         self.buffers.of_viewport = run;
@@ -207,7 +207,7 @@ impl SetUp<'_> {
             let layer = layer_word.map_or(view.unwrap_or(0), chosen);
             // SAFETY: set-up has just written the record, at a multiple of 16 bytes.
             let touches = |corner| bins::touches(unsafe { &*arena.at(record).cast::<Record>() }, corner);
-            entries += self.bins.add(grid, layer, self.origin, record, bounds, touches)?;
+            entries += self.bins.add(grid, layer, self.owner, record, bounds, touches)?;
             record += record_bytes;
         }
         self.charge(entries)
@@ -222,7 +222,7 @@ impl SetUp<'_> {
         };
         for layer in (0..grid.layers).filter(is_cleared).filter(|_| !rect.is_empty()) {
             let bounds = [[x, y], [x + width - 1, y + height - 1]].map(|pixel| pixel.map(|at| at as u16));
-            let entries = self.bins.add(grid, layer, self.origin, 0, bounds, |_| true)?;
+            let entries = self.bins.add(grid, layer, self.owner, 0, bounds, |_| true)?;
             self.charge(entries)?;
         }
         Ok(())
