@@ -89,6 +89,11 @@ formats! {
     Rgba8UnormSrgb: color(array(4, 8), Srgb), [43, 57];
 
     Bgra8Unorm: color(BGRA8, Unorm), [44];
+    Bgra8Snorm: color(BGRA8, Snorm), [45];
+    Bgra8Uscaled: color(BGRA8, Uscaled), [46];
+    Bgra8Sscaled: color(BGRA8, Sscaled), [47];
+    Bgra8Uint: color(BGRA8, Uint), [48];
+    Bgra8Sint: color(BGRA8, Sint), [49];
     Bgra8UnormSrgb: color(BGRA8, Srgb), [50];
 
     R16Unorm: color(array(1, 16), Unorm), [70];

@@ -82,8 +82,8 @@ impl TextureView {
         Arc::new(Self::of_texture(texture, range))
     }
 
-    /// A view of a video frame: a plane of luma, and one or two of chroma, all in the first one's memory. The swizzle
-    /// applies before the conversion.
+    /// A view of a video frame: a plane of luma, and one or two of chroma. The swizzle applies
+    /// before the conversion.
     pub fn ycbcr(planes: &[&Arc<Texture>], range: &ViewRange, mut conversion: YcbcrConversion) -> Arc<Self> {
         let chained = planes.iter().rev().fold(None, |next: Option<Self>, texture| {
             let view =

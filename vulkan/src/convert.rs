@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use ash::vk;
-use nagapipe::internal::device::{IndexFormat, Rect, Viewport};
+use nagapipe::internal::device::{BiasUnit, IndexFormat, Rect, Viewport};
 use nagapipe::internal::format::{Aspect, Format};
 use nagapipe::internal::pipeline::state::*;
 use nagapipe::internal::pipeline::texture::{AddressMode, ColorModel, Filter, Reduction, Swizzle, ViewDimension};
@@ -70,6 +70,11 @@ tables! {
         RECTANGULAR => LineMode::Rectangular,
         BRESENHAM => LineMode::Bresenham,
         RECTANGULAR_SMOOTH => LineMode::Smooth,
+    }
+    bias_unit: DepthBiasRepresentationEXT -> BiasUnit {
+        LEAST_REPRESENTABLE_VALUE_FORMAT => BiasUnit::Format,
+        LEAST_REPRESENTABLE_VALUE_FORCE_UNORM => BiasUnit::Unorm,
+        FLOAT => BiasUnit::One,
     }
     index_format: IndexType -> IndexFormat {
         UINT16 => IndexFormat::U16,

@@ -33,7 +33,7 @@ use std::ffi::{c_char, c_int, c_void};
 
 use ash::vk;
 
-/// The last version of the loader's interface that asks nothing more of a driver than these two functions.
+/// The last version of the loader's interface that asks nothing more of a driver than these three functions.
 const LOADER_INTERFACE: u32 = 5;
 
 #[unsafe(no_mangle)]
@@ -48,6 +48,15 @@ unsafe extern "system" fn vk_icdGetInstanceProcAddr(
     name: *const c_char,
 ) -> vk::PFN_vkVoidFunction {
     commands::for_instance(instance, name)
+}
+
+/// By this a loader that is older than a command learns that it is one of a physical device.
+#[unsafe(no_mangle)]
+unsafe extern "system" fn vk_icdGetPhysicalDeviceProcAddr(
+    instance: vk::Instance,
+    name: *const c_char,
+) -> vk::PFN_vkVoidFunction {
+    commands::for_instance(instance, name).filter(|_| ffi::text(name).starts_with("vkGetPhysicalDevice"))
 }
 
 /// The linker sends LLVM's static destructors here, so that they never run: a program may call `exit` with work on the

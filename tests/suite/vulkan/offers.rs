@@ -8,6 +8,7 @@ use ash::vk;
 
 use super::DRIVER;
 use super::gpu::Gpu;
+use super::programs::{loader, rerun};
 
 const MANUAL: &str = include_str!("../../../docs/vulkan.md");
 
@@ -76,4 +77,15 @@ fn a_device_has_only_the_commands_of_its_version_and_its_extensions() {
     let gpu = Gpu::open(&DRIVER);
     assert_eq!(given(&gpu), [true, true, false, false, false, false]);
     assert_eq!(given(&gpu.with_everything()), [true, true, true, true, false, false]);
+}
+
+#[test]
+fn a_command_of_a_physical_device_works_through_a_loader_that_is_older() {
+    if rerun(&[]).is_some() {
+        return;
+    }
+    let gpu = Gpu::new(&loader());
+    let calibration = ash::khr::calibrated_timestamps::Instance::new(&gpu.entry, &gpu.instance);
+    let domains = unsafe { calibration.get_physical_device_calibrateable_time_domains(physical(&gpu.instance)) };
+    assert_eq!(domains.unwrap(), [vk::TimeDomainKHR::DEVICE, vk::TimeDomainKHR::CLOCK_MONOTONIC]);
 }

@@ -165,6 +165,9 @@ table! {
         PFN_vkCmdSetLineStippleEnableEXT => dynamic::stippled,
         PFN_vkCmdSetDepthClipNegativeOneToOneEXT => dynamic::negative_depth,
     }
+    [ext::depth_bias_control] {
+        PFN_vkCmdSetDepthBias2EXT => dynamic::depth_bias2,
+    }
     [ext::multi_draw] {
         PFN_vkCmdDrawMultiEXT => draw::multi,
         PFN_vkCmdDrawMultiIndexedEXT => draw::multi_indexed,

@@ -30,7 +30,7 @@ const TWINS: [[vk::Format; 2]; 5] = [
     [vk::Format::EAC_R11G11_UNORM_BLOCK, vk::Format::EAC_R11G11_SNORM_BLOCK],
 ];
 
-/// One of the textures that follow each other in an image's memory.
+/// One of an image's textures. They follow each other in its memory, unless each plane is bound on its own.
 struct Part {
     shape: TextureShape,
     offset: u64,
@@ -40,6 +40,17 @@ struct Part {
 impl Part {
     fn texture(&self) -> &Arc<Texture> {
         self.texture.as_ref().expect("an image is bound before it is used")
+    }
+}
+
+impl Bound for Part {
+    fn bytes(&self) -> u64 {
+        self.shape.bytes()
+    }
+
+    fn bind(&mut self, memory: BufferSlice) -> Result {
+        self.texture = Some(Texture::bind(self.shape, memory).map_err(failure(vk::Result::ERROR_UNKNOWN))?);
+        Ok(())
     }
 }
 
@@ -65,12 +76,19 @@ impl Image {
 
     /// The parts that hold these aspects. They are alike, so any can be read, and all must be written.
     fn parts(&self, aspects: vk::ImageAspectFlags) -> &[Part] {
-        match aspects {
-            _ if !self.planar => &self.parts,
-            vk::ImageAspectFlags::PLANE_1 => &self.parts[1..2],
-            vk::ImageAspectFlags::PLANE_2 => &self.parts[2..],
-            _ => &self.parts[..1],
+        if self.planar { std::slice::from_ref(&self.parts[plane_index(aspects).unwrap_or(0)]) } else { &self.parts }
+    }
+
+    /// Of all the image, or of one plane if it is disjoint.
+    unsafe fn requirements(&self, device: vk::Device, plane: vk::ImageAspectFlags, out: &mut vk::MemoryRequirements2) {
+        match plane_index(plane).filter(|_| self.is_disjoint()) {
+            Some(plane) => memory::requirements2(device, &self.parts[plane], out),
+            None => memory::requirements2(device, self, out),
         }
+    }
+
+    fn is_disjoint(&self) -> bool {
+        self.parts.get(1).is_some_and(|second| second.offset == 0)
     }
 
     fn layout(&self, wanted: &vk::ImageSubresource) -> vk::SubresourceLayout {
@@ -85,6 +103,11 @@ impl Image {
             depth_pitch: level.slice_pitch,
         }
     }
+}
+
+fn plane_index(aspect: vk::ImageAspectFlags) -> Option<usize> {
+    use vk::ImageAspectFlags as Flag;
+    [Flag::PLANE_0, Flag::PLANE_1, Flag::PLANE_2].iter().position(|plane| *plane == aspect)
 }
 
 fn shapes(info: &vk::ImageCreateInfo) -> Result<Vec<TextureShape>> {
@@ -119,7 +142,9 @@ impl Create for Image {
                 return Err(vk::Result::ERROR_OUT_OF_DEVICE_MEMORY);
             }
             parts.push(Part { shape, offset, texture: None });
-            offset += shape.bytes().next_multiple_of(Memory::ALIGNMENT as u64);
+            if !info.flags.contains(vk::ImageCreateFlags::DISJOINT) {
+                offset += shape.bytes().next_multiple_of(Memory::ALIGNMENT as u64);
+            }
         }
         let planar = Planes::of(info.format).is_some();
         Ok(Self { parts, planar, volume: info.image_type == vk::ImageType::TYPE_3D, usage })
@@ -136,12 +161,7 @@ impl Bound for Image {
     }
 
     fn bind(&mut self, memory: BufferSlice) -> Result {
-        let memory = memory.slice(0, self.bytes());
-        for part in &mut self.parts {
-            let texture = Texture::bind(part.shape, memory.tail(part.offset));
-            part.texture = Some(texture.map_err(failure(vk::Result::ERROR_UNKNOWN))?);
-        }
-        Ok(())
+        self.parts.iter_mut().try_for_each(|part| part.bind(memory.tail(part.offset)))
     }
 }
 
@@ -150,7 +170,8 @@ pub unsafe fn requirements2(
     info: &vk::ImageMemoryRequirementsInfo2,
     out: &mut vk::MemoryRequirements2,
 ) {
-    memory::requirements2(device, info.image.get(), out);
+    let plane = ffi::chained::<vk::ImagePlaneMemoryRequirementsInfo>(info.p_next).map(|given| given.plane_aspect);
+    info.image.get().requirements(device, plane.unwrap_or_default(), out);
 }
 
 pub unsafe fn planned_requirements(
@@ -159,7 +180,7 @@ pub unsafe fn planned_requirements(
     out: &mut vk::MemoryRequirements2,
 ) {
     match Image::new(ffi::required(info.p_create_info)) {
-        Ok(image) => memory::requirements2(device, &image, out),
+        Ok(image) => image.requirements(device, info.plane_aspect, out),
         Err(_) => out.memory_requirements = Default::default(),
     }
 }
@@ -168,7 +189,13 @@ pub unsafe fn bind_images(_: vk::Device, count: u32, infos: *const vk::BindImage
     let bind = |info: &vk::BindImageMemoryInfo| {
         let shared = ffi::chained::<vk::BindImageMemorySwapchainInfoKHR>(info.p_next)
             .and_then(|alias| Some(alias.swapchain.try_get()?.texture(alias.image_index).memory().clone()));
-        let result = info.image.get_mut().bind(shared.unwrap_or_else(|| info.memory.get().0.tail(info.memory_offset)));
+        let memory = shared.unwrap_or_else(|| info.memory.get().0.tail(info.memory_offset));
+        let image = info.image.get_mut();
+        let plane = ffi::chained::<vk::BindImagePlaneMemoryInfo>(info.p_next).filter(|_| image.is_disjoint());
+        let result = match plane.and_then(|given| plane_index(given.plane_aspect)) {
+            Some(plane) => image.parts[plane].bind(memory),
+            None => image.bind(memory),
+        };
         crate::memory::report(info.p_next, result)
     };
     ffi::slice(infos, count).iter().map(bind).reduce(Result::and).unwrap_or(Ok(()))

@@ -410,4 +410,10 @@ features! {
     PhysicalDeviceMaintenance9FeaturesKHR { maintenance9: true }
     PhysicalDeviceMemoryPriorityFeaturesEXT { memory_priority: true }
     PhysicalDevicePageableDeviceLocalMemoryFeaturesEXT { pageable_device_local_memory: true }
+    PhysicalDeviceDepthBiasControlFeaturesEXT {
+        depth_bias_control: true,
+        least_representable_value_force_unorm_representation: true,
+        float_representation: true,
+        depth_bias_exact: true,
+    }
 }

@@ -31,7 +31,7 @@ impl Features {
         let texture = Can::SAMPLED_IMAGE | Can::TRANSFER_SRC | Can::TRANSFER_DST | Can::HOST_IMAGE_TRANSFER_EXT;
         if Planes::of(format).is_some() {
             let filters = Can::SAMPLED_IMAGE_FILTER_LINEAR | Can::SAMPLED_IMAGE_YCBCR_CONVERSION_LINEAR_FILTER;
-            let image = texture | filters | Can::MIDPOINT_CHROMA_SAMPLES | Can::COSITED_CHROMA_SAMPLES;
+            let image = texture | filters | Can::DISJOINT | Can::MIDPOINT_CHROMA_SAMPLES | Can::COSITED_CHROMA_SAMPLES;
             return Self { linear: image, optimal: image, buffer: Can::empty() };
         }
         if let Some(words) = convert::words_of_wide(format) {
@@ -123,7 +123,6 @@ fn image_limits(image: &vk::ImageCreateInfo) -> std::result::Result<vk::ImageFor
         ),
         (flags.contains(Create::SPARSE_BINDING), "it has no sparse images"),
         (flags.contains(Create::PROTECTED), "it has no protected memory"),
-        (flags.contains(Create::DISJOINT), "the planes of an image share their memory"),
         (planar && image.image_type != vk::ImageType::TYPE_2D, "an image with planes must be 2D"),
     ];
     if let Some((_, reason)) = refusals.into_iter().find(|(refused, _)| *refused) {

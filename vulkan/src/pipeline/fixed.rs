@@ -59,6 +59,7 @@ impl Reader<'_> {
         let origin: vk::PipelineTessellationDomainOriginStateCreateInfo = chained(tessellation.p_next);
         let raster = read_if(true, self.info.p_rasterization_state);
         let clip = ffi::chained::<vk::PipelineRasterizationDepthClipStateCreateInfoEXT>(raster.p_next);
+        let representation: vk::DepthBiasRepresentationInfoEXT = chained(raster.p_next);
         let stream: vk::PipelineRasterizationStateStreamCreateInfoEXT = chained(raster.p_next);
         let provoking: vk::PipelineRasterizationProvokingVertexStateCreateInfoEXT = chained(raster.p_next);
         let line: vk::PipelineRasterizationLineStateCreateInfoKHR = chained(raster.p_next);
@@ -84,7 +85,7 @@ impl Reader<'_> {
             constant: raster.depth_bias_constant_factor,
             slope: raster.depth_bias_slope_factor,
             clamp: raster.depth_bias_clamp,
-            ..DepthBias::default()
+            unit: convert::bias_unit(representation.depth_bias_representation),
         };
         values.line_width = raster.line_width;
         values.stippled = is_on(line.stippled_line_enable);

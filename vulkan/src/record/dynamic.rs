@@ -180,6 +180,18 @@ list_commands! {
     strides(stride: u64) = *stride as u32;
 }
 
+pub unsafe fn depth_bias2(recorder: &mut Recorder, info: &vk::DepthBiasInfoEXT) {
+    let given = ffi::chained::<vk::DepthBiasRepresentationInfoEXT>(info.p_next);
+    set!(
+        recorder.depth_bias = DepthBias {
+            constant: info.depth_bias_constant_factor,
+            slope: info.depth_bias_slope_factor,
+            clamp: info.depth_bias_clamp,
+            unit: given.map(|given| convert::bias_unit(given.depth_bias_representation)).unwrap_or_default(),
+        }
+    );
+}
+
 pub unsafe fn color_writes(recorder: &mut Recorder, count: u32, enables: *const Bool32) {
     let unwritten = ffi::slice(enables, count).iter().map(|enable| !is_on(*enable));
     set!(recorder.unwritten, |list: &mut [_; _]| overwrite(list, 0, unwritten));
