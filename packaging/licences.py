@@ -9,8 +9,8 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-# The toolchain's packages that hold static libraries, without their platform.
-STATIC_LIBRARIES = {"libgcc-devel", "libstdcxx-devel", "llvmdev", "zlib", "zstd-static"}
+# The toolchain's packages that hold static libraries, apart from the compiler's.
+STATIC_LIBRARIES = ["llvmdev", "zlib", "zstd-static"]
 LICENCE_FILE = re.compile(r"(un)?licen[cs]e|copying|copyright|notice", re.IGNORECASE)
 
 
@@ -50,13 +50,15 @@ def standard_library() -> Component:
 
 def static_libraries(toolchain: Path) -> Iterator[Component]:
     records = [json.loads(path.read_text()) for path in (toolchain / "conda-meta").glob("*.json")]
-    by_name = {record["name"].partition("_linux")[0]: record for record in records}
-    for name in sorted(STATIC_LIBRARIES):
+    by_name = {record["name"]: record for record in records}
+    for name in STATIC_LIBRARIES:
         record = by_name[name]
         files = files_under(Path(record["extracted_package_dir"]) / "info/licenses")
         if not files:
             sys.exit(f"{name} has no licence in micromamba's cache; delete {toolchain} to fetch it again")
         yield Component(f"{name} {record['version']}", record["license"], files)
+    exception = toolchain / "share/licenses/libstdc++/RUNTIME.LIBRARY.EXCEPTION"
+    yield Component("GCC's runtime libraries", "GPL-3.0-only WITH GCC-exception-3.1", [exception])
 
 
 def report(components: Iterable[Component]) -> Iterator[str]:

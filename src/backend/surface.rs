@@ -39,8 +39,7 @@ impl Surface {
         })
     }
 
-    /// Shows an acquired texture, to which all drawing is over.
-    /// `finish` runs the list that converts the picture, if there is one, and waits for all drawing to end.
+    /// Shows an acquired texture. `finish` runs the list that converts it, if there is one, and waits for all drawing.
     pub fn present(
         &self,
         texture: &Arc<Texture>,
@@ -98,7 +97,8 @@ impl hal::Surface for Handle<Surface> {
         let acquired = swapchain.acquire(|_| true, timeout.unwrap_or(Duration::MAX))?;
         let acquired = acquired.ok_or(hal::SurfaceError::Timeout)?;
         let texture = Handle(swapchain.texture(acquired.index).clone());
-        Ok(hal::AcquiredSurfaceTexture { texture, suboptimal: acquired.resized })
+        // The program hears of a resize from its window, and many skip a frame that is suboptimal.
+        Ok(hal::AcquiredSurfaceTexture { texture, suboptimal: false })
     }
 
     nothing_to_do! {

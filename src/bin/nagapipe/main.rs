@@ -4,6 +4,7 @@ mod bench;
 mod compare;
 mod compile;
 mod completions;
+mod html;
 mod info;
 mod launch;
 mod manual;

@@ -1,17 +1,7 @@
 //! Tells a scene's own shaders from those that the player adds.
 
 use nagapipe::internal::observer::Record;
-use nagapipe::internal::scene::{BLIT_LABEL, Scene};
-
-const BUILT_IN: &str = "the built-in ";
-
-pub fn has_picture(_: &Scene) -> bool {
-    true
-}
-
-pub fn sources(_: &Scene) -> &[nagapipe::internal::glsl::Source] {
-    &[]
-}
+use nagapipe::internal::scene::{BLIT_LABEL, BUILT_IN};
 
 /// Keeps what belongs to the user's shaders. A mesh alone has none, so there it keeps those that draw the mesh.
 pub fn own<T>(mut items: Vec<T>, shader: impl Fn(&T) -> Option<&str>) -> Vec<T> {

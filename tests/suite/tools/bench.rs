@@ -1,6 +1,6 @@
 //! What `bench` reports, apart from how long anything takes.
 
-use super::{Folder, GRADIENT, assert_has};
+use super::{Folder, GRADIENT, KERNEL, KERNEL_OPTIONS, assert_has};
 use serde_json::json;
 
 /// Every second pixel does nearly all of the work.
@@ -38,9 +38,13 @@ fn the_table_and_the_plot_show_the_peer_and_narrower_registers() {
     let narrow = if cfg!(target_arch = "x86_64") { "x86-64-v2" } else { "native" };
     let options = format!("--size 8x8 --runs 1 --vector-width 512 --cpu {narrow} --against vulkan --plot a.svg");
     let table = folder.run(&format!("bench <a>.frag {options}"), 0).out;
-    ["512 bits ran on 128-bit registers", "vulkan is ", "same"].into_iter().for_each(|part| assert_has(&table, part));
+    ["512 bits ran on 128-bit registers", "auto (2)", "vulkan is ", "same"]
+        .into_iter()
+        .for_each(|part| assert_has(&table, part));
     let plot = std::fs::read_to_string(folder.path("a.svg")).unwrap();
-    ["&lt;a&gt;.frag, 8x8", "512 bits on 128"].into_iter().for_each(|part| assert_has(&plot, part));
+    ["&lt;a&gt;.frag, 8x8", "512 bits on 128", "auto registers, ", "the time of nagapipe"]
+        .into_iter()
+        .for_each(|part| assert_has(&plot, part));
 }
 
 #[test]
@@ -54,4 +58,28 @@ fn senseless_options_are_refused_by_name() {
     ] {
         assert_has(&folder.run(&format!("bench a.frag {options}"), 2).err, name);
     }
+}
+
+#[test]
+fn files_are_one_scene_if_they_can_be_and_several_if_not() {
+    let vertex = "#version 330\nvoid main() { gl_Position = vec4(gl_VertexID & 1, gl_VertexID >> 1, 0, 1); }";
+    let plain = "void main() { gl_FragColor = vec4(1); }";
+    let folder =
+        Folder::with(&[("a.vert", vertex), ("a.frag", plain), ("in/b.frag", GRADIENT), ("in/c.frag", GRADIENT)]);
+    for (files, scenes) in [
+        ("a.vert a.frag", json!(["a.frag"])),
+        ("a.vert a.frag in/b.frag", json!(["a.frag", "in/b.frag"])),
+        ("in", json!(["in/b.frag", "in/c.frag"])),
+    ] {
+        let rows = folder.run(&format!("bench {files} --size 8x8 --runs 1 --vector-width 256 --json"), 0).json();
+        assert_eq!(json!(Vec::from_iter(rows.as_array().unwrap().iter().map(|row| &row["scene"]))), scenes);
+    }
+}
+
+#[test]
+fn a_plain_kernel_is_timed_and_has_no_pixels() {
+    let folder = Folder::with(&[("a.comp", KERNEL)]);
+    let rows = folder.run(&format!("bench a.comp {KERNEL_OPTIONS} --runs 2 --vector-widths 128,256 --json"), 0).json();
+    let fields = ["baseline", "identical", "megapixels_per_second"].map(|key| &rows[1][key]);
+    assert_eq!(json!(fields), json!(["128 bits", true, null]));
 }

@@ -1,4 +1,4 @@
-use super::{Folder, GRADIENT, assert_has};
+use super::{Folder, GRADIENT, KERNEL, KERNEL_OPTIONS, assert_has};
 
 #[test]
 fn each_form_is_printed_without_running_the_shader() {
@@ -82,9 +82,23 @@ fn spills_are_marked_and_counted() {
         c = m[0] + m[1] + m[2] + m[3];
     }";
     let folder = Folder::with(&[("a.frag", crowded)]);
-    let code = folder.run("compile a.frag --emit asm --cpu x86-64-v3 --registers 4 --only fragment", 0).out;
+    let code = folder.run("compile a.frag --emit asm --cpu x86-64-v3 --registers 4", 0).out;
     let instructions = code.lines().filter(|line| line.starts_with('\t') && !line.starts_with("\t.")).count();
     let [spills, reloads] = [" spill", " reload"].map(|mark| code.lines().filter(|line| line.ends_with(mark)).count());
     assert!(spills > 0 && reloads > 0);
     assert_has(&code, &format!("# {instructions} instructions, {spills} spills, {reloads} reloads"));
+}
+
+#[test]
+fn only_the_users_shaders_are_printed_unless_others_are_named() {
+    let folder = Folder::with(&[("a.frag", GRADIENT), ("a.comp", KERNEL)]);
+    let routines = |options: &str| {
+        let code = folder.run(&format!("compile {options}"), 0).out;
+        Vec::from_iter(
+            code.lines().filter_map(|line| Some(line.strip_prefix("routine ")?.split_once(',')?.0.to_owned())),
+        )
+    };
+    assert_eq!(routines("a.frag"), ["fragment"]);
+    assert_eq!(routines("a.frag --only vertex")[0], "vertex");
+    assert_eq!(routines(&format!("a.comp {KERNEL_OPTIONS}")), ["compute"]);
 }

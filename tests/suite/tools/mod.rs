@@ -15,6 +15,16 @@ use image::{Rgba, RgbaImage};
 
 const GRADIENT: &str = "void mainImage(out vec4 color, vec2 at) { color = vec4(at / iResolution.xy, iTime, 1); }";
 
+/// A plain kernel, whose every second invocation works.
+const KERNEL: &str = "#version 450
+layout(local_size_x = 64) in;
+layout(binding = 0) buffer Numbers { float numbers[]; };
+void main() {
+    if (gl_GlobalInvocationID.x % 2 == 0)
+        numbers[gl_GlobalInvocationID.x] += sin(float(gl_GlobalInvocationID.x));
+}";
+const KERNEL_OPTIONS: &str = "--workgroups 4 --buffer Numbers=1024";
+
 impl Folder {
     /// Saves a grey picture of 10x10 pixels, of which the first `spots` are redder by 3.
     fn spotted(&self, name: &str, spots: u32) {

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::{Folder, assert_has};
+use super::{Folder, KERNEL, KERNEL_OPTIONS, assert_has};
 
 /// The last loop is three times as long as the first, and every second column runs it.
 const STRIPES: &str = "#include \"wave.glsl\"
@@ -29,6 +29,17 @@ const CORNER_WGSL: &str = "@fragment fn main(@builtin(position) at: vec4f) -> @l
     return color;
 }";
 
+const CORNER_COMPUTE: &str = "@group(0) @binding(0) var screen: texture_storage_2d<rgba16float, write>;
+@compute @workgroup_size(8, 8) fn main(@builtin(global_invocation_id) at: vec3u) {
+    var color = vec4f(vec4u(at, 1));
+    workgroupBarrier();
+    if at.x < 16 && at.y < 8 { for (var i = 0u; i < 64 + at.z; i++) {
+        color = sin(color);
+    } }
+    workgroupBarrier();
+    textureStore(screen, at.xy, color);
+}";
+
 fn place(line: &Value) -> Value {
     json!([line["file"], line["line"]])
 }
@@ -51,8 +62,8 @@ fn lines_get_their_share_of_the_cost_and_of_active_lanes_at_every_width() {
 
 #[test]
 fn the_heat_map_is_bright_where_the_picture_cost_more() {
-    let folder = Folder::with(&[("a.frag", CORNER_GLSL), ("a.wgsl", CORNER_WGSL)]);
-    for (file, line, rows) in [("a.frag", 3, 24..32), ("a.wgsl", 4, 0..8)] {
+    let folder = Folder::with(&[("a.frag", CORNER_GLSL), ("a.wgsl", CORNER_WGSL), ("b.wgsl", CORNER_COMPUTE)]);
+    for (file, line, rows) in [("a.frag", 3, 24..32), ("a.wgsl", 4, 0..8), ("b.wgsl", 6, 0..8)] {
         let table = folder.run(&format!("profile {file} --size 64x32 --heatmap heat.png --top 1"), 0).out;
         assert_has(&table, &format!("100.0%  {file}:{line}"));
         for (x, y, pixel) in folder.picture("heat.png").enumerate_pixels() {
@@ -84,4 +95,29 @@ fn a_bad_shader_or_output_leaves_no_file() {
         assert_has(&folder.run(&format!("profile {options}"), 2).err, said);
     }
     assert_eq!(folder.names(), ["a.frag", "bad.frag"]);
+}
+
+#[test]
+fn a_plain_kernel_has_lines_and_no_heat_map() {
+    let folder = Folder::with(&[("a.comp", KERNEL)]);
+    let json = folder.run(&format!("profile a.comp {KERNEL_OPTIONS} --json --report a.html"), 0).json();
+    let hottest = &json["lines"][0];
+    assert_eq!(place(hottest), json!(["a.comp", 6]));
+    // The buffer's address is read once, outside the branch.
+    assert!((0.5..0.52).contains(&hottest["active_share"].as_f64().unwrap()), "{hottest}");
+    assert_has(&folder.run(&format!("profile a.comp {KERNEL_OPTIONS} --heatmap a.png"), 2).err, "no picture");
+}
+
+#[test]
+fn the_page_has_every_width_and_keeps_source_and_names_as_text() {
+    let source = CORNER_GLSL.replace("sin(color);", "sin(color); // </td><script>alert(1)</script> \x1b[2J");
+    let folder = Folder::with(&[("<i>\".frag", &source)]);
+    let table = folder.run("profile <i>\".frag --size 32x16 --report a.html", 0).out;
+    assert!(table.contains("<i>\".frag:3") && table.contains("sin(color); //") && !table.contains('\x1b'), "{table}");
+    let page = String::from_utf8(folder.read("a.html")).unwrap();
+    assert!(!page.contains("<script") && !page.contains("<i>") && !page.contains("http"));
+    assert_eq!(page.matches("src=\"data:image/png").count(), 4);
+    for part in ["&lt;script&gt;alert(1)", "void mainImage", "128 bits", "256 bits", "512 bits"] {
+        assert_has(&page, part);
+    }
 }

@@ -63,9 +63,11 @@ fn a_program_that_lacks_something_is_told_what() {
         outcome(command.env("WANTED", wanted)).1
     };
     let Ok(wanted) = env::var("WANTED") else {
-        for (wanted, said) in
-            [("extension", "VK_NV_glsl_shader not supported"), ("nothing", "although it saw the device")]
-        {
+        for (wanted, said) in [
+            ("feature", "it needs sparseBinding"),
+            ("extension", "VK_NV_glsl_shader not supported"),
+            ("nothing", "although it saw the device"),
+        ] {
             let printed = this_test(wanted);
             assert!(printed.contains(said), "{printed}");
         }
@@ -73,7 +75,10 @@ fn a_program_that_lacks_something_is_told_what() {
     };
     let queues = [vk::DeviceQueueCreateInfo::default().queue_priorities(&[1.0])];
     let extensions = [c"VK_NV_glsl_shader".as_ptr()];
-    let info = vk::DeviceCreateInfo::default().queue_create_infos(&queues).enabled_extension_names(&extensions);
+    let features = vk::PhysicalDeviceFeatures::default().sparse_binding(true);
+    let info = vk::DeviceCreateInfo::default().queue_create_infos(&queues);
+    let info =
+        if wanted == "feature" { info.enabled_features(&features) } else { info.enabled_extension_names(&extensions) };
     let loader = loader();
     // SAFETY: they are valid Vulkan calls.
     unsafe {
@@ -135,6 +140,7 @@ fn jobs_for_osmesa_go_to_egl_and_other_choices_stand() {
         ("VTK_DEFAULT_OPENGL_WINDOW", "vtkOSOpenGLRenderWindow", Some("vtkEGLRenderWindow")),
         ("GSK_RENDERER", "", Some("vulkan")),
         ("GSK_RENDERER", "cairo", None),
+        ("GLIBC_TUNABLES", "a=1", Some("a=1:glibc.pthread.stack_cache_size=1073741824")),
     ] {
         let variables = variables(nagapipe(&[]).env(name, before).env_remove("WAYLAND_DISPLAY"));
         assert_eq!(variables.get(name).and_then(Option::as_deref), after, "{name}={before}");

@@ -34,7 +34,8 @@ pub struct Measurement {
     pub llvm: Option<String>,
     pub frame_ms: f64,
     pub times_ms: Vec<f64>,
-    pub megapixels_per_second: f64,
+    /// A plain kernel has no picture.
+    pub megapixels_per_second: Option<f64>,
     /// The value of the setting that varies within its group, and the settings that the group shares.
     #[serde(skip)]
     pub label: String,
@@ -141,6 +142,9 @@ impl Contender {
         if is_timed {
             self.times_ms.push(milliseconds(start.elapsed()));
             self.digest.update(self.player.read()?.as_bytes());
+            for buffer in self.player.scene().written_buffers() {
+                self.digest.update(&self.player.read_buffer(buffer)?);
+            }
         }
         Ok(())
     }
@@ -177,7 +181,10 @@ fn complete(described: Vec<Measurement>, contenders: Vec<Contender>) -> Vec<Meas
             size,
             frame_ms,
             times_ms,
-            megapixels_per_second: f64::from(size[0]) * f64::from(size[1]) / frame_ms / 1e3,
+            megapixels_per_second: player
+                .scene()
+                .has_picture()
+                .then(|| f64::from(size[0]) * f64::from(size[1]) / frame_ms / 1e3),
             identical: described.vector_width.map(|_| digest.finalize() == reference),
             ..described
         }

@@ -3,6 +3,7 @@
 mod compare;
 mod measure;
 mod plot;
+mod scenes;
 mod table;
 
 use std::num::NonZeroU32;
@@ -12,7 +13,6 @@ use std::process::ExitCode;
 use nagapipe::Settings;
 use nagapipe::internal::jit::Target;
 use nagapipe::internal::scene::Files;
-use nagapipe::internal::scene::gallery::DEMOS;
 use nagapipe::settings::{Registers, Threads, VectorWidth};
 
 use self::measure::Trial;
@@ -91,10 +91,7 @@ pub fn run(arguments: &Arguments, settings: Settings, has_width: bool) -> anyhow
     let width = has_width.then_some(settings.vector_width);
     Target::host(settings.cpu, settings.vector_width)?;
     arguments.plot.as_deref().map(|path| save::check_output(path, &["svg"])).transpose()?;
-    let requests = arguments
-        .files
-        .request()
-        .map_or_else(|| DEMOS.iter().map(|demo| demo.request()).collect(), |named| vec![named]);
+    let requests = scenes::requests(&arguments.files)?;
     let trial = Trial {
         sweep: arguments.sweep(&settings, width),
         peer: arguments.against.map(|Peer::Vulkan| measure::system_vulkan()).transpose()?,

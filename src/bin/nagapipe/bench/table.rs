@@ -16,7 +16,7 @@ const COLUMNS: [(&str, Cell); 12] = [
         let [least, most] = row.extremes();
         Some(format!("{least:.2}..{most:.2}"))
     }),
-    ("Mpixel/s", |row| Some(format!("{:.1}", row.megapixels_per_second))),
+    ("Mpixel/s", |row| row.megapixels_per_second.map(|rate| format!("{rate:.1}"))),
     ("speed-up", speedup),
     ("lanes", |row| row.lanes.map(|lanes| lanes.to_string())),
     ("active", |row| row.active_share.map(|share| format!("{:.0}%", 100.0 * share))),
@@ -35,8 +35,8 @@ pub fn best_ms(rows: &[Measurement]) -> f64 {
     rows.iter().filter(|row| row.vector_width.is_some()).map(|row| row.frame_ms).fold(f64::INFINITY, f64::min)
 }
 
-pub fn title(Measurement { scene, size: [width, height], .. }: &Measurement) -> String {
-    format!("{scene}, {width}x{height}")
+pub fn title(Measurement { scene, size: [width, height], megapixels_per_second, .. }: &Measurement) -> String {
+    if megapixels_per_second.is_some() { format!("{scene}, {width}x{height}") } else { scene.clone() }
 }
 
 pub fn of(rows: &[Measurement]) -> String {

@@ -3,12 +3,10 @@
 pub mod diff;
 mod own_options;
 mod page;
-mod scenes;
+pub mod scenes;
 pub mod test;
 mod walk;
 mod worker;
-
-pub use page::address;
 
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;

@@ -1,39 +1,24 @@
 //! The HTML report: one file, with its pictures inside it.
 
-use std::io::Write;
 use std::path::Path;
 
-use base64::prelude::{BASE64_STANDARD, Engine};
-use image::{DynamicImage, ImageFormat};
-use maud::{DOCTYPE, Markup, PreEscaped, html};
+use maud::{Markup, PreEscaped, html};
 use nagapipe::snapshot::{Tolerance, file};
 
 use super::{Case, summary};
-use crate::save;
+use crate::html::{self, address};
 
 pub fn write(path: &Path, cases: &[Case], tolerance: Tolerance) -> anyhow::Result<()> {
-    let page = html! {
-        (DOCTYPE)
-        html lang="en" {
-            head {
-                meta charset="utf-8";
-                meta name="viewport" content="width=device-width, initial-scale=1";
-                link rel="icon" href="data:,";
-                title { "nagapipe: " (summary(cases)) }
-                style { (PreEscaped(include_str!("page.css"))) }
-            }
-            body {
-                header {
-                    h1 { (summary(cases)) }
-                    label { input #actual-size type="checkbox"; " Show pictures at their own size" }
-                }
-                @for case in cases.iter().filter(|case| case.failed()) { (failure(case, tolerance)?) }
-                @if cases.iter().any(|case| !case.failed()) { (passes(cases)) }
-                script { (PreEscaped(include_str!("page.js"))) }
-            }
+    let body = html! {
+        header {
+            h1 { (summary(cases)) }
+            label { input #actual-size type="checkbox"; " Show pictures at their own size" }
         }
+        @for case in cases.iter().filter(|case| case.failed()) { (failure(case, tolerance)?) }
+        @if cases.iter().any(|case| !case.failed()) { (passes(cases)) }
+        script { (PreEscaped(include_str!("page.js"))) }
     };
-    save::atomically(path, |file| file.write_all(page.0.as_bytes()))
+    html::write(path, &summary(cases), include_str!("page.css"), body)
 }
 
 fn failure(case: &Case, tolerance: Tolerance) -> anyhow::Result<Markup> {
@@ -73,9 +58,4 @@ fn passes(cases: &[Case]) -> Markup {
             }
         }
     }
-}
-
-pub fn address(picture: &DynamicImage) -> anyhow::Result<String> {
-    let png = file::encode(&picture.to_rgba8().into(), ImageFormat::Png)?;
-    Ok(format!("data:image/png;base64,{}", BASE64_STANDARD.encode(png)))
 }

@@ -21,7 +21,7 @@ const OF_OTHER_STAGES: [&str; 3] = ["EmitVertex", "gl_InvocationID", "gl_TessCoo
 
 /// What a file holds. Folders also have includes, plain kernels and other JSON.
 #[derive(Clone, Copy, PartialEq)]
-enum Kind {
+pub enum Kind {
     Fragment,
     /// It takes no vertex shader and no mesh.
     Shadertoy,
@@ -95,7 +95,7 @@ fn includes(path: &Path) -> Vec<String> {
 }
 
 /// A file that cannot be read counts as a scene, so that it is reported.
-fn kind(path: &Path) -> Kind {
+pub fn kind(path: &Path) -> Kind {
     let of_text = |role| {
         let tokens = Files::default().source(path).ok()?.tokens();
         let has = |words: &[&str]| {

@@ -44,17 +44,23 @@ impl Listing {
     /// `comment` starts a comment on the target.
     pub fn of_assembly(text: &str, comment: &str, lines: &[SourceLine]) -> Self {
         let mut listing = Self::default();
+        // Constants go after the code.
+        let mut constants = Self::default();
+        let mut is_code = true;
         let mut line = None;
         let mut stack_counts = [0; 2];
         for row in text.lines().take_while(|row| !row.starts_with("\t.section\t.debug_")) {
             let (code, remark) = row.split_once(comment).unwrap_or((row, ""));
             let mut words = code.split_whitespace();
-            match words.next() {
+            let first = words.next();
+            is_code = first == Some(".text") || is_code && first != Some(".section");
+            match first {
                 Some(".loc") => {
                     line = words.nth(1).and_then(|number| SourceLine::numbered(lines, number.parse().ok()?))
                 }
-                None => {}
+                None | Some(".text") => {}
                 Some(word) if DEBUG_DIRECTIVES.iter().any(|start| word.starts_with(start)) => {}
+                Some(_) if !is_code => constants.push(code, comment, &[]),
                 Some(word) if word.starts_with('.') || word.ends_with(':') => listing.push(code, comment, &[]),
                 Some(_) => {
                     let mut marks = Vec::from_iter(line.map(ToString::to_string));
@@ -69,7 +75,7 @@ impl Listing {
                 }
             }
         }
-        Self { spills_and_reloads: Some(stack_counts), ..listing }
+        Self { text: listing.text + &constants.text, spills_and_reloads: Some(stack_counts), ..listing }
     }
 
     pub fn counts(&self) -> String {

@@ -51,9 +51,11 @@ impl Piece {
 }
 
 impl Library {
-    /// A conda environment's programs look in its own folder first.
+    /// A conda environment's programs look in its own folder first. That is the active one, or else this program's.
     fn path(&self) -> PathBuf {
-        let in_conda = env::var_os("CONDA_PREFIX").map(|prefix| Path::new(&prefix).join("lib").join(self.file));
+        let own = || env::current_exe().ok()?.ancestors().find(|it| it.join("conda-meta").is_dir()).map(Path::to_owned);
+        let conda = env::var_os("CONDA_PREFIX").map(PathBuf::from).or_else(own);
+        let in_conda = conda.map(|prefix| prefix.join("lib").join(self.file));
         in_conda.filter(|path| path.exists()).unwrap_or_else(|| self.file.into())
     }
 

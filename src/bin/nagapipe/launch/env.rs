@@ -103,7 +103,7 @@ impl Format {
 
 /// Readers of dotenv files agree on bare words and on single quotes, but cannot join quoted parts as a shell does.
 fn dotenv_value(text: &str) -> String {
-    if text.chars().all(|c| c.is_ascii_alphanumeric() || "/._-+,@".contains(c)) {
+    if text.chars().all(|c| c.is_ascii_alphanumeric() || "/._-+,@:=".contains(c)) {
         text.into()
     } else if text.contains(['\'', '\\']) {
         format!("\"{}\"", escape(text, "\\\"$`"))

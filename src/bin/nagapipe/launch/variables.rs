@@ -56,7 +56,8 @@ impl Variables {
             ("__EGL_VENDOR_LIBRARY_FILENAMES", driver.egl_manifest()?.into()),
         ];
         let words = SET.into_iter().chain(away_from_osmesa()).chain(defaults()).map(|(name, word)| (name, word.into()));
-        let set = words.chain(manifests).chain(flags.to_env()).map(|(name, value)| (name, Some(value)));
+        let set =
+            words.chain(manifests).chain([tunables()]).chain(flags.to_env()).map(|(name, value)| (name, Some(value)));
         let unset = UNSET.into_iter().filter(|name| env::var_os(name).is_some()).map(|name| (name, None));
         Ok(Self(set.chain(unset).collect()))
     }
@@ -72,6 +73,19 @@ impl Variables {
     pub fn are_in_force(&self) -> bool {
         self.0.iter().all(|(name, value)| env::var_os(name) == *value)
     }
+}
+
+/// As a forked child exits, Zink joins threads that the child does not have. That crashes if the C library has unmapped
+/// their stacks, which it does past 40 MB. A larger cache of them holds only addresses, and no memory.
+fn tunables() -> (&'static str, OsString) {
+    const NAME: &str = "GLIBC_TUNABLES";
+    const STACK_CACHE: &str = "glibc.pthread.stack_cache_size";
+    let mut tunables = env::var_os(NAME).unwrap_or_default();
+    if !tunables.to_string_lossy().contains(STACK_CACHE) {
+        let separator = if tunables.is_empty() { "" } else { ":" };
+        tunables.push(format!("{separator}{STACK_CACHE}={}", 1 << 30));
+    }
+    (NAME, tunables)
 }
 
 fn away_from_osmesa() -> impl Iterator<Item = (&'static str, &'static str)> {

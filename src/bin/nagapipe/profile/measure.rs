@@ -106,7 +106,7 @@ impl Profile {
             active_share: whole.active_share().unwrap_or(1.0),
             other_share,
             lines,
-            picture: crate::shaders::has_picture(scene).then(|| player.read()).transpose()?,
+            picture: scene.has_picture().then(|| player.read()).transpose()?,
             heat,
         })
     }
@@ -128,12 +128,7 @@ struct Texts<'a>(Vec<(&'a str, Vec<&'a str>)>);
 
 impl<'a> Texts<'a> {
     fn of(scene: &'a Scene) -> Self {
-        Self(
-            crate::shaders::sources(scene)
-                .iter()
-                .map(|source| (&*source.name, source.text.lines().collect()))
-                .collect(),
-        )
+        Self(scene.sources.iter().map(|source| (&*source.name, source.text.lines().collect())).collect())
     }
 
     /// A file's real name, and one of its lines. GLSL's `#line` has `_` for each character that it cannot hold.

@@ -54,7 +54,7 @@ pub fn run(arguments: &Arguments, settings: Settings) -> anyhow::Result<ExitCode
     let mut files = Files::default();
     let scene = options.load(&Request { keeps_lines: true, ..arguments.files.required()? }, &mut files, &settings)?;
     if let Some(path) = heatmap {
-        anyhow::ensure!(crate::shaders::has_picture(&scene), "{} has no picture, and so no heat map", scene.name);
+        anyhow::ensure!(scene.has_picture(), "{} has no picture, and so no heat map", scene.name);
         let is_input =
             |input: &Path| input.canonicalize().is_ok_and(|input| path.canonicalize().is_ok_and(|it| it == input));
         anyhow::ensure!(!files.wanted().any(is_input), "cannot write {}: the scene reads it", path.display());
@@ -88,8 +88,9 @@ fn percent(share: f64) -> String {
 
 fn table(profile: &Profile, top: usize) -> String {
     let Profile { scene, size: [width, height], vector_width, lanes, .. } = profile;
+    let size = profile.picture.as_ref().map_or(String::new(), |_| format!(", {width}x{height}"));
     let mut rows = vec![
-        format!("{scene}, {width}x{height}, {vector_width} bits, {lanes} lanes"),
+        format!("{scene}{size}, {vector_width} bits, {lanes} lanes"),
         format!("{}, with {} of lanes active\n", profile.headline(), percent(profile.active_share)),
         format!("{:>7} {:>7}  line", "cost", "active"),
     ];

@@ -1,18 +1,16 @@
 //! The HTML report: one file, with the profiles of all widths side by side.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::io::Write;
 use std::path::Path;
 
 use image::Rgb;
-use maud::{DOCTYPE, Markup, PreEscaped, html};
+use maud::{Markup, html};
 use nagapipe::internal::scene::Scene;
 
 use super::heat::Scale;
 use super::measure::{Line, Profile};
 use super::percent;
-use crate::compare::address;
-use crate::save;
+use crate::html::{self, address};
 
 const HOTTEST_LINES: usize = 8;
 
@@ -30,33 +28,21 @@ struct Figures<'a> {
 /// `chosen` is the profile that orders the lines.
 pub fn write(path: &Path, scene: &Scene, profiles: &[Profile], chosen: &Profile, scale: Scale) -> anyhow::Result<()> {
     let figures = Figures::new(profiles, chosen);
-    let page = html! {
-        (DOCTYPE)
-        html lang="en" {
-            head {
-                meta charset="utf-8";
-                meta name="viewport" content="width=device-width, initial-scale=1";
-                link rel="icon" href="data:,";
-                title { "nagapipe: the profile of " (scene.name) }
-                style { (PreEscaped(include_str!("page.css"))) }
-            }
-            body {
-                h1 { (scene.name) }
-                (pictures(profiles, chosen, scale)?)
-                h2 { "The hottest lines" }
-                (figures.table(html! { @for line in chosen.lines.iter().take(HOTTEST_LINES) { (figures.hot_row(line)) } }))
-                @for file in &figures.files {
-                    h2 { (file) }
-                    (figures.table(figures.source_rows(scene, file)))
-                }
-                footer {
-                    "Cost is a line's share of all that the shaders ran, without the functions that it calls. Active is \
-                     the share of its lanes that had work to do; the others waited for a neighbour."
-                }
-            }
+    let body = html! {
+        h1 { (scene.name) }
+        (pictures(profiles, chosen, scale)?)
+        h2 { "The hottest lines" }
+        (figures.table(html! { @for line in chosen.lines.iter().take(HOTTEST_LINES) { (figures.hot_row(line)) } }))
+        @for file in &figures.files {
+            h2 { (file) }
+            (figures.table(figures.source_rows(scene, file)))
+        }
+        footer {
+            "Cost is a line's share of all that the shaders ran, without the functions that it calls. Active is \
+             the share of its lanes that had work to do; the others waited for a neighbour."
         }
     };
-    save::atomically(path, |file| file.write_all(page.0.as_bytes()))
+    html::write(path, &format!("the profile of {}", scene.name), include_str!("page.css"), body)
 }
 
 fn pictures(profiles: &[Profile], chosen: &Profile, scale: Scale) -> anyhow::Result<Markup> {
@@ -84,7 +70,7 @@ fn pictures(profiles: &[Profile], chosen: &Profile, scale: Scale) -> anyhow::Res
 
 fn legend(scale: Scale) -> Markup {
     html! {
-        .legend {
+        .legend title="The heat maps' scale, in vector instructions a pixel" {
             @for cost in [0.25, 0.5, 1.0, 2.0, 4.0].map(|ratio| ratio * scale.0) {
                 @let Rgb([red, green, blue]) = scale.color(cost);
                 span style={ "border-color: rgb(" (red) " " (green) " " (blue) ")" } { (format!("{cost:.*}", usize::from(cost < 10.0))) }
@@ -137,7 +123,7 @@ impl<'a> Figures<'a> {
     fn source_rows(&self, scene: &Scene, file: &str) -> Markup {
         let places = self.lines.iter().flat_map(BTreeMap::keys).filter(|(other, _)| *other == file);
         let mut texts = BTreeMap::from_iter(places.map(|(_, line)| (*line, "")));
-        let source = crate::shaders::sources(scene).iter().find(|source| source.name == file);
+        let source = scene.sources.iter().find(|source| source.name == file);
         texts.extend((1..).zip(source.into_iter().flat_map(|source| source.text.lines())));
         html! {
             @for (line, text) in texts {
