@@ -124,6 +124,14 @@ impl Stmt {
         }
     }
 
+    pub(super) fn defined_mut(&mut self) -> &mut [Value] {
+        match self {
+            Stmt::Def(value) | Stmt::Interleave { index: value, .. } => std::slice::from_mut(value),
+            Stmt::Block { results, .. } | Stmt::Call { results, .. } | Stmt::Loop { params: results, .. } => results,
+            _ => &mut [],
+        }
+    }
+
     /// Whether it is a barrier or holds one.
     pub fn has_barrier(&self) -> bool {
         matches!(self, Stmt::Barrier) || self.body().iter().any(Stmt::has_barrier)
@@ -133,6 +141,11 @@ impl Stmt {
     pub fn walk<'s>(&'s self, visit: &mut impl FnMut(&'s Stmt)) {
         visit(self);
         self.body().iter().for_each(|inner| inner.walk(visit));
+    }
+
+    pub(super) fn walk_mut(&mut self, visit: &mut impl FnMut(&mut Stmt)) {
+        visit(self);
+        self.body_mut().into_iter().flatten().for_each(|inner| inner.walk_mut(visit));
     }
 
     /// The values that the statement itself reads, apart from a definition's operands.

@@ -40,6 +40,22 @@ impl Routine {
         (&mut self.defs, self.subroutines.iter_mut().map(|subroutine| &mut subroutine.body).chain([&mut self.body]))
     }
 
+    /// Makes the labels of inner blocks greater than those of outer ones again.
+    pub(super) fn renumber_labels(&mut self) {
+        let mut renumbered = vec![Label(0); self.label_count as usize];
+        let mut labels = (0..).map(Label);
+        for stmt in self.bodies_mut().1.flatten() {
+            stmt.walk_mut(&mut |stmt| {
+                if let Stmt::Block { label, .. } = stmt {
+                    renumbered[label.index()] = labels.next().expect("the range has no end");
+                }
+                if let Stmt::Block { label, .. } | Stmt::Exit { label, .. } = stmt {
+                    *label = renumbered[label.index()];
+                }
+            });
+        }
+    }
+
     pub(super) fn new_label(&mut self) -> Label {
         self.label_count += 1;
         Label(self.label_count - 1)

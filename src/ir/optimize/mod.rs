@@ -3,11 +3,13 @@
 //! Doing this here, on one lane's code, is several times quicker than leaving it to LLVM on vectors, and it tells
 //! [`Analysis`](super::Analysis) more. No step depends on the CPU.
 
+mod conditions;
 mod control;
 mod dead;
 mod invariant;
 mod nan;
 mod outline;
+mod partition;
 mod range;
 mod schedule;
 mod simplify;
@@ -49,12 +51,14 @@ impl Routine {
             Routine { defs, body, subroutines, label_count, lines, variables: Variables::default(), ..*self };
         routine.verify_after("the step to SSA form");
         let may_be_nan = |value: Value| facts[value.index()].range.may_be_nan();
-        let passes: [(&str, Pass); 5] = [
+        let passes: [(&str, Pass); 7] = [
+            ("splitting conditions", &conditions::split_uniform_halves),
             ("removing dead code", &dead::remove),
             ("making NaNs canonical", &|routine| nan::place_canonicalizations(routine, &may_be_nan)),
             ("hoisting what is invariant", &invariant::hoist),
             ("outlining accesses", &outline::outline_scattered_accesses),
             ("scheduling addresses", &schedule::hoist_addresses),
+            ("cutting huge functions", &partition::cut_huge_functions),
         ];
         for (name, pass) in passes {
             pass(&mut routine);

@@ -250,7 +250,12 @@ impl Optimizer<'_> {
             return None;
         }
         let opposite = self.define(Type::Bool, Op::Unary(Unary::Not, condition));
-        match (self.bits(a), self.bits(b)) {
+        // Each side knows what the condition was.
+        let known = |side: Value, holds: bool| {
+            let implied = [condition, opposite].contains(&side).then_some(u64::from(holds == (side == condition)));
+            self.bits(side).or(implied)
+        };
+        match (known(a, true), known(b, false)) {
             (Some(1), _) => Some(self.binary(Binary::Or, condition, b)),
             (Some(_), _) => Some(self.binary(Binary::And, opposite, b)),
             (_, Some(1)) => Some(self.binary(Binary::Or, opposite, a)),

@@ -14,7 +14,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 /// A variable of the emitted code.
 #[derive(Clone)]
-pub struct Slot<'c>(Vec<(Ty<'c>, Place)>);
+pub struct Local<'c>(Vec<(Ty<'c>, Place)>);
 
 #[derive(Clone, Copy)]
 enum Place {
@@ -29,14 +29,14 @@ enum Place {
 /// A mask that is needed again later.
 pub enum Kept<'c> {
     Here(Option<Regs<'c>>),
-    Saved(Slot<'c>),
+    Saved(Local<'c>),
 }
 
 pub struct Interleaving<'c> {
     count: u32,
-    run: Slot<'c>,
+    run: Local<'c>,
     /// Which of `resumptions` each run goes on at.
-    resume_at: Option<Slot<'c>>,
+    resume_at: Option<Local<'c>>,
     resumptions: Vec<BasicBlock<'c>>,
     next_run: BasicBlock<'c>,
     liveness: Liveness,
@@ -96,7 +96,7 @@ impl<'u, 'c> Emitter<'u, 'c> {
         let word = self.llvm.int(32);
         let [dispatch, start, next_run, done] =
             ["dispatch", "run", "next_run", "done"].map(|name| self.llvm.block(name));
-        let [run, unfinished] = [0, count].map(|initial| self.slot_holding(&[self.llvm.word(initial)], false));
+        let [run, unfinished] = [0, count].map(|initial| self.local_holding(&[self.llvm.word(initial)], false));
         let mut liveness = Liveness::default();
         liveness.statements(self.unit.routine, body);
         self.interleaving = Some(Interleaving {
@@ -107,8 +107,8 @@ impl<'u, 'c> Emitter<'u, 'c> {
             next_run,
             liveness,
         });
-        let resume_at = self.slot(&[word], true);
-        let Place::Saved { start: first, .. } = resume_at.0[0].1 else { unreachable!("the slot is saved") };
+        let resume_at = self.local(&[word], true);
+        let Place::Saved { start: first, .. } = resume_at.0[0].1 else { unreachable!("the local is saved") };
         self.llvm.store(self.llvm.offset_by(self.scratch(), first.into()), vector(word, count).const_zero(), false);
         self.interleaving().resume_at = Some(resume_at.clone());
         self.homes.insert(index, Home::Saved(run.clone()));
@@ -163,8 +163,8 @@ impl<'u, 'c> Emitter<'u, 'c> {
         !liveness.crossing.contains(&value) || operands.iter().all(lasts)
     }
 
-    /// A slot that is `saved` keeps its contents across barriers.
-    pub(super) fn slot(&mut self, types: &[Ty<'c>], saved: bool) -> Slot<'c> {
+    /// A local that is `saved` keeps its contents across barriers.
+    pub(super) fn local(&mut self, types: &[Ty<'c>], saved: bool) -> Local<'c> {
         let place = |&ty: &Ty<'c>| match &self.interleaving {
             Some(interleaving) if saved => {
                 let element = element_bits(ty).max(32) / 8;
@@ -175,34 +175,34 @@ impl<'u, 'c> Emitter<'u, 'c> {
             }
             _ => (ty, Place::Register(self.llvm.variable())),
         };
-        Slot(types.iter().map(place).collect())
+        Local(types.iter().map(place).collect())
     }
 
-    pub(super) fn slot_holding(&mut self, regs: &[Reg<'c>], saved: bool) -> Slot<'c> {
-        let slot = self.slot(&regs.iter().map(|reg| reg.get_type()).collect::<Vec<_>>(), saved);
-        self.write(&slot, regs);
-        slot
+    pub(super) fn local_holding(&mut self, regs: &[Reg<'c>], saved: bool) -> Local<'c> {
+        let local = self.local(&regs.iter().map(|reg| reg.get_type()).collect::<Vec<_>>(), saved);
+        self.write(&local, regs);
+        local
     }
 
     /// This run's element of a saved array.
     fn locate(&self, start: u32, stride: u32) -> PointerValue<'c> {
         let (llvm, run) =
-            (&self.llvm, &self.interleaving.as_ref().expect("saved slots are inside an interleaving").run);
+            (&self.llvm, &self.interleaving.as_ref().expect("saved locals are inside an interleaving").run);
         let run = llvm.convert(Opcode::ZExt, self.read(run)[0], llvm.int(64));
         let element = llvm.binary(Opcode::Mul, run, llvm.constant_like(run, stride.into()));
         llvm.offset_by(llvm.offset(self.scratch(), element), start.into())
     }
 
-    pub(super) fn read(&self, slot: &Slot<'c>) -> Regs<'c> {
+    pub(super) fn read(&self, local: &Local<'c>) -> Regs<'c> {
         let read = |&(ty, place)| match place {
             Place::Register(variable) => self.llvm.get(variable, ty),
             Place::Saved { start, stride } => self.llvm.load(ty, self.locate(start, stride), false),
         };
-        slot.0.iter().map(read).collect()
+        local.0.iter().map(read).collect()
     }
 
-    pub(super) fn write(&self, slot: &Slot<'c>, regs: &[Reg<'c>]) {
-        for (&(_, place), &reg) in slot.0.iter().zip(regs) {
+    pub(super) fn write(&self, local: &Local<'c>, regs: &[Reg<'c>]) {
+        for (&(_, place), &reg) in local.0.iter().zip(regs) {
             match place {
                 Place::Register(variable) => self.llvm.set(variable, reg),
                 Place::Saved { start, stride } => self.llvm.store(self.locate(start, stride), reg, false),
@@ -212,7 +212,7 @@ impl<'u, 'c> Emitter<'u, 'c> {
 
     pub(super) fn keep(&mut self, mask: Option<Regs<'c>>, across_barrier: bool) -> Kept<'c> {
         match mask {
-            Some(mask) if across_barrier => Kept::Saved(self.slot_holding(&mask, true)),
+            Some(mask) if across_barrier => Kept::Saved(self.local_holding(&mask, true)),
             mask => Kept::Here(mask),
         }
     }
@@ -220,7 +220,7 @@ impl<'u, 'c> Emitter<'u, 'c> {
     pub(super) fn kept(&self, kept: Kept<'c>) -> Option<Regs<'c>> {
         match kept {
             Kept::Here(mask) => mask,
-            Kept::Saved(slot) => Some(self.read(&slot)),
+            Kept::Saved(local) => Some(self.read(&local)),
         }
     }
 }

@@ -1,9 +1,9 @@
 //! Control flow. Where lanes agree it is real branches; where they part, each side runs in turn under a mask.
 //!
-//! An exit to a divergent block parks its lanes: it blends their results into the block's slots, and then goes to the
+//! An exit to a divergent block parks its lanes: it blends their results into the block's locals, and then goes to the
 //! innermost place where other lanes may be waiting.
 
-use super::barrier::{Slot, has_barrier};
+use super::barrier::{Local, has_barrier};
 use super::{Emitter, Regs};
 use crate::ir::{Label, Op, Sharing, Stmt, Value};
 use inkwell::basic_block::BasicBlock;
@@ -24,13 +24,13 @@ pub struct Join<'c> {
     divergent: bool,
     results: Vec<Joined<'c>>,
     /// The lanes that have arrived, unless all that entered will.
-    arrived: Option<Slot<'c>>,
+    arrived: Option<Local<'c>>,
 }
 
 struct Joined<'c> {
     value: Value,
-    slot: Slot<'c>,
-    /// What the slot holds from the start, so that an exit with it need not blend.
+    local: Local<'c>,
+    /// What the local holds from the start, so that an exit with it need not blend.
     initial: Option<Value>,
 }
 
@@ -111,17 +111,17 @@ impl<'u, 'c> Emitter<'u, 'c> {
         let mut exits = Vec::new();
         for_each_exit(body, |to, args| exits.extend((to == label).then_some(args)));
         let joined = |(at, &value): (usize, &Value)| {
-            let slot = self.slot(&self.unit.types_of(value), saved);
+            let local = self.local(&self.unit.types_of(value), saved);
             let initial = exits.iter().map(|args| args[at]).find(|&arg| divergent && self.is_emitted(arg));
             if divergent {
                 // Even a lane that never arrives has a defined value, since its quad's derivatives may read it.
                 let zeros = || self.unit.types_of(value).iter().map(|ty| ty.const_zero()).collect();
-                self.write(&slot, &initial.map_or_else(zeros, |initial| self.vectors(initial)));
+                self.write(&local, &initial.map_or_else(zeros, |initial| self.vectors(initial)));
             }
-            Joined { value, slot, initial }
+            Joined { value, local, initial }
         };
         let results = results.iter().enumerate().map(joined).collect();
-        let arrived = self.loses_lanes(body).then(|| self.slot_holding(&self.uniform_mask(false), saved));
+        let arrived = self.loses_lanes(body).then(|| self.local_holding(&self.uniform_mask(false), saved));
         let entered = self.keep(self.mask.clone(), saved);
         let end = self.llvm.block("end");
 
@@ -138,7 +138,7 @@ impl<'u, 'c> Emitter<'u, 'c> {
         if divergent && join.arrived.is_some() {
             self.go_on_if_any();
         }
-        join.results.iter().for_each(|result| self.bind(result.value, self.read(&result.slot)));
+        join.results.iter().for_each(|result| self.bind(result.value, self.read(&result.local)));
     }
 
     fn is_emitted(&self, value: Value) -> bool {
@@ -153,8 +153,8 @@ impl<'u, 'c> Emitter<'u, 'c> {
         let (join, active) = (join.expect("an exit is inside its block"), self.active());
         for (result, &arg) in join.results.iter().zip(args).filter(|(result, arg)| result.initial != Some(**arg)) {
             let new = self.operand(arg, self.is_uniform(result.value));
-            let merged = if join.divergent { self.blend(&active, &new, &self.read(&result.slot)) } else { new };
-            self.write(&result.slot, &merged);
+            let merged = if join.divergent { self.blend(&active, &new, &self.read(&result.local)) } else { new };
+            self.write(&result.local, &merged);
         }
         if let Some(arrived) = &join.arrived {
             self.write(arrived, &self.combine(Opcode::Or, &self.read(arrived), &active));
@@ -174,18 +174,18 @@ impl<'u, 'c> Emitter<'u, 'c> {
         let passed = |this: &Self, values: &[Value]| -> Vec<Regs<'c>> {
             values.iter().zip(params).map(|(&value, &param)| this.operand(value, this.is_uniform(param))).collect()
         };
-        let slots: Vec<_> = passed(self, inits).iter().map(|regs| self.slot_holding(regs, false)).collect();
+        let locals: Vec<_> = passed(self, inits).iter().map(|regs| self.local_holding(regs, false)).collect();
         let changes_mask = self.loses_lanes(body) || (self.mask.is_some() && has_barrier(body));
-        let mask = changes_mask.then(|| self.slot_holding(&self.active(), false));
+        let mask = changes_mask.then(|| self.local_holding(&self.active(), false));
         let head = self.llvm.block("loop");
         self.llvm.jump(head);
         self.llvm.enter(head);
         if let Some(mask) = &mask {
             self.mask = Some(self.read(mask));
         }
-        params.iter().zip(&slots).for_each(|(&param, slot)| self.bind(param, self.read(slot)));
+        params.iter().zip(&locals).for_each(|(&param, local)| self.bind(param, self.read(local)));
         if self.statements(body) {
-            passed(self, nexts).iter().zip(&slots).for_each(|(regs, slot)| self.write(slot, regs));
+            passed(self, nexts).iter().zip(&locals).for_each(|(regs, local)| self.write(local, regs));
             mask.iter().for_each(|mask| self.write(mask, &self.active()));
             if watched {
                 self.watch();

@@ -187,13 +187,41 @@ impl<'c> Emitter<'_, 'c> {
             let Some(within) = &within else { return self.load_units(access, pointer, group * count) };
             let mask = self.bits_from(within[(first / width) as usize]);
             let mask = llvm.shuffle(mask, mask, (0..group * count).map(|unit| first % width + unit / count));
-            self.masked("llvm.masked.load", ty, &[pointer.into()], &[mask, ty.const_zero()])
-                .expect("a load has a result")
+            let loaded = llvm.variable();
+            let whole = || llvm.set(loaded, self.load_units(access, pointer, group * count));
+            self.whole_if_possible(access, mask, whole, || {
+                let units = self.masked("llvm.masked.load", ty, &[pointer.into()], &[mask, ty.const_zero()]);
+                llvm.set(loaded, units.expect("a load has a result"));
+            });
+            llvm.get(loaded, ty)
         };
         let pieces: Vec<_> = (0..self.unit.routine.lanes).step_by(group as usize).map(piece).collect();
         let registers: Vec<_> = pieces.chunks((width / group) as usize).map(|pieces| llvm.concat(pieces)).collect();
         let word = |all, at| self.widen(access, llvm.shuffle(all, all, (0..width).map(|lane| lane * count + at)));
         (0..count).map(|at| registers.iter().map(|&all| word(all, at)).collect()).collect()
+    }
+
+    /// Emits a `masked` access. Where the CPU has none, LLVM tests each lane, so the `whole` one serves a full mask.
+    pub(super) fn whole_if_possible(
+        &self,
+        access: &Access,
+        mask: Reg<'c>,
+        whole: impl FnOnce(),
+        masked: impl FnOnce(),
+    ) {
+        let (llvm, target) = (&self.llvm, self.unit.target);
+        if target.has_mask_registers || (target.register_bits >= 256 && access.unit as u32 >= 4) {
+            return masked();
+        }
+        let [partial, done] = ["partial", "accessed"].map(|name| llvm.block(name));
+        let bits = llvm.bitcast(mask, llvm.int(lanes_of(mask)));
+        llvm.guard(llvm.compare(IntPredicate::EQ, bits, llvm.constant_like(bits, u64::MAX)), partial);
+        whole();
+        llvm.jump(done);
+        llvm.enter(partial);
+        masked();
+        llvm.jump(done);
+        llvm.enter(done);
     }
 
     /// Calls a masked load or store. Before LLVM 22, an alignment stands between the two lists of arguments.

@@ -43,8 +43,15 @@ pub fn emit<'c>(
     line_table: Option<LineTable<'c>>,
 ) -> u32 {
     let width = (target.register_bits / 32).min(routine.lanes);
-    let mut unit =
-        Unit { context, target, routine, analysis: Analysis::new(routine), width, subroutines: Vec::new(), line_table };
+    let mut unit = CompilationUnit {
+        context,
+        target,
+        routine,
+        analysis: Analysis::new(routine),
+        width,
+        subroutines: Vec::new(),
+        line_table,
+    };
     let pointer = context.ptr_type(Default::default()).into();
     for (at, subroutine) in routine.subroutines.iter().enumerate() {
         let types = |values: &[Value]| values.iter().flat_map(|&value| unit.types_of(value)).collect::<Vec<_>>();
@@ -80,7 +87,7 @@ pub fn emit<'c>(
 }
 
 /// What the functions of one routine share.
-struct Unit<'r, 'c> {
+struct CompilationUnit<'r, 'c> {
     context: &'c Context,
     target: &'r Target,
     routine: &'r Routine,
@@ -91,7 +98,7 @@ struct Unit<'r, 'c> {
     line_table: Option<LineTable<'c>>,
 }
 
-impl<'c> Unit<'_, 'c> {
+impl<'c> CompilationUnit<'_, 'c> {
     fn registers(&self) -> usize {
         (self.routine.lanes / self.width) as usize
     }
@@ -148,12 +155,12 @@ enum Home<'c> {
     /// The words of a load.
     Words(Vec<Regs<'c>>),
     /// It lives across a barrier.
-    Saved(barrier::Slot<'c>),
+    Saved(barrier::Local<'c>),
 }
 
 /// Emits one function.
 struct Emitter<'u, 'c> {
-    unit: &'u Unit<'u, 'c>,
+    unit: &'u CompilationUnit<'u, 'c>,
     llvm: Llvm<'u, 'c>,
     homes: FxHashMap<Value, Home<'c>>,
     /// The active lanes, or `None` where all are known to be. Only cheap arithmetic is run with none.
@@ -166,7 +173,7 @@ struct Emitter<'u, 'c> {
 }
 
 impl<'u, 'c> Emitter<'u, 'c> {
-    fn new(unit: &'u Unit<'u, 'c>, module: &'u Module<'c>, function: FunctionValue<'c>) -> Self {
+    fn new(unit: &'u CompilationUnit<'u, 'c>, module: &'u Module<'c>, function: FunctionValue<'c>) -> Self {
         let emitter = Emitter {
             unit,
             llvm: Llvm::new(unit.context, module, function),
@@ -233,7 +240,7 @@ impl<'u, 'c> Emitter<'u, 'c> {
 
     fn bind(&mut self, value: Value, regs: Regs<'c>) {
         let home = if self.lives_across_barrier(value) {
-            Home::Saved(self.slot_holding(&regs, true))
+            Home::Saved(self.local_holding(&regs, true))
         } else if self.is_uniform(value) {
             // Here rather than at each use, so that it is outside the loops that the scalar is outside of.
             Home::Uniform(regs[0], self.broadcast(regs[0]))
@@ -276,7 +283,7 @@ impl<'u, 'c> Emitter<'u, 'c> {
             _ => match &self.homes[&value] {
                 Home::Varying(regs) => regs.clone(),
                 Home::Uniform(scalar, _) => smallvec![*scalar],
-                Home::Saved(slot) => self.read(slot),
+                Home::Saved(local) => self.read(local),
                 Home::Words(_) => unreachable!("only parts use a load of several words"),
             },
         }

@@ -70,7 +70,11 @@ impl<'c> Emitter<'_, 'c> {
                 Some(mask) if rewrites => {
                     llvm.store(pointer, llvm.select(mask, new, llvm.load(new.get_type(), pointer, false)), false);
                 }
-                Some(mask) => _ = self.masked("llvm.masked.store", new.get_type(), &[new, pointer.into()], &[mask]),
+                Some(mask) => {
+                    let masked =
+                        || _ = self.masked("llvm.masked.store", new.get_type(), &[new, pointer.into()], &[mask]);
+                    self.whole_if_possible(access, mask, || llvm.store(pointer, new, false), masked);
+                }
             }
         }
     }

@@ -12,6 +12,9 @@ use crate::shader::program::{Case, Effects, Function, Node};
 use crate::shader::spirv::{Id, Instruction, Type};
 use crate::shader::{Stage, limits};
 
+/// More cases of a switch than this are found by halving.
+const MOST_CASES_IN_TURN: usize = 4;
+
 /// The state of one call.
 #[derive(Default)]
 pub struct Frame<'a, 'f> {
@@ -110,19 +113,46 @@ impl<'a, 'f> Lowering<'a, 'f> {
     }
 
     fn switch(&mut self, selector: Id, cases: &'a [Case]) -> Result<()> {
-        let f = self.f;
         let kind = self.data(selector)?.ty.kind;
         let word = self.words(selector)?.first().and_then(|&word| Unsigned::new(word, kind.bits()));
         let selector = word.ok_or_else(|| invalid("a switch's selector is not an integer"))?;
+        let outer = self.frame.case;
+        let key = |case: &Case| case.literals.iter().map(|literal| literal & kind.ones()).max();
+        // Every case that does not fall through leaves the switch, so the lanes that stay are those of later cases.
+        let chains = cases.split_inclusive(|case| !case.falls_through);
+        let (default, others): (Vec<_>, Vec<_>) = chains.partition(|chain| chain.iter().any(|case| case.is_default));
+        let mut sorted =
+            Vec::from_iter(others.into_iter().map(|chain| (chain.iter().filter_map(key).max().unwrap_or(0), chain)));
+        sorted.sort_by_key(|&(greatest, _)| greatest);
+        self.search_cases(selector, &sorted)?;
+        default.into_iter().try_for_each(|chain| self.chain_of_cases(selector, chain))?;
+        self.frame.case = outer;
+        Ok(())
+    }
+
+    /// A binary search among chains of cases, which are in the order of their greatest literals.
+    fn search_cases(&mut self, selector: Unsigned<'f>, chains: &[(u64, &'a [Case])]) -> Result<()> {
+        if chains.len() <= MOST_CASES_IN_TURN {
+            return chains.iter().try_for_each(|(_, chain)| self.chain_of_cases(selector, chain));
+        }
+        let (low, high) = chains.split_at(chains.len() / 2);
+        let (greatest, _) = low[low.len() - 1];
+        self.f.when(selector.le(greatest as i64), || self.search_cases(selector, low))?;
+        self.search_cases(selector, high)
+    }
+
+    /// Cases that fall through to each other. The default one takes all lanes that the others do not.
+    fn chain_of_cases(&mut self, selector: Unsigned<'f>, cases: &'a [Case]) -> Result<()> {
+        let f = self.f;
         let never = f.constant(false);
-        let listed = |case: &Case| {
-            case.literals.iter().fold(never, |any, &literal| any | selector.eq((literal & kind.ones()) as i64))
-        };
+        let is_literal = |&literal: &u64| selector.eq(selector.constant(literal as i64).wrapped());
+        let listed = |case: &Case| case.literals.iter().map(is_literal).fold(never, |any, matches| any | matches);
         let matches: Vec<_> = cases.iter().map(listed).collect();
         let unlisted = !matches.iter().fold(never, |any, &matches| any | matches);
-        let (outer, mut fell) = (self.frame.case, never);
+        let mut fell = never;
         for (case, matches) in cases.iter().zip(matches) {
-            let (enters, enters_next) = (if case.is_default { matches | unlisted } else { matches }, f.var(never));
+            let enters = if case.is_default { matches | unlisted } else { matches };
+            let enters_next = f.var(never);
             f.block(|end| {
                 f.exit_if(!(enters | fell), end);
                 self.frame.case = Some((end, enters_next));
@@ -130,7 +160,6 @@ impl<'a, 'f> Lowering<'a, 'f> {
             })?;
             fell = enters_next.get();
         }
-        self.frame.case = outer;
         Ok(())
     }
 

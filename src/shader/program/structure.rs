@@ -59,6 +59,7 @@ impl Node {
 pub struct Case {
     pub literals: Vec<u64>,
     pub is_default: bool,
+    pub falls_through: bool,
     pub body: Vec<Node>,
 }
 
@@ -70,7 +71,7 @@ struct BasicBlock<'m> {
 
 /// What a branch to a label means while its construct is open.
 #[derive(Clone, Copy, PartialEq)]
-enum Target {
+enum Destination {
     Exit,
     Case,
 }
@@ -80,7 +81,7 @@ struct Structurer<'m> {
     /// The blocks that are not yet in the tree.
     blocks: FxHashMap<Id, BasicBlock<'m>>,
     assignments: FxHashMap<(Id, Id), Vec<(Id, Id)>>,
-    open: FxHashMap<Id, Target>,
+    open: FxHashMap<Id, Destination>,
     reached: FxHashSet<Id>,
     /// The switches whose literals take two words, by their selectors.
     wide_selectors: FxHashSet<Id>,
@@ -134,11 +135,11 @@ impl<'m> Structurer<'m> {
         let mut next = start(self, &mut nodes)?;
         while let Some(label) = next.take() {
             match self.open.get(&label) {
-                Some(Target::Exit) => {
+                Some(Destination::Exit) => {
                     self.reached.insert(label);
                     nodes.push(Node::Exit(label));
                 }
-                Some(Target::Case) => {
+                Some(Destination::Case) => {
                     self.falls_to = Some(label);
                     nodes.push(Node::FallThrough);
                 }
@@ -155,13 +156,13 @@ impl<'m> Structurer<'m> {
         label: Id,
         start: impl FnOnce(&mut Self, &mut Vec<Node>) -> Result<Option<Id>>,
     ) -> Result<Vec<Node>> {
-        let outer = self.open.insert(label, Target::Exit);
+        let outer = self.open.insert(label, Destination::Exit);
         let body = self.list(start);
         self.reopen(label, outer);
         body
     }
 
-    fn reopen(&mut self, label: Id, outer: Option<Target>) {
+    fn reopen(&mut self, label: Id, outer: Option<Destination>) {
         match outer {
             Some(target) => self.open.insert(label, target),
             None => self.open.remove(&label),
@@ -248,7 +249,7 @@ impl<'m> Structurer<'m> {
             literals.entry(target).or_default().push(literal);
         }
         let own: FxHashSet<_> = targets.iter().copied().filter(|target| !self.open.contains_key(target)).collect();
-        self.open.extend(own.iter().map(|&target| (target, Target::Case)));
+        self.open.extend(own.iter().map(|&target| (target, Destination::Case)));
         let (outer_fall, mut cases) = (self.falls_to.take(), FxHashMap::default());
         for &target in &targets {
             // Before any case runs, so that a case that falls through can assign again.
@@ -258,7 +259,11 @@ impl<'m> Structurer<'m> {
                 false => Ok(Some(target)),
             })?;
             let literals = literals.remove(&target).unwrap_or_default();
-            cases.insert(target, (Case { literals, is_default: target == default, body }, self.falls_to.take()));
+            let next = self.falls_to.take();
+            cases.insert(
+                target,
+                (Case { literals, is_default: target == default, falls_through: next.is_some(), body }, next),
+            );
         }
         own.iter().for_each(|&target| self.reopen(target, None));
         self.falls_to = outer_fall;

@@ -43,7 +43,7 @@ struct Generator<'f> {
 }
 
 /// The routine takes the addresses of its input and its output.
-pub fn write(f: &Builder, seed: u64) {
+pub fn write(f: &Builder, seed: u64, statements: u32) {
     let has_barriers = seed.is_multiple_of(4);
     let invocation = |first| {
         let mut generator = Generator {
@@ -58,7 +58,7 @@ pub fn write(f: &Builder, seed: u64) {
             has_barriers,
             depth: 0,
         };
-        generator.invocation();
+        generator.invocation(statements);
     };
     match has_barriers {
         true => f.interleave(INVOCATIONS / f.lanes(), |run| invocation(run * f.lanes())),
@@ -67,14 +67,20 @@ pub fn write(f: &Builder, seed: u64) {
 }
 
 impl<'f> Generator<'f> {
-    fn invocation(&mut self) {
+    fn invocation(&mut self, statements: u32) {
         self.values = vec![self.id.word(), (self.id & 1).eq(0).word()];
         for ty in TYPES {
             let value = self.load(ty);
             self.values.push(value);
             self.vars.push(self.f.var(value));
         }
-        self.statements(14);
+        self.f.block(|end| {
+            // Some lanes would leave a long routine at once if it could be left from everywhere.
+            for _ in 0..statements.div_ceil(14) {
+                self.statements(14);
+                self.f.exit_if((self.word(1) % 61).eq(7), end);
+            }
+        });
         (0..).zip(self.vars.clone()).for_each(|(place, var)| self.put(place, var.get()));
     }
 

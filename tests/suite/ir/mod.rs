@@ -33,7 +33,7 @@ fn interpreted(routine: &Routine, input: &[u64]) -> Vec<u64> {
     })
 }
 
-fn compare(seeds: Range<u64>) {
+fn compare(seeds: Range<u64>, statements: u32) {
     use VectorWidth::*;
     let targets = [
         (Cpu::V1, Bits128),
@@ -48,7 +48,7 @@ fn compare(seeds: Range<u64>) {
     for seed in seeds {
         let jit = &jits[seed as usize % jits.len()];
         let lanes = jit.target().register_bits / 32 * [1, 2, 1, 2, 4, 1, 2][seed as usize % 7];
-        let routine = Builder::build("random", lanes, |f| generator::write(f, seed));
+        let routine = Builder::build("random", lanes, |f| generator::write(f, seed, statements));
         let input = input(seed);
         let expected = interpreted(&routine, &input);
         let code = jit.compile(&routine).unwrap();
@@ -68,13 +68,18 @@ fn compare(seeds: Range<u64>) {
 
 #[test]
 fn random_routines_give_the_same_bits_in_every_form() {
-    compare(0..60);
+    compare(0..40, 14);
+}
+
+#[test]
+fn a_routine_so_long_that_it_is_cut_up_gives_the_same_bits() {
+    compare(2..3, 900);
 }
 
 #[test]
 #[ignore = "slow: run by `make test-random`"]
 fn many_random_programs_give_the_same_bits_in_every_form() {
-    compare(crate::kit::seeds());
+    compare(crate::kit::seeds(), 14);
 }
 
 #[test]

@@ -165,3 +165,14 @@ fn a_built_in_output_is_listed_only_if_it_is_written() {
     assert_eq!((&plain.built_ins_written[..], plain.clip_distances), (&[BuiltIn::Position][..], 0));
     assert_eq!((clipped.writes(BuiltIn::ClipDistance), clipped.clip_distances), (true, 3));
 }
+
+#[test]
+fn a_long_switch_finds_each_case_and_its_default() {
+    let case =
+        |at: i32| format!("case {}: result += {at}; {}", at * 7 % 45 - 9, if at % 6 == 0 { "" } else { "break;" });
+    let cases = |range: std::ops::Range<i32>| String::from_iter(range.map(case));
+    matches_lavapipe(
+        "",
+        &format!("switch (int(id) - 12) {{ {} default: result += 100; {} }}", cases(0..19), cases(19..40)),
+    );
+}
