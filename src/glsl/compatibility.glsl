@@ -118,8 +118,8 @@ struct gl_LightProducts { vec4 ambient, diffuse, specular; };
 gl_LightProducts[8] gl_Products(gl_MaterialParameters m) {
     gl_LightProducts products[8];
     for (int n = 0; n < 8; n++) {
-        gl_LightSourceParameters light = gl_LightSource[n];
-        products[n] = gl_LightProducts(m.ambient * light.ambient, m.diffuse * light.diffuse, m.specular * light.specular);
+        gl_LightSourceParameters l = gl_LightSource[n];
+        products[n] = gl_LightProducts(m.ambient * l.ambient, m.diffuse * l.diffuse, m.specular * l.specular);
     }
     return products;
 }

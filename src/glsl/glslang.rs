@@ -58,6 +58,13 @@ pub fn compile(text: &str, stage: Stage, with_lines: bool) -> Result<Vec<u32>, C
         | sys::glslang_messages_t::VULKAN_RULES
         | sys::glslang_messages_t::RELAXED_ERRORS
         | sys::glslang_messages_t::SUPPRESS_WARNINGS;
+    // Subgroup operations need Vulkan 1.1.
+    let (client_version, target_language_version) = match stage {
+        Stage::Compute => {
+            (sys::glslang_target_client_version_t::Vulkan1_1, sys::glslang_target_language_version_t::SPIRV1_3)
+        }
+        _ => (sys::glslang_target_client_version_t::Vulkan1_0, sys::glslang_target_language_version_t::SPIRV1_0),
+    };
     let input = sys::glslang_input_t {
         language: sys::glslang_source_t::GLSL,
         stage: match stage {
@@ -66,9 +73,9 @@ pub fn compile(text: &str, stage: Stage, with_lines: bool) -> Result<Vec<u32>, C
             Stage::Compute => sys::glslang_stage_t::Compute,
         },
         client: sys::glslang_client_t::Vulkan,
-        client_version: sys::glslang_target_client_version_t::Vulkan1_0,
+        client_version,
         target_language: sys::glslang_target_language_t::SPIRV,
-        target_language_version: sys::glslang_target_language_version_t::SPIRV1_0,
+        target_language_version,
         code: code.as_ptr(),
         default_version: 100,
         default_profile: sys::glslang_profile_t::None,

@@ -1,4 +1,4 @@
-//! Turns a run-time index into an array of samplers into a choice between constant ones, as each element is bound alone.
+//! Turns a run-time index into an array of samplers into a choice of constant ones, as each element is bound alone.
 //!
 //! A sampler can only be an argument, so the call around it is repeated: `f(s[i])` becomes
 //! `(n = int(i), n == 0 ? f(s[0]) : f(s[1]))`.

@@ -39,6 +39,11 @@ fn entry(target: Target) -> (&'static str, &'static str, &'static str) {
     }
 }
 
+/// Whether an error names a function that reads a texture.
+fn is_in_sampling(error: &glsl::Error) -> bool {
+    ["texture", "texelFetch"].iter().any(|function| error.message().contains(function))
+}
+
 impl Loader<'_> {
     pub(super) fn is_shadertoy(&mut self, source: &Source) -> bool {
         let unit = self.preprocess(&[source], Version::ES_300, &[], "");
@@ -57,7 +62,7 @@ impl Loader<'_> {
         let kinds = self.kinds_of_given_channels();
         let program = match self.toy_program(&[&source], Target::Image, kinds) {
             // Only an export says which channels are cubes. Without one, the way that they are sampled does.
-            Err(error) if error.message().starts_with("'tex") => {
+            Err(error) if is_in_sampling(&error) => {
                 let other = |kind| if kind == Dimension::Cube { Dimension::D2 } else { Dimension::Cube };
                 let flat_or_cube = |changed: usize| {
                     std::array::from_fn(|at| if changed >> at & 1 == 1 { other(kinds[at]) } else { kinds[at] })
