@@ -55,7 +55,8 @@ fn paint(@builtin(global_invocation_id) id: vec3u) {
     let size = textureDimensions(screen);
     if all(id.xy < size) {
         let pixel = &light[id.y * size.x + id.x];
-        let color = f32(atomicLoad(&pixel.warm)) * vec3f(1, 0.38, 0.1) + f32(atomicLoad(&pixel.cool)) * vec3f(0.08, 0.35, 1);
+        let color = f32(atomicLoad(&pixel.warm)) * vec3f(1, 0.38, 0.1)
+            + f32(atomicLoad(&pixel.cool)) * vec3f(0.08, 0.35, 1);
         // The first frames have gathered less.
         let exposure = (1 - MEMORY) / (1 - pow(MEMORY, f32(frame + 1))) / (255 * PLOTTED * 7);
         textureStore(screen, id.xy, vec4f(sqrt(1 - exp(-exposure * color - vec3f(0.001, 0.001, 0.004))), 1));

@@ -64,9 +64,8 @@ impl Loader<'_> {
     }
 
     fn display_screen(&self, Storage { name, kind, .. }: &Storage) -> Result<Pass, Error> {
-        let holds = |format: &wgpu::TextureFormat| format.sample_type(None, None);
-        if !matches!(kind, StorageKind::Texture(format) if matches!(holds(format), Some(wgpu::TextureSampleType::Float { .. })))
-        {
+        let texel = if let StorageKind::Texture(format) = kind { format.sample_type(None, None) } else { None };
+        if !matches!(texel, Some(wgpu::TextureSampleType::Float { .. })) {
             return Err(Error::file(self.parts.main(), format!("`{name}` is the picture, so it cannot hold integers")));
         }
         Ok(display::texture(Source::Storage(name.clone()))?)

@@ -41,7 +41,9 @@ pub fn buffers(kernels: &[Program]) -> Result<Pass, Error> {
         _ = write!(declarations, "@group(0) @binding({number}) var<storage> words{number}: array<u32>;");
         _ = write!(
             body,
-            "for (; at < arrayLength(&words{number}); at += resolution.x * resolution.y) {{ word += words{number}[at]; }}
+            "for (; at < arrayLength(&words{number}); at += resolution.x * resolution.y) {{
+                word += words{number}[at];
+            }}
             at -= arrayLength(&words{number});"
         );
     }

@@ -118,7 +118,7 @@ impl Loader<'_> {
         }
     }
 
-    /// Binds by name. Then a material's maps go to the samplers of their own names, or its colour to the first that is free.
+    /// Binds by name. Then a material's maps go to the samplers of their names, or its colour to the first free one.
     pub(super) fn bind_model(&mut self, mut passes: Vec<Pass>, model: Model, filter: Filter) -> Result<Drawn, Error> {
         self.bind_by_name(&mut passes, model.origin, Sampling::repeating(filter))?;
         for draw in passes.iter_mut().flat_map(|pass| &mut pass.draws) {

@@ -38,7 +38,7 @@ fn cached<Key: std::hash::Hash + Eq, T>(
 }
 
 impl Loader<'_> {
-    /// What a sampler reads from a file. `analysis` is given if the sampler is one of sound, which a video then gives too.
+    /// What a sampler reads from a file. `analysis` is given for a sampler of sound, which a video then gives too.
     pub(super) fn medium(
         &mut self,
         path: &Path,

@@ -1,4 +1,4 @@
-//! Reads OBJ, PLY, STL and glTF files into one list of vertices in world space, with a run of indices for each material.
+//! Reads OBJ, PLY, STL and glTF into one list of vertices in world space, with a run of indices for each material.
 
 mod gltf;
 mod material;

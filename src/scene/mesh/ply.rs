@@ -250,6 +250,9 @@ impl Faces {
         if let Some(index) = self.0.iter().flat_map(|face| &face.corners).find(|&&index| index as usize >= count) {
             return Err(format!("a face uses vertex {index}, and there are only {count}"));
         }
+        if !self.0.is_empty() && self.0.iter().all(|face| face.corners.is_empty()) {
+            return Err("its faces have no `vertex_indices`".into());
+        }
         let has_vertex_colors = !soup.colors.is_empty();
         let mut groups: BTreeMap<Option<usize>, Group> = BTreeMap::new();
         // Corners that agree share a vertex, and so are smoothed together.

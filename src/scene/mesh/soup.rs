@@ -7,7 +7,7 @@ use wgpu::PrimitiveTopology;
 use super::Primitive;
 use crate::scene::camera::Bounds;
 
-/// Indices into the lists of a [`Soup`]. Its reader has checked the position's. Another that is out of range is left out.
+/// Indices into the lists of a [`Soup`]. The reader has checked the position's; any other out of range is left out.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Corner {
     pub position: u32,

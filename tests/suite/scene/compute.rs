@@ -10,7 +10,8 @@ fn entry_points_run_in_turn_and_their_storage_lasts() {
         @group(1) @binding(0) var<storage, read_write> ages: array<u32>;
         @group(1) @binding(1) var trail: texture_storage_2d<r32float, read_write>;
         @compute @workgroup_size(3) fn count() { atomicAdd(&total, 1); }
-        @compute @workgroup_size(8, 8) fn paint(@builtin(global_invocation_id) id: vec3u) {
+        override side = 8;
+        @compute @workgroup_size(side, side) fn paint(@builtin(global_invocation_id) id: vec3u) {
             if any(id.xy >= textureDimensions(screen)) { return; }
             ages[id.y * 13 + id.x]++;
             textureStore(trail, id.xy, textureLoad(trail, id.xy) + 0.25);
@@ -66,6 +67,15 @@ fn a_kernels_buffers_are_filled_saved_and_shown_by_any_of_their_names() {
         assert_eq!(*folder.render(&format!("{scene} --size 1x1")), [236, 0, 0, 0]);
     }
     assert!(folder.ends_with(0, "render a.comp --size 1x1").contains("--workgroups"));
+}
+
+#[test]
+fn a_glsl_kernel_may_use_subgroups() {
+    let shader = "#version 450\n#extension GL_KHR_shader_subgroup_arithmetic : require
+        layout(local_size_x = 4) in; buffer Sums { uint sums[]; };
+        void main() { sums[gl_LocalInvocationIndex] = subgroupInclusiveAdd(2u); }";
+    let picture = Folder::with(&[("a.comp", shader)]).render("a.comp --size 4x1");
+    assert_eq!(Vec::from_iter(picture.pixels().map(|pixel| pixel[0])), [2, 4, 6, 8]);
 }
 
 #[test]

@@ -239,6 +239,17 @@ fn quantized_sparse_and_meshopt_positions_draw_as_plain_ones() {
 }
 
 #[test]
+fn a_draco_primitive_takes_the_place_of_its_accessors() {
+    // A square from (-1, 0) to (0, 1), as Draco's own encoder writes it.
+    let square =
+        "RFJBQ08CAgEBAAAABAIAAgAAAR//AREB/wAAAQAJAwAAAgABAQADAwEgASADABCESqQAAAAAAP8AAAAAAIC/AAAAAAAAAAAAAIA/CA==";
+    let mut file = Builder::new();
+    let view = file.view(&BASE64_STANDARD.decode(square).unwrap());
+    let packed = json!({ "KHR_draco_mesh_compression": { "bufferView": view, "attributes": { "POSITION": 0 } } });
+    assert_eq!(seen(&file.write(json!({ "mode": 4, "extensions": packed }), json!({})), ""), "RB--");
+}
+
+#[test]
 fn blended_pieces_are_drawn_from_back_to_front_on_either_side() {
     let veil = |color: [u8; 4]| {
         json!({ "pbrMetallicRoughness": { "baseColorFactor": color }, "alphaMode": "BLEND", "doubleSided": true,

@@ -199,6 +199,8 @@ fn faces_pick_among_a_plys_textures_and_may_lack_an_objs_coordinates() {
         property int texnumber\nend_header\r\n-1 -1 0\n1 -1 0\n1 1 0\n-1 1 0\n3 0 1 2 1\n3 0 2 3 0\n";
     let obj = format!("mtllib a.mtl\nusemtl a\n{SQUARE_OBJ}v 0 0 0\nf 1 2 5");
     let folder = with_picture(&[("a.ply", ply), ("a.obj", &obj), ("a.mtl", "newmtl a\nmap_Kd -o 0.5 0 paint job.png")]);
+    folder.write("b.ply", ply.replace("vertex_indices", "corners"));
+    folder.assert_refused("b.ply", &["b.ply", "vertex_indices"]);
     folder.paint("blue.png", &[[BLUE]]);
     folder.paint("red.png", &[[RED]]);
     let faces = quarters(&folder.render(&format!("a.ply {FRONT}")));

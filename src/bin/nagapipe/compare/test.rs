@@ -24,8 +24,8 @@ Examples:
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Arguments {
-    /// Shaders, or folders to search. The snapshot of dir/a.frag is dir/snapshots/a.frag.png, and its own options are in
-    /// dir/a.frag.args
+    /// Shaders, or folders to search. The snapshot of dir/a.frag is dir/snapshots/a.frag.png, and its own options are
+    /// in dir/a.frag.args
     #[arg(value_name = "PATH", required = true)]
     paths: Vec<PathBuf>,
     /// Rewrites the snapshots that fail [env: UPDATE_SNAPSHOTS, where `force` rewrites all]

@@ -43,7 +43,8 @@ fn blur(@location(0) uv: vec2f) -> @location(0) vec4f {
         let halfway = normal * sqrt(cosine_squared) + (east * cos(turn) + north * sin(turn)) * sqrt(1 - cosine_squared);
         let lobe = cosine_squared * (width - 1) + 1;
         let texels = 6 * side * side * lobe * lobe / (width * f32(SAMPLES));
-        let light = textureSampleLevel(environment, environment_sampler, reflect(-normal, halfway), 0.5 * log2(texels) + 0.5);
+        let level = 0.5 * log2(texels) + 0.5;
+        let light = textureSampleLevel(environment, environment_sampler, reflect(-normal, halfway), level);
         sum += vec4f(light.rgb, 1) * max(2 * cosine_squared - 1, 0);
     }
     return sum / sum.a;

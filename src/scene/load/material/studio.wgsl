@@ -13,7 +13,8 @@ fn room(direction: vec3f, blur: f32) -> vec3f {
 // A round diffuser of some radius, which dims as its reflection spreads.
 fn softbox(direction: vec3f, centre: vec3f, radius: f32, blur: f32) -> f32 {
     let outer = radius + blur;
-    return (1 - smoothstep(max(radius - blur, 0), outer, distance(direction, centre))) * radius * radius / (outer * outer);
+    let inside = 1 - smoothstep(max(radius - blur, 0), outer, distance(direction, centre));
+    return inside * radius * radius / (outer * outer);
 }
 
 fn irradiance(normal: vec3f) -> vec3f {

@@ -40,12 +40,26 @@ objects! {
         samplers: Vec<Value>,
     }
     Buffer { uri: Option<String> }
-    View { buffer: usize, byte_offset: usize, byte_length: usize, byte_stride: Option<usize>, extensions: ViewExtensions }
+    View {
+        buffer: usize,
+        byte_offset: usize,
+        byte_length: usize,
+        byte_stride: Option<usize>,
+        extensions: ViewExtensions,
+    }
     ViewExtensions {
         #[serde(rename = "EXT_meshopt_compression", alias = "KHR_meshopt_compression")]
         meshopt: Option<Meshopt>,
     }
-    Meshopt { buffer: usize, byte_offset: usize, byte_length: usize, byte_stride: usize, count: usize, mode: String, filter: String }
+    Meshopt {
+        buffer: usize,
+        byte_offset: usize,
+        byte_length: usize,
+        byte_stride: usize,
+        count: usize,
+        mode: String,
+        filter: String,
+    }
     /// The two halves of `sparse` have some of the same fields.
     Accessor {
         buffer_view: Option<usize>,

@@ -4,6 +4,7 @@ mod resources;
 
 use std::error::Error as _;
 
+use naga::back::pipeline_constants::process_overrides;
 use naga::valid::{Capabilities, ModuleInfo, ValidationFlags, Validator};
 use naga::{Binding, Handle, ImageClass, ScalarKind, ShaderStage, TypeInner};
 
@@ -45,11 +46,12 @@ impl Wgsl {
     /// A program for each compute entry point, in the order of the file.
     pub fn kernels(&self) -> Result<Vec<Program>, Error> {
         let kernel = |(at, entry): (usize, &naga::EntryPoint)| {
-            if entry.workgroup_size_overrides.is_some() {
-                let cause = format!("the workgroup size of `{}` must be a `const`, not an `override`", entry.name);
-                return Err(Error::at(&self.source, None, cause));
-            }
-            let stages = Stages::Compute { shader: self.shader(at), workgroup_size: entry.workgroup_size };
+            // The size may be an `override`, which keeps its default.
+            let only = Some((ShaderStage::Compute, &*entry.name));
+            let settled = process_overrides(&self.module, &self.info, only, &Default::default());
+            let (settled, _) = settled.map_err(|cause| Error::at(&self.source, None, cause.to_string()))?;
+            let own = settled.entry_points.iter().find(|own| own.name == entry.name).unwrap_or(entry);
+            let stages = Stages::Compute { shader: self.shader(at), workgroup_size: own.workgroup_size };
             let (attributes, effects) = Default::default();
             let resources = self.resources(&[at])?;
             Program { language: Language::Wgsl, stages, resources, samplers: self.samplers(), attributes, effects }
