@@ -29,12 +29,12 @@ fn pipeline(gpu: &Gpu, workload: &Workload, bindings: &Bindings) -> vk::Pipeline
     let mut lines = (vk::PipelineRasterizationLineStateCreateInfoKHR::default().line_rasterization_mode(workload.line))
         .stippled_line_enable(workload.stippled)
         .line_stipple_factor(2)
-        .line_stipple_pattern(0x0F0F);
+        .line_stipple_pattern(0x00FF);
     let raster = vk::PipelineRasterizationStateCreateInfo::default().line_width(1.0).push_next(&mut lines);
     let samples = vk::SampleCountFlags::from_raw(workload.samples);
     let multisample = vk::PipelineMultisampleStateCreateInfo::default().rasterization_samples(samples);
     let over = (vk::PipelineColorBlendAttachmentState::default().color_write_mask(vk::ColorComponentFlags::RGBA))
-        .blend_enable(workload.line == vk::LineRasterizationModeKHR::RECTANGULAR_SMOOTH)
+        .blend_enable(workload.blends)
         .src_color_blend_factor(vk::BlendFactor::SRC_ALPHA)
         .dst_color_blend_factor(vk::BlendFactor::ONE_MINUS_SRC_ALPHA);
     let blend = vk::PipelineColorBlendStateCreateInfo::default().attachments(std::slice::from_ref(&over));
@@ -97,7 +97,7 @@ impl<'a> Scene<'a> {
                 (feedback.cmd_bind_transform_feedback_buffers_ext)(commands, 0, 1, &memory, &0, &vk::WHOLE_SIZE);
                 (feedback.cmd_begin_transform_feedback_ext)(commands, 0, 0, std::ptr::null(), std::ptr::null());
             }
-            gpu.device.cmd_draw(commands, workload.vertices, 1, 0, 0);
+            gpu.device.cmd_draw(commands, workload.vertices, workload.instances, 0, 0);
             if workload.feedback {
                 (feedback.cmd_end_transform_feedback_ext)(commands, 0, 0, std::ptr::null(), std::ptr::null());
             }

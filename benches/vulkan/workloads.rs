@@ -7,6 +7,7 @@ pub struct Workload {
     pub name: &'static str,
     pub topology: Topology,
     pub vertices: u32,
+    pub instances: u32,
     pub shaders: &'static [(Stage, &'static str)],
     pub layers: u32,
     /// Side by side.
@@ -15,6 +16,7 @@ pub struct Workload {
     pub line: vk::LineRasterizationModeKHR,
     pub stippled: bool,
     pub feedback: bool,
+    pub blends: bool,
 }
 
 /// What every shader starts with.
@@ -81,12 +83,12 @@ macro_rules! copies {
 macro_rules! levels {
     ($level:literal) => {
         concat!(
-            "layout(vertices = 1) out; layout(location = 0) out vec2 corner[];
+            "layout(vertices = 1) out; layout(location = 0) in vec2 given[]; layout(location = 0) out vec2 corner[];
             float level(vec2 place) { return ",
             $level,
             "; }
             void main() {
-                vec2 first = corner[gl_InvocationID] = vec2(gl_PrimitiveID % 32, gl_PrimitiveID / 32);
+                vec2 first = corner[gl_InvocationID] = given[0];
                 vec2 middles[] = vec2[](vec2(0, 0.5), vec2(0.5, 0), vec2(1, 0.5), vec2(0.5, 1));
                 for (int i = 0; i < 4; i++) gl_TessLevelOuter[i] = level(first + middles[i]);
                 gl_TessLevelInner[0] = gl_TessLevelInner[1] = level(first + 0.5);
@@ -95,7 +97,8 @@ macro_rules! levels {
     };
 }
 
-const NOTHING: (Stage, &str) = (Stage::VERTEX, "void main() {}");
+const GRID: (Stage, &str) = (
+ Stage::VERTEX, "layout(location = 0) out vec2 corner; void main() { corner = vec2(gl_VertexIndex, gl_InstanceIndex); }");
 const TERRAIN: (Stage, &str) = (
     Stage::TESSELLATION_EVALUATION,
     "layout(quads, fractional_even_spacing) in; layout(location = 0) in vec2 corner[]; layout(location = 0) out vec3 tint;
@@ -131,6 +134,7 @@ const fn plain(name: &'static str, topology: Topology, vertices: u32, shaders: &
         name,
         topology,
         vertices,
+        instances: 1,
         shaders,
         layers: 1,
         viewports: 1,
@@ -138,11 +142,17 @@ const fn plain(name: &'static str, topology: Topology, vertices: u32, shaders: &
         line,
         stippled: false,
         feedback: false,
+        blends: false,
     }
 }
 
 const fn sheet(name: &'static str, shaders: &'static [(Stage, &str)]) -> Workload {
     plain(name, Topology::TRIANGLE_LIST, SHEET_VERTICES, shaders)
+}
+
+/// A row in each instance, since lavapipe garbles one that makes more than 65,536 vertices.
+const fn patches(name: &'static str, shaders: &'static [(Stage, &str)]) -> Workload {
+    Workload { instances: 32, ..plain(name, Topology::PATCH_LIST, 32, shaders) }
 }
 
 const fn lines(name: &'static str) -> Workload {
@@ -162,23 +172,14 @@ pub const ALL: &[Workload] = &[
             &[SHEET, (Stage::GEOMETRY, copies!("gl_ViewportIndex = gl_InvocationID;")), TINTED],
         )
     },
-    plain(
-        "tessellation/even",
-        Topology::PATCH_LIST,
-        1024,
-        &[NOTHING, (Stage::TESSELLATION_CONTROL, levels!("10")), TERRAIN, TINTED],
-    ),
-    plain(
-        "tessellation/adaptive",
-        Topology::PATCH_LIST,
-        1024,
-        &[NOTHING, (Stage::TESSELLATION_CONTROL, levels!("2 + length(place) / 3")), TERRAIN, TINTED],
-    ),
+    patches("tessellation/even", &[GRID, (Stage::TESSELLATION_CONTROL, levels!("10")), TERRAIN, TINTED]),
+    patches("tessellation/adaptive", &[GRID, (Stage::TESSELLATION_CONTROL, levels!("2 + length(place) / 3")), TERRAIN, TINTED]),
     Workload { feedback: true, ..plain("feedback/particles", Topology::POINT_LIST, 150_000, &[PARTICLES, TINTED]) },
     lines("lines/bresenham"),
     Workload { stippled: true, ..lines("lines/stippled") },
-    Workload { line: vk::LineRasterizationModeKHR::RECTANGULAR_SMOOTH, ..lines("lines/smooth") },
+    Workload { line: vk::LineRasterizationModeKHR::RECTANGULAR_SMOOTH, blends: true, ..lines("lines/smooth") },
     Workload { samples: 4, ..sheet("samples/4", &[SHEET, TINTED]) },
     Workload { samples: 8, ..sheet("samples/8", &[SHEET, TINTED]) },
-    plain("interlock/blend", Topology::TRIANGLE_LIST, 90, &[SCATTER, BLEND_IN_MEMORY]),
+    // Without blending, lavapipe skips the stores of the triangles that a later one hides.
+    Workload { blends: true, ..plain("interlock/blend", Topology::TRIANGLE_LIST, 90, &[SCATTER, BLEND_IN_MEMORY]) },
 ];

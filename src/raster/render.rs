@@ -79,7 +79,7 @@ pub fn render(
 
 impl Renderer<'_> {
     fn draw(&mut self, draws: &DrawList, ends_pass: bool) -> Result<(), Error> {
-        self.attachments.note_writes(draws);
+        self.attachments.note_uses(draws);
         let mut rest = Some(Cursor::default());
         while let Some(start) = rest {
             let finished = self.bin(draws, start)?;

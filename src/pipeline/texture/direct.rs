@@ -32,7 +32,18 @@ impl<'f> Image<'f> {
 
     pub fn read_words(&self, texel: Texel<'f>) -> Vec<U32<'f>> {
         let (inside, offset) = self.locate(texel);
-        self.load(inside.select(offset, 0)).into_iter().map(|word| inside.select(word, 0)).collect()
+        let offset = inside.select(offset, 0);
+        if self.ty.multisampled {
+            self.prefetch_below(offset);
+        }
+        self.load(offset).into_iter().map(|word| inside.select(word, 0)).collect()
+    }
+
+    /// Each sample has rows of its own, which are more streams than a CPU follows by itself. A vector's pixels lie in a
+    /// band of four rows, and the next band comes soon.
+    fn prefetch_below(&self, offset: U32<'f>) {
+        let texel = self.texels().at(offset.in_lane(0));
+        (4..8).for_each(|row| texel.at(self.first_level().row_pitch * row).prefetch());
     }
 
     pub fn read(&self, texel: Texel<'f>) -> [Word<'f>; 4] {

@@ -63,6 +63,14 @@ impl AttachmentPoint {
         }
     }
 
+    fn is_tested_by(self, state: &RenderState) -> bool {
+        match self {
+            Self::Color(_) => false,
+            Self::Depth => state.depth_stencil.is_some_and(|test| test.uses_depth()),
+            Self::Stencil => state.depth_stencil.is_some_and(|test| test.stencil.is_some()),
+        }
+    }
+
     fn is_written_by(self, state: &RenderState) -> bool {
         match self {
             Self::Color(target) => state.targets[target].is_some_and(|target| target.write_mask.contains(&true)),
@@ -127,6 +135,7 @@ struct Bound {
     resolve: Option<AttachmentRows>,
     /// Whether the tiles may differ from memory.
     is_written: bool,
+    is_tested: bool,
     routines: Routines,
 }
 
@@ -168,6 +177,7 @@ impl Bound {
             store: all().any(|attachment| attachment.store),
             resolve: all().next_back()?.resolve.as_ref().and_then(memory),
             is_written: clear.is_some(),
+            is_tested: false,
             routines: Routines::default(),
         })
     }
@@ -245,13 +255,15 @@ impl<'a> Attachments<'a> {
         [pixel, area.width, area.height, layers.end()].iter().map(|&factor| factor as usize).product()
     }
 
-    pub fn note_writes(&mut self, draws: &DrawList) {
+    pub fn note_uses(&mut self, draws: &DrawList) {
         for bound in self.bound.iter_mut().filter(|bound| !bound.is_written) {
             bound.is_written = draws.items.iter().any(|item| match item {
                 DrawItem::Draw(draw) => bound.point.is_written_by(&draw.pipeline.state),
                 DrawItem::Clear(clear) => bound.point.value_in(clear).is_some(),
                 DrawItem::CopyCounter(_) => false,
             });
+            let tests = |item: &DrawItem| matches!(item, DrawItem::Draw(draw) if bound.point.is_tested_by(&draw.pipeline.state));
+            bound.is_tested = !bound.is_written && draws.items.iter().any(tests);
         }
     }
 
@@ -268,7 +280,11 @@ impl<'a> Attachments<'a> {
     pub fn begin(&self, tile: &Tile, visit: Visit, scratch: &mut Scratch) -> Result<(), Error> {
         self.bound.iter().try_for_each(|bound| match bound.clear.filter(|_| visit.is_first) {
             Some(value) => self.fill(bound, tile, value, WHOLE, scratch),
-            None => self.transfer(bound, tile, Direction::Load, &bound.memory, self.samples, scratch),
+            None if bound.is_written || bound.is_tested || bound.resolve.is_some() => {
+                self.transfer(bound, tile, Direction::Load, &bound.memory, self.samples, scratch)
+            }
+            // GL programs carry a stencil buffer that they never use.
+            None => Ok(()),
         })
     }
 
