@@ -98,7 +98,9 @@ macro_rules! levels {
 }
 
 const GRID: (Stage, &str) = (
- Stage::VERTEX, "layout(location = 0) out vec2 corner; void main() { corner = vec2(gl_VertexIndex, gl_InstanceIndex); }");
+    Stage::VERTEX,
+    "layout(location = 0) out vec2 corner; void main() { corner = vec2(gl_VertexIndex, gl_InstanceIndex); }",
+);
 const TERRAIN: (Stage, &str) = (
     Stage::TESSELLATION_EVALUATION,
     "layout(quads, fractional_even_spacing) in; layout(location = 0) in vec2 corner[]; layout(location = 0) out vec3 tint;
@@ -173,10 +175,13 @@ pub const ALL: &[Workload] = &[
         )
     },
     patches("tessellation/even", &[GRID, (Stage::TESSELLATION_CONTROL, levels!("10")), TERRAIN, TINTED]),
-    patches("tessellation/adaptive", &[GRID, (Stage::TESSELLATION_CONTROL, levels!("2 + length(place) / 3")), TERRAIN, TINTED]),
+    patches(
+        "tessellation/adaptive",
+        &[GRID, (Stage::TESSELLATION_CONTROL, levels!("2 + length(place) / 3")), TERRAIN, TINTED],
+    ),
     Workload { feedback: true, ..plain("feedback/particles", Topology::POINT_LIST, 150_000, &[PARTICLES, TINTED]) },
     lines("lines/bresenham"),
-    Workload { stippled: true, ..lines("lines/stippled") },
+    Workload { line: vk::LineRasterizationModeKHR::RECTANGULAR, stippled: true, ..lines("lines/stippled") },
     Workload { line: vk::LineRasterizationModeKHR::RECTANGULAR_SMOOTH, blends: true, ..lines("lines/smooth") },
     Workload { samples: 4, ..sheet("samples/4", &[SHEET, TINTED]) },
     Workload { samples: 8, ..sheet("samples/8", &[SHEET, TINTED]) },
