@@ -62,7 +62,8 @@ impl Format {
 
     /// The stored channels, followed by what stands in for the others.
     pub fn complete<'f>(self, f: &'f Builder, stored: impl IntoIterator<Item = Word<'f>>) -> [Word<'f>; 4] {
-        let (zero, one) = (self.channel_type().zero(f), self.channel_type().one(f));
+        let zero = self.channel_type().zero(f);
+        let one = self.channel_type().one(f);
         let mut stored = stored.into_iter();
         [zero, zero, zero, one].map(|missing| stored.next().unwrap_or(missing))
     }
@@ -86,7 +87,8 @@ impl Format {
             Numeric::Snorm => (field.signed(texel).to_f32() * (1.0 / field.signed_max() as f32)).max(-1.0),
             Numeric::Srgb => {
                 // The first and third bytes share one decoding.
-                let (byte, half) = (field.offset / 8 % 2, field.shift() / 16);
+                let byte = field.offset / 8 % 2;
+                let half = field.shift() / 16;
                 let pair = srgb::decode_pair(texel[0].bytes(0, [ZERO_BYTE, byte, ZERO_BYTE, byte + 2]));
                 pair.field(half * 16, 16).signed().to_f32() * (1.0 / srgb::WHITE as f32)
             }
@@ -133,7 +135,8 @@ impl Format {
             self.encode(means[0].map(F32::word))
         };
         // Away from edges a pixel's samples are the same, and need no decoding.
-        let (f, first) = (samples[0][0].builder(), &samples[0]);
+        let f = samples[0][0].builder();
+        let first = &samples[0];
         let pairs = samples[1..].iter().flat_map(|texel| texel.iter().zip(first));
         let differ = pairs.fold(f.constant(0u32), |bits, (&a, &b)| bits | (a ^ b)).ne(0);
         f.choose(differ.in_any_lane(), || differ.pick(mean(), first.clone()), || first.clone())
@@ -175,7 +178,9 @@ fn mean_of_bytes<'f>(texels: &[Vec<U32<'f>>]) -> U32<'f> {
 
 /// A channel's bits, in their place in their word.
 fn encode_field(field: Field, numeric: Numeric, value: Word) -> U32 {
-    let (shift, max, signed_max) = (field.shift(), field.unsigned_max(), field.signed_max());
+    let shift = field.shift();
+    let max = field.unsigned_max();
+    let signed_max = field.signed_max();
     // The bits of 2^23 are all in its top byte, so most shifts clear them for nothing.
     const UNSIGNED_ROUNDER: f32 = 8_388_608.0;
     let rounded_mask = if shift >= 8 { u32::MAX } else { max };

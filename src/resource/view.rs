@@ -25,7 +25,8 @@ pub struct ViewRange {
 impl ViewRange {
     /// All of a texture, in its own format and first aspect.
     pub fn whole(shape: &TextureShape, dimension: ViewDimension) -> Self {
-        let (format, aspect) = (shape.format, shape.format.aspects()[0]);
+        let format = shape.format;
+        let aspect = shape.format.aspects()[0];
         Self { format, aspect, dimension, levels: 0..u32::MAX, layers: 0..u32::MAX, swizzle: Swizzle::IDENTITY }
     }
 }

@@ -53,12 +53,15 @@ pub(super) fn convert(runtime: &Runtime, input: Input, target: &TextureRegion) -
         let start = region.origin[axis] as f32 + if mirrored[axis] { region.size[axis] as f32 } else { 0.0 };
         start + (index as f32 + 0.5) * step(axis)
     };
-    let (rows, [bytes, height, slices]) = (blocks.rows(), blocks.extent());
+    let rows = blocks.rows();
+    let [bytes, height, slices] = blocks.extent();
     let samples = target.texture.shape().samples as usize;
     spread(runtime, height * slices, bytes * 4, |at, worker| {
-        let (y, slice) = (at % height, at / height);
+        let y = at % height;
+        let slice = at / height;
         let Some(target) = rows.row(y, slice, bytes) else { return Ok(()) };
-        let (image, sampler) = (view.descriptor(), sampler.descriptor());
+        let image = view.descriptor();
+        let sampler = sampler.descriptor();
         let start = [centre(0, 0), centre(1, y), centre(2, slice / samples)];
         let args = RowArgs { target, width: blocks.count[0], constant, image, sampler, start, step: step(0) };
         // SAFETY: the row lies within its texture, and the descriptors are those of the routine's keys.

@@ -249,7 +249,8 @@ pub fn span(first: u32, count: u32) -> Range<u32> {
 
 pub fn rect(&vk::Rect2D { offset, extent }: &vk::Rect2D) -> Rect {
     let cut = |start: i32, size: u32| (start.max(0) as u32, size.saturating_add_signed(start.min(0)));
-    let ((x, width), (y, height)) = (cut(offset.x, extent.width), cut(offset.y, extent.height));
+    let (x, width) = cut(offset.x, extent.width);
+    let (y, height) = cut(offset.y, extent.height);
     Rect { x, y, width, height }
 }
 

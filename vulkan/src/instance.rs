@@ -39,6 +39,8 @@ pub unsafe fn physical_devices(instance: &Instance, count: &mut u32, out: *mut v
 
 pub unsafe fn groups(instance: &Instance, count: &mut u32, out: *mut vk::PhysicalDeviceGroupProperties) -> Result {
     ffi::enumerate_with(&[instance.0.handle()], count, out, |group, device| {
-        (group.physical_device_count, group.physical_devices[0], group.subset_allocation) = (1, *device, vk::FALSE);
+        group.physical_device_count = 1;
+        group.physical_devices[0] = *device;
+        group.subset_allocation = vk::FALSE;
     })
 }

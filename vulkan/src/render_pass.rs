@@ -1,4 +1,4 @@
-//! Render passes and framebuffers. Both versions of `vkCreateRenderPass`, and dynamic rendering, give one [`Plan`].
+//! Render passes and framebuffers. Both versions of `vkCreateRenderPass`, and dynamic rendering, give one [`Blueprint`].
 
 use std::sync::Arc;
 
@@ -11,10 +11,10 @@ use crate::convert;
 use crate::ffi::{self, Allocator, Result};
 use crate::object::{Create, Handle, Object};
 
-pub struct RenderPass(pub Arc<Plan>);
+pub struct RenderPass(pub Arc<Blueprint>);
 
 #[derive(Default)]
-pub struct Plan {
+pub struct Blueprint {
     pub attachments: Vec<Description>,
     pub subpasses: Vec<Subpass>,
 }
@@ -128,11 +128,11 @@ unsafe fn used(attachment: u32) -> Option<u32> {
 }
 
 /// The two versions of the structures have the same fields, in different types.
-macro_rules! plan {
+macro_rules! blueprint {
     ($info:expr) => {{
-        let mut plan = Plan::default();
+        let mut blueprint = Blueprint::default();
         for attachment in ffi::slice($info.p_attachments, $info.attachment_count) {
-            plan.attachments.push(Description {
+            blueprint.attachments.push(Description {
                 format: convert::format(attachment.format)?,
                 samples: attachment.samples.as_raw(),
                 ops: Ops { load: attachment.load_op, store: attachment.store_op },
@@ -148,11 +148,11 @@ macro_rules! plan {
             });
             let both = ffi::optional(subpass.p_depth_stencil_attachment).and_then(|both| used(both.attachment));
             let plane = |aspect| {
-                let has = both.filter(|index| plan.attachments[*index as usize].format.plane(aspect).is_some());
+                let has = both.filter(|index| blueprint.attachments[*index as usize].format.plane(aspect).is_some());
                 has.map(|attachment| Output { attachment, resolve: None })
             };
             let inputs = ffi::slice(subpass.p_input_attachments, subpass.input_attachment_count);
-            plan.subpasses.push(Subpass {
+            blueprint.subpasses.push(Subpass {
                 colors: colors.collect(),
                 depth: plane(Aspect::Depth),
                 stencil: plane(Aspect::Stencil),
@@ -160,7 +160,7 @@ macro_rules! plan {
                 view_mask: 0,
             });
         }
-        plan
+        blueprint
     }};
 }
 
@@ -168,12 +168,12 @@ impl Create for RenderPass {
     type Info<'a> = vk::RenderPassCreateInfo<'a>;
 
     unsafe fn new(info: &vk::RenderPassCreateInfo) -> Result<Self> {
-        let mut plan = plan!(info);
+        let mut blueprint = blueprint!(info);
         if let Some(multiview) = ffi::chained::<vk::RenderPassMultiviewCreateInfo>(info.p_next) {
             let masks = ffi::slice(multiview.p_view_masks, multiview.subpass_count);
-            plan.subpasses.iter_mut().zip(masks).for_each(|(subpass, mask)| subpass.view_mask = *mask);
+            blueprint.subpasses.iter_mut().zip(masks).for_each(|(subpass, mask)| subpass.view_mask = *mask);
         }
-        Ok(Self(plan.into()))
+        Ok(Self(blueprint.into()))
     }
 }
 
@@ -183,8 +183,8 @@ pub unsafe fn create2(
     _: Allocator,
     out: &mut vk::RenderPass,
 ) -> Result {
-    let mut plan = plan!(info);
-    for (subpass, given) in plan.subpasses.iter_mut().zip(ffi::slice(info.p_subpasses, info.subpass_count)) {
+    let mut blueprint = blueprint!(info);
+    for (subpass, given) in blueprint.subpasses.iter_mut().zip(ffi::slice(info.p_subpasses, info.subpass_count)) {
         subpass.view_mask = given.view_mask;
         let Some(resolve) = ffi::chained::<vk::SubpassDescriptionDepthStencilResolve>(given.p_next) else { continue };
         let target = ffi::optional(resolve.p_depth_stencil_resolve_attachment).and_then(|to| used(to.attachment));
@@ -194,11 +194,11 @@ pub unsafe fn create2(
         ];
         for (output, aspect, mode) in planes {
             if let Some(output) = output.as_mut().filter(|_| !mode.is_empty()) {
-                output.resolve = target.filter(|to| plan.attachments[*to as usize].format.plane(aspect).is_some());
+                output.resolve = target.filter(|to| blueprint.attachments[*to as usize].format.plane(aspect).is_some());
             }
         }
     }
-    *out = RenderPass(plan.into()).into_handle();
+    *out = RenderPass(blueprint.into()).into_handle();
     Ok(())
 }
 

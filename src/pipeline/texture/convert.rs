@@ -43,7 +43,8 @@ impl FixedStage for Conversion {
 
     fn routine(&self, lanes: u32) -> Routine {
         Builder::build("convert", lanes, |f| {
-            let (width, bytes) = (f.args().field::<u32>(offset_of!(RowArgs, width)), self.target.bytes());
+            let width = f.args().field::<u32>(offset_of!(RowArgs, width));
+            let bytes = self.target.bytes();
             let row = f.args().pointer(offset_of!(RowArgs, target)).memory(Sharing::Shared).limited(width * bytes);
             f.count(0, width, lanes, |first| {
                 let x = first + f.lane();
@@ -59,7 +60,8 @@ impl Conversion {
         let [left, y, z] = [0, 4, 8].map(|at| args.field::<f32>(offset_of!(RowArgs, start) + at));
         let x = x.signed().to_f32().mul_add(args.field::<f32>(offset_of!(RowArgs, step)), left);
         let image = |key: ImageKey, multisampled| {
-            let (dimension, arrayed) = (key.dimension, key.dimension != Dimension::D3);
+            let dimension = key.dimension;
+            let arrayed = key.dimension != Dimension::D3;
             let ty = ImageType { dimension, arrayed, multisampled, storage: false, channels: ScalarType::Float };
             Image::new(ty, key, args.pointer(offset_of!(RowArgs, image))).expect("the source is a texture")
         };
@@ -74,7 +76,8 @@ impl Conversion {
                 sampling.sample(Lod::Explicit(f.constant(0.0)), None)
             }
             Source::Samples(key, count) => {
-                let (image, coordinates) = (image(key, true), [x, y, z].map(|at| at.to_i32_unchecked()));
+                let image = image(key, true);
+                let coordinates = [x, y, z].map(|at| at.to_i32_unchecked());
                 let texel = |sample| Texel { coordinates, layer: coordinates[2], level: f.constant(0), sample };
                 let samples: Vec<_> = (0..count as i32).map(|at| image.read_words(texel(f.constant(at)))).collect();
                 if image.format == self.target {

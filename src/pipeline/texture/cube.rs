@@ -22,7 +22,8 @@ pub struct Face<'f> {
 
 impl<'f> Face<'f> {
     pub fn new([x, y, z]: [F32<'f>; 3]) -> Self {
-        let (on_y, on_z) = (y.abs().ge(x.abs()), z.abs().ge(x.abs().max(y.abs())));
+        let on_y = y.abs().ge(x.abs());
+        let on_z = z.abs().ge(x.abs().max(y.abs()));
         let pick = |[x, y, z]: [F32<'f>; 3]| on_z.select(z, on_y.select(y, x));
         // The sign of a NaN differs between CPUs.
         let major = pick([x, y, z]).max(f32::MIN);
@@ -144,8 +145,10 @@ const SEAMS: Seams = {
     let mut seams = Seams { face: [0; 3], horizontal: 0, far: 0, reversed: 0 };
     let mut at = 0;
     while at < 24 {
-        let (frame, axis) = (FRAMES[at / 4], at / 2 % 2);
-        let (out, along) = (frame[1 + axis] * if at % 2 == 0 { -1 } else { 1 }, frame[2 - axis]);
+        let frame = FRAMES[at / 4];
+        let axis = at / 2 % 2;
+        let out = frame[1 + axis] * if at % 2 == 0 { -1 } else { 1 };
+        let along = frame[2 - axis];
         let face = (out.unsigned_abs() as u32 - 1) * 2 + (out < 0) as u32;
         let next = FRAMES[face as usize];
         let horizontal = (next[1].abs() == along.abs()) as usize;

@@ -27,7 +27,8 @@ impl LevelDescriptor {
 
     /// The pitches are those of a texel, a row and a slice.
     pub fn new([width, height, slices]: [u32; 3], offset: u32, [bytes, row_pitch, slice_pitch]: [u32; 3]) -> Self {
-        let (extent, steps) = (width & 0xffff | height << 16, bytes | row_pitch << 16);
+        let extent = width & 0xffff | height << 16;
+        let steps = bytes | row_pitch << 16;
         Self { extent, steps, offset, slice_pitch, width, slices, row_pitch }
     }
 

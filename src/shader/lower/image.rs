@@ -111,7 +111,8 @@ impl<'a, 'f> Lowering<'a, 'f> {
     }
 
     pub fn image_instruction(&mut self, instruction: &Instruction) -> Result<()> {
-        let (handle, options) = (self.handle(instruction.arg(0)?)?, Options::of(instruction)?);
+        let handle = self.handle(instruction.arg(0)?)?;
+        let options = Options::of(instruction)?;
         let (binding, image) = handle.image()?;
         let action = match instruction.op {
             Op::ImageQuerySize => ImageAction::Size { level: self.f.constant(0) },
@@ -185,7 +186,8 @@ impl<'a, 'f> Lowering<'a, 'f> {
 
     fn lookup(&mut self, instruction: &Instruction, handle: Handle<'f>, options: &Options) -> Result<Lookup<'f>> {
         use Op::*;
-        let (op, (_, image)) = (instruction.op, handle.image()?);
+        let op = instruction.op;
+        let (_, image) = handle.image()?;
         let sampler = handle.sampler.filter(|_| !image.ty.multisampled && image.ty.dimension != Dimension::Buffer);
         let count = image.ty.dimension.coordinates();
         let projects =
@@ -217,7 +219,8 @@ impl<'a, 'f> Lowering<'a, 'f> {
     }
 
     fn gather(&mut self, instruction: &Instruction, handle: Handle<'f>, options: &Options) -> Result<()> {
-        let ((binding, image), lookup) = (handle.image()?, self.lookup(instruction, handle, options)?);
+        let (binding, image) = handle.image()?;
+        let lookup = self.lookup(instruction, handle, options)?;
         if !matches!(image.ty.dimension, Dimension::D2 | Dimension::Cube) {
             return Err(instruction.mismatch());
         }
@@ -238,7 +241,8 @@ impl<'a, 'f> Lowering<'a, 'f> {
     }
 
     fn texel(&mut self, image: Image, coordinates: Id, options: &Options) -> Result<Texel<'f>> {
-        let (zero, is_cube) = (self.f.constant(0), image.ty.dimension == Dimension::Cube);
+        let zero = self.f.constant(0);
+        let is_cube = image.ty.dimension == Dimension::Cube;
         let count = if is_cube { 2 } else { image.ty.dimension.coordinates() };
         let has_layer = is_cube || (image.ty.arrayed && !image.is_attachment);
         let values = self.vector::<i32>(coordinates, count + usize::from(has_layer))?;

@@ -145,6 +145,24 @@ fn a_pipeline_that_discards_reads_no_state_for_drawing_and_disturbs_none() {
 }
 
 #[test]
+fn a_test_against_an_attachment_that_the_pass_lacks_is_skipped() {
+    let scene = Scene::new();
+    let never = vk::PipelineDepthStencilStateCreateInfo::default().depth_test_enable(true).stencil_test_enable(true);
+    let format = vk::Format::D32_SFLOAT_S8_UINT;
+    let rendering = vk::PipelineRenderingCreateInfo::default().color_attachment_formats(&[FORMAT; 2]);
+    let rendering = rendering.depth_attachment_format(format).stencil_attachment_format(format);
+    let pipeline = scene.pipeline(FRAGMENT, &[], |info| {
+        info.p_next = ptr::from_ref(&rendering).cast();
+        info.p_depth_stencil_state = ptr::from_ref(&never).cast();
+    });
+    let [row, _] = scene.rows(|device, commands| unsafe {
+        device.cmd_bind_pipeline(commands, GRAPHICS, pipeline);
+        device.cmd_draw(commands, 3, 1, 0, 0);
+    });
+    assert_eq!(row, [100; 4]);
+}
+
+#[test]
 fn linked_libraries_draw_with_dynamic_vertex_input_and_several_draws_in_one() {
     let scene = Scene::new();
     let subsets = [

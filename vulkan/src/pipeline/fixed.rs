@@ -233,9 +233,9 @@ fn in_words(
 
 impl Formats {
     pub unsafe fn of_subpass(info: &Info) -> Option<Self> {
-        let plan = &info.render_pass.try_get()?.0;
-        let subpass = &plan.subpasses[info.subpass as usize];
-        let format = |output: Option<Output>| Some(plan.attachments[output?.attachment as usize].format);
+        let blueprint = &info.render_pass.try_get()?.0;
+        let subpass = &blueprint.subpasses[info.subpass as usize];
+        let format = |output: Option<Output>| Some(blueprint.attachments[output?.attachment as usize].format);
         let colors = std::array::from_fn(|index| format(*subpass.colors.get(index)?));
         Some(Self { colors, depth: format(subpass.depth), stencil: format(subpass.stencil) })
     }

@@ -94,7 +94,7 @@ pub struct Graphics {
     device: Arc<device::Device>,
     program: RenderProgram,
     for_zink: bool,
-    /// What every draw uses, unless dynamic state has a say in it.
+    /// What every draw uses, unless dynamic state has a say in it or its pass lacks an attachment.
     only_variant: Option<Arc<RenderPipeline>>,
 }
 
@@ -113,8 +113,8 @@ impl Graphics {
     /// The device's pipeline for a draw.
     pub fn variant(&self, current: &Current) -> Result<Arc<RenderPipeline>> {
         match &self.only_variant {
-            Some(only) => Ok(only.clone()),
-            None => self.device.render_pipeline(&self.program, &current.render_state(self.for_zink)).map_err(refusal),
+            Some(only) if *current.formats == self.state.values.formats => Ok(only.clone()),
+            _ => self.device.render_pipeline(&self.program, &current.render_state(self.for_zink)).map_err(refusal),
         }
     }
 }

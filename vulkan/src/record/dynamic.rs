@@ -12,7 +12,7 @@ use nagapipe::internal::pipeline::state::Faces;
 use super::{Recorder, pass::Item};
 use crate::convert::{self, is_on};
 use crate::ffi;
-use crate::pipeline::state::{Piece, Pieces, Values};
+use crate::pipeline::state::{Current, Piece, Pieces, Values};
 use crate::pipeline::{Graphics, NUMBERS};
 
 #[derive(Default)]
@@ -25,9 +25,23 @@ pub struct Dynamic {
     applied: Option<Arc<Graphics>>,
     /// Likewise.
     samples: Option<u32>,
+    absent: Absent,
+}
+
+/// The attachments that a subpass lacks. A pipeline may still have formats for them, and its tests are then skipped.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub struct Absent {
+    pub depth: bool,
+    pub stencil: bool,
 }
 
 impl Dynamic {
+    pub fn enter_subpass(&mut self, absent: Absent) {
+        if std::mem::replace(&mut self.absent, absent) != absent {
+            self.forget();
+        }
+    }
+
     /// Has the next draw set everything.
     pub fn forget(&mut self) {
         self.applied = None;
@@ -38,7 +52,7 @@ impl Dynamic {
 impl Recorder {
     /// Sets whatever a draw needs that the last one did not have. False if there is nothing to draw with.
     pub(super) fn apply_state(&mut self) -> bool {
-        let Dynamic { values, changed, pipeline: Some(pipeline), applied, samples } = &mut self.dynamic else {
+        let Dynamic { values, changed, pipeline: Some(pipeline), applied, samples, absent } = &mut self.dynamic else {
             return false;
         };
         let Some(items) = &mut self.items else { return false };
@@ -58,7 +72,10 @@ impl Recorder {
         if stale == Pieces::NONE {
             return true;
         }
-        let current = state.values.except(state.dynamic, values);
+        let mut formats = state.values.formats;
+        formats.depth.take_if(|_| absent.depth);
+        formats.stencil.take_if(|_| absent.stencil);
+        let current = Current { formats: &formats, ..state.values.except(state.dynamic, values) };
         current.commands(stale, |set| items.push(Item::Command(RenderCommand::Set(set))));
         if stale.without(NUMBERS) != Pieces::NONE {
             match pipeline.variant(&current) {

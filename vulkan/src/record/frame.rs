@@ -8,10 +8,10 @@ use nagapipe::internal::device::{
 };
 use nagapipe::internal::format::Aspect;
 
-use crate::render_pass::{Locations, Output, Plan, Subpass};
+use crate::render_pass::{Blueprint, Locations, Output, Subpass};
 
 pub struct Frame {
-    pub plan: Arc<Plan>,
+    pub blueprint: Arc<Blueprint>,
     pub subpass: usize,
     pub area: Rect,
     pub layers: u32,
@@ -22,7 +22,7 @@ pub struct Frame {
 
 /// The place of one of the device's passes in its subpass.
 #[derive(Clone, Copy)]
-pub struct Part {
+pub struct Segment {
     pub first: bool,
     pub last: bool,
     pub locations: Locations,
@@ -40,7 +40,7 @@ fn stencil(bits: ClearColor) -> u8 {
 
 impl Frame {
     pub fn subpass(&self) -> &Subpass {
-        &self.plan.subpasses[self.subpass]
+        &self.blueprint.subpasses[self.subpass]
     }
 
     /// `views` is a mask like a subpass's.
@@ -55,10 +55,12 @@ impl Frame {
     /// The views in which this subpass is the first to use an attachment.
     fn first_use(&self, attachment: u32) -> u32 {
         let views = |subpass: &Subpass| if subpass.uses(attachment) { subpass.views() } else { 0 };
-        self.plan.subpasses[..self.subpass].iter().fold(views(self.subpass()), |new, earlier| new & !views(earlier))
+        self.blueprint.subpasses[..self.subpass]
+            .iter()
+            .fold(views(self.subpass()), |new, earlier| new & !views(earlier))
     }
 
-    /// Whether an attachment's load operation can be left to the first part, which does it in its tiles.
+    /// Whether an attachment's load operation can be left to the first segment, which does it in its tiles.
     fn loads_in_tiles(&self, attachment: u32) -> bool {
         let subpass = self.subpass();
         let is_drawn = subpass.outputs().any(|output| output.attachment == attachment);
@@ -70,7 +72,7 @@ impl Frame {
         let early =
             (0..self.views.len() as u32).filter(|index| self.first_use(*index) != 0 && !self.loads_in_tiles(*index));
         early.filter_map(|index| {
-            let description = &self.plan.attachments[index as usize];
+            let description = &self.blueprint.attachments[index as usize];
             let cleared = |aspect| {
                 let is_resolved = self.subpass().of(aspect).any(|output| output.resolve == Some(index));
                 description.format.plane(aspect).is_some()
@@ -103,39 +105,40 @@ impl Frame {
         &self,
         output: Output,
         aspect: Aspect,
-        part: Part,
+        segment: Segment,
         value: fn(ClearColor) -> Value,
     ) -> Attachment<Value> {
         let index = output.attachment;
-        let ops = self.plan.attachments[index as usize].ops(aspect);
+        let ops = self.blueprint.attachments[index as usize].ops(aspect);
         let is_needed_later =
-            !part.last || self.plan.subpasses[self.subpass + 1..].iter().any(|later| later.reads(index));
-        // `NONE` keeps what the whole render pass did not write, which it may have loaded.
+            !segment.last || self.blueprint.subpasses[self.subpass + 1..].iter().any(|later| later.reads(index));
+        // What is not stored keeps its old contents, which is all that `NONE` asks for.
         let store = ops.store == AttachmentStoreOp::STORE || is_needed_later;
-        let loads = part.first && self.loads_in_tiles(index);
+        let loads = segment.first && self.loads_in_tiles(index);
         let load = match ops.load {
             AttachmentLoadOp::CLEAR if loads => Load::Clear(value(self.clears[index as usize])),
             // Clearing is cheaper, but desktop GPUs keep the contents, and some programs count on that.
             AttachmentLoadOp::DONT_CARE if loads && !store => Load::Clear(value([0; 4])),
             _ => Load::Keep,
         };
-        let resolve = output.resolve.filter(|_| part.last).map(|resolve| self.target(resolve));
+        let resolve = output.resolve.filter(|_| segment.last).map(|resolve| self.target(resolve));
         Attachment { target: self.target(index), load, store, resolve }
     }
 
-    pub fn pass(&self, part: Part, commands: Vec<RenderCommand>) -> RenderPass {
+    pub fn pass(&self, segment: Segment, commands: Vec<RenderCommand>) -> RenderPass {
         let subpass = self.subpass();
-        let attached = subpass.outputs().next().map(|output| self.plan.attachments[output.attachment as usize].samples);
+        let attached =
+            subpass.outputs().next().map(|output| self.blueprint.attachments[output.attachment as usize].samples);
         let color = |index: u8| {
-            Some(self.attachment((*subpass.colors.get(usize::from(index))?)?, Aspect::Color, part, |bits| bits))
+            Some(self.attachment((*subpass.colors.get(usize::from(index))?)?, Aspect::Color, segment, |bits| bits))
         };
         RenderPass {
             area: self.area,
-            samples: attached.unwrap_or(part.samples),
+            samples: attached.unwrap_or(segment.samples),
             layers: self.layers(subpass.view_mask),
-            colors: part.locations.with_unused().map(color),
-            depth: subpass.depth.map(|output| self.attachment(output, Aspect::Depth, part, depth)),
-            stencil: subpass.stencil.map(|output| self.attachment(output, Aspect::Stencil, part, stencil)),
+            colors: segment.locations.with_unused().map(color),
+            depth: subpass.depth.map(|output| self.attachment(output, Aspect::Depth, segment, depth)),
+            stencil: subpass.stencil.map(|output| self.attachment(output, Aspect::Stencil, segment, stencil)),
             commands,
         }
     }

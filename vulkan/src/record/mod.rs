@@ -84,10 +84,20 @@ impl Recorder {
     }
 }
 
-pub fn begin(recorder: &mut Recorder, info: &vk::CommandBufferBeginInfo) -> Result {
+pub unsafe fn begin(recorder: &mut Recorder, info: &vk::CommandBufferBeginInfo) -> Result {
     recorder.clear();
     let inside = recorder.secondary && info.flags.contains(vk::CommandBufferUsageFlags::RENDER_PASS_CONTINUE);
     recorder.items = inside.then(Vec::new);
+    let inherited =
+        inside.then(|| ffi::required(info.p_inheritance_info)).filter(|it| it.render_pass.try_get().is_none());
+    if let Some(rendering) =
+        inherited.and_then(|it| ffi::chained::<vk::CommandBufferInheritanceRenderingInfo>(it.p_next))
+    {
+        recorder.dynamic.enter_subpass(dynamic::Absent {
+            depth: rendering.depth_attachment_format == vk::Format::UNDEFINED,
+            stencil: rendering.stencil_attachment_format == vk::Format::UNDEFINED,
+        });
+    }
     Ok(())
 }
 

@@ -9,12 +9,14 @@ use nagapipe::internal::device::{
 };
 
 use super::Recorder;
-use super::frame::{Frame, Part};
+use super::dynamic::Absent;
+use super::frame::{Frame, Segment};
+use super::state::State;
 use crate::convert;
 use crate::ffi;
 use crate::object::Handle;
 use crate::queue::Step;
-use crate::render_pass::{self, Description, Locations, Ops, Output, Plan, Subpass};
+use crate::render_pass::{self, Blueprint, Description, Locations, Ops, Output, Subpass};
 
 #[derive(Clone)]
 pub enum Item {
@@ -32,9 +34,11 @@ pub enum Item {
 
 /// The items of a subpass since its last interruption.
 struct Stretch {
-    part: Part,
+    segment: Segment,
     commands: Vec<RenderCommand>,
-    /// Whether one of those does more than set state.
+    /// How many of them only restore the state from before it.
+    restored: usize,
+    /// Whether one of them does more than set state.
     works: bool,
     queries: Vec<QueryCommand>,
 }
@@ -42,6 +46,8 @@ struct Stretch {
 impl Recorder {
     fn begin_subpass(&mut self, frame: Frame) {
         self.commands.extend(frame.clears().map(|pass| Command::Render(pass.into())));
+        let Subpass { depth, stencil, .. } = frame.subpass();
+        self.dynamic.enter_subpass(Absent { depth: depth.is_none(), stencil: stencil.is_none() });
         self.items = Some(Vec::new());
         self.frame = Some(frame);
     }
@@ -49,11 +55,16 @@ impl Recorder {
     fn end_subpass(&mut self) -> Option<Frame> {
         let frame = self.frame.take()?;
         let items = self.items.take()?;
-        let part =
-            Part { first: true, last: false, locations: Locations::default(), samples: self.state.samples.max(1) };
-        let mut stretch =
-            Stretch { part, commands: Vec::with_capacity(items.len() + 32), works: false, queries: Vec::new() };
-        stretch.commands.extend(self.state.for_render().map(RenderCommand::Set));
+        let segment =
+            Segment { first: true, last: false, locations: Locations::default(), samples: self.state.samples.max(1) };
+        let mut stretch = Stretch {
+            segment,
+            commands: Vec::with_capacity(items.len() + 32),
+            restored: 0,
+            works: false,
+            queries: Vec::new(),
+        };
+        stretch.restore(&self.state);
         for item in items {
             match item {
                 Item::Command(command) => stretch.push(command),
@@ -67,49 +78,55 @@ impl Recorder {
                     step.into_iter().for_each(|step| self.step(step));
                 }
                 Item::Locations(locations) => {
-                    if stretch.works && locations != stretch.part.locations {
+                    if stretch.works && locations != stretch.segment.locations {
                         self.end_stretch(&frame, &mut stretch);
                     }
-                    stretch.part.locations = locations;
+                    stretch.segment.locations = locations;
                 }
                 Item::Samples(samples) => {
-                    if stretch.works && samples != stretch.part.samples && frame.subpass().outputs().next().is_none() {
+                    if stretch.works && samples != stretch.segment.samples && frame.subpass().outputs().next().is_none()
+                    {
                         self.end_stretch(&frame, &mut stretch);
                     }
-                    stretch.part.samples = samples;
+                    stretch.segment.samples = samples;
                 }
             }
         }
-        stretch.part.last = true;
-        self.state.samples = stretch.part.samples;
+        stretch.segment.last = true;
+        self.state.samples = stretch.segment.samples;
         self.end_stretch(&frame, &mut stretch);
         Some(frame)
     }
 
     fn end_stretch(&mut self, frame: &Frame, stretch: &mut Stretch) {
-        let Part { first, last, .. } = stretch.part;
+        let Segment { first, last, .. } = stretch.segment;
         let commands = mem::take(&mut stretch.commands);
-        self.state.remember_all(commands.iter().filter_map(|command| match command {
+        self.state.remember_all(commands[stretch.restored..].iter().filter_map(|command| match command {
             RenderCommand::Set(set) => Some(set),
             _ => None,
         }));
         let resolves = last && frame.subpass().outputs().any(|output| output.resolve.is_some());
         if mem::take(&mut stretch.works) || first || resolves {
-            self.commands.push(Command::Render(frame.pass(stretch.part, commands).into()));
+            self.commands.push(Command::Render(frame.pass(stretch.segment, commands).into()));
         }
         self.commands.extend(stretch.queries.drain(..).map(Command::Query));
-        stretch.part.first = false;
+        stretch.segment.first = false;
         if !last {
-            stretch.commands.extend(self.state.for_render().map(RenderCommand::Set));
+            stretch.restore(&self.state);
         }
     }
 }
 
 impl Stretch {
+    fn restore(&mut self, state: &State) {
+        self.commands.extend(state.for_render().map(RenderCommand::Set));
+        self.restored = self.commands.len();
+    }
+
     fn push(&mut self, mut command: RenderCommand) {
         if let RenderCommand::Clear(clear) = &mut command {
             clear.color =
-                clear.color.and_then(|(attachment, value)| Some((self.part.locations.of(attachment)?, value)));
+                clear.color.and_then(|(attachment, value)| Some((self.segment.locations.of(attachment)?, value)));
         }
         self.works |= !matches!(command, RenderCommand::Set(_));
         self.commands.push(command);
@@ -128,16 +145,16 @@ pub unsafe fn begin<Contents>(recorder: &mut Recorder, info: &vk::RenderPassBegi
         Some(given) if given.attachment_count > 0 => render_pass::views(given.p_attachments, given.attachment_count),
         _ => framebuffer.views.clone(),
     };
-    let plan = info.render_pass.get().0.clone();
+    let blueprint = info.render_pass.get().0.clone();
     // Vulkan ignores the values, and so their pointer, where nothing is cleared.
     let given = ffi::slice(
         info.p_clear_values,
-        if plan.attachments.iter().any(Description::is_cleared) { info.clear_value_count } else { 0 },
+        if blueprint.attachments.iter().any(Description::is_cleared) { info.clear_value_count } else { 0 },
     );
     let mut clears = Vec::from_iter(given.iter().map(clear_bits));
     clears.resize(views.len(), [0; 4]);
     let area = area(&info.render_area, &views);
-    recorder.begin_subpass(Frame { plan, subpass: 0, area, layers: framebuffer.layers, views, clears });
+    recorder.begin_subpass(Frame { blueprint, subpass: 0, area, layers: framebuffer.layers, views, clears });
 }
 
 fn clear_bits(value: &vk::ClearValue) -> ClearColor {
@@ -210,9 +227,9 @@ pub unsafe fn begin_rendering(recorder: &mut Recorder, info: &vk::RenderingInfo)
         inputs,
         view_mask: info.view_mask,
     };
-    let plan = Arc::new(Plan { attachments, subpasses: vec![subpass] });
+    let blueprint = Arc::new(Blueprint { attachments, subpasses: vec![subpass] });
     let area = area(&info.render_area, &views);
-    recorder.begin_subpass(Frame { plan, subpass: 0, area, layers: info.layer_count, views, clears });
+    recorder.begin_subpass(Frame { blueprint, subpass: 0, area, layers: info.layer_count, views, clears });
 }
 
 pub unsafe fn locations(recorder: &mut Recorder, info: &vk::RenderingAttachmentLocationInfoKHR) {

@@ -53,7 +53,7 @@ impl State {
 
     /// Clones only the last command for each piece of state.
     pub fn remember_all<'a>(&mut self, sets: impl Iterator<Item = &'a Set>) {
-        let mut last = Vec::new();
+        let mut last = Vec::with_capacity(32);
         for set in sets {
             match set {
                 Set::Bind(bind @ Bind::PushConstants { .. }) => self.bindings.remember(Point::Graphics, bind),
