@@ -35,6 +35,8 @@ pub const VIEWPORTS: u32 = 16;
 pub const SAMPLES: u32 = 8;
 /// In pixels.
 pub const WIDEST_POINT_OR_LINE: f32 = 256.0;
+/// Along each axis of a dispatch.
+pub const WORKGROUPS: u32 = 65535;
 pub const WORKGROUP_SIZE: [u32; 3] = [1024, 1024, 64];
 pub const WORKGROUP_INVOCATIONS: u32 = 1024;
 pub const WORKGROUP_BYTES: u32 = 32 << 10;

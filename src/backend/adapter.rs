@@ -5,7 +5,7 @@ use std::sync::Arc;
 use wgpu::{Features, hal, rwh, wgt};
 
 use super::{Api, Handle, Setup, surface::Surface};
-use crate::device::{self, Dispatch};
+use crate::device;
 use crate::format::{Aspect, Format};
 use crate::limits;
 use crate::pipeline::{state::MAX_COLOR_TARGETS, texture::MAX_SIZE};
@@ -109,7 +109,7 @@ fn limits() -> wgt::Limits {
         max_compute_workgroup_size_x: size_x,
         max_compute_workgroup_size_y: size_y,
         max_compute_workgroup_size_z: size_z,
-        max_compute_workgroups_per_dimension: Dispatch::MAX_COUNT,
+        max_compute_workgroups_per_dimension: limits::WORKGROUPS,
         max_immediate_size: limits::PUSH_CONSTANT_BYTES,
         max_multiview_view_count: limits::VIEWS,
         ..wgt::Limits::defaults()

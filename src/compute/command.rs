@@ -55,9 +55,6 @@ pub enum Dispatch {
 }
 
 impl Dispatch {
-    /// The most workgroups along one axis.
-    pub const MAX_COUNT: u32 = 65535;
-
     /// The first workgroup and the number along each axis. Arguments that cannot be read, or pass `most`, run none.
     pub fn workgroups(&self) -> ([u32; 3], [u32; 3]) {
         match self {

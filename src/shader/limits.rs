@@ -23,7 +23,8 @@ pub(super) const CONSTANT_SCALARS: Limit = Limit { what: "scalars in all constan
 pub(super) const GROUP_DECORATIONS: Limit = Limit { what: "decorations that groups apply", limit: 1 << 20 };
 pub(super) const PRIVATE_BYTES: Limit = Limit { what: "bytes of arrays in an invocation", limit: 1 << 19 };
 pub(super) const WORKGROUP_BYTES: Limit = Limit { what: "bytes of workgroup memory", limit: 1 << 20 };
-pub(super) const INVOCATIONS: Limit = Limit { what: "invocations in a workgroup", limit: 1024 };
+pub(super) const INVOCATIONS: Limit =
+    Limit { what: "invocations in a workgroup", limit: crate::limits::WORKGROUP_INVOCATIONS as usize };
 pub(super) const PATCH_VERTICES: Limit = Limit { what: "vertices in a patch", limit: limits::PATCH_VERTICES as usize };
 pub(super) const GEOMETRY_VERTICES: Limit =
     Limit { what: "vertices from a geometry shader", limit: limits::GEOMETRY_VERTICES as usize };

@@ -11,6 +11,7 @@ use super::gpu::*;
 const COMPUTE: vk::PipelineBindPoint = vk::PipelineBindPoint::COMPUTE;
 const RESULT: &str = "#extension GL_EXT_nonuniform_qualifier : require
     #extension GL_EXT_buffer_reference_uvec2 : require
+    #extension GL_EXT_samplerless_texture_functions : require
     layout(local_size_x = 4) in;
     layout(binding = 0) buffer Result { uint result[]; };
     #define N gl_LocalInvocationIndex
@@ -43,7 +44,11 @@ fn layouts(
     let each = [Flags::empty(), second.2];
     let mut each = vk::DescriptorSetLayoutBindingFlagsCreateInfo::default().binding_flags(&each);
     let info = vk::DescriptorSetLayoutCreateInfo::default().flags(flags).bindings(&entries).push_next(&mut each);
-    let set = [unsafe { gpu.device.create_descriptor_set_layout(&info, None) }.unwrap()];
+    let kinds = [Kind::STORAGE_BUFFER, Kind::SAMPLED_IMAGE];
+    let kinds = if second.0 == Kind::MUTABLE_EXT { &kinds[..] } else { &[] };
+    let lists = [&[][..], kinds].map(|kinds| vk::MutableDescriptorTypeListEXT::default().descriptor_types(kinds));
+    let mut mutable = vk::MutableDescriptorTypeCreateInfoEXT::default().mutable_descriptor_type_lists(&lists);
+    let set = [unsafe { gpu.device.create_descriptor_set_layout(&info.push_next(&mut mutable), None) }.unwrap()];
     let info = vk::PipelineLayoutCreateInfo::default().set_layouts(&set);
     (set[0], unsafe { gpu.device.create_pipeline_layout(&info, None) }.unwrap())
 }
@@ -139,6 +144,26 @@ fn an_address_leads_into_its_buffer_and_any_other_leads_nowhere() {
     let pipeline = pipeline(gpu, &bindings, source);
     gpu.run(|commands| gpu.dispatch(commands, pipeline, &bindings));
     assert_eq!([result.read(), live.read(), destroyed.read()].concat(), [6, 0, 0, 0, 0, 0, 0, 0, 5, 9, 7, 8]);
+}
+
+#[test]
+fn in_an_array_of_mixed_kinds_a_descriptor_of_the_wrong_kind_reads_as_zero() {
+    let gpu = &gpu();
+    let result = gpu.buffer(&[9; 4]);
+    let bindings = allocate(gpu, &result, (Kind::MUTABLE_EXT, 100, Flags::PARTIALLY_BOUND));
+    let format = vk::Format::R8G8B8A8_UNORM;
+    let info = vk::ImageCreateInfo::default().format(format).usage(vk::ImageUsageFlags::SAMPLED).array_layers(1);
+    let image =
+        [vk::DescriptorImageInfo::default().image_view(gpu.image_with(info, format).view).image_layout(GENERAL)];
+    let buffer = [range(&gpu.buffer(&[700]))];
+    let writes = [write(1, 0, &buffer), write(1, 1, &[]).descriptor_type(Kind::SAMPLED_IMAGE).image_info(&image)];
+    unsafe { gpu.device.update_descriptor_sets(&writes.map(|write| write.dst_set(bindings.set)), &[]) };
+    let source = "layout(binding = 1) buffer Input { uint word; } inputs[];
+        layout(binding = 1) uniform texture2D images[];
+        void main() { result[N] = inputs[nonuniformEXT(N)].word + textureSize(images[nonuniformEXT(N)], 0).x; }";
+    let pipeline = pipeline(gpu, &bindings, source);
+    gpu.run(|commands| gpu.dispatch(commands, pipeline, &bindings));
+    assert_eq!(result.read(), [700, SIDE, 0, 0]);
 }
 
 #[test]

@@ -136,6 +136,7 @@ const DEVICE: &[Extension] = extensions![
     ext::load_store_op_none,
     ext::memory_priority,
     ext::multi_draw,
+    ext::mutable_descriptor_type,
     ext::nested_command_buffer,
     ext::non_seamless_cube_map,
     ext::pageable_device_local_memory,

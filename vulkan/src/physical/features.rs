@@ -408,6 +408,7 @@ features! {
     PhysicalDeviceMaintenance7FeaturesKHR { maintenance7: true }
     PhysicalDeviceMaintenance8FeaturesKHR { maintenance8: true }
     PhysicalDeviceMaintenance9FeaturesKHR { maintenance9: true }
+    PhysicalDeviceMutableDescriptorTypeFeaturesEXT { mutable_descriptor_type: true }
     PhysicalDeviceMemoryPriorityFeaturesEXT { memory_priority: true }
     PhysicalDevicePageableDeviceLocalMemoryFeaturesEXT { pageable_device_local_memory: true }
     PhysicalDeviceDepthBiasControlFeaturesEXT {

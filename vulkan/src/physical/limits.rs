@@ -1,7 +1,7 @@
 //! The limits of Vulkan 1.0. Later ones are among the `properties`.
 
 use ash::vk;
-use nagapipe::internal::device::{self, Dispatch, Memory};
+use nagapipe::internal::device::{self, Memory};
 use nagapipe::internal::limits;
 use nagapipe::internal::pipeline::state::{MAX_COLOR_TARGETS, MAX_VERTEX_BUFFERS};
 use nagapipe::internal::pipeline::texture::MAX_SIZE;
@@ -64,7 +64,7 @@ pub fn all() -> vk::PhysicalDeviceLimits {
         max_fragment_dual_src_attachments: 1,
         max_fragment_combined_output_resources: 2 * per_stage + targets,
         max_compute_shared_memory_size: limits::WORKGROUP_BYTES,
-        max_compute_work_group_count: [Dispatch::MAX_COUNT; 3],
+        max_compute_work_group_count: [limits::WORKGROUPS; 3],
         max_compute_work_group_invocations: limits::WORKGROUP_INVOCATIONS,
         max_compute_work_group_size: limits::WORKGROUP_SIZE,
         sub_pixel_precision_bits: 8,

@@ -2,6 +2,7 @@
 
 use ash::vk;
 use nagapipe::internal::device::{BufferSlice, Command, ComputeCommand, Dispatch, Draw, IndirectDraws, RenderCommand};
+use nagapipe::internal::limits;
 
 use super::{Recorder, pass::Item};
 use crate::ffi;
@@ -116,5 +117,5 @@ pub fn dispatch_base(recorder: &mut Recorder, first_x: u32, first_y: u32, first_
 }
 
 pub fn dispatch_indirect(recorder: &mut Recorder, buffer: &Buffer, offset: u64) {
-    recorder.dispatch(Dispatch::Indirect { arguments: buffer.tail(offset), most: Dispatch::MAX_COUNT });
+    recorder.dispatch(Dispatch::Indirect { arguments: buffer.tail(offset), most: limits::WORKGROUPS });
 }
