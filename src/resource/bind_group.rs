@@ -3,6 +3,7 @@
 //! A binding of one descriptor is a value, which a clone of the group does not share. An array, or a binding that may
 //! change after it is bound, is a [`DescriptorArray`], which it does.
 
+use std::cmp::Reverse;
 use std::sync::Arc;
 
 use super::{DescriptorArray, Resource};
@@ -47,7 +48,9 @@ enum Home {
 impl BindGroupLayout {
     pub fn new(entries: impl IntoIterator<Item = LayoutEntry>) -> Self {
         let mut entries = Vec::from_iter(entries.into_iter().filter(|entry| entry.count > 0));
-        entries.sort_unstable_by_key(|entry| entry.binding);
+        // Zink 22.3 lists a binding twice if a shader has two views of its buffer.
+        entries.sort_unstable_by_key(|entry| (entry.binding, Reverse(entry.count)));
+        entries.dedup_by_key(|entry| entry.binding);
         let mut layout = Self::default();
         for entry in entries {
             let is_array = entry.count > 1 || entry.update_after_bind;
@@ -237,6 +240,12 @@ mod tests {
         };
         assert_eq!([offset(2, 0), offset(2, 1), offset(5, 0), offset(900, 0)], [64, 128, 0, 256].map(Some));
         assert_eq!([offset(2, 2), offset(3, 0), offset(5, 1)], [None; 3]);
+    }
+
+    #[test]
+    fn a_binding_that_is_listed_twice_is_one_with_the_larger_count() {
+        let entry = |count| LayoutEntry { count, ..LayoutEntry::default() };
+        assert_eq!(BindGroupLayout::new([1, 3, 1].map(entry)), BindGroupLayout::new([entry(3)]));
     }
 
     #[test]
