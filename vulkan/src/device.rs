@@ -16,7 +16,8 @@ pub struct Device {
     /// The lower of the device's Vulkan version and the program's.
     pub version: u32,
     pub extensions: Vec<&'static CStr>,
-    pub for_zink: bool,
+    /// Whether the program is a Zink from before `maintenance5`, such as that of Mesa 22.3.
+    pub for_old_zink: bool,
     queue: Owned<vk::Queue>,
 }
 
@@ -38,8 +39,9 @@ pub unsafe fn create(
     let core = device::Device::new(&physical.settings).map_err(failure(vk::Result::ERROR_INITIALIZATION_FAILED))?;
     let core = Arc::new(core);
     let queue = Owned::new(Queue::new(core.clone()));
+    let for_old_zink = physical.for_zink && !extensions.contains(&ash::khr::maintenance5::NAME);
     let version = physical.version.min(physical.program_version);
-    *out = Device { core, version, extensions, for_zink: physical.for_zink, queue }.into_handle();
+    *out = Device { core, version, extensions, for_old_zink, queue }.into_handle();
     Event::Opened.report();
     Ok(())
 }

@@ -93,7 +93,7 @@ pub struct Graphics {
     pub state: Library,
     device: Arc<device::Device>,
     program: RenderProgram,
-    for_zink: bool,
+    for_old_zink: bool,
     /// What every draw uses, unless dynamic state has a say in it or its pass lacks an attachment.
     only_variant: Option<Arc<RenderPipeline>>,
 }
@@ -102,7 +102,7 @@ impl Graphics {
     fn link(device: &Device, state: Library) -> Result<Self> {
         let program = RenderProgram::new(state.shaders.iter().cloned()).map_err(refusal)?;
         let mut linked =
-            Self { state, device: device.core.clone(), program, for_zink: device.for_zink, only_variant: None };
+            Self { state, device: device.core.clone(), program, for_old_zink: device.for_old_zink, only_variant: None };
         let Library { values, dynamic, .. } = &linked.state;
         if dynamic.without(NUMBERS) == Pieces::NONE {
             linked.only_variant = Some(linked.variant(&values.except(Pieces::NONE, values))?);
@@ -114,7 +114,7 @@ impl Graphics {
     pub fn variant(&self, current: &Current) -> Result<Arc<RenderPipeline>> {
         match &self.only_variant {
             Some(only) if *current.formats == self.state.values.formats => Ok(only.clone()),
-            _ => self.device.render_pipeline(&self.program, &current.render_state(self.for_zink)).map_err(refusal),
+            _ => self.device.render_pipeline(&self.program, &current.render_state(self.for_old_zink)).map_err(refusal),
         }
     }
 }

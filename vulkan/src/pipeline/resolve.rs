@@ -51,7 +51,7 @@ impl Current<'_> {
         }
     }
 
-    pub fn render_state(&self, for_zink: bool) -> RenderState {
+    pub fn render_state(&self, for_old_zink: bool) -> RenderState {
         let with_stride = |attribute: &VertexAttribute| VertexAttribute {
             stride: self.strides.get(attribute.buffer as usize).copied().unwrap_or(0),
             ..*attribute
@@ -59,7 +59,7 @@ impl Current<'_> {
         RenderState {
             attributes: self.attributes.iter().map(with_stride).collect(),
             primitive: self.primitive(),
-            multisample: self.multisample(for_zink),
+            multisample: self.multisample(for_old_zink),
             depth_stencil: self.depth_stencil(),
             targets: self.locations.0.map(|attachment| self.color_target(attachment?.into())),
         }
@@ -89,10 +89,11 @@ impl Current<'_> {
         }
     }
 
-    fn multisample(&self, for_zink: bool) -> MultisampleState {
+    fn multisample(&self, for_old_zink: bool) -> MultisampleState {
         let samples = (*self.samples).max(1);
-        // Vulkan has no `glDisable(GL_MULTISAMPLE)`. All that older Zinks pass on of it is this mode, whatever they draw.
-        let switched_off = for_zink && samples > 1 && *self.line_mode == LineMode::Bresenham;
+        // Vulkan has no `glDisable(GL_MULTISAMPLE)`. All that old Zinks pass on of it is this mode, whatever they draw.
+        // New ones move the samples themselves, and may leave the mode stale while they draw triangles.
+        let switched_off = for_old_zink && samples > 1 && *self.line_mode == LineMode::Bresenham;
         MultisampleState {
             samples,
             locations: self.moved_samples.then_some(*self.sample_locations).or(switched_off.then_some([[0; 2]; _])),
