@@ -42,7 +42,7 @@ fn any_log2<'f>(x: F32<'f>, coefficients: &[f32]) -> F32<'f> {
 }
 
 pub fn log2(x: F32) -> F32 {
-    any_log2(x, &LOG2)
+    x.eq(f32::INFINITY).select(f32::INFINITY, any_log2(x, &LOG2))
 }
 
 pub fn log(x: F32) -> F32 {

@@ -104,7 +104,10 @@ fn familiar_arguments_give_exact_results() {
     assert_eq!(at("sin(x)", [0.0, PI as f32 / 2.0]), [0.0, 1.0]);
     assert_eq!(at("cos(x)", [0.0, PI as f32]), [1.0, -1.0]);
     assert_eq!(at("exp2(x)", [0.0, 10.0, -3.0, -200.0, 200.0]), [1.0, 1024.0, 0.125, 0.0, f32::INFINITY]);
-    assert_eq!(at("log2(x)", [1.0, 1024.0, 0.125, 0.0]), [0.0, 10.0, -3.0, f32::NEG_INFINITY]);
+    assert_eq!(
+        at("log2(x)", [1.0, 1024.0, 0.125, 0.0, f32::INFINITY]),
+        [0.0, 10.0, -3.0, f32::NEG_INFINITY, f32::INFINITY]
+    );
     assert_eq!(at("tanh(x)", [0.0, 1e9, -1e9]), [0.0, 1.0, -1.0]);
     assert_eq!(at("atan2(y, x)", [0.0, 1.0, -1.0]), [0.0, 0.0, PI as f32]);
     assert_eq!(evaluate("pow(x, y)", &[[0.0, 0.01], [0.0, 0.0], [1.0, 99.0], [2.0, 5.0]]), [0.0, 1.0, 1.0, 32.0]);
