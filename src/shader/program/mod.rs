@@ -83,7 +83,9 @@ impl Program {
         };
         let mut entries = module.instructions.iter().filter(|instruction| instruction.op == Op::EntryPoint);
         let entry = entries.find(|entry| entry.arg(0) == Ok(model as u32) && entry.string(2) == name);
-        let entry = entry.ok_or_else(|| Error::NoEntryPoint { name: name.into(), stage })?.arg(1)?;
+        let entry = entry.ok_or_else(|| Error::NoEntryPoint { name: name.into(), stage })?;
+        let listed = entry.rest(2 + name.len() / 4 + 1).to_vec();
+        let entry = entry.arg(1)?;
         let functions = Functions::reached_from(&module, entry)?;
         let effects = functions.get(entry)?.effects;
         if effects.discards && stage != Stage::Fragment {
@@ -120,7 +122,7 @@ impl Program {
             functions,
             interface,
         };
-        program.place_globals()?;
+        program.place_globals(&listed)?;
         if effects.uses_addresses {
             program.interface.resources.push(Resource {
                 set: 0,
@@ -150,10 +152,15 @@ impl Program {
         self.usages.get(&id).copied().unwrap_or_default()
     }
 
-    fn place_globals(&mut self) -> Result<()> {
+    /// Of the variables that the entry point has `listed`, an output with an initializer counts though no code names it.
+    fn place_globals(&mut self, listed: &[Id]) -> Result<()> {
         let used = self.module.variables.iter().filter(|(id, _)| self.usages.contains_key(id));
-        let mut places: Vec<_> = used.map(|(_, &at)| at).collect();
+        let is_initialized_output =
+            |at: &&usize| matches!(self.module.instructions[**at].args[..], [class, _] if class == StorageClass::Output as u32);
+        let initialized = listed.iter().filter_map(|id| self.module.variables.get(id)).filter(is_initialized_output);
+        let mut places: Vec<_> = used.map(|(_, at)| at).chain(initialized).copied().collect();
         places.sort_unstable();
+        places.dedup();
         let mut interface_scalars = 0usize;
         for at in places {
             let variable = self.module.instructions[at].clone();

@@ -51,6 +51,18 @@ fn what_would_be_ignored_is_refused_by_name() {
 }
 
 #[test]
+fn an_output_may_have_only_its_initializer() {
+    let text = r#"OpCapability Shader OpMemoryModel Logical GLSL450
+        OpEntryPoint Vertex %main "main" %output OpDecorate %output Location 3
+        %void = OpTypeVoid %function = OpTypeFunction %void %float = OpTypeFloat 32 %half = OpConstant %float 0.5
+        %to_float = OpTypePointer Output %float %output = OpVariable %to_float Output %half
+        %main = OpFunction %void None %function %entry = OpLabel OpReturn OpFunctionEnd"#;
+    let words = tool("spirv-as", &["--target-env", "spv1.6", "-", "-o"], text.as_bytes());
+    let shader = Shader::new(&words, "main", Stage::Vertex, &[]).unwrap();
+    assert_eq!(Vec::from_iter(shader.interface().outputs.iter().map(|output| output.location)), [3]);
+}
+
+#[test]
 fn a_struct_may_be_empty() {
     let types = "%empty = OpTypeStruct %huge = OpConstant %uint 4000000000 %empties = OpTypeArray %empty %huge
         %outer = OpTypeStruct %empties %uint %none = OpConstantNull %empties";
