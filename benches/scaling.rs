@@ -25,17 +25,13 @@ fn main() {
 }
 
 /// The serial share is the time that two threads spend outside parallel work, over the time that one thread takes.
-/// Amdahl's law gives the most that more cores can then gain.
 fn threads() {
     let observer = Arc::new(Observer::new(Purpose::Measure, None));
     let gpus = [1, 2].map(|count| {
         let settings = Settings { threads: Threads::new(count).unwrap(), ..Settings::from_env().unwrap() };
         Gpu::open(&nagapipe::internal::observed_instance(settings, Some(observer.clone())))
     });
-    println!(
-        "{:20} {:>9} {:>9} {:>9} {:>9} {:>9} {:>9}",
-        "", "1 thread", "2 threads", "speed-up", "serial", "at 16", "at 64"
-    );
+    println!("{:20} {:>9} {:>9} {:>9} {:>9}", "", "1 thread", "2 threads", "speed-up", "serial");
     for workload in
         workloads::all().iter().filter(|workload| workload.family == "frames" && is_chosen(&workload.path()))
     {
@@ -48,8 +44,7 @@ fn threads() {
             (start.elapsed() - observer.take_parallel_time()).as_secs_f64() * 1e3
         };
         let serial = workloads::median((0..9).map(serial_ms).collect()) / one;
-        let [at_16, at_64] = [16.0, 64.0].map(|cores| 1.0 / (serial + (1.0 - serial) / cores));
         let (name, speed_up, percent) = (workload.path(), one / two, 100.0 * serial);
-        println!("{name:20} {one:9.2} {two:9.2} {speed_up:9.2} {percent:8.1}% {at_16:9.1} {at_64:9.1}");
+        println!("{name:20} {one:9.2} {two:9.2} {speed_up:9.2} {percent:8.1}%");
     }
 }

@@ -155,8 +155,7 @@ impl Program {
     /// Of the variables that the entry point has `listed`, an output with an initializer counts though no code names it.
     fn place_globals(&mut self, listed: &[Id]) -> Result<()> {
         let used = self.module.variables.iter().filter(|(id, _)| self.usages.contains_key(id));
-        let is_initialized_output =
-            |at: &&usize| matches!(self.module.instructions[**at].args[..], [class, _] if class == StorageClass::Output as u32);
+        let is_initialized_output = |at: &&usize| matches!(self.module.instructions[**at].args[..], [class, _] if class == StorageClass::Output as u32);
         let initialized = listed.iter().filter_map(|id| self.module.variables.get(id)).filter(is_initialized_output);
         let mut places: Vec<_> = used.map(|(_, at)| at).chain(initialized).copied().collect();
         places.sort_unstable();
