@@ -8,7 +8,7 @@ const TURN: Duration = Duration::from_millis(60);
 
 pub fn median(mut values: Vec<f64>) -> f64 {
     values.sort_by(f64::total_cmp);
-    values[values.len() / 2]
+    values[(values.len() - 1) / 2].midpoint(values[values.len() / 2])
 }
 
 /// The median time of a frame of each, in ms, after one frame that compiles it.
