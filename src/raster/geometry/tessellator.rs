@@ -222,6 +222,7 @@ impl Pattern {
     fn triangle(&mut self, recipe: &Recipe) {
         let place = |inset: u32| {
             move |side: usize, along: u32| {
+                let along = along.clamp(inset, ONE - inset);
                 let third = (inset + 1) / 3;
                 let [start, end, opposite] = [ONE - along - third, along - third, 2 * third];
                 [[start, end], [opposite, start], [end, opposite]][side]
@@ -232,6 +233,7 @@ impl Pattern {
         if !recipe.is_uncut() {
             let cuts = recipe.inner[0].with_inside(recipe.mode.spacing);
             for depth in 1..=cuts.segments / 2 {
+                // However short the first segment is, the ring keeps off the sides.
                 let inner = self.ring(&[cuts; 3], depth, place(cuts.cut(depth).max(2)));
                 self.stitch(&outer, &inner);
                 outer = inner;
