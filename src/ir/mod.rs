@@ -5,7 +5,7 @@
 //! JIT turns the rest into vectors and masks.
 //!
 //! ```
-//! use nagapipe::ir::{Builder, Sharing};
+//! use nagapipe::internal::ir::{Builder, Sharing};
 //!
 //! let routine = Builder::build("halve", 16, |f| {
 //!     let numbers = f.args().pointer(0).memory(Sharing::Owned);
