@@ -16,6 +16,8 @@ use crate::shader::{self, BuiltIn, Interface, Interpolation, Outputs, Place, Sha
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct FragmentStage {
     pub samples: SamplePattern,
+    /// Whether the shader runs for each sample.
+    pub per_sample: bool,
     pub alpha_to_coverage: bool,
     pub alpha_to_one: bool,
     /// The targets that the output stage reads, and their formats.
@@ -48,6 +50,8 @@ impl<'f> Inputs<'f> for Invocations<'_, 'f> {
 
     fn input_at(&self, index: usize, place: Place<'f>) -> Word<'f> {
         let interpolation = self.interface.inputs[index].interpolation;
+        let is_own_sample = self.stage.per_sample && matches!(place, Place::Centroid);
+        let place = if is_own_sample { Place::Sample(self.vector.sample()) } else { place };
         varying_at(self.vector, self.stage.samples, index as u32, interpolation, place).word()
     }
 

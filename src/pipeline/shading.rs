@@ -72,7 +72,9 @@ impl Shading {
     pub fn new(state: &RenderState, shader: &Interface, smooths_lines: bool, cover: &mut Cover) -> Option<Self> {
         let multisample = state.multisample;
         let targets = written_targets(state, shader);
+        let per_sample = multisample.samples > 1 && (shader.per_sample || multisample.sample_shading);
         let fragment = FragmentStage {
+            per_sample,
             samples: cover.samples,
             alpha_to_coverage: multisample.alpha_to_coverage,
             alpha_to_one: multisample.alpha_to_one,
@@ -108,7 +110,7 @@ impl Shading {
         let interpolate = Interpolate {
             packing: Packing::Quads,
             samples: cover.samples,
-            per_sample: samples > 1 && (shader.per_sample || multisample.sample_shading),
+            per_sample,
             varyings: fragment.varyings.0.iter().map(|it| (it.interpolation, sampling(it.sampling))).collect(),
             rows: rows(shader, &output),
         };

@@ -73,6 +73,17 @@ fn a_neighbour_that_is_drawn_over_later_is_no_helper() {
 }
 
 #[test]
+fn a_sample_has_one_centroid_however_it_is_asked_for() {
+    let vertex = "layout(location = 0) out vec2 own; layout(location = 1) out vec2 central;
+        void main() { own = central = scatter(gl_VertexIndex + 1); gl_Position = at(own); }";
+    let fragment = "layout(location = 0) sample in vec2 own; layout(location = 1) centroid in vec2 central;
+        void main() { atomicAdd(memory[int(distance(interpolateAtCentroid(own), central) < 0.001)], 1); }";
+    let outcome =
+        Case::new(Topology::Triangles, 12, vertex, fragment).change(|it| it.state.multisample.samples = 4).run();
+    assert!(outcome.memory[0] == 0 && outcome.memory[1] > 0);
+}
+
+#[test]
 fn depth_bounds_test_what_is_stored() {
     let case = Case::new(Topology::Triangles, 3, COVER, WHITE);
     let case = case.change(|it| it.state.depth_stencil = Some(DepthStencilState { bounds: true, ..NO_TEST }));
