@@ -8,8 +8,9 @@ use super::args::read;
 use super::constants::DrawConstants;
 use super::primitive_input::{InputPrimitives, PrimitiveList};
 use super::resources::{Inputs, Slot, Surroundings, Variant};
+use super::vertex::VertexOutput;
 use super::vertex_format::{LinkedFormat, VertexFormat};
-use crate::ir::{Builder, F32, Memory, Routine, Sharing, U32, Word};
+use crate::ir::{Builder, F32, Memory, Routine, U32, Word};
 use crate::shader::{self, BuiltIn, Domain, Interface, PrimitiveEnvironment, Semantic, Shader};
 
 /// How finely a patch is cut. It is what each patch starts with.
@@ -202,20 +203,15 @@ impl ShaderStage for EvaluationStage {
     fn routine(&self, shader: &Shader, variant: &Variant, lanes: u32) -> Result<Routine, shader::Error> {
         let builder = Builder::new("tessellation_evaluation", lanes);
         let f = &builder;
-        let interface = shader.interface();
-        let count = read!(f.args(), EvaluationArgs.count);
-        let vertices = read!(f.args(), EvaluationArgs.vertices).address().memory(Sharing::Spare);
-        f.count(0, count, lanes, |first| {
-            f.heartbeat();
-            let slot = first + f.lane();
+        let output = VertexOutput {
+            format: &self.output,
+            draw: read!(f.args(), EvaluationArgs.draw),
+            vertices: read!(f.args(), EvaluationArgs.vertices),
+            count: read!(f.args(), EvaluationArgs.count),
+        };
+        output.shade(shader, variant, |slot| {
             let coordinates = read!(f.args(), EvaluationArgs.coordinates).load_words(slot * 8, 2);
-            f.when(slot.lt(count), || {
-                let inputs = EvaluationInvocations { stage: self, u: coordinates[0].cast(), v: coordinates[1].cast() };
-                let outputs = shader.lower(f, &mut Surroundings::new(f, interface, variant, None, inputs))?;
-                let words = self.output.encode(read!(f.args(), EvaluationArgs.draw), interface, &outputs);
-                vertices.store_words(slot * self.output.bytes(), &words);
-                Ok(())
-            })
+            EvaluationInvocations { stage: self, u: coordinates[0].cast(), v: coordinates[1].cast() }
         })?;
         Ok(builder.finish())
     }

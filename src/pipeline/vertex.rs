@@ -7,7 +7,7 @@ use super::resources::{Inputs, Slot, Surroundings, Variant};
 use super::state::{Step, VertexAttribute};
 use super::vertex_format::VertexFormat;
 use crate::format::Format;
-use crate::ir::{Builder, Routine, Sharing, U32, Word};
+use crate::ir::{Builder, Memory, Routine, Sharing, U32, Word};
 use crate::shader::{self, BuiltIn, Interface, Shader};
 
 #[repr(C)]
@@ -144,27 +144,57 @@ impl<'f> Inputs<'f> for Invocations<'_, 'f> {
     }
 }
 
+/// Where the vertices go of a stage whose invocations each make one.
+pub(super) struct VertexOutput<'a, 'f> {
+    pub format: &'a VertexFormat,
+    pub draw: Memory<'f>,
+    /// It has room for whole vectors.
+    pub vertices: Memory<'f>,
+    pub count: U32<'f>,
+}
+
+impl<'f> VertexOutput<'_, 'f> {
+    /// Runs the shader for each slot, on the `inputs` of that slot.
+    pub fn shade<I: Inputs<'f>>(
+        self,
+        shader: &Shader,
+        variant: &Variant,
+        inputs: impl FnOnce(U32<'f>) -> I,
+    ) -> Result<(), shader::Error> {
+        let Self { format, draw, count, .. } = self;
+        let f = count.builder();
+        let interface = shader.interface();
+        let vertices = self.vertices.address().memory(Sharing::Spare);
+        f.count(0, count, f.lanes(), |first| {
+            f.heartbeat();
+            let slot = first + f.lane();
+            let inputs = inputs(slot);
+            f.when(slot.lt(count), || {
+                let outputs = shader.lower(f, &mut Surroundings::new(f, interface, variant, None, inputs))?;
+                vertices.store_words(slot * format.bytes(), &format.encode(draw, interface, &outputs));
+                Ok(())
+            })
+        })
+    }
+}
+
 impl ShaderStage for VertexStage {
     type Args = VertexArgs;
 
     fn routine(&self, shader: &Shader, variant: &Variant, lanes: u32) -> Result<Routine, shader::Error> {
         let builder = Builder::new("vertex", lanes);
         let f = &builder;
-        let interface = shader.interface();
-        let count = read!(f.args(), VertexArgs.count);
-        let vertices = read!(f.args(), VertexArgs.vertices).address().memory(Sharing::Spare);
-        f.count(0, count, lanes, |first| {
-            f.heartbeat();
-            let slot = first + f.lane();
-            let vertex = read!(f.args(), VertexArgs.vertex_ids).load(slot * 4);
-            let instance = read!(f.args(), VertexArgs.instance_ids).load(slot * 4);
-            f.when(slot.lt(count), || {
-                let inputs = Invocations { stage: self, interface, vertex, instance };
-                let outputs = shader.lower(f, &mut Surroundings::new(f, interface, variant, None, inputs))?;
-                let words = self.output.encode(read!(f.args(), VertexArgs.draw), interface, &outputs);
-                vertices.store_words(slot * self.output.bytes(), &words);
-                Ok(())
-            })
+        let output = VertexOutput {
+            format: &self.output,
+            draw: read!(f.args(), VertexArgs.draw),
+            vertices: read!(f.args(), VertexArgs.vertices),
+            count: read!(f.args(), VertexArgs.count),
+        };
+        output.shade(shader, variant, |slot| Invocations {
+            stage: self,
+            interface: shader.interface(),
+            vertex: read!(f.args(), VertexArgs.vertex_ids).load(slot * 4),
+            instance: read!(f.args(), VertexArgs.instance_ids).load(slot * 4),
         })?;
         Ok(builder.finish())
     }
