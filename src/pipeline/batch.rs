@@ -4,7 +4,7 @@
 
 use super::args::read;
 use super::constants::DrawConstants;
-use super::list::{FragmentList, ListFormat, ListedVector, Packing};
+use super::list::{FragmentList, ListFormat, ListItem, ListedVector, Packing};
 use super::resources::Slot;
 use super::state::MAX_COLOR_TARGETS;
 use super::tile::TileContext;
@@ -23,7 +23,7 @@ pub struct BatchArgs {
     pub tile: *const TileContext,
     pub draw: *const DrawConstants,
     /// The batch's part of a list, padded to whole vectors with items that cover nothing.
-    pub list: *const u32,
+    pub list: *const ListItem,
     /// At most [`BATCH_LANES`].
     pub lanes: u32,
     /// The sample that is being shaded, where each is shaded by itself.

@@ -16,7 +16,7 @@ use super::args::{put, read};
 use super::constants::DrawConstants;
 use super::depth_stencil::{Samples, depth_at};
 use super::edges::{BLOCK, BinEntry, PREPARED, TileTriangle};
-use super::list::{self, FragmentList, ListFormat, QUADS_BEFORE_FLUSH};
+use super::list::{self, FragmentList, ListFormat, ListItem, QUADS_BEFORE_FLUSH};
 use super::samples::{Coverage, SamplePattern};
 use super::setup::Record;
 use super::state::DepthStencilState;
@@ -51,7 +51,7 @@ pub struct CoverArgs {
     pub prepared: *mut u8,
     pub count: u32,
     pub record_bytes: u32,
-    pub list: *mut u32,
+    pub list: *mut ListItem,
     pub progress: *mut Progress,
 }
 

@@ -5,7 +5,7 @@ use super::FixedStage;
 use super::args::read;
 use super::constants::{DrawConstants, SUBPIXELS};
 use super::samples::{SampleLocation, SamplePattern};
-use super::setup::Record;
+use super::setup::{ArenaOffset, Record};
 use super::tile::{TILE, TileContext, quad_offset};
 use crate::ir::{Builder, Bundle, F32, I32, Memory, Routine, U32, Word};
 use crate::limits::SAMPLES;
@@ -26,7 +26,7 @@ const FAR: i32 = 1 << 30;
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
 pub struct BinEntry {
-    pub record: u32,
+    pub record: ArenaOffset,
     /// The first and the last pixel of the tile that it may cover, each as x and y.
     pub bounds: [[u8; 2]; 2],
 }

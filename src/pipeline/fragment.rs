@@ -50,9 +50,7 @@ impl<'f> Inputs<'f> for Invocations<'_, 'f> {
 
     fn input_at(&self, index: usize, place: Place<'f>) -> Word<'f> {
         let interpolation = self.interface.inputs[index].interpolation;
-        let is_own_sample = self.stage.per_sample && matches!(place, Place::Centroid);
-        let place = if is_own_sample { Place::Sample(self.vector.sample()) } else { place };
-        varying_at(self.vector, self.stage.samples, index as u32, interpolation, place).word()
+        varying_at(self.vector, self.stage.samples, self.stage.per_sample, index as u32, interpolation, place).word()
     }
 
     fn built_in(&self, built_in: BuiltIn, component: u32) -> Word<'f> {

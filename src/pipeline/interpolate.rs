@@ -91,8 +91,8 @@ impl Interpolate {
     /// Where to interpolate, in pixels from the centre.
     fn offset<'f>(&self, vector: BatchVector<'f>, pixels: Pixels<'f>, sampling: Sampling) -> [F32<'f>; 2] {
         match sampling {
-            Sampling::Centroid | Sampling::Sample if self.per_sample => self.samples.position(vector.sample()),
-            Sampling::Centroid => pixels.centroid(self.samples),
+            Sampling::Sample if self.per_sample => self.samples.position(vector.sample()),
+            Sampling::Centroid => pixels.centroid(self.samples, self.per_sample.then(|| vector.sample())),
             // Adding this zero changes no bit, so it costs nothing.
             _ => [vector.f.constant(-0.0); 2],
         }
@@ -103,13 +103,14 @@ impl Interpolate {
 pub fn varying_at<'f>(
     vector: BatchVector<'f>,
     samples: SamplePattern,
+    per_sample: bool,
     word: u32,
     interpolation: Interpolation,
     place: Place<'f>,
 ) -> F32<'f> {
     let pixels = Pixels::new(vector);
     let offset = match place {
-        Place::Centroid => pixels.centroid(samples),
+        Place::Centroid => pixels.centroid(samples, per_sample.then(|| vector.sample())),
         Place::Sample(sample) => samples.position(sample),
         Place::Offset(offset) => offset,
     };
@@ -160,8 +161,11 @@ impl<'f> Pixels<'f> {
         depth_at(self.floats(offset_of!(Record, depth)), self.off_origin(), location)
     }
 
-    /// The centre of a pixel that is wholly covered, or else its first covered sample.
-    fn centroid(self, samples: SamplePattern) -> [F32<'f>; 2] {
+    /// The sample that is shaded by itself, or the centre of a wholly covered pixel, or else its first covered sample.
+    fn centroid(self, samples: SamplePattern, shaded: Option<U32<'f>>) -> [F32<'f>; 2] {
+        if let Some(sample) = shaded {
+            return samples.position(sample);
+        }
         let none = self.record.builder().constant(samples.count());
         let first = (0..samples.count()).rfold(none, |later, sample| self.coverage.has(sample).select(sample, later));
         samples.position(self.coverage.has_all(samples.count()).select(none, first))

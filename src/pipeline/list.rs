@@ -12,6 +12,7 @@
 
 use super::MAX_LANES;
 use super::samples::Coverage;
+use super::setup::ArenaOffset;
 use super::tile::{PIXEL_BYTES, QUAD_BYTES, QUAD_ROW_BYTES, TILE};
 use crate::ir::{Bool, Builder, F32, Memory, U32, Unit};
 
@@ -19,11 +20,15 @@ pub const QUADS_IN_TILE: u32 = TILE * TILE / 4;
 /// A list with more than this takes no further triangle.
 pub const QUADS_BEFORE_FLUSH: u32 = 6 * QUADS_IN_TILE;
 /// The length of each array: three pixels of every quad that a list can have, and padding.
-pub const LIST_ITEMS: u32 = 3 * (QUADS_BEFORE_FLUSH + QUADS_IN_TILE) + 5 * MAX_LANES;
+const LIST_ITEMS: u32 = 3 * (QUADS_BEFORE_FLUSH + QUADS_IN_TILE) + 5 * MAX_LANES;
 pub const LIST_BYTES: u32 = 3 * ARRAY_BYTES;
 const ARRAY_BYTES: u32 = 4 * LIST_ITEMS;
 /// The part of a place that is the offset.
-pub const OFFSET_BITS: u32 = 0xFFFF;
+const OFFSET_BITS: u32 = 0xFFFF;
+
+/// An item's word in the first array. A pointer to it stands for the item, or for the list from there on.
+#[repr(transparent)]
+pub struct ListItem(ArenaOffset);
 
 /// Where a list keeps coverage.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -51,12 +56,20 @@ impl ListFormat {
 
     /// # Safety
     ///
-    /// `item` points to an item's record in a list of this format.
-    pub unsafe fn read_coverage(self, item: *const u32) -> u32 {
+    /// `item` is in a list of this format.
+    pub unsafe fn read_coverage(self, item: *const ListItem) -> u32 {
         // SAFETY: the caller's promise.
         unsafe {
             let coverage = item.byte_add(self.coverage_offset() as usize);
-            if self == Self::Narrow { coverage.cast::<u16>().read().into() } else { coverage.read() }
+            if self == Self::Narrow { coverage.cast::<u16>().read().into() } else { coverage.cast::<u32>().read() }
+        }
+    }
+
+    /// For each array in use, its distance from the first in bytes, and the bits of its words that are not coverage.
+    pub fn arrays(self) -> &'static [(u32, u32)] {
+        match self {
+            Self::Narrow => &[(0, u32::MAX), (ARRAY_BYTES, OFFSET_BITS)],
+            Self::Wide => &[(0, u32::MAX), (ARRAY_BYTES, u32::MAX), (2 * ARRAY_BYTES, 0)],
         }
     }
 

@@ -5,7 +5,7 @@
 
 use super::FixedStage;
 use super::args::{put, read};
-use super::list::{Fragment, FragmentList, LIST_BYTES, ListFormat};
+use super::list::{Fragment, FragmentList, LIST_BYTES, ListFormat, ListItem};
 use super::tile::QUAD_BYTES;
 use crate::ir::{Bool, Builder, Routine, U32, Unit, Var};
 
@@ -18,7 +18,7 @@ pub struct Hide(pub ListFormat);
 
 #[repr(C)]
 pub struct HideArgs {
-    pub list: *mut u32,
+    pub list: *mut ListItem,
     pub count: u32,
     /// All ones if these quads hide what is behind them.
     pub opaque: u32,
@@ -66,9 +66,9 @@ pub struct Pack {
 
 #[repr(C)]
 pub struct PackArgs {
-    pub list: *mut u32,
+    pub list: *mut ListItem,
     pub count: u32,
-    pub pixels: *mut u32,
+    pub pixels: *mut ListItem,
     pub packed: *mut Packed,
 }
 

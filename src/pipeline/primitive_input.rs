@@ -1,6 +1,7 @@
 //! The primitives that a tessellation control or geometry shader takes, one in each lane.
 
 use super::args::read;
+use super::setup::VertexSlot;
 use super::vertex_format::LinkedFormat;
 use crate::ir::{Memory, U32, Word};
 use crate::shader::Semantic;
@@ -10,7 +11,7 @@ pub struct PrimitiveList {
     /// In the stage's [`LinkedFormat`].
     pub vertices: *const u32,
     /// For each primitive, the slots of its `size` vertices.
-    pub slots: *const u32,
+    pub slots: *const VertexSlot,
     pub ids: *const u32,
     /// Neither is zero.
     pub count: u32,

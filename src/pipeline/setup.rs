@@ -1,18 +1,36 @@
 //! Culls triangles and sets up those that are left, a vector of them at a time.
 
 use super::FixedStage;
-use super::args::{put, read};
+use super::args::{Field, put, read};
 use super::constants::{DrawConstants, SUBPIXELS};
 use super::vertex_format::VertexLayout;
 use crate::ir::{Bool, Builder, F32, Memory, Routine, Sharing, U32};
 use std::mem::offset_of;
 
+/// A vertex's place among the shaded ones.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[repr(transparent)]
+pub struct VertexSlot(pub u32);
+
+/// Where a record, or what transform feedback has captured, starts in the arena. It counts bytes.
+#[derive(Clone, Copy, Debug, Default)]
+#[repr(transparent)]
+pub struct ArenaOffset(pub u32);
+
+impl Field for ArenaOffset {
+    type Value<'f> = U32<'f>;
+
+    fn read(memory: Memory<'_>) -> U32<'_> {
+        u32::read(memory)
+    }
+}
+
 /// A point, a line or a triangle. Only triangles reach the stages of this module.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[repr(C)]
 pub struct Primitive {
-    /// The slots of its vertices, the provoking one first. A line repeats its second, and a point its only one.
-    pub corners: [u32; 3],
+    /// Its vertices, the provoking one first. A line repeats its second, and a point its only one.
+    pub corners: [VertexSlot; 3],
     /// Its number within its instance, or its patch's.
     pub id: u32,
 }

@@ -6,6 +6,7 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use crossbeam_utils::CachePadded;
 
 use crate::Error;
+use crate::pipeline::setup::ArenaOffset;
 use crate::resource::Memory;
 
 /// A region has room for a few of the largest pieces of geometry.
@@ -37,16 +38,16 @@ impl Arena {
         Ok(())
     }
 
-    pub fn at(&self, offset: u32) -> *mut u8 {
+    pub fn at(&self, ArenaOffset(offset): ArenaOffset) -> *mut u8 {
         self.memory.as_ref().expect("the arena has been reset").as_ptr().wrapping_add(offset as usize)
     }
 
     /// The offset of `bytes` that are the caller's alone.
-    pub fn take(&self, thread: usize, bytes: usize) -> Option<u32> {
+    pub fn take(&self, thread: usize, bytes: usize) -> Option<ArenaOffset> {
         let fit = |used: usize| Some(used + bytes.next_multiple_of(ALIGNMENT)).filter(|&end| end <= self.region_bytes);
         (thread..thread + self.used.len()).map(|region| region % self.used.len()).find_map(|region| {
             let start = self.used[region].fetch_update(Relaxed, Relaxed, fit).ok()?;
-            Some((region * self.region_bytes + start) as u32)
+            Some(ArenaOffset((region * self.region_bytes + start) as u32))
         })
     }
 

@@ -8,7 +8,7 @@ use crate::Error;
 use crate::pipeline::constants::SUBPIXELS;
 use crate::pipeline::cover::PREFETCHED_AHEAD;
 use crate::pipeline::edges::BinEntry;
-use crate::pipeline::setup::{Bounds, Record};
+use crate::pipeline::setup::{ArenaOffset, Bounds, Record};
 use crate::pipeline::tile::TILE;
 
 const MOST_SPARE_ENTRIES: usize = 1 << 20;
@@ -76,7 +76,7 @@ impl Bins {
         grid: Grid,
         layer: u32,
         owner: Owner,
-        record: u32,
+        record: ArenaOffset,
         bounds: Bounds,
         touches: impl Fn([u32; 2]) -> bool,
     ) -> Result<usize, Error> {
@@ -195,7 +195,7 @@ mod tests {
         let mut bins = Bins::default();
         for tile in (0..grid.tiles()).map(TileIndex) {
             bins.fit(grid).unwrap();
-            for record in 0..MOST_SPARE_ENTRIES as u32 / 4 {
+            for record in (0..MOST_SPARE_ENTRIES as u32 / 4).map(ArenaOffset) {
                 bins.push(tile, owner, BinEntry { record, bounds: [[0; 2]; 2] }).unwrap();
             }
             bins.clear();

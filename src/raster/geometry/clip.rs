@@ -8,12 +8,12 @@ use smallvec::SmallVec;
 use super::vertices::{Vertices, snap};
 use crate::pipeline::constants::{DrawConstants, GUARD_BAND};
 use crate::pipeline::plan::Plan;
+use crate::pipeline::setup::VertexSlot;
 use crate::pipeline::vertex_format::{DEPTH_PLANES, VertexLayout, plane_distances};
 use crate::raster::RenderPipeline;
 use crate::shader::Interpolation;
 
-/// The slots of its vertices.
-pub type Polygon = SmallVec<[u32; 12]>;
+pub type Polygon = SmallVec<[VertexSlot; 12]>;
 /// A number for each vertex of a primitive, and zeros after those.
 type PerVertex = [f64; 3];
 type Corners = SmallVec<[PerVertex; 12]>;
@@ -30,7 +30,7 @@ struct Clipper<'a> {
     constants: &'a DrawConstants,
     vertices: &'a mut Vertices,
     /// The provoking vertex is first.
-    primitive: &'a [u32],
+    primitive: &'a [VertexSlot],
 }
 
 /// What is left of a point, a line or a triangle. Every vertex of it is projected, and its first has the flat varyings.
@@ -38,7 +38,7 @@ pub fn clip(
     pipeline: &RenderPipeline,
     constants: &DrawConstants,
     vertices: &mut Vertices,
-    primitive: &[u32],
+    primitive: &[VertexSlot],
 ) -> Polygon {
     if primitive.iter().all(|&slot| vertices.is_projected(slot)) {
         return Polygon::from_slice(primitive);
@@ -75,7 +75,7 @@ fn cut(corners: &[PerVertex], distances: PerVertex, is_closed: bool) -> Corners 
 }
 
 impl Clipper<'_> {
-    fn each_vertex(&self, value: impl Fn(u32) -> f64) -> PerVertex {
+    fn each_vertex(&self, value: impl Fn(VertexSlot) -> f64) -> PerVertex {
         [0, 1, 2].map(|vertex| self.primitive.get(vertex).map_or(0.0, |&slot| value(slot)))
     }
 
@@ -104,7 +104,7 @@ impl Clipper<'_> {
     }
 
     /// A new vertex, since other primitives may share the old ones. Nothing if it has no place in the picture.
-    fn vertex(&mut self, weights: PerVertex) -> Option<u32> {
+    fn vertex(&mut self, weights: PerVertex) -> Option<VertexSlot> {
         let provoking = self.primitive[0];
         let slot = match VERTICES.iter().position(|vertex| *vertex == weights) {
             Some(vertex) => self.vertices.copy(self.primitive[vertex]),
@@ -126,7 +126,7 @@ impl Clipper<'_> {
         Some(slot)
     }
 
-    fn interpolated(&mut self, weights: PerVertex) -> u32 {
+    fn interpolated(&mut self, weights: PerVertex) -> VertexSlot {
         let slot = self.vertices.copy(self.primitive[0]);
         self.vertices.unproject(slot);
         let w = self.words(VertexLayout::POSITION + 3);

@@ -11,6 +11,7 @@ use super::primitives::Drawable;
 use super::produce::Statistics;
 use crate::Error;
 use crate::limits::CAPTURE_BUFFERS;
+use crate::pipeline::setup::ArenaOffset;
 use crate::raster::CaptureTargets;
 use crate::raster::arena::Arena;
 use crate::raster::bins::Owner;
@@ -32,7 +33,7 @@ enum Note {
     Primitives {
         stream: u32,
         count: u32,
-        staged: Option<u32>,
+        staged: Option<ArenaOffset>,
     },
     Statistics {
         input_vertices: u64,
@@ -58,7 +59,7 @@ impl Ledger {
         owner: Owner,
         stream: u32,
         count: u32,
-        staged: Option<u32>,
+        staged: Option<ArenaOffset>,
     ) -> Result<(), Error> {
         self.note(owner, Note::Primitives { stream, count, staged })
     }
@@ -77,7 +78,12 @@ impl Ledger {
 }
 
 /// Copies the captured words of each vertex of each primitive to the arena, and gives their offset.
-pub(super) fn stage(arena: &Arena, thread: usize, draw: &PreparedDraw, primitives: &Drawable) -> Result<u32, Stop> {
+pub(super) fn stage(
+    arena: &Arena,
+    thread: usize,
+    draw: &PreparedDraw,
+    primitives: &Drawable,
+) -> Result<ArenaOffset, Stop> {
     let plan = &draw.pipeline.plan;
     let corners = plan.produced.corners();
     let words = plan.captures.len();
@@ -97,7 +103,7 @@ struct Write<'a> {
     targets: &'a CaptureTargets,
     captures: &'a [Capture],
     stream: u32,
-    staged: u32,
+    staged: ArenaOffset,
     vertices: usize,
     /// In each buffer, the offset of the first.
     starts: [u32; CAPTURE_BUFFERS],
@@ -169,7 +175,7 @@ fn count_work(draw: &PreparedDraw, input_vertices: u64, work: Statistics) {
 }
 
 /// Moves the cursors past as many whole primitives as fit in every buffer of their stream.
-fn place<'a>(draw: &'a PreparedDraw, stream: u32, count: u32, staged: u32) -> Option<Write<'a>> {
+fn place<'a>(draw: &'a PreparedDraw, stream: u32, count: u32, staged: ArenaOffset) -> Option<Write<'a>> {
     let counters = draw.counters.as_ref()?;
     let targets = counters.capture?;
     let plan = &draw.pipeline.plan;

@@ -2,7 +2,7 @@
 
 use super::vertices::Vertices;
 use crate::pipeline::primitive_input::PrimitiveList;
-use crate::pipeline::setup::Primitive;
+use crate::pipeline::setup::{Primitive, VertexSlot};
 use crate::pipeline::state::ProvokingVertex;
 use std::ops::Range;
 
@@ -26,7 +26,7 @@ pub trait Primitives {
 #[derive(Default)]
 pub struct ShaderInput {
     pub vertices: Vertices,
-    slots: Vec<u32>,
+    slots: Vec<VertexSlot>,
     ids: Vec<u32>,
 }
 
@@ -65,7 +65,7 @@ impl Primitives for ShaderInput {
 
     #[inline]
     fn push(&mut self, slots: &[u32], id: u32) {
-        self.slots.extend_from_slice(slots);
+        self.slots.extend(slots.iter().copied().map(VertexSlot));
         self.ids.push(id);
     }
 }
@@ -80,7 +80,7 @@ pub struct Drawable {
 
 impl Drawable {
     /// The slots of a primitive with this many, in Vulkan's order.
-    pub fn in_order(&self, primitive: &Primitive, corners: usize) -> impl Iterator<Item = u32> {
+    pub fn in_order(&self, primitive: &Primitive, corners: usize) -> impl Iterator<Item = VertexSlot> {
         let turn = usize::from(self.provoking == ProvokingVertex::Last);
         primitive.corners[turn..corners].iter().chain(&primitive.corners[..turn]).copied()
     }
@@ -104,14 +104,14 @@ impl Primitives for Drawable {
             (&[a, b, c] | &[a, _, b, _, c, _], First) | (&[b, c, a] | &[b, _, c, _, a, _], Last) => [a, b, c],
             _ => unreachable!("patches are never drawn"),
         };
-        self.list.push(Primitive { corners, id });
+        self.list.push(Primitive { corners: corners.map(VertexSlot), id });
     }
 
     fn push_triangles(&mut self, triangles: &[[u32; 3]], base: u32, id_of: impl Fn(u32) -> u32) {
         let last_provokes = self.provoking == ProvokingVertex::Last;
         self.list.extend(triangles.iter().enumerate().map(|(at, &[a, b, c])| {
             let [a, b, c] = if last_provokes { [c, a, b] } else { [a, b, c] };
-            Primitive { corners: [base + a, base + b, base + c], id: id_of(at as u32) }
+            Primitive { corners: [a, b, c].map(|slot| VertexSlot(base + slot)), id: id_of(at as u32) }
         }));
     }
 }

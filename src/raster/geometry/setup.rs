@@ -9,8 +9,8 @@ use crate::pipeline::MAX_LANES;
 use crate::pipeline::constants::DrawConstants;
 use crate::pipeline::edges::BinEntry;
 use crate::pipeline::setup::{
-    Bounds, CullArgs, CullTriangles, Culled, MOST_W_RATIO, Primitive, Record, SetUpArgs, SetUpTriangles, TriangleList,
-    record_bytes, varying_offset,
+    ArenaOffset, Bounds, CullArgs, CullTriangles, Culled, MOST_W_RATIO, Primitive, Record, SetUpArgs, SetUpTriangles,
+    TriangleList, VertexSlot, record_bytes, varying_offset,
 };
 use crate::pipeline::state::PolygonMode;
 use crate::pipeline::vertex_format::VertexLayout;
@@ -96,7 +96,7 @@ impl SetUp<'_> {
             return self.draw_portion(Portion { draw, constants: &draw.constants[0], vertices }, list, scratch);
         };
 
-        let viewport_of = |vertices: &Vertices, slot: u32| vertices.get(slot)[word].to_bits() as usize;
+        let viewport_of = |vertices: &Vertices, slot: VertexSlot| vertices.get(slot)[word].to_bits() as usize;
         let mut is_used = [false; limits::VIEWPORTS as usize];
         for primitive in list.iter_mut() {
             let viewport = viewport_of(vertices, primitive.corners[0]);
@@ -208,7 +208,7 @@ impl SetUp<'_> {
             // SAFETY: set-up has just written the record, at a multiple of 16 bytes.
             let touches = |corner| bins::touches(unsafe { &*arena.at(record).cast::<Record>() }, corner);
             entries += self.bins.add(grid, layer, self.owner, record, bounds, touches)?;
-            record += record_bytes;
+            record.0 += record_bytes;
         }
         self.charge(entries)
     }
@@ -222,7 +222,7 @@ impl SetUp<'_> {
         };
         for layer in (0..grid.layers).filter(is_cleared).filter(|_| !rect.is_empty()) {
             let bounds = [[x, y], [x + width - 1, y + height - 1]].map(|pixel| pixel.map(|at| at as u16));
-            let entries = self.bins.add(grid, layer, self.owner, 0, bounds, |_| true)?;
+            let entries = self.bins.add(grid, layer, self.owner, ArenaOffset::default(), bounds, |_| true)?;
             self.charge(entries)?;
         }
         Ok(())

@@ -4,11 +4,11 @@ use crate::Error;
 use crate::pipeline::MAX_LANES;
 use crate::pipeline::constants::SUBPIXELS;
 use crate::pipeline::plan::Plan;
+use crate::pipeline::setup::VertexSlot;
 use crate::pipeline::vertex_format::VertexLayout;
 use crate::raster::memory::lengthen;
 use crate::shader::Interpolation;
 
-/// A vertex is known by its *slot*: its place in here.
 #[derive(Default)]
 pub struct Vertices {
     /// Integers are kept as their bits.
@@ -54,54 +54,54 @@ impl Vertices {
         self.words.as_ptr().cast()
     }
 
-    pub fn get(&self, slot: u32) -> &[f32] {
-        &self.words[slot as usize * self.stride..][..self.stride]
+    pub fn get(&self, slot: VertexSlot) -> &[f32] {
+        &self.words[slot.0 as usize * self.stride..][..self.stride]
     }
 
-    pub fn get_mut(&mut self, slot: u32) -> &mut [f32] {
-        &mut self.words[slot as usize * self.stride..][..self.stride]
+    pub fn get_mut(&mut self, slot: VertexSlot) -> &mut [f32] {
+        &mut self.words[slot.0 as usize * self.stride..][..self.stride]
     }
 
     /// Gives the copy's slot.
-    pub fn copy(&mut self, slot: u32) -> u32 {
-        let source = slot as usize * self.stride;
+    pub fn copy(&mut self, slot: VertexSlot) -> VertexSlot {
+        let source = slot.0 as usize * self.stride;
         let end = self.count as usize * self.stride;
         self.words.resize(self.words.len().max(end + 2 * self.stride), 0.0);
         self.words.copy_within(source..source + self.stride, end);
         self.count += 1;
-        self.count - 1
+        VertexSlot(self.count - 1)
     }
 }
 
 /// For vertices with a [`VertexLayout`].
 impl Vertices {
     /// Whether the vertex has a place in the picture, being inside every plane.
-    pub fn is_projected(&self, slot: u32) -> bool {
+    pub fn is_projected(&self, slot: VertexSlot) -> bool {
         !self.get(slot)[0].is_nan()
     }
 
     /// Leaves it to the clipper to find the vertex's place.
-    pub fn unproject(&mut self, slot: u32) {
+    pub fn unproject(&mut self, slot: VertexSlot) {
         self.get_mut(slot)[..2].copy_from_slice(&[f32::NAN, 0.0]);
     }
 
     /// A bit for each plane that the vertex is known to lie outside.
-    pub fn planes_outside(&self, slot: u32) -> u32 {
+    pub fn planes_outside(&self, slot: VertexSlot) -> u32 {
         if self.is_projected(slot) { 0 } else { self.get(slot)[1].to_bits() }
     }
 
     /// In the picture: x, y, depth and 1/w.
-    pub fn window(&self, slot: u32) -> [f32; 4] {
+    pub fn window(&self, slot: VertexSlot) -> [f32; 4] {
         *self.get(slot).first_chunk().expect("a vertex has a place")
     }
 
     /// In clip space.
-    pub fn position(&self, slot: u32) -> [f32; 4] {
+    pub fn position(&self, slot: VertexSlot) -> [f32; 4] {
         *self.get(slot)[VertexLayout::POSITION..].first_chunk().expect("a vertex has a position")
     }
 
     /// Copies what a primitive takes from its provoking vertex.
-    pub fn copy_flat(&mut self, plan: &Plan, from: u32, to: u32) {
+    pub fn copy_flat(&mut self, plan: &Plan, from: VertexSlot, to: VertexSlot) {
         let varyings = (VertexLayout::VARYINGS..).zip(&plan.varyings.0);
         let flat = varyings.filter(|(_, varying)| varying.interpolation == Interpolation::Flat);
         for word in flat.map(|(word, _)| word).chain(plan.layout.layer()) {

@@ -5,7 +5,7 @@ use super::vertices::{Vertices, snap};
 use crate::limits::WIDEST_POINT_OR_LINE;
 use crate::pipeline::constants::DrawConstants;
 use crate::pipeline::plan::Plan;
-use crate::pipeline::setup::Primitive;
+use crate::pipeline::setup::{Primitive, VertexSlot};
 use crate::pipeline::state::{LineMode, PolygonMode, ProvokingVertex, Topology};
 use crate::pipeline::varyings::VaryingSource;
 use crate::pipeline::vertex_format::VertexLayout;
@@ -18,7 +18,7 @@ use crate::shader::{BuiltIn, Interpolation, PrimitiveKind};
 pub struct StippleCounter {
     pixels: f32,
     /// The vertex that a line must start at to go on with it.
-    end: Option<u32>,
+    end: Option<VertexSlot>,
 }
 
 pub struct Widener<'a> {
@@ -33,7 +33,7 @@ pub struct Widener<'a> {
 #[derive(Clone, Copy)]
 struct Face {
     id: u32,
-    provoking: u32,
+    provoking: VertexSlot,
     clockwise: bool,
     /// Of a polygon that is drawn as its outline.
     depth_slope: f32,
@@ -58,8 +58,9 @@ impl<'a> Widener<'a> {
             (PrimitiveKind::Point, _) => self.point(face, provoking),
             (PrimitiveKind::Line, &[from, to]) if !state.line.stippled => self.line(face, from, to),
             (PrimitiveKind::Line, &[a, b]) => {
-                let in_order =
-                    |[a, b]: [u32; 2]| if state.provoking_vertex == ProvokingVertex::Last { [b, a] } else { [a, b] };
+                let in_order = |[a, b]: [VertexSlot; 2]| {
+                    if state.provoking_vertex == ProvokingVertex::Last { [b, a] } else { [a, b] }
+                };
                 let [start, end] = in_order([corners[0], corners[1]]);
                 let is_strip = state.topology == Topology::LineStrip || self.plan().geometry.is_some();
                 if !is_strip || self.stipple.end != Some(start) {
@@ -79,7 +80,7 @@ impl<'a> Widener<'a> {
         }
     }
 
-    fn outline(&mut self, face: Face, polygon: &[u32]) {
+    fn outline(&mut self, face: Face, polygon: &[VertexSlot]) {
         let sides = || polygon.iter().copied().zip(polygon.iter().copied().cycle().skip(1));
         // Twice the polygon's area as seen along x, y and z.
         let normal = [(1, 2), (2, 0), (0, 1)].map(|(u, v)| {
@@ -100,7 +101,7 @@ impl<'a> Widener<'a> {
     }
 
     /// A copy of a vertex, moved in the picture.
-    fn moved(&mut self, slot: u32, by: [f32; 2]) -> u32 {
+    fn moved(&mut self, slot: VertexSlot, by: [f32; 2]) -> VertexSlot {
         let copy = self.vertices.copy(slot);
         let vertex = self.vertices.get_mut(copy);
         vertex[0] += by[0];
@@ -109,7 +110,7 @@ impl<'a> Widener<'a> {
     }
 
     /// Sets some varyings that the rasterizer gives, if the plan has them.
-    fn set_varyings(&mut self, slot: u32, first: Option<u32>, values: &[f32]) {
+    fn set_varyings(&mut self, slot: VertexSlot, first: Option<u32>, values: &[f32]) {
         if let Some(first) = first {
             let varyings = &mut self.vertices.get_mut(slot)[VertexLayout::VARYINGS + first as usize..];
             varyings[..values.len()].copy_from_slice(values);
@@ -117,7 +118,7 @@ impl<'a> Widener<'a> {
     }
 
     /// Both triangles start at the first corner, which is a copy of `source`.
-    fn quad(&mut self, face: Face, source: u32, [a, b, c, d]: [u32; 4], is_clockwise: bool) {
+    fn quad(&mut self, face: Face, source: VertexSlot, [a, b, c, d]: [VertexSlot; 4], is_clockwise: bool) {
         if source != face.provoking {
             self.vertices.copy_flat(self.plan(), face.provoking, a);
         }
@@ -126,7 +127,7 @@ impl<'a> Widener<'a> {
         self.triangles.extend(both.map(|corners| Primitive { corners, id: face.id }));
     }
 
-    fn point(&mut self, face: Face, slot: u32) {
+    fn point(&mut self, face: Face, slot: VertexSlot) {
         let half = half_width(self.plan().layout.point_size().map_or(1.0, |word| self.vertices.get(slot)[word]));
         let point_coord = self.plan().varyings.built_in(BuiltIn::PointCoord);
         let corners = [[0.0, 0.0], [1.0, 0.0], [1.0, 1.0], [0.0, 1.0]].map(|coordinates: [f32; 2]| {
@@ -138,7 +139,7 @@ impl<'a> Widener<'a> {
     }
 
     /// From one vertex to another, in the picture.
-    fn direction(&self, from: u32, to: u32) -> [f32; 2] {
+    fn direction(&self, from: VertexSlot, to: VertexSlot) -> [f32; 2] {
         [0, 1].map(|axis| self.vertices.get(to)[axis] - self.vertices.get(from)[axis])
     }
 
@@ -153,7 +154,7 @@ impl<'a> Widener<'a> {
 
     /// A parallelogram is widened along its minor axis, so each column or row along it gets as many pixels. A rectangle
     /// looks equally thick in every direction.
-    fn line(&mut self, face: Face, from: u32, to: u32) {
+    fn line(&mut self, face: Face, from: VertexSlot, to: VertexSlot) {
         let mode = self.draw.pipeline.state.primitive.line.mode;
         let [right, down] = self.direction(from, to);
         let half =
@@ -172,7 +173,7 @@ impl<'a> Widener<'a> {
 
         let sides = if mode == LineMode::Smooth { self.plan().varyings.find(VaryingSource::LineSide(0)) } else { None };
         let corners = [(from, -1.0, -1.0), (to, -1.0, 1.0), (to, 1.0, 1.0), (from, 1.0, -1.0)];
-        let corners = corners.map(|(slot, side, end): (u32, f32, f32)| {
+        let corners = corners.map(|(slot, side, end): (VertexSlot, f32, f32)| {
             let corner = self.moved(slot, [0, 1].map(|axis| across[axis] * side + along[axis] * end));
             let inside = [(side, half), (-side, half), (end, length / 2.0), (-end, length / 2.0)];
             self.set_varyings(corner, sides, &inside.map(|(sign, half)| (1.0 + sign) * (half + margin)));
@@ -182,7 +183,7 @@ impl<'a> Widener<'a> {
     }
 
     /// Draws the parts of a line that its stipple keeps, each as a line.
-    fn dashes(&mut self, face: Face, from: u32, to: u32) {
+    fn dashes(&mut self, face: Face, from: VertexSlot, to: VertexSlot) {
         let Stipple { factor, pattern } = self.draw.line_stipple;
         let factor = factor.max(1) as f32;
         let [right, down] = self.direction(from, to);
@@ -207,7 +208,7 @@ impl<'a> Widener<'a> {
     }
 
     /// The vertex that lies a share of the way along a line, in the picture.
-    fn between(&mut self, from: u32, to: u32, share: f32) -> u32 {
+    fn between(&mut self, from: VertexSlot, to: VertexSlot, share: f32) -> VertexSlot {
         if !(share > 0.0 && share < 1.0) {
             return if share >= 1.0 { to } else { from };
         }

@@ -12,10 +12,10 @@ use crate::pipeline::batch::{BATCH_BYTES, BATCH_LANES, BatchArgs};
 use crate::pipeline::constants::DrawConstants;
 use crate::pipeline::cover::{CoverArgs, PREFETCHED_AHEAD, Progress};
 use crate::pipeline::edges::{BinEntry, PREPARED, PREPARED_BYTES, PrepareArgs};
-use crate::pipeline::list::{LIST_BYTES, LIST_ITEMS, ListFormat, OFFSET_BITS, QUADS_BEFORE_FLUSH, QUADS_IN_TILE};
+use crate::pipeline::list::{LIST_BYTES, ListFormat, ListItem, QUADS_BEFORE_FLUSH, QUADS_IN_TILE};
 use crate::pipeline::pack::{HideArgs, PackArgs, Packed};
 use crate::pipeline::samples::Coverage;
-use crate::pipeline::setup::record_bytes;
+use crate::pipeline::setup::{ArenaOffset, record_bytes};
 use crate::pipeline::tile::TileContext;
 use crate::raster::arena::Arena;
 use crate::raster::draws::{DrawList, PreparedDraw};
@@ -52,8 +52,8 @@ pub struct TileShader<'a> {
     context: TileContext,
     prepared: *mut u8,
     hidden: *mut u8,
-    quads: *mut u32,
-    pixels: *mut u32,
+    quads: *mut ListItem,
+    pixels: *mut ListItem,
     /// In the order of the list.
     segments: SmallVec<[Segment<'a>; 64]>,
 }
@@ -76,7 +76,7 @@ impl<'a> TileShader<'a> {
     pub unsafe fn new(draws: &'a DrawList<'a>, arena: &Arena, tile: &Tile, memory: *mut u8) -> Self {
         let section = |index: usize| memory.wrapping_add(SECTION_BYTES[..index].iter().sum::<u32>() as usize);
         let [batch, prepared, hidden, quads, pixels] = std::array::from_fn(section);
-        let context = tile.context(arena.at(0), batch);
+        let context = tile.context(arena.at(ArenaOffset(0)), batch);
         Self { draws, context, prepared, hidden, quads: quads.cast(), pixels: pixels.cast(), segments: SmallVec::new() }
     }
 
@@ -222,7 +222,7 @@ impl<'a> TileShader<'a> {
         &self,
         segment: &Segment,
         stages: &PackedStages,
-        list: *mut u32,
+        list: *mut ListItem,
         count: u32,
         scratch: &mut Scratch,
     ) -> Result<(), Error> {
@@ -271,7 +271,7 @@ impl<'a> TileShader<'a> {
 /// # Safety
 ///
 /// The list has `count` items.
-unsafe fn invocations(list: *const u32, count: u32, format: ListFormat, per_sample: bool) -> u64 {
+unsafe fn invocations(list: *const ListItem, count: u32, format: ListFormat, per_sample: bool) -> u64 {
     let of_item = |item: usize| {
         // SAFETY: the caller's promise.
         let coverage = unsafe { format.read_coverage(list.add(item)) };
@@ -292,22 +292,20 @@ impl Padding {
     /// # Safety
     ///
     /// The item before `start` is listed, and `count` more, at most [`MAX_LANES`], are the caller's.
-    unsafe fn new(start: *mut u32, count: u32, format: ListFormat) -> Self {
+    unsafe fn new(start: *mut ListItem, count: u32, format: ListFormat) -> Self {
         let count = count as usize;
-        // A mask for each of the list's arrays. The copies keep the record and the offset, and lose the coverage.
-        let kept = if format == ListFormat::Narrow { &[u32::MAX, OFFSET_BITS][..] } else { &[u32::MAX, u32::MAX, 0] };
-        let pad = |(array, kept): (usize, &u32)| {
+        let pad = |&(distance, kept): &(u32, u32)| {
             let mut saved = [0; MAX_LANES as usize];
             // SAFETY: the caller's promise.
             unsafe {
-                let start = start.add(array * LIST_ITEMS as usize);
+                let start = start.byte_add(distance as usize).cast::<u32>();
                 let words = std::slice::from_raw_parts_mut(start, count);
                 saved[..count].copy_from_slice(words);
                 words.fill(*start.sub(1) & kept);
                 (start, saved)
             }
         };
-        Self { saved: kept.iter().enumerate().map(pad).collect(), count }
+        Self { saved: format.arrays().iter().map(pad).collect(), count }
     }
 }
 
