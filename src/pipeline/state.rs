@@ -128,7 +128,8 @@ pub enum LineMode {
     #[default]
     Default,
     Rectangular,
-    /// That parallelogram, a whole number of pixels wide. It covers all of a pixel's samples or none.
+    /// That parallelogram, a whole number of pixels wide, whose ends follow the diamond-exit rule. It covers all of a
+    /// pixel's samples or none.
     Bresenham,
     /// A rectangle, whose alpha is multiplied by the share of each pixel that it covers.
     Smooth,

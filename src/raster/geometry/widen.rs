@@ -3,10 +3,10 @@
 use super::clip::clip;
 use super::vertices::{Vertices, snap};
 use crate::limits::WIDEST_POINT_OR_LINE;
-use crate::pipeline::constants::DrawConstants;
+use crate::pipeline::constants::{DrawConstants, SUBPIXELS};
 use crate::pipeline::plan::Plan;
 use crate::pipeline::setup::{Primitive, VertexSlot};
-use crate::pipeline::state::{LineMode, PolygonMode, ProvokingVertex, Topology};
+use crate::pipeline::state::{LineMode, LineState, PolygonMode, ProvokingVertex, Topology};
 use crate::pipeline::varyings::VaryingSource;
 use crate::pipeline::vertex_format::VertexLayout;
 use crate::raster::Stipple;
@@ -56,8 +56,11 @@ impl<'a> Widener<'a> {
         let face = Face { id, provoking, clockwise: self.constants.front_sign > 0.0, depth_slope: 0.0 };
         match (kind, &polygon[..]) {
             (PrimitiveKind::Point, _) => self.point(face, provoking),
-            (PrimitiveKind::Line, &[from, to]) if !state.line.stippled => self.line(face, from, to),
             (PrimitiveKind::Line, &[a, b]) => {
+                let has_direction = state.line.stippled || state.line.mode == LineMode::Bresenham;
+                if !has_direction {
+                    return self.line(face, a, b);
+                }
                 let in_order = |[a, b]: [VertexSlot; 2]| {
                     if state.provoking_vertex == ProvokingVertex::Last { [b, a] } else { [a, b] }
                 };
@@ -68,7 +71,7 @@ impl<'a> Widener<'a> {
                 }
                 self.stipple.end = Some(end);
                 let [from, to] = in_order([a, b]);
-                self.dashes(face, from, to);
+                self.segment(face, from, to);
             }
             (PrimitiveKind::Triangle, [_, rest @ ..]) if state.polygon_mode == PolygonMode::Fill => {
                 let fan = rest.windows(2).map(|side| Primitive { corners: [provoking, side[0], side[1]], id });
@@ -93,8 +96,7 @@ impl<'a> Widener<'a> {
         self.stipple.pixels = 0.0;
         for (from, to) in sides() {
             match state.polygon_mode {
-                PolygonMode::Line if state.line.stippled => self.dashes(face, from, to),
-                PolygonMode::Line => self.line(face, from, to),
+                PolygonMode::Line => self.segment(face, from, to),
                 _ => self.point(face, from),
             }
         }
@@ -150,6 +152,30 @@ impl<'a> Widener<'a> {
             LineMode::Rectangular | LineMode::Smooth => true,
             LineMode::Bresenham => false,
         }
+    }
+
+    /// A line as its mode and its stipple have it.
+    fn segment(&mut self, face: Face, from: VertexSlot, to: VertexSlot) {
+        let LineState { mode, stippled } = self.draw.pipeline.state.primitive.line;
+        let [from, to] = if mode == LineMode::Bresenham { self.leaving_diamonds(from, to) } else { [from, to] };
+        if stippled { self.dashes(face, from, to) } else { self.line(face, from, to) }
+    }
+
+    /// A Bresenham line has the pixels whose diamonds it leaves, and a parallelogram those whose centres it passes. They
+    /// agree once each end that is inside a diamond lies short of its centre.
+    fn leaving_diamonds(&mut self, from: VertexSlot, to: VertexSlot) -> [VertexSlot; 2] {
+        let direction = self.direction(from, to);
+        let major = usize::from(direction[0].abs() < direction[1].abs());
+        let to_first_row = half_width(self.draw.line_width.round()) - 0.5;
+        let off_centre = |pixels: f32| pixels - pixels.floor() - 0.5;
+        [(from, 0.0), (to, 1.0)].map(|(end, share)| {
+            let place = self.vertices.window(end);
+            let past = off_centre(place[major]) * direction[major].signum();
+            if past < 0.0 || past + off_centre(place[1 - major] - to_first_row).abs() >= 0.5 || direction[major] == 0.0 {
+                return end;
+            }
+            self.along(from, to, share - (past + 1.0 / SUBPIXELS as f32) / direction[major].abs())
+        })
     }
 
     /// A parallelogram is widened along its minor axis, so each column or row along it gets as many pixels. A rectangle
@@ -212,8 +238,16 @@ impl<'a> Widener<'a> {
         if !(share > 0.0 && share < 1.0) {
             return if share >= 1.0 { to } else { from };
         }
+        self.along(from, to, share)
+    }
+
+    /// Likewise, but it may lie before the line's start. Where that is far for so short or steep a line, only its place
+    /// in the picture differs from the start's.
+    fn along(&mut self, from: VertexSlot, to: VertexSlot, place_share: f32) -> VertexSlot {
         let slot = self.vertices.copy(from);
         let [near, far] = [from, to].map(|end| self.vertices.window(end)[3]);
+        let is_far = place_share < 0.0 && -2.0 * place_share * far.max(near) > near;
+        let share = if is_far { 0.0 } else { place_share };
         let in_perspective = share * far / (near + share * (far - near));
         let varyings = (VertexLayout::VARYINGS..).zip(&self.plan().varyings.0);
         let shares = varyings.filter_map(|(word, varying)| match varying.interpolation {
@@ -223,8 +257,8 @@ impl<'a> Widener<'a> {
         });
         for (word, share) in (0..VertexLayout::POSITION).map(|word| (word, share)).chain(shares) {
             let [a, b] = [from, to].map(|end| self.vertices.get(end)[word]);
-            let value = a + share * (b - a);
-            self.vertices.get_mut(slot)[word] = if word < 2 { snap(value) } else { value };
+            self.vertices.get_mut(slot)[word] =
+                if word < 2 { snap(a + place_share * (b - a)) } else { a + share * (b - a) };
         }
         slot
     }

@@ -23,6 +23,19 @@ fn a_bresenham_line_has_whole_pixels_and_a_whole_width() {
 }
 
 #[test]
+fn a_bresenham_line_has_the_pixels_whose_diamonds_it_leaves() {
+    let drawn = |from: f32, to: f32, y: f32| {
+        let vertex = format!("void main() {{ gl_Position = at(gl_VertexIndex == 0 ? {from} : {to}, {y}); }}");
+        let case = Case::new(Topology::Lines, 2, &vertex, WHITE);
+        let outcome = case.change(|case| case.state.primitive.line.mode = LineMode::Bresenham).run();
+        Vec::from_iter((0..8).filter(|&x| outcome.pixel(x, 0, 0) != 0))
+    };
+    assert_eq!([drawn(1.5, 4.5, 0.5), drawn(4.5, 1.5, 0.5)], [[1, 2, 3], [2, 3, 4]]);
+    assert_eq!([drawn(1.8, 4.8, 0.5), drawn(1.8, 4.8, 0.9)], [[1, 2, 3], [2, 3, 4]]);
+    assert_eq!(drawn(1.9, 2.1, 0.5), [1]);
+}
+
+#[test]
 fn rectangular_and_smooth_lines_have_the_area_of_their_rectangle() {
     for mode in [LineMode::Rectangular, LineMode::Smooth] {
         let alpha: u32 = line(mode, 3.0, 1).run().pixels.iter().map(|pixel| pixel >> 24).sum();
