@@ -45,16 +45,20 @@ fn etc2(block: &[u8], texels: &mut DecodedBlock, decode: fn(&[u8], &mut [u32])) 
     texels[..16].iter_mut().for_each(|texel| *texel = from_bgra(*texel));
 }
 
-/// One crate decodes some legal blocks wrongly and the other panics on illegal ones, so the first only tells which.
+/// One crate decodes some legal blocks wrongly and the other panics on illegal ones, so the first only tells which
+/// texels have the error colour: all of an illegal block, and those with HDR endpoints.
 fn astc(block: &[u8], width: u32, height: u32, texels: &mut DecodedBlock) {
     const MAGENTA: u32 = 0xffff_00ff;
     let bytes = block.try_into().expect("an ASTC block has 16 bytes");
     let texels = &mut texels[..(width * height) as usize];
-    if !astc_decode::astc_decode_block(bytes, astc_decode::Footprint::new(width, height), |_, _, _| ()) {
-        return texels.fill(MAGENTA);
+    let mut is_error = [false; 144];
+    let note = |x, y, color| is_error[(y * width + x) as usize] = u32::from_le_bytes(color) == MAGENTA;
+    if astc_decode::astc_decode_block(bytes, astc_decode::Footprint::new(width, height), note) {
+        texture2ddecoder::decode_astc_block(block, width as usize, height as usize, texels);
     }
-    texture2ddecoder::decode_astc_block(block, width as usize, height as usize, texels);
-    texels.iter_mut().for_each(|texel| *texel = from_bgra(*texel));
+    for (texel, is_error) in texels.iter_mut().zip(is_error) {
+        *texel = if is_error { MAGENTA } else { from_bgra(*texel) };
+    }
 }
 
 fn bc6h(block: &[u8], signed: bool, texels: &mut DecodedBlock) {

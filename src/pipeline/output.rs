@@ -159,7 +159,8 @@ impl ColorTarget {
         if let Some(logic) = self.logic {
             new.iter_mut().zip(&old).for_each(|(new, &old)| *new = logic.apply(*new, old));
         }
-        if !self.writes_all() {
+        // A logic operation may set bits past the texel, which the tile would store in its neighbours.
+        if !self.writes_all() || self.logic.is_some() {
             for ((new, &old), written) in new.iter_mut().zip(&old).zip(format.channel_bits(self.write_mask)) {
                 *new = (*new & written) | (old & !written);
             }

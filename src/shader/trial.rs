@@ -46,6 +46,7 @@ pub fn run(program: &mut Program) -> Result<()> {
         let (Home::Input(slots) | Home::Output(slots)) = &global.home else { continue };
         for slot in slots {
             let Slot::BuiltIn(built_in, component, capture) = *slot else { continue };
+            interface.captured_built_ins.extend(capture.map(|capture| (built_in, component, capture)));
             if !interface.reads(built_in) && !interface.writes(built_in) {
                 continue;
             }
@@ -54,7 +55,6 @@ pub fn run(program: &mut Program) -> Result<()> {
                 BuiltIn::CullDistance => interface.cull_distances = component + 1,
                 _ => {}
             }
-            interface.captured_built_ins.extend(capture.map(|capture| (built_in, component, capture)));
         }
     }
     Ok(())

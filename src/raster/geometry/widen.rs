@@ -171,7 +171,8 @@ impl<'a> Widener<'a> {
         [(from, 0.0), (to, 1.0)].map(|(end, share)| {
             let place = self.vertices.window(end);
             let past = off_centre(place[major]) * direction[major].signum();
-            if past < 0.0 || past + off_centre(place[1 - major] - to_first_row).abs() >= 0.5 || direction[major] == 0.0 {
+            if past < 0.0 || past + off_centre(place[1 - major] - to_first_row).abs() >= 0.5 || direction[major] == 0.0
+            {
                 return end;
             }
             self.along(from, to, share - (past + 1.0 / SUBPIXELS as f32) / direction[major].abs())

@@ -8,11 +8,11 @@ use super::access::{Pointer, Target, misused};
 use super::buffer::{BufferPlace, Region};
 use super::value::{Data, Scalar, data};
 use crate::ir::{Bool, Memory, Sharing, U32};
-use crate::shader::error::Result;
+use crate::shader::error::{Result, unsupported};
 use crate::shader::math::Signed;
-use crate::shader::spirv::{ADDRESS, Id, Instruction, Layout, Matrices, Sequence};
+use crate::shader::spirv::{ADDRESS, Form, Id, Instruction, Layout, Matrices, Sequence};
 use crate::shader::{Binding, ResourceKind, Stage};
-use rspirv::spirv::StorageClass;
+use rspirv::spirv::{Op, StorageClass};
 
 /// A variable pointer's number has its resource, counted from one, above this many bits for its element.
 const ELEMENT_BITS: u32 = 22;
@@ -106,8 +106,29 @@ impl<'a, 'f> Lowering<'a, 'f> {
         Ok(Pointer { target: Target::Buffer(place), ..pointer })
     }
 
+    /// For a pointer whose type has no stride: that of the array in which its access chain ends.
+    fn stride_of_parent(&self, id: Id, layout: Layout) -> Result<u32> {
+        let module = &self.program.module;
+        let chain = module.definition(id)?;
+        let (Op::AccessChain | Op::InBoundsAccessChain, [indices @ .., _]) = (chain.op, chain.rest(1)) else {
+            return Err(unsupported("the difference of pointers whose type has no stride"));
+        };
+        let mut parent = &**module.pointee(module.type_of(chain.arg(0)?)?)?.1;
+        for &index in indices {
+            parent = match &parent.form {
+                Form::Sequence { element, .. } => element,
+                _ => parent.child(module.number(index)?)?.0,
+            };
+        }
+        let Form::Sequence { sequence, element, .. } = &parent.form else { return Err(misused()) };
+        Ok(layout.stride(*sequence, element))
+    }
+
     pub fn pointer_difference(&mut self, instruction: &Instruction) -> Result<()> {
-        let (_, _, stride) = self.in_array(instruction.arg(0)?)?;
+        let stride = match self.in_array(instruction.arg(0)?)? {
+            (_, place, 0) => self.stride_of_parent(instruction.arg(0)?, place.layout)?,
+            (_, _, stride) => stride,
+        };
         let [a, b] = [self.scalar::<i32>(instruction.arg(0)?)?, self.scalar(instruction.arg(1)?)?];
         let kind = self.result_type(instruction)?.kind;
         let elements = Signed::of(((a - b) / stride as i32).word()).resized(kind.bits());

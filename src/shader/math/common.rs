@@ -10,12 +10,25 @@ fn of_numbers<'f>(a: Float<'f>, b: Float<'f>, pick: fn(Float<'f>, Float<'f>) -> 
     second.is_nan().pick(first, pick(first, second))
 }
 
+/// Where the signs of zeros matter, gives the `merge` of the bits of equal numbers in place of the one `picked`.
+fn order_zeros<'f>(
+    [a, b]: [Float<'f>; 2],
+    picked: Float<'f>,
+    merge: fn(Signed<'f>, Signed<'f>) -> Signed<'f>,
+) -> Float<'f> {
+    if a.allows_shortcuts() {
+        return picked;
+    }
+    let merged = merge(Signed::of(a.word().bits()), Signed::of(b.word().bits()));
+    a.eq(b).pick(a.with(merged.word().with_type(a.word().ty())), picked)
+}
+
 pub fn min<'f>(a: Float<'f>, b: Float<'f>) -> Float<'f> {
-    of_numbers(a, b, Float::min)
+    order_zeros([a, b], of_numbers(a, b, Float::min), |a, b| a | b)
 }
 
 pub fn max<'f>(a: Float<'f>, b: Float<'f>) -> Float<'f> {
-    of_numbers(a, b, Float::max)
+    order_zeros([a, b], of_numbers(a, b, Float::max), |a, b| a & b)
 }
 
 /// A bound that is NaN is no bound.

@@ -3,19 +3,26 @@
 use super::{Float, Int, Unsigned};
 use crate::ir::{F32, Unary, Word};
 
-/// Rounds towards zero, and saturates to the nearest integer that is also such a float. NaN gives the least.
+/// Rounds towards zero, and saturates. NaN gives the least.
 pub fn to_integer<'f, const S: bool>(x: Float<'f>, bits: u32) -> Word<'f> {
     let power = |exponent: u32| (1u128 << exponent) as f64;
     let value_bits = bits - u32::from(S);
-    let greatest = power(value_bits) - power(value_bits.saturating_sub(x.mantissa_bits() + 1));
-    let x = x.max(if S { -power(value_bits) } else { 0.0 }).min(greatest);
-    let truncated = |x: Float<'f>| x.word().unary(if bits == 64 { Unary::FloatToLong } else { Unary::FloatToSigned });
-    if S || bits < 32 {
-        return truncated(x);
-    }
-    let is_high = x.ge(power(bits - 1));
-    let low_bits = Unsigned::of(truncated(is_high.pick(x - power(bits - 1), x)));
-    (low_bits | is_high.pick(low_bits.constant(1 << (bits - 1)), low_bits.constant(0))).word()
+    let greatest = u64::MAX >> (64 - value_bits);
+    let x = x.max(if S { -power(value_bits) } else { 0.0 });
+    // A comparison with a limit that is no float takes the place of the clamp.
+    let is_float = value_bits <= x.mantissa_bits() + 1;
+    let is_over = x.ge(power(value_bits));
+    let x = if is_float { x.min(greatest as f64) } else { x };
+    let truncated =
+        |x: Float<'f>| Unsigned::of(x.word().unary(if bits == 64 { Unary::FloatToLong } else { Unary::FloatToSigned }));
+    let whole = if S || bits < 32 {
+        truncated(x)
+    } else {
+        let is_high = x.ge(power(bits - 1));
+        let low_bits = truncated(is_high.pick(x - power(bits - 1), x));
+        low_bits | is_high.pick(low_bits.constant(1 << (bits - 1)), low_bits.constant(0))
+    };
+    if is_float { whole } else { is_over.pick(whole.constant(greatest as i64), whole) }.word()
 }
 
 pub fn to_float<const S: bool>(x: Int<'_, S>, bits: u32) -> Word<'_> {

@@ -70,6 +70,11 @@ pub fn pow<'f>(base: F32<'f>, exponent: F32<'f>) -> F32<'f> {
     if power < 0.0 { 1.0 / result } else { result }
 }
 
+/// Also right for an infinite base, which [`pow`] takes for 2^128.
+pub fn pow_of_any<'f>(base: F32<'f>, exponent: F32<'f>) -> F32<'f> {
+    (base.eq(f32::INFINITY) & exponent.ne(0.0)).select(exp2(base * exponent), pow(base, exponent))
+}
+
 fn whole_power(base: F32, power: u32) -> F32 {
     match power {
         0 => base.builder().constant(1.0),

@@ -110,6 +110,10 @@ impl<'f> Float<'f> {
         number.like(self)
     }
 
+    pub fn allows_shortcuts(self) -> bool {
+        self.allows_shortcuts
+    }
+
     /// Its value, if it is a single-precision constant for which a formula may take a shortcut.
     pub fn as_shortcut(self) -> Option<f32> {
         (self.allows_shortcuts && !self.is_double()).then(|| self.word.typed::<f32>().as_constant())?

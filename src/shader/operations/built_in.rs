@@ -5,7 +5,7 @@ use super::{Arguments, rounded, words};
 use crate::ir::{F32, U32, Word};
 use crate::shader::error::{Result, unsupported};
 use crate::shader::math::{self, Fields, Float, Signed, Unsigned};
-use crate::shader::spirv::Type;
+use crate::shader::spirv::{Kind, Type};
 use rspirv::spirv::GlslStd450Op::{self, *};
 use std::f32::consts::PI;
 
@@ -46,6 +46,8 @@ pub fn built_in<'f>(function: GlslStd450Op, ty: &Type, x: &Arguments<'_, 'f>) ->
         Asinh => x.one(math::asinh),
         Acosh => x.one(math::acosh),
         Atanh => x.one(math::atanh),
+        // Halves overflow easily.
+        Pow if ty.kind == Kind::Half || x.floats.preserves_specials => x.two(math::pow_of_any),
         Pow => x.two(math::pow),
         Exp => x.one(math::exp),
         Log => x.one(math::log),

@@ -24,7 +24,7 @@ use super::spirv::{FloatControls, Form, Id, Instruction, Layout, Matrices, Modul
 use super::{FaultLog, Interface, Resource, ResourceKind, Stage, Varying, limits};
 use crate::ir::Sharing;
 use function::Functions;
-use rspirv::spirv::{Capability, ExecutionModel, Op, StorageClass};
+use rspirv::spirv::{BuiltIn, Capability, ExecutionModel, Op, StorageClass};
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::sync::Arc;
 
@@ -152,12 +152,25 @@ impl Program {
         self.usages.get(&id).copied().unwrap_or_default()
     }
 
-    /// Of the variables that the entry point has `listed`, an output with an initializer counts though no code names it.
+    /// Whether one of the entry point's variables counts though no code names it: an output that has an initializer or
+    /// takes room in a buffer of transform feedback, or an input that asks for a run for each sample.
+    fn counts_unnamed(&self, variable: &Instruction) -> bool {
+        let own = self.module.decorations(variable.id);
+        match self.module.ty(variable.ty).and_then(|ty| ty.pointee()) {
+            Ok((StorageClass::Input, _)) => matches!(own.built_in, Some(BuiltIn::SampleId | BuiltIn::SamplePosition)),
+            Ok((StorageClass::Output, ty)) => {
+                let members = ty.innermost().0.members().iter().map(|member| member.decorations);
+                variable.args.len() > 1 || members.chain([own]).any(|decorations| decorations.offset.is_some())
+            }
+            _ => false,
+        }
+    }
+
     fn place_globals(&mut self, listed: &[Id]) -> Result<()> {
         let used = self.module.variables.iter().filter(|(id, _)| self.usages.contains_key(id));
-        let is_initialized_output = |at: &&usize| matches!(self.module.instructions[**at].args[..], [class, _] if class == StorageClass::Output as u32);
-        let initialized = listed.iter().filter_map(|id| self.module.variables.get(id)).filter(is_initialized_output);
-        let mut places: Vec<_> = used.map(|(_, at)| at).chain(initialized).copied().collect();
+        let listed = listed.iter().filter_map(|id| self.module.variables.get(id));
+        let unnamed = listed.filter(|&&at| self.counts_unnamed(&self.module.instructions[at]));
+        let mut places: Vec<_> = used.map(|(_, at)| at).chain(unnamed).copied().collect();
         places.sort_unstable();
         places.dedup();
         let mut interface_scalars = 0usize;

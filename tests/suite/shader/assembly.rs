@@ -110,3 +110,44 @@ fn dot_products_of_bytes_have_their_signs_and_saturate() {
         ["OpSDot %uint %a %b", "OpUDot %uint %a %b", "OpSUDot %uint %a %b", "OpSDotAccSat %uint %a %b %large"];
     assert_eq!(instructions.map(dot), [32768 + 1 + 6, 32768 + 255 * 255 + 6, -32768 - 255 + 6, i32::MAX]);
 }
+
+#[test]
+fn a_float_that_is_too_large_becomes_the_greatest_integer() {
+    let converted =
+        |op, x: f32| result(&module("", "", &format!("%result = OpConvertFTo{op} %uint %x")), &[x.to_bits(), 0]);
+    assert_eq!([2147483520.0, 3e9, -3e9].map(|x| converted("S", x) as i32), [2147483520, i32::MAX, i32::MIN]);
+    assert_eq!([4294967040.0, f32::INFINITY, -1.0].map(|x| converted("U", x)), [4294967040, u32::MAX, 0]);
+}
+
+#[test]
+fn float_controls_order_the_zeros_and_keep_a_power_of_infinity() {
+    let of = |function: &str, operands: [f32; 2]| {
+        let body = format!("%z = OpExtInst %float %glsl {function} %x %y %result = OpBitcast %uint %z");
+        result(&module("OpExecutionMode %main SignedZeroInfNanPreserve 32", "", &body), &operands.map(f32::to_bits))
+    };
+    for zeros in [[0.0, -0.0], [-0.0, 0.0]] {
+        assert_eq!([of("FMin", zeros), of("FMax", zeros)], [1 << 31, 0]);
+    }
+    assert_eq!([0.1, -0.1, 0.0].map(|y| f32::from_bits(of("Pow", [f32::INFINITY, y]))), [f32::INFINITY, 0.0, 1.0]);
+}
+
+#[test]
+fn a_captured_output_that_is_never_written_keeps_its_place() {
+    let source = "#version 450
+        layout(location = 0, xfb_offset = 0, xfb_stride = 16) out float unwritten; void main() {}";
+    let shader = Shader::new(&super::glslang("vert", source), "main", Stage::Vertex, &[]).unwrap();
+    assert_eq!(shader.interface().outputs[0].capture.map(|capture| capture.stride), Some(16));
+}
+
+#[test]
+fn pointers_without_a_stride_differ_by_that_of_their_array() {
+    let body = "%low = OpAccessChain %to_plain %buffer %zero %b %high = OpAccessChain %to_plain %buffer %zero %a
+        %result = OpPtrDiff %uint %high %low";
+    assert_eq!(result(&module("", "%to_plain = OpTypePointer StorageBuffer %uint", body), &[5, 2]), 3);
+}
+
+#[test]
+fn a_mention_of_the_sample_asks_for_a_run_for_each() {
+    let words = super::glslang("frag", "#version 450\nvoid main() { gl_SampleID; }");
+    assert!(Shader::new(&words, "main", Stage::Fragment, &[]).unwrap().interface().per_sample);
+}

@@ -120,7 +120,7 @@ fn any_bytes_are_a_compressed_block() {
 /// lavapipe has neither family. These are the first and last texels that Mesa's OpenGL decodes.
 #[test]
 fn etc2_and_astc_blocks_decode_as_in_mesa() {
-    let cases: [(Format, u128, [[f32; 4]; 2]); 7] = [
+    let cases: [(Format, u128, [[f32; 4]; 2]); 9] = [
         (Format::Etc2Rgb8Unorm, 0xc4bb86c3d1c42710, [[0.9059, 0.8706, 0.6471, 1.0], [0.6392, 0.8314, 0.4431, 1.0]]),
         (Format::Etc2Rgb8A1Unorm, 0xd69882d4bdad6d1d, [[0.4235, 0.1961, 0.102, 1.0], [0.0; 4]]),
         (
@@ -140,6 +140,9 @@ fn etc2_and_astc_blocks_decode_as_in_mesa() {
             [[0.9647, 0.4118, 0.5529, 0.5373], [0.8392, 0.3569, 0.4784, 0.4118]],
         ),
         (Format::Astc12x12Unorm, 0, [[1.0, 0.0, 1.0, 1.0]; 2]),
+        // These differ only in that the second's endpoints are HDR.
+        (Format::Astc4x4Unorm, 0x4200 << 112, [[0.0, 0.0, 0.0, 1.0]; 2]),
+        (Format::Astc4x4Unorm, 0x4240 << 112, [[1.0, 0.0, 1.0, 1.0]; 2]),
     ];
     for (format, block, expected) in cases {
         let ([width, height], plain, mut texels) = (format.block_size(), format.decoded().unwrap(), [0; _]);

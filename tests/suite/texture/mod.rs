@@ -1,7 +1,7 @@
 //! Formats, sampling and transfers: below wgpu against scalar models, and through it against lavapipe.
 
 mod formats;
-mod lab;
+pub mod lab;
 mod model;
 pub mod peer;
 mod sampling;

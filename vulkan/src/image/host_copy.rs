@@ -12,6 +12,7 @@ use crate::object::Handle;
 /// All layouts are the same, so these are all that an image with data can have.
 pub const LAYOUTS: &[Layout] = &[
     Layout::GENERAL,
+    Layout::PREINITIALIZED,
     Layout::COLOR_ATTACHMENT_OPTIMAL,
     Layout::DEPTH_STENCIL_ATTACHMENT_OPTIMAL,
     Layout::DEPTH_STENCIL_READ_ONLY_OPTIMAL,

@@ -2,7 +2,9 @@
 
 use nagapipe::internal::device::{Counted, Set};
 use nagapipe::internal::format::Format;
-use nagapipe::internal::pipeline::state::{Compare, DepthStencilState, Faces, StencilFace, Topology};
+use nagapipe::internal::pipeline::state::{
+    ColorTarget, Compare, DepthStencilState, Faces, LogicOp, StencilFace, Topology,
+};
 
 use super::rig::{Case, SIDE, WHITE};
 
@@ -109,4 +111,13 @@ fn an_interlock_orders_the_fragments_of_a_pixel() {
         void main() { beginInvocationInterlockARB(); memory[0] = memory[0] * 3 + gl_PrimitiveID; endInvocationInterlockARB(); }";
     let expected = (0..100).fold(0u32, |sum, id| sum.wrapping_mul(3).wrapping_add(id));
     assert_eq!(Case::new(Topology::Triangles, 300, vertex, fragment).run().memory[0], expected);
+}
+
+#[test]
+fn a_logic_operation_leaves_the_neighbours_of_a_small_texel_alone() {
+    let vertex = "void main() { gl_Position = at(0.5, 0.5); gl_PointSize = 1; }";
+    let invert =
+        ColorTarget { format: Format::R8Unorm, blend: None, logic: Some(LogicOp(0b1010)), write_mask: [true; 4] };
+    let case = Case::new(Topology::Points, 1, vertex, WHITE).change(|case| case.state.targets[0] = Some(invert));
+    assert_eq!(case.run().pixel(0, 0, 0), 0xff);
 }

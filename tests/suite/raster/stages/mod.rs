@@ -3,6 +3,7 @@
 mod assembly;
 mod fragments;
 mod lines;
+mod resources;
 mod rig;
 mod scenes;
 mod shaders;

@@ -30,13 +30,15 @@ const PRELUDE: &str = "#version 460
     vec4 at(float x, float y) { return at(vec2(x, y)); }
     vec2 scatter(int i) { return vec2(i * 7919 % 97, i * 104729 % 89) + 0.3; }\n";
 
-/// One draw into a picture of `Rgba8Unorm`.
+/// One draw into a picture, which is `Rgba8Unorm` unless the state is changed.
 #[derive(Clone)]
 pub struct Case {
     pub shaders: Vec<(Stage, String)>,
     pub state: RenderState,
     /// After the defaults.
     pub sets: Vec<Set>,
+    /// At binding 1.
+    pub resource: Resource,
     pub draw: Draw,
     pub layers: Layers,
 }
@@ -90,7 +92,7 @@ impl Case {
             Some(ColorTarget { format: Format::Rgba8Unorm, blend: None, logic: None, write_mask: [true; 4] });
         let draw = Draw { indexed: false, first: 0, count, base_vertex: 0, first_instance: 0, instances: 1, index: 0 };
         let shaders = vec![(Stage::Vertex, vertex.into()), (Stage::Fragment, fragment.into())];
-        Self { shaders, state, sets: Vec::new(), draw, layers: Layers::Count(1) }
+        Self { shaders, state, sets: Vec::new(), resource: Resource::Null, draw, layers: Layers::Count(1) }
     }
 
     pub fn with(mut self, stage: Stage, source: &str) -> Self {
@@ -101,6 +103,10 @@ impl Case {
     pub fn set(mut self, set: Set) -> Self {
         self.sets.push(set);
         self
+    }
+
+    pub fn reading(self, resource: Resource) -> Self {
+        Self { resource, ..self }
     }
 
     pub fn change(mut self, change: impl FnOnce(&mut Self)) -> Self {
@@ -135,8 +141,10 @@ impl Case {
         let [memory, first, second, cursors, results] = [(); 5].map(|()| BufferSlice::allocate(4 * WORDS).unwrap());
         let entry =
             LayoutEntry { binding: 0, count: 1, dynamic: false, update_after_bind: false, variable_count: false };
-        let mut group = BindGroup::new(Arc::new(BindGroupLayout::new([entry]))).unwrap();
+        let mut group =
+            BindGroup::new(Arc::new(BindGroupLayout::new([entry, LayoutEntry { binding: 1, ..entry }]))).unwrap();
         group.write(0, 0, 1, |_, _| Resource::Buffer(memory.clone()));
+        group.write(1, 0, 1, |_, _| self.resource.clone());
         let capture = CaptureTargets {
             buffers: [Some(first.clone()), Some(second.clone()), None, None],
             cursors: cursors.clone(),
@@ -180,9 +188,10 @@ impl Case {
     fn pass(&self) -> (Arc<Texture>, RenderPass) {
         let samples = self.state.multisample.samples;
         let layers = self.layers.end();
-        let (picture, single) = target(Format::Rgba8Unorm, layers, 1);
+        let format = self.state.targets[0].map_or(Format::Rgba8Unorm, |target| target.format);
+        let (picture, single) = target(format, layers, 1);
         let (drawn, resolve) =
-            if samples > 1 { (target(Format::Rgba8Unorm, layers, samples).1, Some(single)) } else { (single, None) };
+            if samples > 1 { (target(format, layers, samples).1, Some(single)) } else { (single, None) };
         let mut pass = RenderPass { area: WHOLE, samples, layers: self.layers, ..RenderPass::default() };
         pass.colors[0] = Some(Attachment { target: drawn, load: Load::Clear([0; 4]), store: true, resolve });
         if let Some(test) = self.state.depth_stencil {

@@ -7,7 +7,7 @@ use nagapipe::internal::shader::Stage;
 
 use super::rig::{Case, viewport};
 
-const SCATTERED: &str = "layout(location = 0) out vec4 tint;
+pub const SCATTERED: &str = "layout(location = 0) out vec4 tint;
     void main() {
         tint = vec4(scatter(gl_VertexIndex + 5) / 96, 0.7, 1);
         gl_Position = at(scatter(gl_VertexIndex / 3) + scatter(gl_VertexIndex) / 9) * (1 + tint.x);
@@ -50,16 +50,20 @@ pub fn draw(settings: &Settings) -> Vec<(String, Vec<u8>)> {
         let case = scattered(Topology::Triangles, 3000).set(Set::Query(Counted::Statistics, None));
         case.change(|it| it.state.multisample.samples = samples)
     };
-    let dashes = (scattered(Topology::LineStrip, 400).set(Set::LineWidth(2.5)))
-        .set(Set::LineStipple(Stipple { factor: 3, pattern: 0x31F5 }))
-        .change(|case| case.state.primitive.line = LineState { mode: LineMode::Smooth, stippled: true });
+    let dashes = |mode| {
+        (scattered(Topology::LineStrip, 400).set(Set::LineWidth(2.5)))
+            .set(Set::LineStipple(Stipple { factor: 3, pattern: 0x31F5 }))
+            .change(|case| case.state.primitive.line = LineState { mode, stippled: true })
+    };
     let cases = [
         ("geometry shader", amplified(scattered(Topology::Triangles, 3000))),
         ("tessellation", amplified(patches)),
         ("2 samples", sampled(2)),
         ("8 samples", sampled(8)),
-        ("smooth dashes", dashes),
+        ("smooth dashes", dashes(LineMode::Smooth)),
+        ("Bresenham dashes", dashes(LineMode::Bresenham)),
     ];
     let device = Device::new(settings).unwrap();
-    cases.iter().map(|(name, case)| (name.to_string(), case.run_on(&device).bytes())).collect()
+    let drawn = cases.iter().map(|(name, case)| (name.to_string(), case.run_on(&device).bytes()));
+    drawn.chain(super::resources::draw(&device)).collect()
 }
