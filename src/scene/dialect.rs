@@ -1,6 +1,7 @@
 //! The names by which each dialect asks for the time, the camera, a mesh's attributes and the rest.
 
 use super::camera::FIELD_OF_VIEW;
+use super::cascade::{Cascade, Step};
 use super::plan::Target as Pass;
 use super::stream::{Analysis, SAMPLE_RATE};
 
@@ -21,6 +22,11 @@ pub enum Builtin {
     FrameRate,
     Date,
     Resolution,
+    /// The size of a pixel in texture coordinates.
+    Pixel,
+    /// Which step of a pyramid or a flood is drawn, and how long that is.
+    Step,
+    Steps,
     /// Where the pointer is, in pixels, and whether its button is down.
     Pointer,
     /// The same, from 0 to 1.
@@ -94,6 +100,9 @@ const NAMES: &[(Meaning, &[&str])] = {
         (Uniform(Date), &["", "vec4 iDate", "u_date", "", "", "", "vec4 DATE"]),
         (Uniform(Constant(SAMPLE_RATE)), &["", "float iSampleRate"]),
         (Uniform(Resolution), &["resolution", "vec3 iResolution", "u_resolution", "resolution", "uResolution, gl_Resolution", "v2Resolution", "vec2 RENDERSIZE"]),
+        (Uniform(Pixel), &["", "", "u_pixel"]),
+        (Uniform(Step), &["", "", "u_pyramidDepth, u_floodIndex"]),
+        (Uniform(Steps), &["", "", "u_pyramidTotalDepth, u_floodTotal"]),
         (Uniform(Pointer), &["mouse", "", "u_mouse"]),
         (Uniform(PointerFraction), &["", "", "", "mouse"]),
         (Uniform(Drag), &["", "vec4 iMouse"]),
@@ -111,7 +120,7 @@ const NAMES: &[(Meaning, &[&str])] = {
         (Uniform(Constant(30000.0 * EXPOSURE)), &["", "", "u_iblLuminance"]),
         (Uniform(Light), &["", "", "u_light"]),
         (Uniform(Constant(1.0)), &["", "", "u_lightColor, u_lightIntensity, u_pixelDensity"]),
-        (Uniform(Constant(0.0)), &["", "", "u_lightFalloff, u_model", "", "", "fMidiKnob"]),
+        (Uniform(Constant(0.0)), &["", "", "u_lightFalloff, u_model, u_pyramidUpscaling", "", "", "fMidiKnob"]),
         (Uniform(Area), &["", "", "u_area"]),
         (Uniform(Matrix(Model)), &["model", "", "u_modelMatrix, u_view2d", "", "model, normalMatrix"]),
         (Uniform(Matrix(View)), &["view", "", "u_viewMatrix, u_normalMatrix", "", "view, gl_ModelViewMatrix, gl_NormalMatrix"]),
@@ -217,11 +226,17 @@ pub fn analysis_read_by(sampler: &str) -> Option<Analysis> {
 
 /// glslViewer's kinds of buffer: how the macro and the sampler of each begin, and its pass.
 #[expect(clippy::type_complexity, reason = "it is a table")]
-const BUFFERS: [([&str; 2], fn(u32) -> Pass); 3] = [
+const BUFFERS: [([&str; 2], fn(u32) -> Pass); 5] = [
     (["BUFFER_", "u_buffer"], Pass::Buffer),
     (["DOUBLE_BUFFER_", "u_doubleBuffer"], Pass::DoubleBuffer),
     (["SCENE_BUFFER_", "u_sceneBuffer"], Pass::SceneBuffer),
+    (["PYRAMID_", "u_pyramid"], |number| Pass::Cascade(Cascade::Pyramid(number), Step::Seed)),
+    (["FLOOD_", "u_flood"], |number| Pass::Cascade(Cascade::Flood(number), Step::Seed)),
 ];
+
+/// The samplers through which a step reads earlier ones.
+pub const PYRAMID_INPUTS: [&str; 2] = ["u_pyramidTex0", "u_pyramidTex1"];
+pub const FLOOD_INPUTS: [&str; 1] = ["u_floodSrc"];
 
 /// The buffer that a macro such as `BUFFER_1` draws, and the sampler that reads it.
 pub fn buffer_drawn_by(switch: &str) -> Option<(Pass, String)> {
@@ -241,6 +256,12 @@ pub fn pass_read_by(sampler: &str) -> Option<Pass> {
         "u_sceneNormal" => Some(Pass::Normals),
         "u_scenePosition" => Some(Pass::Positions),
         "u_lightShadowMap" => Some(Pass::Shadow),
-        _ => BUFFERS.iter().find_map(|([_, prefix], pass)| Some(pass(sampler.strip_prefix(prefix)?.parse().ok()?))),
+        _ => match BUFFERS
+            .iter()
+            .find_map(|([_, prefix], pass)| Some(pass(sampler.strip_prefix(prefix)?.parse().ok()?)))?
+        {
+            Pass::Cascade(cascade, _) => Some(Pass::Cascade(cascade, cascade.result())),
+            buffer => Some(buffer),
+        },
     }
 }

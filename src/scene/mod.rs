@@ -4,6 +4,7 @@
 //! files. A [`Player`] draws those passes for any [`Moment`].
 
 mod camera;
+mod cascade;
 mod dialect;
 mod error;
 mod files;

@@ -3,7 +3,7 @@
 use std::f32::consts::{PI, TAU};
 use std::path::Path;
 
-use glam::Vec3;
+use glam::{Vec3, Vec3Swizzles};
 use image::{DynamicImage, imageops};
 use wgpu::{TextureFormat, TextureViewDimension as Dimension};
 
@@ -66,11 +66,19 @@ impl Picture {
             }
             (Dimension::D3, _) => return Err(Error::file(path, "a volume can only be bound to a sampler3D")),
             (_, Dimension::Cube) if has_face(files, path, 5) => six_faces(files, path, decode(path, &bytes)?)?,
-            (_, Dimension::Cube) => unwrap_panorama(decode(path, &bytes)?),
+            (_, Dimension::Cube) => unwrap_panorama(decode(path, &bytes)?, |direction| direction),
             (_, Dimension::D1) => vec![decode(path, &bytes)?.crop_imm(0, 0, u32::MAX, 1)],
             _ => vec![decode(path, &bytes)?],
         };
         Ok(Picture::of_layers(layers, dimension))
+    }
+
+    /// A cube as glslViewer makes it, whose panoramas run from +z towards +x, and not from +x towards +z.
+    pub fn viewers_cube(files: &mut Files, path: &Path) -> Result<Picture, Error> {
+        if Picture::own_dimension(path) != Dimension::D2 || has_face(files, path, 5) {
+            return Picture::load(files, path, Dimension::Cube);
+        }
+        Ok(Picture::of_layers(unwrap_panorama(decode(path, &files.bytes(path)?)?, Vec3::zyx), Dimension::Cube))
     }
 
     /// A material's texture. One of 16 bits is cut to 8, as only such a texture can be sampled as sRGB.
@@ -159,10 +167,11 @@ fn six_faces(files: &mut Files, path: &Path, first: DynamicImage) -> Result<Vec<
     }
 }
 
-fn unwrap_panorama(panorama: DynamicImage) -> Vec<DynamicImage> {
+fn unwrap_panorama(panorama: DynamicImage, turn: fn(Vec3) -> Vec3) -> Vec<DynamicImage> {
     let is_narrow = file::is_narrow(&panorama);
     let panorama = panorama.into_rgba32f();
     let faces = paint_faces(panorama.width().div_ceil(4), |direction| {
+        let direction = turn(direction);
         let u = 0.5 + libm::atan2f(direction.z, direction.x) / TAU;
         let v = libm::acosf(direction.y) / PI;
         imageops::sample_bilinear(&panorama, u.clamp(0.0, 1.0), v.clamp(0.0, 1.0)).map_or([0.0; 4], |color| color.0)

@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use super::Unknown;
 use super::camera::Bounds;
+use super::cascade::{Cascade, Step};
 use super::dialect::{Builtin, Matrix};
 use super::mesh::{Buffers, Piece};
 use super::picture::Picture;
@@ -136,6 +137,20 @@ impl Scene {
     pub(super) fn position(&self, target: Target) -> Option<usize> {
         self.passes.iter().position(|pass| pass.target == target)
     }
+
+    /// `sizes` are those of the passes.
+    pub(super) fn length(&self, cascade: Cascade, sizes: &[[u32; 2]]) -> u32 {
+        // A seed that no step reads is dropped, but the result has its size.
+        self.position(Target::Cascade(cascade, cascade.result())).map_or(0, |result| cascade.length(sizes[result]))
+    }
+
+    /// The target itself or, if it is not drawn at these sizes, the one that is read in its place.
+    pub(super) fn drawn_for(&self, target: Target, sizes: &[[u32; 2]]) -> Target {
+        match target {
+            Target::Cascade(cascade, step) => Target::Cascade(cascade, step.in_chain_of(self.length(cascade, sizes))),
+            other => other,
+        }
+    }
 }
 
 pub(super) fn find_buffer<'a>(storage: &'a BTreeMap<String, Memory>, name: &str) -> Result<&'a str, Unknown> {
@@ -159,6 +174,7 @@ pub enum Target {
     Reflections,
     Buffer(u32),
     DoubleBuffer(u32),
+    Cascade(Cascade, Step),
     /// Shadertoy's cube.
     Cube,
     /// glslViewer's views of the mesh: the depth as the light sees it, then normals and positions in view space.

@@ -12,6 +12,8 @@ pub enum Size {
     Fixed([u32; 2]),
     /// Arithmetic on the picture's `$WIDTH` and `$HEIGHT`, as ISF writes it.
     Formulas([String; 2]),
+    /// Another size, halved so many times.
+    Halved(Box<Size>, u32),
 }
 
 impl Size {
@@ -28,6 +30,7 @@ impl Size {
             Size::Picture => Ok(picture),
             Size::Fixed(size) => Ok(*size),
             Size::Formulas([width, height]) => Ok([side(width)?, side(height)?]),
+            Size::Halved(whole, times) => Ok(whole.of(picture)?.map(|side| (side >> times).max(1))),
         }
     }
 }

@@ -1,13 +1,14 @@
 //! The light that surrounds a scene: a cube for shaders to sample, its spherical harmonics, and the view of it.
 
 use std::f64::consts::PI;
+use std::path::Path;
 use std::sync::{Arc, LazyLock};
 
 use glam::{DVec3, Vec3};
 use wgpu::TextureViewDimension as Dimension;
 
-use super::Loader;
 use super::material::{DISPLAY, built_in};
+use super::{Loader, Request};
 use crate::scene::picture::Picture;
 use crate::scene::plan::{Depth, Draw, Filter, Geometry, Input, Pass, Sampling, Source, Target};
 use crate::scene::size::Size;
@@ -15,12 +16,14 @@ use crate::scene::{Error, Origin};
 
 /// glslViewer's names.
 pub const CUBE_MAP: &str = "u_cubeMap";
-const HARMONICS: &str = "u_SH";
+pub const HARMONICS: &str = "u_SH";
+
+pub const GIVE_ENVIRONMENT: &str = "give a panorama with --environment FILE, or try --environment sky";
 
 /// glslViewer's harmonics are this much larger than the usual ones, and its shaders count on that.
 const HARMONICS_SCALE: f64 = 5.6;
 
-/// For glslViewer's names, where no environment is given.
+/// What `--environment sky` gives.
 static SKY: LazyLock<Arc<Picture>> = LazyLock::new(|| {
     let [ground, horizon, zenith] = [[0.3, 0.28, 0.26], [0.9, 0.92, 0.95], [0.3, 0.48, 0.85]].map(Vec3::from);
     let color = |direction: Vec3| {
@@ -30,27 +33,42 @@ static SKY: LazyLock<Arc<Picture>> = LazyLock::new(|| {
     Arc::new(Picture::painted_cube(32, color))
 });
 
+fn cube_input(picture: Arc<Picture>, srgb: bool) -> Input {
+    Input { source: Source::Picture { picture, flip: false, srgb }, sampling: Sampling::clamped(Filter::Mipmap) }
+}
+
 impl Loader<'_> {
-    fn cube(&mut self) -> Result<Arc<Picture>, Error> {
-        self.request.environment.as_ref().map_or_else(|| Ok(SKY.clone()), |path| self.picture(path, Dimension::Cube))
+    /// The environment, which must have been given.
+    fn cube(&mut self, is_for_viewer: bool) -> Result<Arc<Picture>, Error> {
+        let path = self.request.environment.as_ref().expect("there is an environment");
+        self.read.insert(path.clone());
+        match &self.decoded.viewers_cube {
+            _ if path == Path::new(Request::SKY) => Ok(SKY.clone()),
+            _ if !is_for_viewer => self.picture(path, Dimension::Cube),
+            Some(cube) => Ok(cube.clone()),
+            None => Ok(self.decoded.viewers_cube.insert(Picture::viewers_cube(self.files, path)?.into()).clone()),
+        }
     }
 
-    /// With `linear`, a picture of 8 bits is decoded as sRGB.
-    pub(super) fn environment(&mut self, linear: bool) -> Result<Input, Error> {
-        let source = Source::Picture { picture: self.cube()?, flip: false, srgb: linear };
-        Ok(Input { source, sampling: Sampling::clamped(Filter::Mipmap) })
+    /// For the built-in shaders, which decode a picture of 8 bits as sRGB. Only glslViewer's scenes have those beside
+    /// the user's.
+    pub(super) fn environment(&mut self) -> Result<Input, Error> {
+        Ok(cube_input(self.cube(!self.parts.shaders.is_empty())?, true))
     }
 
     /// Fills the cube samplers that are still free, and the harmonics.
     pub(super) fn bind_environment(&mut self, draw: &mut Draw) -> Result<(), Error> {
+        if self.request.environment.is_none() {
+            return Ok(());
+        }
         for (name, dimension) in draw.program.textures() {
-            let is_wanted = name == CUBE_MAP || self.request.environment.is_some();
-            if dimension == Dimension::Cube && is_wanted && !draw.inputs.contains_key(name) {
-                draw.inputs.insert(name.into(), self.environment(false)?);
+            if dimension == Dimension::Cube && !draw.inputs.contains_key(name) {
+                let cube = self.cube(name == CUBE_MAP || draw.program.is_for_viewer())?;
+                draw.inputs.insert(name.into(), cube_input(cube, false));
             }
         }
         if draw.program.reads(HARMONICS) {
-            let cube = self.cube()?;
+            let cube = self.cube(true)?;
             let harmonics = self.decoded.harmonics.get_or_insert_with(|| harmonics(&cube));
             draw.set(HARMONICS, harmonics.iter().flat_map(DVec3::to_array));
         }
@@ -60,7 +78,7 @@ impl Loader<'_> {
     fn environment_draw(&mut self, entry: &str) -> Result<Draw, Error> {
         let shader = built_in("environment", &[include_str!("material/environment.wgsl"), DISPLAY])?;
         let mut draw = Draw::new(Arc::new(shader.program(Some(entry), false)?), Geometry::COVER);
-        draw.inputs.insert("environment".into(), self.environment(true)?);
+        draw.inputs.insert("environment".into(), self.environment()?);
         Ok(draw)
     }
 

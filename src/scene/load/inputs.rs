@@ -6,9 +6,9 @@ use std::path::{Path, PathBuf};
 use wgpu::TextureViewDimension as Dimension;
 
 use super::Loader;
-use super::environment::CUBE_MAP;
+use super::environment::{CUBE_MAP, GIVE_ENVIRONMENT};
 use super::media::is_sound;
-use crate::scene::dialect::{self, SCENE_DEPTH, pass_read_by};
+use crate::scene::dialect::{self, FLOOD_INPUTS, PYRAMID_INPUTS, SCENE_DEPTH, pass_read_by};
 use crate::scene::picture::Picture;
 use crate::scene::plan::{Filter, Input, Pass, Sampling, Source, Target};
 use crate::scene::program::StorageKind;
@@ -24,6 +24,7 @@ pub fn black(dimension: Dimension) -> Source {
 fn pass_input(name: &str, target: Target) -> Input {
     let sampling = match target {
         Target::Buffer(_) | Target::DoubleBuffer(_) => Sampling::repeating(Filter::Linear),
+        Target::Cascade(_, step) => super::cascade::sampling(step),
         _ if name == SCENE_DEPTH => {
             return Input { source: Source::Depth(target), sampling: Sampling::clamped(Filter::Nearest) };
         }
@@ -121,6 +122,7 @@ impl Loader<'_> {
             let is_environment = name == CUBE_MAP && self.request.environment.is_some();
             dialect::picture_number(name).is_none()
                 && pass_read_by(name).is_none()
+                && !PYRAMID_INPUTS.iter().chain(&FLOOD_INPUTS).any(|input| input == name)
                 && !listeners.contains(&name)
                 && !is_environment
         };
@@ -146,6 +148,7 @@ impl Loader<'_> {
                     }
                     Some(_) => continue,
                     None if self.analysis(name).is_some() => self.warn(format!("{name} is silent; name a sound file")),
+                    None if name == CUBE_MAP => self.warn(format!("{name} is black; {GIVE_ENVIRONMENT}")),
                     None => self.warn(format!(
                         "nothing is bound to {name}, so it is black; bind a picture with --texture {name}=FILE"
                     )),

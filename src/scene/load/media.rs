@@ -18,7 +18,8 @@ pub struct Decoded {
     pictures: HashMap<(PathBuf, Dimension), Arc<Picture>>,
     sounds: HashMap<PathBuf, Arc<Sound>>,
     streams: HashMap<(PathBuf, Option<Analysis>), Arc<Stream>>,
-    /// The environment's.
+    /// The environment as glslViewer has it, and its harmonics.
+    pub viewers_cube: Option<Arc<Picture>>,
     pub harmonics: Option<[glam::DVec3; 9]>,
 }
 

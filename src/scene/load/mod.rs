@@ -3,6 +3,7 @@
 //! The module of the scene's kind compiles its passes and binds what that kind brings. `inputs` and `uniforms` then
 //! settle what is left, by name.
 
+mod cascade;
 mod compute;
 mod display;
 mod environment;
@@ -54,7 +55,7 @@ pub struct Request {
     pub buffers: Vec<(String, Filling)>,
     /// A glTF animation's name or number, or `none`.
     pub animation: Option<String>,
-    /// A panorama, or the first face of a cube.
+    /// A panorama, the first face of a cube, or [`Request::SKY`].
     pub environment: Option<PathBuf>,
     pub wireframe: bool,
     /// The id of a shader in an export of several.
@@ -66,6 +67,11 @@ pub struct Request {
     pub keeps_lines: bool,
     /// Whether the options are for other scenes too, so that one which does not apply here is no mistake.
     pub shares_options: bool,
+}
+
+impl Request {
+    /// The name of the built-in environment.
+    pub const SKY: &str = "sky";
 }
 
 impl Scene {

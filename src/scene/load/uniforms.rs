@@ -4,6 +4,7 @@
 use std::collections::BTreeSet;
 
 use super::Loader;
+use super::environment::{GIVE_ENVIRONMENT, HARMONICS};
 use crate::scene::dialect::{self, Builtin, Meaning};
 use crate::scene::plan::{Contents, Draw, Live, Pass};
 use crate::scene::program::{Block, Field};
@@ -52,10 +53,11 @@ impl Loader<'_> {
             }
         }
         for name in unset {
-            self.warn(format!(
-                "nothing sets the uniform {name}, so it is zero; set it with --uniform {}=VALUE",
-                name.replace("[]", "[0]")
-            ));
+            let remedy = match name.strip_suffix("[]") {
+                Some(HARMONICS) => GIVE_ENVIRONMENT.into(),
+                _ => format!("set it with --uniform {}=VALUE", name.replace("[]", "[0]")),
+            };
+            self.warn(format!("nothing sets the uniform {name}, so it is zero; {remedy}"));
         }
         contents
     }

@@ -10,14 +10,15 @@ use glam::Vec2;
 use rspirv::spirv::StorageClass;
 use wgpu::{PrimitiveTopology, TextureFormat};
 
-use super::Loader;
 use super::geometry::{Drawn, Model, indexed};
 use super::glsl::{Code, Prelude};
+use super::{Loader, cascade};
 use crate::glsl::{Source, Stage};
-use crate::scene::dialect::{self, Dialect};
+use crate::scene::cascade::Cascade;
+use crate::scene::dialect;
 use crate::scene::mesh::{Material, Mesh};
 use crate::scene::plan::{Depth, Draw, Filter, Geometry, Pass, Subject, Target};
-use crate::scene::program::{Block, Program, SpirV, link};
+use crate::scene::program::{Program, SpirV, link};
 use crate::scene::size::Size;
 use crate::scene::{BUILT_IN, Error, Origin};
 
@@ -175,8 +176,7 @@ impl Loader<'_> {
 impl Builder<'_, '_> {
     fn passes(mut self, model: &mut Model) -> Result<Vec<Pass>, Error> {
         // Other dialects use the same words for options of their own.
-        let is_viewers = |block: &Block| block.fields.iter().any(|field| Dialect::GlslViewer.has_name(&field.name));
-        let is_scene = self.has_mesh && self.programs[&[][..]].blocks().any(is_viewers);
+        let is_scene = self.has_mesh && self.programs[&[][..]].is_for_viewer();
         if let (true, Some(mesh), Subject::Solid(bounds)) =
             (is_scene && self.switches.contains("FLOOR"), &mut model.mesh, model.subject)
         {
@@ -197,7 +197,11 @@ impl Builder<'_, '_> {
                 Target::SceneBuffer(_) => view_pass(model.pass(target, self.draws(model, &[switch])?)),
                 _ => Pass::of(target, self.covering(&switch)?),
             };
-            passes.push(Pass { size: buffer_size(self.fragment.text(), &sampler), ..pass });
+            let size = buffer_size(self.fragment.text(), &sampler);
+            if let Target::Cascade(cascade, _) = target {
+                passes.extend(cascade::passes(cascade, &size, self.algorithm(cascade)?.into()));
+            }
+            passes.push(Pass { size, ..pass });
         }
         for (target, declarations, color) in VIEWS {
             let reads =
@@ -279,6 +283,16 @@ impl Builder<'_, '_> {
         let vertex = self.vertex.as_ref().map(|code| self.loader.stage(code, Stage::Vertex, &prelude)).transpose()?;
         let fragment = self.loader.stage(fragment.unwrap_or(&self.fragment), Stage::Fragment, &prelude)?;
         Ok(link(vertex, fragment, origin, self.has_mesh)?)
+    }
+
+    /// What draws the steps of a pyramid or a flood.
+    fn algorithm(&mut self, cascade: Cascade) -> Result<Program, Error> {
+        let (switch, usual) = cascade::algorithm(cascade);
+        if self.switches.contains(switch) {
+            return self.covering(switch);
+        }
+        let code = Code::Glsl(Source::new(format!("{BUILT_IN}{switch}"), usual));
+        Ok(link(None, self.loader.stage(&code, Stage::Fragment, &Prelude::default())?, Origin::BottomLeft, false)?)
     }
 
     /// The fragment shader alone with one more macro, over the whole of its target.

@@ -37,7 +37,7 @@ impl Player {
         match source {
             Source::Pass(target) => {
                 // A pass sees this frame of earlier passes, and the last frame of itself and later ones.
-                let read = self.scene.position(*target)?;
+                let read = self.scene.position(self.scene.drawn_for(*target, &self.sizes))?;
                 Some(&self.attachments[read].as_ref()?.side(side ^ usize::from(read >= pass)).sampled)
             }
             Source::Depth(target) => self.attachments[self.scene.position(*target)?].as_ref()?.depth_copy.as_ref(),

@@ -114,11 +114,8 @@ impl Player {
         self.is_fresh = true;
         // The old textures go before the new ones come.
         (self.groups, self.attachments, self.storage) = Default::default();
-        let attachments = |(pass, &size): (&Pass, _)| {
-            let layout = Layout::of(pass, self.canvas);
-            (pass.target != Target::Storage).then(|| Attachments::new(&gpu.device, &scene, pass, layout, size))
-        };
-        self.attachments = gpu.checked(&scene, || scene.passes.iter().zip(&self.sizes).map(attachments).collect())?;
+        self.attachments =
+            gpu.checked(&scene, || Attachments::of_passes(&gpu.device, &scene, self.canvas, &self.sizes))?;
         self.storage = gpu.checked(&scene, || Storage::new(&gpu, &scene, size))?;
         let draws = scene
             .passes
@@ -150,7 +147,8 @@ impl Player {
                 posed.pose(&gpu, mesh, moment.time);
             }
             for (number, pass) in scene.passes.iter().enumerate() {
-                if !pass.is_display && (is_fresh || pass.target != Target::Reflections) {
+                let is_drawn = !pass.is_display && scene.drawn_for(pass.target, &self.sizes) == pass.target;
+                if is_drawn && (is_fresh || pass.target != Target::Reflections) {
                     self.record(encoder, number);
                 }
             }

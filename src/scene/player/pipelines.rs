@@ -27,11 +27,11 @@ pub enum Kind {
 
 pub fn build(device: &wgpu::Device, scene: &Scene, canvas: Canvas) -> Vec<Arc<Pipeline>> {
     let mut pipelines = Vec::new();
+    let mut built = HashMap::new();
     for pass in &scene.passes {
         let layout = Layout::of(pass, canvas);
-        let mut built = HashMap::new();
         for draw in &pass.draws {
-            let entry = built.entry((Arc::as_ptr(&draw.program), draw.state));
+            let entry = built.entry((Arc::as_ptr(&draw.program), draw.state, layout));
             pipelines.push(entry.or_insert_with(|| Arc::new(pipeline(device, draw, layout, scene.origin))).clone());
         }
     }

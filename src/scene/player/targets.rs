@@ -1,16 +1,19 @@
 //! The textures that a pass draws into.
 
+use std::cmp::Reverse;
+
 use wgpu::{LoadOp, Operations, StoreOp, TextureFormat, TextureUsages, TextureViewDimension};
 
 use super::textures::{describe, level_view, whole_view};
 use super::{Blitter, Canvas};
 use crate::scene::Scene;
+use crate::scene::cascade::Step;
 use crate::scene::plan::{Filter, Pass, Source, Target};
 
 pub const DEPTH_FORMAT: TextureFormat = TextureFormat::Depth32Float;
 
 /// What a pipeline must know of its pass.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Layout {
     pub format: TextureFormat,
     pub samples: u32,
@@ -45,12 +48,14 @@ impl Layout {
     }
 }
 
+#[derive(Clone)]
 pub struct Side {
     pub sampled: wgpu::TextureView,
     /// The first level of each layer.
     drawn: Vec<wgpu::TextureView>,
 }
 
+#[derive(Clone)]
 pub struct Attachments {
     /// Two where the pass needs its own last frame, and otherwise one.
     sides: Vec<Side>,
@@ -60,8 +65,33 @@ pub struct Attachments {
     pub depth_copy: Option<wgpu::TextureView>,
 }
 
+/// A flood's jumps take turns with two textures. Gives the earlier pass whose texture this one draws over.
+fn reused(scene: &Scene, pass: &Pass) -> Option<usize> {
+    let Target::Cascade(flood, Step::Jump(Reverse(power))) = pass.target else { return None };
+    // The result has one of its own, since a step may read that of the last frame.
+    scene.position(Target::Cascade(flood, Step::Jump(Reverse(power + 2)))).filter(|_| power > 0)
+}
+
 impl Attachments {
-    pub fn new(
+    /// A pass of compute shaders has none.
+    pub fn of_passes(
+        device: &wgpu::Device,
+        scene: &Scene,
+        canvas: Canvas,
+        sizes: &[[u32; 2]],
+    ) -> Vec<Option<Attachments>> {
+        let mut all: Vec<Option<Attachments>> = Vec::new();
+        for (pass, &size) in scene.passes.iter().zip(sizes) {
+            all.push(match pass.target {
+                Target::Storage => None,
+                _ if let Some(earlier) = reused(scene, pass) => all[earlier].clone(),
+                _ => Some(Attachments::new(device, scene, pass, Layout::of(pass, canvas), size)),
+            });
+        }
+        all
+    }
+
+    fn new(
         device: &wgpu::Device,
         scene: &Scene,
         pass: &Pass,

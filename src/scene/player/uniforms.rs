@@ -111,6 +111,13 @@ impl<'a> Frame<'a> {
         [width.into(), height.into(), 1.0, 0.0]
     }
 
+    /// The number of a step of a pyramid or a flood, and the length of that.
+    fn step(&self, target: Target) -> (u32, u32) {
+        let Target::Cascade(cascade, step) = target else { return (0, 0) };
+        let length = self.scene.length(cascade, self.sizes);
+        (step.index(length), length)
+    }
+
     /// A value by columns. A uniform takes as much of it as it has room for.
     fn value(&self, live: &Live, target: Target) -> [[f64; 4]; 4] {
         let Frame { moment, camera, .. } = self;
@@ -133,6 +140,9 @@ impl<'a> Frame<'a> {
                 Builtin::FrameRate => [1.0 / moment.delta; 4],
                 Builtin::Date => moment.date,
                 Builtin::Resolution => self.size(target),
+                Builtin::Pixel => self.size(target).map(|side| 1.0 / side.max(1.0)),
+                Builtin::Step => [self.step(target).0.into(); 4],
+                Builtin::Steps => [self.step(target).1.into(); 4],
                 Builtin::Pointer => moment.mouse.pointer(),
                 Builtin::PointerFraction => {
                     let [x, y, down, _] = moment.mouse.pointer();

@@ -10,7 +10,7 @@ pub use self::block::{Block, Field, Scalar};
 pub use self::link::{link, link_compute};
 pub use self::spirv::SpirV;
 pub use self::wgsl::Wgsl;
-use super::dialect::{self, Attribute, Language};
+use super::dialect::{self, Attribute, Dialect, Language};
 use crate::glsl::Error;
 use crate::limits::{RESOURCES_PER_STAGE, VARYINGS};
 
@@ -60,6 +60,11 @@ impl Program {
     /// Whether it reads the uniform `name`, or a part of it.
     pub fn reads(&self, name: &str) -> bool {
         self.blocks().flat_map(|block| &block.fields).any(|field| field.used && field.is_within(name))
+    }
+
+    /// Whether it has any of glslViewer's uniforms.
+    pub fn is_for_viewer(&self) -> bool {
+        self.blocks().flat_map(|block| &block.fields).any(|field| Dialect::GlslViewer.has_name(&field.name))
     }
 
     pub fn blocks(&self) -> impl Iterator<Item = &Block> + Clone {

@@ -77,3 +77,86 @@ fn the_camera_moves_without_a_mesh() {
     let shader = "uniform vec3 u_camera; void main() { gl_FragColor = vec4(normalize(u_camera), 1); }";
     Folder::with(&[("a.frag", shader)]).assert_green("a.frag --camera 0,90");
 }
+
+#[test]
+fn a_panorama_has_z_at_its_centre_and_x_to_the_right_of_that() {
+    let shader = "uniform samplerCube u_cubeMap; uniform vec3 u_SH[9];
+        #define SEEN(x, z) textureCube(u_cubeMap, vec3(x, 0, z)).rgb
+        void main() {
+            bool turned = SEEN(-1, -1) == vec3(1) && SEEN(-1, 1) == vec3(1, 0, 0) && SEEN(1, 1) == vec3(0, 1, 0);
+            // Most of the blue is towards -z.
+            gl_FragColor = vec4(0, turned && u_SH[2].b < -0.1, 0, 1);
+        }";
+    let folder = Folder::with(&[("a.frag", shader)]);
+    let quarters = image::RgbaImage::from_fn(64, 32, |x, _| [WHITE, RED, GREEN, BLUE][x as usize / 16].into());
+    quarters.save(folder.path("around.png")).unwrap();
+    folder.assert_green("a.frag --environment around.png");
+}
+
+#[test]
+fn the_environment_is_black_until_one_is_given() {
+    let shader = "uniform samplerCube u_cubeMap; void main() { gl_FragColor = textureCube(u_cubeMap, vec3(0, 1, 0)); }";
+    let folder = Folder::with(&[("a.frag", shader)]);
+    assert_eq!(folder.render("a.frag")[(0, 0)].0, [0, 0, 0, 255]);
+    assert!(folder.ends_with(0, "render a.frag --size 1x1").contains("--environment sky"));
+    let [red, _, blue, _] = folder.render("a.frag --environment sky")[(0, 0)].0;
+    assert!(red < 100 && blue > 200);
+}
+
+#[test]
+fn a_pyramid_fills_a_hole_from_its_sides() {
+    let shader = "uniform sampler2D u_pyramid0; uniform vec2 u_resolution;
+        void main() {
+            vec2 st = gl_FragCoord.xy / u_resolution;
+        #ifdef PYRAMID_0
+            gl_FragColor = st.x < 0.25 ? vec4(1, 0, 0, 1) : st.x > 0.75 ? vec4(0, 0, 1, 1) : vec4(0);
+        #else
+            gl_FragColor = texture2D(u_pyramid0, st);
+        #endif
+        }";
+    let picture = Folder::with(&[("a.frag", shader)]).render("a.frag --size 64x48");
+    let row = [0, 20, 28, 36, 44, 63].map(|x| picture[(x, 24)].0);
+    assert!(row.is_sorted_by(|a, b| a[0] > b[0] && a[2] < b[2]) && row.iter().all(|pixel| pixel[3] == 255), "{row:?}");
+    assert!(row[0][0] > 240 && row[5][2] > 240, "{row:?}");
+}
+
+#[test]
+fn a_flood_finds_the_nearest_seed() {
+    let shader = "uniform sampler2D u_flood0; uniform vec2 u_resolution;
+        void main() {
+            vec2 st = gl_FragCoord.xy / u_resolution;
+        #ifdef FLOOD_0
+            bool is_seed = gl_FragCoord.y == 2.5 && abs(gl_FragCoord.x - 16.0) == 12.5;
+            gl_FragColor = is_seed ? vec4(st, 0, 1) : vec4(0);
+        #else
+            vec2 nearest = vec2(st.x < 0.5 ? 3.5 : 28.5, 2.5);
+            gl_FragColor = vec4(0, distance(texture2D(u_flood0, st).xy * u_resolution, nearest) < 0.01, 0, 1);
+        #endif
+        }";
+    Folder::with(&[("a.frag", shader)]).assert_green("a.frag --size 32x8");
+}
+
+#[test]
+fn a_shaders_own_steps_are_as_many_as_the_size_needs() {
+    // Each step appends a digit to a number.
+    let shader = "uniform sampler2D u_pyramid0; // 16x20
+        uniform sampler2D u_flood1; // 5x3
+        uniform sampler2D u_pyramidTex0, u_pyramidTex1, u_floodSrc;
+        uniform int u_pyramidDepth, u_pyramidTotalDepth, u_floodIndex, u_floodTotal;
+        uniform bool u_pyramidUpscaling; uniform vec2 u_pixel;
+        #define READ(map) texture2D(map, vec2(0.5))
+        void main() {
+        #if defined(PYRAMID_0) || defined(FLOOD_1)
+            gl_FragColor = vec4(9);
+        #elif defined(PYRAMID_ALGORITHM)
+            vec4 last = u_pyramidUpscaling ? READ(u_pyramidTex1) : READ(u_pyramidTex0);
+            gl_FragColor = vec4(10.0 * last.x + float(u_pyramidDepth), u_pyramidTotalDepth, last.z + 1.0 / u_pixel.x, 1);
+        #elif defined(FLOOD_ALGORITHM)
+            gl_FragColor = vec4(10.0 * READ(u_floodSrc).x + float(u_floodIndex), u_floodTotal, 0, 1);
+        #else
+            vec3 pyramid = vec3(9012210, 3, 9 + 8 + 4 + 2 + 4 + 8 + 16);
+            gl_FragColor = vec4(0, READ(u_pyramid0).xyz == pyramid && distance(READ(u_flood1).xy, vec2(90123, 4)) < 0.1, 0, 1);
+        #endif
+        }";
+    Folder::with(&[("a.frag", shader)]).assert_green("a.frag");
+}

@@ -93,8 +93,8 @@ pub struct SceneOptions {
     /// Which glTF animation follows the time, looping [default: the first]
     #[arg(long, value_name = "NAME|NUMBER|none")]
     animation: Option<String>,
-    /// A panorama that lights a mesh, and fills cube samplers
-    #[arg(long, value_name = "FILE")]
+    /// A panorama that lights a mesh, and fills cube samplers, or a plain sky
+    #[arg(long, value_name = "FILE|sky")]
     environment: Option<PathBuf>,
     /// Draws a mesh's edges over it
     #[arg(long)]
@@ -141,7 +141,7 @@ impl SceneOptions {
             .filter_map(|(_, filling)| if let Filling::File(path) = filling { Some(path) } else { None });
         textures
             .chain(buffers)
-            .chain(&mut self.environment)
+            .chain(self.environment.as_mut().filter(|path| path.as_os_str() != Request::SKY))
             .chain(&mut self.include)
             .for_each(|path| *path = folder.join(&path));
         let base = base.clone();

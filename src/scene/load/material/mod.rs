@@ -58,7 +58,7 @@ impl Loader<'_> {
             if has_panorama {
                 let blurred =
                     Input { source: Source::Pass(Target::Reflections), sampling: Sampling::repeating(Filter::Linear) };
-                draw.inputs.extend([("environment".into(), self.environment(true)?), ("reflections".into(), blurred)]);
+                draw.inputs.extend([("environment".into(), self.environment()?), ("reflections".into(), blurred)]);
             }
         }
         if self.request.wireframe {
