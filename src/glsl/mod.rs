@@ -24,6 +24,8 @@ pub use source::{Error, Source, Span};
 use self::token::Token;
 use crate::cache::Cache;
 
+const MAX_REPAIRS: usize = 1000;
+
 /// The pipeline stage that a shader is written for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Stage {
@@ -44,47 +46,34 @@ pub fn compile(unit: &Unit, stage: Stage, cache: &Cache) -> Result<Vec<u32>, Err
 /// The SPIR-V, and the tokens and the version that glslang made it from.
 ///
 /// Drivers allow in any version what glslang has only from 4.00 on, such as an `int` for a `uint`, so the latest is
-/// tried last. The error is that of the try which got further.
+/// tried last. The error is that of the first try which got furthest.
 fn accepted(unit: &Unit, stage: Stage, cache: &Cache) -> Result<(Vec<u32>, Vec<Token>, u32), Error> {
     nesting::check(&unit.tokens).map_err(|(span, message)| unit.error(span, message))?;
-    let mut tokens = rewrite::to_vulkan(unit, stage);
+    let rewritten = rewrite::to_vulkan(unit, stage);
     let first = rewrite::version(unit, stage);
     let mut furthest: Option<(usize, Error)> = None;
     for version in [first].into_iter().chain((first < rewrite::LATEST).then_some(rewrite::LATEST)) {
-        match repaired(&mut tokens, &rewrite::directives(unit, version), stage, cache) {
-            Ok(words) => return Ok((words, tokens, version)),
-            Err((at, message)) => {
-                let left = at.map_or(0, |at| tokens.len() - at);
-                let error = blame(unit, at.and_then(|at| tokens[at].span), &message);
-                furthest = furthest.filter(|(least, _)| *least <= left).or(Some((left, error)));
+        let directives = rewrite::directives(unit, version);
+        let mut tokens = rewritten.clone();
+        for _ in 0..=MAX_REPAIRS {
+            // With one token on each line, the line of glslang's complaint names the token.
+            let mut text = format!("{directives}#line 1\n");
+            text.extend(tokens.iter().flat_map(|token| [&*token.text, "\n"]));
+            let complaint = match glslang::compile_cached(&text, stage, cache) {
+                Ok(words) => return Ok((words, tokens, version)),
+                Err(complaint) => complaint,
+            };
+            let at = complaint.line.map(|line| line.saturating_sub(1)).filter(|&at| at < tokens.len());
+            let left = at.map_or(0, |at| tokens.len() - at);
+            if furthest.as_ref().is_none_or(|(least, _)| left < *least) {
+                furthest = Some((left, blame(unit, at.and_then(|at| tokens[at].span), &complaint.message)));
+            }
+            if !at.is_some_and(|at| repair::attempt(&mut tokens, at)) {
+                break;
             }
         }
     }
     Err(furthest.expect("a version was tried").1)
-}
-
-/// Fails with the complaint that no repair answers, and the index of its token.
-fn repaired(
-    tokens: &mut Vec<Token>,
-    directives: &str,
-    stage: Stage,
-    cache: &Cache,
-) -> Result<Vec<u32>, (Option<usize>, String)> {
-    const MAX_REPAIRS: usize = 1000;
-    let mut repairs = 0..MAX_REPAIRS;
-    loop {
-        // With one token on each line, the line of glslang's complaint names the token.
-        let mut text = format!("{directives}#line 1\n");
-        text.extend(tokens.iter().flat_map(|token| [&*token.text, "\n"]));
-        let complaint = match glslang::compile_cached(&text, stage, cache) {
-            Ok(words) => return Ok(words),
-            Err(complaint) => complaint,
-        };
-        let at = complaint.line.map(|line| line.saturating_sub(1)).filter(|&at| at < tokens.len());
-        if !at.zip(repairs.next()).is_some_and(|(at, _)| repair::attempt(tokens, at, &complaint.message)) {
-            return Err((at, complaint.message));
-        }
-    }
 }
 
 /// How the linker's complaints of a function begin, and what they mean.

@@ -1,63 +1,81 @@
-//! Mends what OpenGL's drivers take and glslang does not, where only glslang's complaint shows the need.
+//! Mends what OpenGL's drivers take and glslang does not, where only glslang's refusal shows the need.
+//!
+//! A repair is chosen by the token that was refused, and never by the words of the complaint. One that was not called
+//! for leaves the shader as wrong as it was.
 
-use super::declarations::closers;
+use super::declarations::{self, Declaration, Scope, closers};
 use super::rewrite::{RENAMED_PREFIX, rename};
 use super::token::{Token, generated};
 use super::words::{OLD_FUNCTIONS, lists};
 
-/// Changes the tokens, given the index of the one that was complained of. `None` if there is nothing to change.
-type Repair = fn(&mut Vec<Token>, usize) -> Option<()>;
-
-const REPAIRS: [(&str, Repair); 4] = [
-    ("global const initializers must be constant", drop_const),
-    ("overloaded functions must have the same", hide_built_in),
-    ("no matching overloaded function", call_built_in),
-    ("': redefinition", nest_body),
-];
-
-/// Whether the tokens were changed, and are worth another try.
-pub fn attempt(tokens: &mut Vec<Token>, at: usize, complaint: &str) -> bool {
-    REPAIRS.iter().any(|(phrase, repair)| complaint.contains(phrase) && repair(tokens, at).is_some())
+/// The token that glslang has stopped at, and what surrounds it.
+struct Refusal<'a> {
+    tokens: &'a mut Vec<Token>,
+    at: usize,
+    declarations: Vec<Declaration>,
+    closers: Vec<usize>,
 }
 
-/// glslang cannot evaluate `inverse`, `transpose` and some others, so such a constant becomes a variable.
-fn drop_const(tokens: &mut Vec<Token>, at: usize) -> Option<()> {
-    let start = tokens[..at].iter().rposition(|token| token.is("const") || token.is(";"))?;
-    tokens[start].is("const").then(|| _ = tokens.remove(start))
+/// Whether the tokens were changed, and are worth another try. `at` is the index of the one that was refused.
+pub fn attempt(tokens: &mut Vec<Token>, at: usize) -> bool {
+    let mut refusal = Refusal { declarations: declarations::find(tokens), closers: closers(tokens), tokens, at };
+    let repairs = [Refusal::call_built_in, Refusal::drop_const, Refusal::hide_built_in, Refusal::nest_body];
+    repairs.iter().any(|repair| repair(&mut refusal).is_some())
 }
 
-/// A function that is defined like a built-in one takes its place.
-#[expect(clippy::ptr_arg, reason = "it is a `Repair`")]
-fn hide_built_in(tokens: &mut Vec<Token>, at: usize) -> Option<()> {
-    let name = tokens[tokens[..at].iter().rposition(|token| token.is("("))?.checked_sub(1)?].text.clone();
-    if name.starts_with(RENAMED_PREFIX) {
-        return None;
+impl Refusal<'_> {
+    /// A call that none of the shader's own functions of that name fits is one of the built-in function.
+    fn call_built_in(&mut self) -> Option<()> {
+        let open = (1..self.at).find(|&open| self.tokens[open].is("(") && self.closers[open] == self.at)?;
+        if self.declarations.iter().any(|declared| declared.name == open - 1) {
+            return None;
+        }
+        let callee = &mut self.tokens[open - 1];
+        let name = callee.text.strip_prefix(RENAMED_PREFIX)?;
+        let modern = OLD_FUNCTIONS.iter().find(|(_, old)| lists(old, name)).map_or(name, |(new, _)| new);
+        callee.text = modern.into();
+        Some(())
     }
-    tokens.iter_mut().filter(|token| token.text == name).for_each(rename);
-    Some(())
-}
 
-/// A call that none of the shader's own functions of that name fits is one of the built-in function.
-#[expect(clippy::ptr_arg, reason = "it is a `Repair`")]
-fn call_built_in(tokens: &mut Vec<Token>, at: usize) -> Option<()> {
-    let closers = closers(tokens);
-    let open = (1..at).find(|&open| tokens[open].is("(") && closers[open] == at)?;
-    let name = tokens[open - 1].text.strip_prefix(RENAMED_PREFIX)?;
-    let modern = OLD_FUNCTIONS.iter().find(|(_, old)| lists(old, name)).map_or(name, |(new, _)| new);
-    tokens[open - 1].text = modern.into();
-    Some(())
-}
-
-/// In WebGL 1 a local may hide a parameter, as a function's body is a scope of its own.
-fn nest_body(tokens: &mut Vec<Token>, at: usize) -> Option<()> {
-    let depths = tokens.iter().scan(0, |depth, token| Some(std::mem::replace(depth, *depth + token.nesting())));
-    let outside: Vec<usize> = depths.enumerate().filter(|(_, depth)| *depth == 0).map(|(index, _)| index).collect();
-    let open = outside.iter().copied().rfind(|&index| index < at).filter(|&open| tokens[open].is("{"))?;
-    let end = outside.into_iter().find(|&index| index > open).unwrap_or(tokens.len());
-    if tokens[open + 1].is("{") {
-        return None;
+    /// glslang cannot evaluate `inverse`, `transpose` and some others, so such a constant becomes a variable.
+    fn drop_const(&mut self) -> Option<()> {
+        let is_refused = |declared: &&Declaration| {
+            declared.initialiser.as_ref().is_some_and(|value| (declared.name..=value.end).contains(&self.at))
+        };
+        let declared = self.declarations.iter().filter(|declared| declared.scope == Scope::Global).find(is_refused)?;
+        let qualifier = declared.qualifiers.clone().find(|&at| self.tokens[at].is("const"))?;
+        self.tokens.remove(qualifier);
+        Some(())
     }
-    tokens.splice(end..end, generated("}"));
-    tokens.splice(open..open, generated("{"));
-    Some(())
+
+    /// A function that is defined like a built-in one takes its place.
+    fn hide_built_in(&mut self) -> Option<()> {
+        let mut functions = self.declarations.iter().filter(|declared| declared.function);
+        let declared = functions.find(|declared| (declared.end..=self.closers[declared.end] + 1).contains(&self.at))?;
+        let name = self.tokens[declared.name].text.clone();
+        if name.starts_with(RENAMED_PREFIX) || &*name == "main" {
+            return None;
+        }
+        self.tokens.iter_mut().filter(|token| token.text == name).for_each(rename);
+        Some(())
+    }
+
+    /// In WebGL 1 a local may hide a parameter, as a function's body is a scope of its own.
+    fn nest_body(&mut self) -> Option<()> {
+        let local = self.declarations.iter().find(|declared| (declared.name..=declared.end).contains(&self.at))?;
+        let hidden_in = |declared: &Declaration| match declared.scope {
+            Scope::Parameter { body } if self.tokens[declared.name].text == self.tokens[local.name].text => {
+                body.filter(|&open| (open..self.closers[open]).contains(&self.at))
+            }
+            _ => None,
+        };
+        let open = self.declarations.iter().find_map(hidden_in)?;
+        let close = self.closers[open];
+        if self.closers[open + 1] + 1 == close && self.tokens[open + 1].is("{") {
+            return None;
+        }
+        self.tokens.splice(close..close, generated("}"));
+        self.tokens.splice(open..open, generated("{"));
+        Some(())
+    }
 }

@@ -2,6 +2,7 @@
 
 use std::sync::{Arc, OnceLock};
 
+use wgpu::wgc::pipeline::CreatePipelineError;
 use wgpu::{ErrorFilter, Features};
 
 use crate::backend::CAUSE;
@@ -90,13 +91,15 @@ fn explained(failure: &dyn std::fmt::Display) -> String {
 
 /// The causes of an error, without wgpu's debug print of a stage or a second naming of the scene.
 fn plainly(error: &wgpu::Error, scene: &Scene) -> String {
-    let plain = |text: String| match text.contains("ShaderStages {") {
-        true => {
-            Some(text.split_once("} shader: ")?.1.replace(&format!("cannot compile the shader: {}: ", scene.name), ""))
-        }
-        false => Some(text),
+    use CreatePipelineError::{Internal, PipelineConstants, Stage};
+    let of_this_scene = crate::Error::Compile(format!("{}: ", scene.name)).to_string();
+    let plain = |cause: &(dyn std::error::Error + 'static)| match cause.downcast_ref() {
+        // The next cause says what is wrong with it.
+        Some(Stage { .. }) => None,
+        Some(Internal { message, .. } | PipelineConstants { message, .. }) => Some(message.replace(&of_this_scene, "")),
+        _ => Some(cause.to_string()),
     };
     let causes = std::iter::successors(std::error::Error::source(error), |cause| cause.source());
-    let causes: Vec<String> = causes.skip(1).map(ToString::to_string).filter_map(plain).collect();
+    let causes: Vec<String> = causes.skip(1).filter_map(plain).collect();
     if causes.is_empty() { error.to_string() } else { causes.join(": ") }
 }

@@ -155,3 +155,16 @@ fn compiled_shaders_run_with_vulkans_origin() {
     );
     assert_eq!(folder.render("a.spv p.png --time 1 --size 1x2"), folder.picture("p.png"));
 }
+
+#[test]
+fn a_mistake_where_a_repair_might_help_is_reported_as_it_was_written() {
+    for (mistake, phrase) in [
+        ("const int count = 1.5;", "type for const initializer"),
+        ("float filter(float x) { return x; } float y() { return filter(1.0, 2.0); }", "'filter': no matching"),
+        ("float twice(); int twice() { return 2; }", "the same return type"),
+        ("void hide(float x) { float x; float x; }", "'x': redefinition"),
+    ] {
+        let shader = format!("void main() {{ gl_FragColor = vec4(1); }}\n{mistake}");
+        Folder::with(&[("a.frag", &shader)]).assert_refused("a.frag", &["a.frag:2", phrase]);
+    }
+}
