@@ -87,3 +87,39 @@ fn an_exr_may_be_grey_or_have_layers() {
         folder.assert_green(&format!("a.frag a.exr --mouse {expected}"));
     }
 }
+
+/// A KTX2 file in UASTC, with a column of blocks that have one colour each.
+fn ktx2(format: u32, blocks: &[[u8; 4]]) -> Vec<u8> {
+    const HEADER_BYTES: u32 = 104;
+    const UASTC: u32 = 166;
+    const PLAIN_MODE: u128 = 0b10111;
+    let bytes = 16 * blocks.len() as u32;
+    let descriptor =
+        [44, 0, 40 << 16 | 2, 1 << 16 | 1 << 8 | UASTC, 3 << 8 | 3, 16, 0, 3 << 24 | 127 << 16, 0, 0, u32::MAX];
+    let image = [format, 1, 4, 4 * blocks.len() as u32, 0, 0, 1, 1, 0];
+    let index = [HEADER_BYTES, 44, 0, 0, 0, 0, 0, 0];
+    let level = [HEADER_BYTES + 56, 0, bytes, 0, bytes, 0];
+    let words = [&image[..], &index, &level, &descriptor, &[0; 3]].concat().into_iter().flat_map(u32::to_le_bytes);
+    let block = |&color| (u128::from(u32::from_le_bytes(color)) << 5 | PLAIN_MODE).to_le_bytes();
+    b"\xabKTX 20\xbb\r\n\x1a\n".iter().copied().chain(words).chain(blocks.iter().flat_map(block)).collect()
+}
+
+#[test]
+fn ktx2_and_webp_files_stand_upright_and_keep_their_alpha() {
+    let colors = [[200, 100, 50, 255], [10, 20, 30, 128]];
+    let shader =
+        "uniform sampler2D u_tex0; void main() { gl_FragColor = texture2D(u_tex0, gl_FragCoord.xy / vec2(4, 8)); }";
+    let folder = Folder::with(&[("a.frag", shader)]);
+    let expected = image::RgbaImage::from_fn(4, 8, |_, y| colors[y as usize / 4].into());
+    expected.save(folder.path("a.webp")).unwrap();
+    folder.write("a.KTX2", ktx2(0, &colors));
+    for name in ["a.webp", "a.KTX2"] {
+        assert_eq!(folder.render(&format!("a.frag {name} --size 4x8")), expected, "{name}");
+        let whole = folder.read(name);
+        folder.write(name, &whole[..whole.len() - 12]);
+        folder.assert_refused(&format!("a.frag {name}"), &[name, "not a readable picture"]);
+    }
+    const BC7: u32 = 145;
+    folder.write("b.ktx2", ktx2(BC7, &colors));
+    folder.assert_refused("a.frag b.ktx2", &["b.ktx2", "Basis Universal"]);
+}

@@ -155,3 +155,21 @@ fn an_unfinished_mp4_has_no_file_that_a_signal_could_leave() {
     assert!(command.env("TMPDIR", folder.path("temporary")).output().unwrap().status.success());
     assert_eq!(folder.read("a.mp4"), b"only\n");
 }
+
+#[test]
+fn an_edge_has_as_many_shades_as_there_are_samples() {
+    // It crosses one row of pixels from side to side, and so passes each sample at another place.
+    let shader = "@vertex fn corner(@builtin(vertex_index) at: u32) -> @builtin(position) vec4f {
+            return vec4f(array(vec2f(-1, -1), vec2f(1, -1), vec2f(1, 1))[at], 0, 1);
+        }
+        @fragment fn main() -> @location(0) vec4f { return vec4f(1); }";
+    let folder = Folder::with(&[("a.wgsl", shader)]);
+    for samples in [1, 2, 4, 8] {
+        let picture = folder.render(&format!("a.wgsl --size 64x1 --samples {samples}"));
+        let covered = picture.pixels().map(|pixel| (f32::from(pixel[0]) / 255.0 * samples as f32).round() as u32);
+        let mut covered = Vec::from_iter(covered);
+        covered.dedup();
+        assert_eq!(covered, Vec::from_iter(0..=samples));
+    }
+    folder.assert_refused("a.wgsl --samples 3", &["--samples"]);
+}
