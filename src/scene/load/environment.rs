@@ -1,6 +1,5 @@
 //! The light that surrounds a scene: a cube for shaders to sample, its spherical harmonics, and the view of it.
 
-use std::f64::consts::PI;
 use std::path::Path;
 use std::sync::{Arc, LazyLock};
 
@@ -20,8 +19,8 @@ pub const HARMONICS: &str = "u_SH";
 
 pub const GIVE_ENVIRONMENT: &str = "give a panorama with --environment FILE, or try --environment sky";
 
-/// glslViewer's harmonics are this much larger than the usual ones, and its shaders count on that.
-const HARMONICS_SCALE: f64 = 5.6;
+/// What glslViewer multiplies the mean of the texels by.
+const HARMONICS_SCALE: f64 = 32.0;
 
 /// What `--environment sky` gives.
 static SKY: LazyLock<Arc<Picture>> = LazyLock::new(|| {
@@ -98,13 +97,14 @@ impl Loader<'_> {
     }
 }
 
-/// The first three bands, convolved with a cosine, so that they sum to the light that a matt surface gives back.
+/// The first three bands, convolved with a cosine. They are weighed as in glslViewer, whose shaders count on it: by the
+/// cube of a texel's distance, where its solid angle would divide by that.
 fn harmonics(cube: &Picture) -> [DVec3; 9] {
     let mut sums = [DVec3::ZERO; 9];
     let mut total = 0.0;
     for (color, place) in cube.cube_texels() {
         let DVec3 { x, y, z } = place.as_dvec3().normalize();
-        let solid_angle = f64::from(place.length_recip() / place.length_squared());
+        let texel_weight = f64::from(place.length() * place.length_squared());
         let first = 0.488603 * 2.0 / 3.0;
         let second = 1.092548 / 4.0;
         let basis = [
@@ -118,8 +118,8 @@ fn harmonics(cube: &Picture) -> [DVec3; 9] {
             -second * x * z,
             0.5 * second * (x * x - y * y),
         ];
-        sums.iter_mut().zip(basis).for_each(|(sum, weight)| *sum += color.as_dvec3() * weight * solid_angle);
-        total += solid_angle;
+        sums.iter_mut().zip(basis).for_each(|(sum, weight)| *sum += color.as_dvec3() * weight * texel_weight);
+        total += 1.0;
     }
-    sums.map(|sum| sum * HARMONICS_SCALE * 4.0 * PI / total)
+    sums.map(|sum| sum * HARMONICS_SCALE / total)
 }

@@ -59,7 +59,7 @@ fn prelude(mesh: Option<&Mesh>, vertex: Option<&Code>, has_environment: bool) ->
     let has_shadow = mesh.is_some() && vertex.is_none_or(|code| code.text().contains("v_lightCoord"));
     let shadow_size = format!("LIGHT_SHADOWMAP_SIZE={SHADOW_SIDE}.0");
     let macros = [
-        (mesh.is_some(), "GLSLVIEWER=320"),
+        (mesh.is_some() || has_environment, "GLSLVIEWER=320"),
         (mesh.is_some(), "MODEL_VERTEX_NORMAL=v_normal"),
         (mesh.is_some_and(|mesh| mesh.has_colors), "MODEL_VERTEX_COLOR=v_color"),
         (mesh.is_none_or(|mesh| mesh.has_uvs), "MODEL_VERTEX_TEXCOORD=v_texcoord"),

@@ -183,7 +183,9 @@ impl Slots {
 
 fn vertices(body: &mut Body, element: &Element, soup: &mut Soup) -> Option<()> {
     let slots = Slots::of(element);
-    let [has_normal, has_uv, has_color] = [3, 6, FIRST_COLOR].map(|first| slots.has(first));
+    // A normal that lacks a component is of no use, and is computed.
+    let has_normal = (3..6).all(|component| slots.has(component));
+    let [has_uv, has_color] = [6, FIRST_COLOR].map(|first| slots.has(first));
     let mut values = Vec::new();
     for _ in 0..element.count {
         let mut row = Slots::EMPTY_ROW;

@@ -236,3 +236,12 @@ fn a_panorama_lights_a_mesh_from_its_own_side_and_shows_behind_it() {
         assert!(picture[(0, 0)][behind] > 200 && picture[(0, 0)][2 - behind] < 80);
     }
 }
+
+#[test]
+fn normals_that_lack_a_component_are_computed() {
+    let ply = "ply\nformat ascii 1.0\nelement vertex 3\nproperty float x\nproperty float y\nproperty float z\n\
+        property float nx\nproperty float ny\nelement face 1\nproperty list uchar int vertex_indices\nend_header\n\
+        -1 -1 0 1 0\n1 -1 0 1 0\n0 1 0 1 0\n3 0 1 2\n";
+    let shader = "varying vec3 v_normal; void main() { gl_FragColor = vec4(v_normal.xzy, 1); }";
+    Folder::with(&[("a.ply", ply), ("a.frag", shader)]).assert_green("a.ply a.frag --camera 0,0,8");
+}

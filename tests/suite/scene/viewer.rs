@@ -85,7 +85,7 @@ fn a_panorama_has_z_at_its_centre_and_x_to_the_right_of_that() {
         void main() {
             bool turned = SEEN(-1, -1) == vec3(1) && SEEN(-1, 1) == vec3(1, 0, 0) && SEEN(1, 1) == vec3(0, 1, 0);
             // Most of the blue is towards -z.
-            gl_FragColor = vec4(0, turned && u_SH[2].b < -0.1, 0, 1);
+            gl_FragColor = vec4(0, turned && u_SH[2].b < -0.1 && GLSLVIEWER > 0, 0, 1);
         }";
     let folder = Folder::with(&[("a.frag", shader)]);
     let quarters = image::RgbaImage::from_fn(64, 32, |x, _| [WHITE, RED, GREEN, BLUE][x as usize / 16].into());
