@@ -19,7 +19,7 @@ pub mod math;
 mod operations;
 mod primitive;
 mod program;
-mod spirv;
+pub(crate) mod spirv;
 mod trial;
 
 pub use environment::{Binding, Environment, Outputs, Place};

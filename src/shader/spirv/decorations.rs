@@ -21,6 +21,7 @@ pub struct Decorations {
     pub stream: Option<u32>,
     pub patch: bool,
     pub row_major: bool,
+    pub block: bool,
     pub buffer_block: bool,
     pub flat: bool,
     pub no_perspective: bool,
@@ -28,6 +29,7 @@ pub struct Decorations {
     pub sample: bool,
     pub invariant: bool,
     pub non_writable: bool,
+    pub non_readable: bool,
     pub volatile: bool,
     pub floats: FloatControls,
 }
@@ -84,6 +86,7 @@ impl Decorations {
             Decoration::Stream => self.stream = Some(number()?),
             Decoration::Patch => self.patch = true,
             Decoration::RowMajor => self.row_major = true,
+            Decoration::Block => self.block = true,
             Decoration::BufferBlock => self.buffer_block = true,
             Decoration::Flat => self.flat = true,
             Decoration::NoPerspective => self.no_perspective = true,
@@ -91,6 +94,7 @@ impl Decorations {
             Decoration::Sample => self.sample = true,
             Decoration::Invariant => self.invariant = true,
             Decoration::NonWritable => self.non_writable = true,
+            Decoration::NonReadable => self.non_readable = true,
             Decoration::Volatile | Decoration::Coherent => self.volatile = true,
             Decoration::NoContraction => self.floats.no_contraction = true,
             Decoration::FPFastMathMode => self.floats = self.floats.with(FloatControls::from_fast_math_mode(number()?)),
@@ -100,10 +104,10 @@ impl Decorations {
                 mode => return Err(unsupported(format!("the rounding mode {mode:?}"))),
             },
             // What holds without being said. An input attachment is found through its binding.
-            Decoration::Block | Decoration::ColMajor | Decoration::NonUniform | Decoration::InputAttachmentIndex => {}
+            Decoration::ColMajor | Decoration::NonUniform | Decoration::InputAttachmentIndex => {}
             Decoration::Aliased | Decoration::AliasedPointer | Decoration::GLSLShared | Decoration::GLSLPacked => {}
             // Promises and permissions, which nothing has to use.
-            Decoration::RelaxedPrecision | Decoration::NonReadable | Decoration::Uniform | Decoration::UniformId => {}
+            Decoration::RelaxedPrecision | Decoration::Uniform | Decoration::UniformId => {}
             Decoration::Restrict | Decoration::RestrictPointer | Decoration::Alignment | Decoration::AlignmentId => {}
             Decoration::NoSignedWrap | Decoration::NoUnsignedWrap => {}
             Decoration::MaxByteOffset | Decoration::MaxByteOffsetId => {}

@@ -8,9 +8,11 @@ mod storage;
 mod uniforms;
 mod variables;
 
+use std::sync::Arc;
+
 use rspirv::binary::Assemble;
 use rspirv::dr::{self, Instruction, Operand};
-use rspirv::spirv::{Decoration, Dim, ExecutionMode, ExecutionModel, Op, StorageClass, Word};
+use rspirv::spirv::{Decoration, ExecutionMode, ExecutionModel, Op, StorageClass, Word};
 use rustc_hash::{FxHashMap, FxHashSet};
 use wgpu::TextureViewDimension as Dimension;
 
@@ -19,10 +21,14 @@ use super::link::unbindable;
 use super::{Code, Effects, Resource, ResourceKind, Shader, Varying};
 use crate::glsl::{Error, Stage, Unit};
 use crate::scene::Origin;
+use crate::shader::spirv::{Form, Kind, Sequence, Type};
+use crate::shader::{self, ScalarType};
 
 #[derive(Clone)]
 pub struct SpirV {
     module: dr::Module,
+    /// It has none of the locations and bindings that are given out here.
+    index: Arc<Index>,
     label: String,
     entry: String,
     /// The GLSL that it came from.
@@ -69,7 +75,8 @@ impl SpirV {
             if structs.any(|((array, member), length)| unit.unroll_indices(&array, Some(&member), length)) {
                 continue;
             }
-            match samplers::scalarise(&mut module) {
+            let index = index(&module, label)?;
+            match samplers::scalarise(&mut module, &index) {
                 Ok(()) => return SpirV::new(module, stage, label, Some(unit)),
                 Err((array, length))
                     if unit.unroll_indices(array.rsplit('.').next().unwrap_or(&array), None, length) => {}
@@ -94,22 +101,22 @@ impl SpirV {
             Some(Operand::LiteralString(name)) => name.clone(),
             _ => "main".into(),
         };
-        let (samplers, defaults, partners) = Default::default();
-        let mut this = SpirV { module, label: label.into(), entry, unit, stage, origin, samplers, defaults, partners };
-        if this.module.header.as_ref().is_none_or(|header| header.bound > 1 << 22) {
-            return Err(this.error_at("", "not valid SPIR-V: too many ids".into()));
+        let whole = |message| Error::Whole { name: label.into(), message };
+        if module.header.as_ref().is_none_or(|header| header.bound > 1 << 22) {
+            return Err(whole("not valid SPIR-V: too many ids".into()));
         }
-        this.defaults = variables::take_defaults(&mut this.module);
-        if let Err((array, _)) = samplers::scalarise(&mut this.module) {
-            return Err(this.error_at(&array, needs_constants(&array)));
+        let given = index(&module, label)?;
+        let defaults = variables::take_defaults(&mut module, &given);
+        // GLSL's arrays have been taken apart by now.
+        samplers::scalarise(&mut module, &given).map_err(|(array, _)| whole(needs_constants(&array)))?;
+        if unit.is_some() {
+            variables::initialise(&mut module, &given);
         }
-        this.samplers = this.declared_textures();
-        variables::remove_unused(&mut this.module);
-        this.partners = samplers::split(&mut this.module);
-        if this.unit.is_some() {
-            variables::initialise(&mut this.module);
-        }
-        Ok(this)
+        let samplers = declared_textures(&module, &index(&module, label)?, unit.as_ref());
+        variables::remove_unused(&mut module);
+        let partners = samplers::split(&mut module, &given);
+        let index = index(&module, label)?.into();
+        Ok(SpirV { module, index, label: label.into(), entry, unit, stage, origin, samplers, defaults, partners })
     }
 
     pub fn has_source(&self) -> bool {
@@ -122,11 +129,11 @@ impl SpirV {
     }
 
     pub(super) fn workgroup_size(&self) -> Result<[u32; 3], Error> {
-        let index = Index::new(&self.module);
+        let index = &*self.index;
         let size = |mode: &Instruction| match mode.operands.get(1)? {
             Operand::ExecutionMode(ExecutionMode::LocalSize) => Some([2, 3, 4].map(|at| literal_at(mode, at))),
             Operand::ExecutionMode(ExecutionMode::LocalSizeId) => {
-                Some([2, 3, 4].map(|at| index.integer(id_at(mode, at)?)))
+                Some([2, 3, 4].map(|at| index.number(id_at(mode, at)?).ok()))
             }
             _ => None,
         };
@@ -153,44 +160,23 @@ impl SpirV {
         self.varyings(class).into_iter().map(|(_, varying)| varying.name).collect()
     }
 
-    fn variables(&self, class: StorageClass) -> impl Iterator<Item = Word> {
-        let variables = self.module.types_global_values.iter().filter(move |value| storage_class(value) == Some(class));
-        variables.filter(|value| value.class.opcode == Op::Variable).filter_map(|variable| variable.result_id)
-    }
-
-    fn declared_textures(&self) -> Vec<String> {
-        let index = Index::new(&self.module);
-        let is_texture = |&id: &Word| {
-            let ty = index.pointee(id);
-            matches!(index.op(ty), Op::TypeImage | Op::TypeSampledImage) && !storage::is_image(&index, ty)
-        };
-        let mut textures: Vec<Word> = self.variables(StorageClass::UniformConstant).filter(is_texture).collect();
-        // glslang lists variables as they are first used, not as they are declared.
-        textures.sort_by_cached_key(|&id| match &self.unit {
-            Some(unit) => index.name(id).split(['.', '[']).map(|word| unit.position(word)).collect::<Vec<_>>(),
-            None => [Decoration::DescriptorSet, Decoration::Binding]
-                .map(|kind| index.decoration(id, None, kind).map(|n| n as usize))
-                .into(),
-        });
-        textures.into_iter().map(|id| index.resource_name(id)).collect()
-    }
-
     /// Gives each resource the next binding of group 0. wgpu needs them without gaps.
     pub fn bind(&mut self, resources: &mut Vec<Resource>) -> Result<(), Error> {
-        let index = Index::new(&self.module);
+        let index = &*self.index;
         let classes = [StorageClass::Uniform, StorageClass::UniformConstant, StorageClass::StorageBuffer];
-        let ids: Vec<Word> = classes.into_iter().flat_map(|class| self.variables(class)).collect();
+        let ids: Vec<Word> = classes.into_iter().flat_map(|class| globals(&self.module, class)).collect();
         let first = resources.len();
         for &id in &ids {
-            let (ty, name) = (index.pointee(id), index.resource_name(id));
+            let ty = index.held_by(id);
+            let name = index.resource_name(id);
             let kind = match index.op(ty) {
-                _ if let Some(storage) = storage::buffer(&index, id).or_else(|| storage::image(&index, id)) => {
+                _ if let Some(storage) = storage::buffer(index, id).or_else(|| storage::image(index, id)) => {
                     Ok(ResourceKind::Storage(storage))
                 }
-                Op::TypeStruct if index.definition(id).and_then(storage_class) == Some(StorageClass::Uniform) => {
-                    uniforms::block(&self.module, &index, id, &self.defaults).map(ResourceKind::Block)
+                Op::TypeStruct if index.storage_class(id) == Some(StorageClass::Uniform) => {
+                    uniforms::block(&self.module, index, id, &self.defaults).map(ResourceKind::Block)
                 }
-                Op::TypeImage => dimension(&index, ty)
+                Op::TypeImage => dimension(index, ty)
                     .map(|dimension| ResourceKind::Texture { name: name.clone(), dimension })
                     .ok_or(None),
                 Op::TypeSampler => Ok(ResourceKind::Sampler(self.partners.get(&id).map(|&id| index.resource_name(id)))),
@@ -210,20 +196,26 @@ impl SpirV {
     }
 
     pub(super) fn varyings(&self, class: StorageClass) -> Vec<(Word, Varying)> {
-        let index = Index::new(&self.module);
+        let index = &*self.index;
         let listed = self.module.entry_points.iter().flat_map(|entry| &entry.operands).filter_map(Operand::id_ref_any);
         let listed: FxHashSet<Word> = listed.collect();
         let varying = |id: Word| {
-            let ty = index.pointee(id);
-            let of_either = |kind| index.decoration(id, None, kind).or(index.decoration(ty, Some(0), kind));
-            let (count, components, is_float) = index.footprint(ty);
-            // Interface blocks match by the block's name.
-            let name = index.name(if index.decoration(ty, None, Decoration::Block).is_some() { ty } else { id });
-            let location = of_either(Decoration::Location);
-            let varying = Varying { name, location, count, components, is_float, ..Varying::default() };
-            (listed.contains(&id) && of_either(Decoration::BuiltIn).is_none()).then_some((id, varying))
+            let held = index.held_by(id);
+            let ty = index.ty(held).ok().filter(|_| listed.contains(&id) && !index.is_built_in(id))?;
+            let (element, _) = ty.innermost();
+            let is_struct = matches!(element.form, Form::Struct { .. });
+            let varying = Varying {
+                // Interface blocks match by the block's name.
+                name: index.name(if index.decorations(held).block { held } else { id }),
+                location: index.of_interface(id).find_map(|decorations| decorations.location),
+                count: locations(ty),
+                components: if is_struct { 0 } else { element.rows() as u32 },
+                is_float: !is_struct && matches!(ty.kind, Kind::Half | Kind::Float | Kind::Double),
+                ..Varying::default()
+            };
+            Some((id, varying))
         };
-        let mut varyings: Vec<_> = self.variables(class).filter_map(varying).collect();
+        let mut varyings: Vec<_> = globals(&self.module, class).filter_map(varying).collect();
         varyings.sort_by_cached_key(|(_, varying)| self.unit.as_ref().and_then(|unit| unit.position(&varying.name)));
         varyings
     }
@@ -277,20 +269,54 @@ fn needs_constants(array: &str) -> String {
     format!("the array of samplers `{array}` can only be used an element at a time, and in SPIR-V by constant indices")
 }
 
+fn index(module: &dr::Module, label: &str) -> Result<Index, Error> {
+    Index::new(module).map_err(|cause| Error::Whole { name: label.into(), message: cause.to_string() })
+}
+
+fn globals(module: &dr::Module, class: StorageClass) -> impl Iterator<Item = Word> {
+    let variables = module.types_global_values.iter().filter(move |value| storage_class(value) == Some(class));
+    variables.filter(|value| value.class.opcode == Op::Variable).filter_map(|variable| variable.result_id)
+}
+
+fn declared_textures(module: &dr::Module, index: &Index, unit: Option<&Unit>) -> Vec<String> {
+    let is_texture = |&id: &Word| {
+        let ty = index.held_by(id);
+        index.op(ty) == Op::TypeSampledImage || index.image(ty).is_some_and(|image| !image.ty.storage)
+    };
+    let mut textures: Vec<Word> = globals(module, StorageClass::UniformConstant).filter(is_texture).collect();
+    match unit {
+        // glslang lists variables as they are first used, not as they are declared.
+        Some(unit) => textures
+            .sort_by_cached_key(|&id| Vec::from_iter(index.name(id).split(['.', '[']).map(|word| unit.position(word)))),
+        None => textures.sort_by_key(|&id| (index.decorations(id).set, index.decorations(id).binding)),
+    }
+    textures.into_iter().map(|id| index.resource_name(id)).collect()
+}
+
+/// How many locations a varying takes. It saturates.
+fn locations(ty: &Type) -> u32 {
+    match &ty.form {
+        _ if ty.scalars == 0 => 0,
+        Form::Sequence { sequence: Sequence::Matrix | Sequence::Array { .. }, element, count } => {
+            count.saturating_mul(locations(element))
+        }
+        // No walk has to look at more scalars than could fit.
+        Form::Struct { .. } if ty.scalars > 1 << 16 => u32::MAX,
+        Form::Struct { members, .. } => members.iter().map(|member| locations(&member.ty)).sum(),
+        _ => 1,
+    }
+}
+
 /// The dimension of an image type, if it is one that a picture can fill.
-fn dimension(index: &Index, ty: Word) -> Option<Dimension> {
-    let image = index.definition(ty)?;
-    let [depth, arrayed, multisampled, sampled] = [2, 3, 4, 5].map(|at| literal_at(image, at));
-    let plain = depth != Some(1) && [arrayed, multisampled, sampled] == [0, 0, 1].map(Some);
-    match image
-        .operands
-        .get(1)
-        .filter(|_| plain && id_at(image, 0).is_some_and(|texel| index.op(texel) == Op::TypeFloat))?
-    {
-        Operand::Dim(Dim::Dim1D) => Some(Dimension::D1),
-        Operand::Dim(Dim::Dim2D) => Some(Dimension::D2),
-        Operand::Dim(Dim::Dim3D) => Some(Dimension::D3),
-        Operand::Dim(Dim::DimCube) => Some(Dimension::Cube),
-        _ => None,
+fn dimension(index: &Index, id: Word) -> Option<Dimension> {
+    let ty = index.image(id)?.ty;
+    let is_shadow = index.part(id, 2) == 1;
+    match ty.dimension {
+        _ if is_shadow || ty.arrayed || ty.multisampled || ty.storage || ty.channels != ScalarType::Float => None,
+        shader::Dimension::D1 => Some(Dimension::D1),
+        shader::Dimension::D2 => Some(Dimension::D2),
+        shader::Dimension::D3 => Some(Dimension::D3),
+        shader::Dimension::Cube => Some(Dimension::Cube),
+        shader::Dimension::Buffer => None,
     }
 }

@@ -14,13 +14,12 @@ const CLASS: Operand = Operand::StorageClass(StorageClass::UniformConstant);
 
 /// Turns each array of samplers into a variable for each element. An error is the name and the length of one that is
 /// indexed at run time.
-pub fn scalarise(module: &mut Module) -> Result<(), (String, u32)> {
-    let index = Index::new(module);
+pub fn scalarise(module: &mut Module, index: &Index) -> Result<(), (String, u32)> {
     let length = |variable: Word| {
-        let ty = index.pointee(variable);
+        let ty = index.held_by(variable);
         let is_array = index.op(variable) == Op::Variable && index.op(ty) == Op::TypeArray;
         let is_array = is_array && index.op(index.part(ty, 0)) == Op::TypeSampledImage;
-        index.integer(index.part(ty, 1)).filter(|&length| is_array && length <= MAX_ARRAY)
+        index.number(index.part(ty, 1)).ok().filter(|&length| is_array && length <= MAX_ARRAY)
     };
     let arrays = module.types_global_values.iter().filter_map(|value| value.result_id.zip(length(value.result_id?)));
     let arrays: Vec<(Word, u32)> = arrays.collect();
@@ -28,7 +27,7 @@ pub fn scalarise(module: &mut Module) -> Result<(), (String, u32)> {
     let mut elements: FxHashMap<Word, Word> = FxHashMap::default();
     for &(array, length) in &arrays {
         let pointer = new_id(&mut module.header);
-        let operands = vec![CLASS, Operand::IdRef(index.part(index.pointee(array), 0))];
+        let operands = vec![CLASS, Operand::IdRef(index.part(index.held_by(array), 0))];
         module.types_global_values.push(Instruction::new(Op::TypePointer, None, Some(pointer), operands));
         let ids: Vec<Word> = (0..length).map(|_| new_id(&mut module.header)).collect();
         for (at, &id) in ids.iter().enumerate() {
@@ -37,7 +36,7 @@ pub fn scalarise(module: &mut Module) -> Result<(), (String, u32)> {
             module.debug_names.push(Instruction::new(Op::Name, None, None, vec![Operand::IdRef(id), name]));
         }
         for access in instructions(module).filter(|step| step.operands.contains(&Operand::IdRef(array))) {
-            let element = id_at(access, 1).and_then(|at| ids.get(index.integer(at)? as usize).copied());
+            let element = id_at(access, 1).and_then(|at| ids.get(index.number(at).ok()? as usize).copied());
             let pair = access.result_id.filter(|_| access.class.opcode == Op::AccessChain).zip(element);
             elements.extend([pair.ok_or_else(|| (index.name(array), length))?]);
         }
@@ -66,8 +65,7 @@ pub fn in_arrays_of_structs(module: &Module) -> BTreeMap<(String, String), u32> 
 
 /// Makes each pointer to a combined sampler a pointer to its texture, with a pointer to a sampler beside it, in
 /// variables, parameters and calls. Returns the texture of each new sampler.
-pub fn split(module: &mut Module) -> FxHashMap<Word, Word> {
-    let index = Index::new(module);
+pub fn split(module: &mut Module, index: &Index) -> FxHashMap<Word, Word> {
     let mut combined = FxHashSet::default();
     for pointer in module.types_global_values.iter_mut().filter(|value| value.class.opcode == Op::TypePointer) {
         if let Some(pointee) = id_at(pointer, 1).filter(|&pointee| index.op(pointee) == Op::TypeSampledImage) {

@@ -1,11 +1,12 @@
 //! Finds the names, sizes and formats of storage buffers and images.
 
-use rspirv::dr::Operand;
-use rspirv::spirv::{Decoration, Dim, ImageFormat, Op, StorageClass, Word};
+use rspirv::spirv::{ImageFormat, StorageClass, Word};
 use wgpu::{StorageTextureAccess as Access, TextureFormat};
 
-use super::index::{Index, literal_at, storage_class};
+use super::index::Index;
 use crate::scene::program::{Storage, StorageKind};
+use crate::shader::Dimension;
+use crate::shader::spirv::{Form, Kind, Layout, Sequence, Type};
 
 #[rustfmt::skip]
 const FORMATS: &[(ImageFormat, TextureFormat)] = {
@@ -25,21 +26,22 @@ const FORMATS: &[(ImageFormat, TextureFormat)] = {
 
 /// `None` if the variable is no storage buffer.
 pub fn buffer(index: &Index, variable: Word) -> Option<Storage> {
-    let ty = index.pointee(variable);
-    let has_class = storage_class(index.definition(variable)?) == Some(StorageClass::StorageBuffer);
-    if index.op(ty) != Op::TypeStruct || !has_class && index.decoration(ty, None, Decoration::BufferBlock).is_none() {
+    let id = index.held_by(variable);
+    let ty = index.ty(id).ok()?;
+    let Form::Struct { members, buffer_block } = &ty.form else { return None };
+    if !buffer_block && index.storage_class(variable) != Some(StorageClass::StorageBuffer) {
         return None;
     }
-    let members = 0..index.definition(ty)?.operands.len() as u32;
-    let last = index.part(ty, members.clone().next_back()? as usize);
-    let stride =
-        index.decoration(last, None, Decoration::ArrayStride).filter(|_| index.op(last) == Op::TypeRuntimeArray);
-    let is_read_only = |member| index.decoration(ty, Some(member), Decoration::NonWritable).is_some();
+    let stride = match members.last()?.ty.form {
+        Form::Sequence { sequence: Sequence::Array { stride }, count: u32::MAX, .. } => stride,
+        _ => 0,
+    };
+    let is_read_only = members.iter().all(|member| member.decorations.non_writable);
 
     // The members of a block without an instance name are the variables that the shader sees.
-    let mut names = vec![index.name(ty), index.name(variable)];
+    let mut names = vec![index.name(id), index.name(variable)];
     if names[1].is_empty() {
-        names.extend(members.clone().map(|member| index.member_name(ty, member)));
+        names.extend((0..members.len() as u32).map(|member| index.member_name(id, member)));
     }
     if names[0].is_empty() {
         names[0] = index.resource_name(variable);
@@ -48,30 +50,47 @@ pub fn buffer(index: &Index, variable: Word) -> Option<Storage> {
     Some(Storage {
         name: names.remove(0),
         aliases: names,
-        kind: StorageKind::Buffer { fixed: index.size(ty), stride: stride.unwrap_or(0).into() },
-        access: if members.into_iter().all(is_read_only) { Access::ReadOnly } else { Access::ReadWrite },
+        kind: StorageKind::Buffer {
+            fixed: fixed_bytes(ty, Layout::Decorated(Default::default())),
+            stride: stride.into(),
+        },
+        access: if is_read_only { Access::ReadOnly } else { Access::ReadWrite },
     })
 }
 
-pub fn is_image(index: &Index, ty: Word) -> bool {
-    index.op(ty) == Op::TypeImage && index.definition(ty).and_then(|image| literal_at(image, 5)) == Some(2)
+/// The bytes that a type takes in a buffer, with its last element's padding, and without any array that has no size.
+fn fixed_bytes(ty: &Type, layout: Layout) -> u64 {
+    match &ty.form {
+        Form::Sequence { count: u32::MAX, .. } => 0,
+        Form::Sequence { sequence, element, count } => {
+            let padded = u64::from(layout.stride(*sequence, element)) * u64::from(*count);
+            if *sequence == Sequence::Matrix { padded.max(layout.extent(ty).into()) } else { padded }
+        }
+        Form::Struct { members, .. } => {
+            members.iter().max_by_key(|member| member.decorations.offset).map_or(0, |last| {
+                let (offset, layout) = layout.member(last);
+                fixed_bytes(&last.ty, layout).saturating_add(offset.into())
+            })
+        }
+        _ => layout.extent(ty).into(),
+    }
 }
 
 /// `None` unless the variable is a flat storage image of a known format.
 pub fn image(index: &Index, variable: Word) -> Option<Storage> {
-    let ty = index.pointee(variable);
-    let image = index.definition(ty).filter(|_| is_image(index, ty))?;
-    let is_flat =
-        image.operands[1] == Operand::Dim(Dim::Dim2D) && [3, 4].map(|at| literal_at(image, at)) == [Some(0); 2];
-    let texel = index.definition(index.part(ty, 0)).filter(|_| is_flat)?;
-    let format = match (image.operands.get(6)?, texel.class.opcode, literal_at(texel, 1)) {
-        (Operand::ImageFormat(ImageFormat::Unknown), Op::TypeFloat, _) => TextureFormat::Rgba32Float,
-        (Operand::ImageFormat(ImageFormat::Unknown), _, Some(0)) => TextureFormat::Rgba32Uint,
-        (Operand::ImageFormat(ImageFormat::Unknown), ..) => TextureFormat::Rgba32Sint,
-        (given, ..) => FORMATS.iter().find(|(format, _)| *given == Operand::ImageFormat(*format))?.1,
+    let id = index.held_by(variable);
+    let ty = index.image(id)?.ty;
+    if !ty.storage || ty.dimension != Dimension::D2 || ty.arrayed || ty.multisampled {
+        return None;
+    }
+    let format = match (ImageFormat::from_u32(index.part(id, 6))?, index.ty(index.part(id, 0)).ok()?.kind) {
+        (ImageFormat::Unknown, Kind::Float) => TextureFormat::Rgba32Float,
+        (ImageFormat::Unknown, Kind::Unsigned) => TextureFormat::Rgba32Uint,
+        (ImageFormat::Unknown, Kind::Signed) => TextureFormat::Rgba32Sint,
+        (given, _) => FORMATS.iter().find(|(format, _)| given == *format)?.1,
     };
-    let has = |kind| index.decoration(variable, None, kind).is_some();
-    let access = match (has(Decoration::NonWritable), has(Decoration::NonReadable)) {
+    let decorations = index.decorations(variable);
+    let access = match (decorations.non_writable, decorations.non_readable) {
         (true, _) => Access::ReadOnly,
         (_, true) => Access::WriteOnly,
         _ => Access::ReadWrite,

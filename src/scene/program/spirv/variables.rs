@@ -1,13 +1,12 @@
 //! Removes the variables that a scene need not provide, and gives the others the start that WebGL promises.
 
 use rspirv::dr::{Instruction, Module, Operand};
-use rspirv::spirv::{Decoration, Op, StorageClass, Word};
+use rspirv::spirv::{Op, StorageClass, Word};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::index::{Index, id_at, instructions, new_id, storage_class};
-use super::uniforms::number;
 use crate::glsl::DEFAULT_PREFIX;
-use crate::scene::program::block::Number;
+use crate::shader::spirv::Kind;
 
 /// Removes the definitions of `ids`, and their names, decorations and stores.
 pub fn remove(module: &mut Module, ids: &FxHashSet<Word>) {
@@ -36,13 +35,13 @@ pub fn remove_unused(module: &mut Module) {
 }
 
 /// Takes out the twins that hold the initialisers of uniforms, and returns each uniform's name and numbers.
-pub fn take_defaults(module: &mut Module) -> Vec<(String, Vec<f64>)> {
-    let index = Index::new(module);
+pub fn take_defaults(module: &mut Module, index: &Index) -> Vec<(String, Vec<f64>)> {
     let default = |store: &Instruction| {
-        let (twin, mut numbers) = (id_at(store, 0)?, Vec::new());
+        let twin = id_at(store, 0)?;
         let name = index.name(twin).strip_prefix(DEFAULT_PREFIX)?.to_string();
-        flatten(&index, id_at(store, 1)?, &mut numbers)?;
-        Some((twin, (name, numbers)))
+        let constant = index.constant(id_at(store, 1)?).ok()?;
+        let numbers = constant.ty.kinds().ok()?.into_iter().zip(constant.bits().ok()?).map(number);
+        Some((twin, (name, numbers.collect::<Option<_>>()?)))
     };
     let (twins, defaults) =
         instructions(module).filter(|step| step.class.opcode == Op::Store).filter_map(default).unzip();
@@ -50,31 +49,19 @@ pub fn take_defaults(module: &mut Module) -> Vec<(String, Vec<f64>)> {
     defaults
 }
 
-fn flatten(index: &Index, id: Word, numbers: &mut Vec<f64>) -> Option<()> {
-    let constant = index.definition(id).filter(|_| numbers.len() < 1 << 16)?;
-    let value = match constant.class.opcode {
-        // A part is defined before the whole, which rules out a cycle.
-        Op::ConstantComposite => {
-            let mut parts = constant.operands.iter().map(|part| part.id_ref_any().filter(|&part| part < id));
-            return parts.try_for_each(|part| flatten(index, part?, numbers));
-        }
-        Op::ConstantTrue => 1.0,
-        Op::ConstantFalse => 0.0,
-        _ => match (number(index, constant.result_type?)?, index.integer(id)?) {
-            (Number::I32, bits) => f64::from(bits.cast_signed()),
-            (Number::U32, bits) => f64::from(bits),
-            (_, bits) => f64::from(f32::from_bits(bits)),
-        },
-    };
-    numbers.push(value);
-    Some(())
+fn number((kind, bits): (Kind, u64)) -> Option<f64> {
+    match kind {
+        Kind::Bool | Kind::Unsigned => Some((bits as u32).into()),
+        Kind::Signed => Some((bits as i32).into()),
+        Kind::Float => Some(f32::from_bits(bits as u32).into()),
+        _ => None,
+    }
 }
 
 /// Starts locals, globals and outputs at zero.
 ///
 /// To index a constant array, glslang first copies all of it to a local. That local starts as the constant instead.
-pub fn initialise(module: &mut Module) {
-    let index = Index::new(module);
+pub fn initialise(module: &mut Module, index: &Index) {
     let is_table_copy = |step: &&Instruction| {
         step.class.opcode == Op::Store
             && id_at(step, 0).is_some_and(|local| index.name(local) == "indexable")
@@ -91,11 +78,7 @@ pub fn initialise(module: &mut Module) {
             return;
         };
         let ty = index.part(pointer, 1);
-        let is_built_in = index
-            .decoration(id, None, Decoration::BuiltIn)
-            .or(index.decoration(ty, Some(0), Decoration::BuiltIn))
-            .is_some();
-        if !is_built_in
+        if !index.is_built_in(id)
             && matches!(
                 storage_class(variable),
                 Some(StorageClass::Function | StorageClass::Private | StorageClass::Output)
