@@ -40,5 +40,14 @@ pub const WORKGROUPS: u32 = 65535;
 pub const WORKGROUP_SIZE: [u32; 3] = [1024, 1024, 64];
 pub const WORKGROUP_INVOCATIONS: u32 = 1024;
 pub const WORKGROUP_BYTES: u32 = 32 << 10;
+/// Of a mesh draw or a task shader's launch, along all axes together.
+pub const MESH_WORKGROUPS: u32 = 1 << 22;
+/// The vertices of one workgroup of a mesh shader, and as many primitives.
+pub const MESH_OUTPUTS: u32 = 256;
+pub const TASK_PAYLOAD_BYTES: u32 = 16 << 10;
+/// The products of cooperative matrices that are offered: the side of each matrix, and the bits of the floats of the
+/// factors and of the sum. Programs take the first that suits them.
+pub const MATRIX_PRODUCTS: [(u32, [u32; 2]); 6] =
+    [(8, [32, 32]), (8, [16, 32]), (8, [16, 16]), (16, [32, 32]), (16, [16, 32]), (16, [16, 16])];
 /// Of compiled code that no pipeline or pass holds, and that is kept for its next use.
 pub const IDLE_CODE_BYTES: usize = 256 << 20;

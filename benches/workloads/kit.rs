@@ -36,6 +36,8 @@ pub enum Geometry {
     Generated(u32),
     /// Position, normal and uv at locations 0, 1 and 2.
     Mesh { vertices: wgpu::Buffer, indices: wgpu::Buffer },
+    /// This many workgroups of a task shader.
+    Tasks(u32),
 }
 
 #[derive(Clone)]
@@ -280,6 +282,7 @@ fn encode(encoder: &mut wgpu::CommandEncoder, Pass { colors, resolve, depth }: &
         }
         match &draw.geometry {
             Geometry::Generated(count) => pass.draw(0..*count, draw.instances.clone()),
+            Geometry::Tasks(count) => pass.draw_mesh_tasks(*count, 1, 1),
             Geometry::Mesh { vertices, indices } => {
                 pass.set_vertex_buffer(0, vertices.slice(..));
                 pass.set_index_buffer(indices.slice(..), wgpu::IndexFormat::Uint32);

@@ -8,6 +8,8 @@ mod features;
 mod frames;
 pub mod growth;
 mod kit;
+mod matrices;
+mod meshlets;
 mod passes;
 mod report;
 mod resources;
@@ -50,5 +52,10 @@ impl Workload {
 
 pub fn all() -> Vec<Workload> {
     let frames = staples::ALL.iter().chain(frames::ALL).map(|&(name, build)| Workload::new("frames", name, build));
-    frames.chain(features::all()).chain(bindings::all()).chain(passes::all()).collect()
+    frames
+        .chain(features::all())
+        .chain(bindings::all())
+        .chain(passes::all())
+        .chain([meshlets::workload(), matrices::workload()])
+        .collect()
 }

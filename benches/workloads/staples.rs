@@ -23,17 +23,20 @@ fn fullscreen(scene: &mut Scene, source: &str) -> TextureView {
     scene.render(scene.flat(Rgba8Unorm), &scene.shader(source), Program::fullscreen("shade"), &[])
 }
 
-/// Half a million triangles of a pixel or two each.
-fn mesh(scene: &mut Scene) -> TextureView {
+/// A tube around a trefoil knot.
+pub fn knotted_tube(u: f32, v: f32) -> Vec3 {
     let knot = |t: f32| {
         (vec3((2.0 * t).cos(), 0.0, (2.0 * t).sin()) * (2.0 + (3.0 * t).cos()) + Vec3::Y * (3.0 * t).sin()) * 0.8
     };
-    let tube = scene.surface(2048, 128, |u, v| {
-        let (centre, ahead) = (knot(u * TAU), knot(u * TAU + 0.01));
-        let side = (ahead - centre).cross(Vec3::Y).normalize();
-        let up = (ahead - centre).cross(side).normalize();
-        centre + 0.36 * (side * (v * TAU).cos() - up * (v * TAU).sin())
-    });
+    let (centre, ahead) = (knot(u * TAU), knot(u * TAU + 0.01));
+    let side = (ahead - centre).cross(Vec3::Y).normalize();
+    let up = (ahead - centre).cross(side).normalize();
+    centre + 0.36 * (side * (v * TAU).cos() - up * (v * TAU).sin())
+}
+
+/// Half a million triangles of a pixel or two each.
+fn mesh(scene: &mut Scene) -> TextureView {
+    let tube = scene.surface(2048, 128, knotted_tube);
     let module = scene.shader(include_str!("shaders/mesh.wgsl"));
     scene.render(scene.deep(Rgba8Unorm, Depth32Float, 1), &module, Program::solid("place", "shade", tube, 1), &[])
 }

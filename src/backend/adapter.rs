@@ -23,6 +23,10 @@ fn features() -> Features {
         | Features::DEPTH32FLOAT_STENCIL8
         | Features::DEPTH_CLIP_CONTROL
         | Features::DUAL_SOURCE_BLENDING
+        | Features::EXPERIMENTAL_COOPERATIVE_MATRIX
+        | Features::EXPERIMENTAL_MESH_SHADER
+        | Features::EXPERIMENTAL_MESH_SHADER_MULTIVIEW
+        | Features::EXPERIMENTAL_MESH_SHADER_POINTS
         | Features::FLOAT32_BLENDABLE
         | Features::FLOAT32_FILTERABLE
         | Features::IMMEDIATES
@@ -112,7 +116,33 @@ fn limits() -> wgt::Limits {
         max_compute_workgroups_per_dimension: limits::WORKGROUPS,
         max_immediate_size: limits::PUSH_CONSTANT_BYTES,
         max_multiview_view_count: limits::VIEWS,
+        max_task_workgroup_total_count: limits::MESH_WORKGROUPS,
+        max_task_workgroups_per_dimension: limits::WORKGROUPS,
+        max_task_invocations_per_workgroup: limits::WORKGROUP_INVOCATIONS,
+        max_task_invocations_per_dimension: limits::WORKGROUP_INVOCATIONS,
+        max_task_payload_size: limits::TASK_PAYLOAD_BYTES,
+        max_mesh_workgroup_total_count: limits::MESH_WORKGROUPS,
+        max_mesh_workgroups_per_dimension: limits::WORKGROUPS,
+        max_mesh_invocations_per_workgroup: limits::WORKGROUP_INVOCATIONS,
+        max_mesh_invocations_per_dimension: limits::WORKGROUP_INVOCATIONS,
+        max_mesh_output_vertices: limits::MESH_OUTPUTS,
+        max_mesh_output_primitives: limits::MESH_OUTPUTS,
+        max_mesh_output_layers: limits::TEXTURE_SLICES,
+        max_mesh_multiview_view_count: limits::VIEWS,
         ..wgt::Limits::defaults()
+    }
+}
+
+fn matrix_product((side, bits): (u32, [u32; 2])) -> wgt::CooperativeMatrixProperties {
+    use wgt::CooperativeScalarType::{F16, F32};
+    let [ab_type, cr_type] = bits.map(|bits| if bits == 16 { F16 } else { F32 });
+    wgt::CooperativeMatrixProperties {
+        m_size: side,
+        n_size: side,
+        k_size: side,
+        ab_type,
+        cr_type,
+        saturating_accumulation: false,
     }
 }
 
@@ -130,7 +160,7 @@ fn capabilities() -> hal::Capabilities {
             ray_tracing_pipeline_data_offset_alignment: 1,
         },
         downlevel: wgt::DownlevelCapabilities::default(),
-        cooperative_matrix_properties: Vec::new(),
+        cooperative_matrix_properties: limits::MATRIX_PRODUCTS.map(matrix_product).into(),
         ray_tracing_invocation_reorder_mode: wgt::RayTracingInvocationReorderMode::None,
     }
 }
@@ -178,6 +208,10 @@ impl hal::Adapter for Handle<Setup> {
         let granted = super::encoder::Granted {
             first_instance: features.contains(Features::INDIRECT_FIRST_INSTANCE),
             workgroups: limits.max_compute_workgroups_per_dimension,
+            launches: naga::back::TaskDispatchLimits {
+                max_mesh_workgroups_per_dim: limits.max_mesh_workgroups_per_dimension,
+                max_mesh_workgroups_total: limits.max_mesh_workgroup_total_count,
+            },
         };
         let core = Arc::new(device::Device::observed(&self.0.settings, self.0.observer.clone())?);
         let device = Arc::new(super::Opened {

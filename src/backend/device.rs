@@ -132,7 +132,7 @@ impl hal::Device for Device {
         &self,
         desc: &hal::RenderPipelineDescriptor<Empty, ShaderModule, Empty>,
     ) -> Result<RenderPipeline, hal::PipelineError> {
-        pipeline::render(&self.0.core, desc).map(Handle)
+        pipeline::render(&self.0.core, desc, self.0.granted.launches).map(Handle)
     }
 
     unsafe fn create_compute_pipeline(

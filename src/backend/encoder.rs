@@ -9,9 +9,9 @@ use super::{
     TextureView, Unsupported, convert, device::buffer_range, nothing_to_do, unsupported,
 };
 use crate::device::{
-    Attachment, Bind, BufferRows, Command, CommandList, ComputeCommand, Counted, Dispatch, Draw, IndirectChecks,
-    IndirectDraws, Layers, Load, Query, QueryCommand, Rect, RenderCommand, RenderPass, ResultLayout, Set, Stages,
-    Target, TextureRegion, Transfer, Viewport,
+    Attachment, Bind, BufferRows, Command, CommandList, ComputeCommand, Counted, Dispatch, Draw, DrawKind,
+    IndirectChecks, IndirectDraws, Layers, Load, Query, QueryCommand, Rect, RenderCommand, RenderPass, ResultLayout,
+    Set, Stages, Target, TextureRegion, Transfer, Viewport,
 };
 use crate::format::Aspect;
 use crate::pipeline::state::Faces;
@@ -22,6 +22,8 @@ use crate::shader::Stage;
 pub struct Granted {
     pub first_instance: bool,
     pub workgroups: u32,
+    /// What one task may launch.
+    pub launches: naga::back::TaskDispatchLimits,
 }
 
 #[derive(Debug)]
@@ -72,12 +74,15 @@ impl Encoder {
         }
     }
 
-    fn draw_indirect(&mut self, indexed: bool, (buffer, offset): Place, count: Option<Place>, max_count: u32) {
-        let stride =
-            if indexed { size_of::<wgt::DrawIndexedIndirectArgs>() } else { size_of::<wgt::DrawIndirectArgs>() };
+    fn draw_indirect(&mut self, kind: DrawKind, (buffer, offset): Place, count: Option<Place>, max_count: u32) {
+        let stride = match kind {
+            DrawKind::Vertices => size_of::<wgt::DrawIndirectArgs>(),
+            DrawKind::Indices => size_of::<wgt::DrawIndexedIndirectArgs>(),
+            DrawKind::Workgroups => size_of::<wgt::DispatchIndirectArgs>(),
+        };
         let (arguments, count) = (buffer.0.tail(offset), count.map(|(buffer, offset)| buffer.0.tail(offset)));
         let checks = Some(IndirectChecks { first_instance: self.granted.first_instance });
-        let draws = IndirectDraws { indexed, arguments, stride: stride as u32, max_count, count, checks };
+        let draws = IndirectDraws { kind, arguments, stride: stride as u32, max_count, count, checks };
         self.render(RenderCommand::DrawIndirect(draws.into()));
     }
 
@@ -234,7 +239,10 @@ impl hal::CommandEncoder for Handle<Encoder> {
 
     unsafe fn set_immediates(&mut self, _: &Empty, offset: u32, words: &[u32]) {
         let stages = match self.0.pass {
-            Some(Command::Render(_)) => Stages::of(Stage::Vertex).with(Stages::of(Stage::Fragment)),
+            Some(Command::Render(_)) => [Stage::Vertex, Stage::Task, Stage::Mesh, Stage::Fragment]
+                .into_iter()
+                .map(Stages::of)
+                .fold(Stages::NONE, Stages::with),
             _ => Stages::COMPUTE,
         };
         self.0.bind(Bind::PushConstants { stages, first_word: offset / 4, words: words.into() });
@@ -316,29 +324,48 @@ impl hal::CommandEncoder for Handle<Encoder> {
     }
 
     unsafe fn draw(&mut self, first: u32, count: u32, first_instance: u32, instances: u32) {
-        let draw = Draw { indexed: false, first, count, base_vertex: 0, first_instance, instances, index: 0 };
+        let draw = Draw::of_vertices(first, count, first_instance, instances);
         self.0.render(RenderCommand::Draw(draw));
     }
 
     unsafe fn draw_indexed(&mut self, first: u32, count: u32, base_vertex: i32, first_instance: u32, instances: u32) {
-        let draw = Draw { indexed: true, first, count, base_vertex, first_instance, instances, index: 0 };
+        let draw = Draw::of_indices(first, count, base_vertex, first_instance, instances);
         self.0.render(RenderCommand::Draw(draw));
     }
 
     unsafe fn draw_indirect(&mut self, buffer: &Buffer, offset: u64, count: u32) {
-        self.0.draw_indirect(false, (buffer, offset), None, count);
+        self.0.draw_indirect(DrawKind::Vertices, (buffer, offset), None, count);
     }
 
     unsafe fn draw_indexed_indirect(&mut self, buffer: &Buffer, offset: u64, count: u32) {
-        self.0.draw_indirect(true, (buffer, offset), None, count);
+        self.0.draw_indirect(DrawKind::Indices, (buffer, offset), None, count);
     }
 
     unsafe fn draw_indirect_count(&mut self, buffer: &Buffer, offset: u64, counts: &Buffer, at: u64, max: u32) {
-        self.0.draw_indirect(false, (buffer, offset), Some((counts, at)), max);
+        self.0.draw_indirect(DrawKind::Vertices, (buffer, offset), Some((counts, at)), max);
     }
 
     unsafe fn draw_indexed_indirect_count(&mut self, buffer: &Buffer, offset: u64, counts: &Buffer, at: u64, max: u32) {
-        self.0.draw_indirect(true, (buffer, offset), Some((counts, at)), max);
+        self.0.draw_indirect(DrawKind::Indices, (buffer, offset), Some((counts, at)), max);
+    }
+
+    unsafe fn draw_mesh_tasks(&mut self, x: u32, y: u32, z: u32) {
+        self.0.render(RenderCommand::Draw(Draw::of_workgroups([x, y, z])));
+    }
+
+    unsafe fn draw_mesh_tasks_indirect(&mut self, buffer: &Buffer, offset: u64, count: u32) {
+        self.0.draw_indirect(DrawKind::Workgroups, (buffer, offset), None, count);
+    }
+
+    unsafe fn draw_mesh_tasks_indirect_count(
+        &mut self,
+        buffer: &Buffer,
+        offset: u64,
+        counts: &Buffer,
+        at: u64,
+        max: u32,
+    ) {
+        self.0.draw_indirect(DrawKind::Workgroups, (buffer, offset), Some((counts, at)), max);
     }
 
     unsafe fn begin_compute_pass(&mut self, desc: &hal::ComputePassDescriptor<QuerySet>) {
@@ -378,9 +405,6 @@ impl hal::CommandEncoder for Handle<Encoder> {
     }
 
     unsupported! {
-        draw_mesh_tasks(&mut Self, u32, u32, u32);
-        draw_mesh_tasks_indirect(&mut Self, &Buffer, u64, u32);
-        draw_mesh_tasks_indirect_count(&mut Self, &Buffer, u64, &Buffer, u64, u32);
         begin_ray_tracing_pass(&mut Self, &hal::RayTracingPassDescriptor);
         end_ray_tracing_pass(&mut Self);
         set_ray_tracing_pipeline(&mut Self, &Unsupported);

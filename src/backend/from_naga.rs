@@ -43,29 +43,34 @@ const CAPABILITIES: &[Capability] = &[
     GroupNonUniformShuffle,
     GroupNonUniformShuffleRelative,
     GroupNonUniformQuad,
+    MeshShadingEXT,
+    CooperativeMatrixKHR,
+    VulkanMemoryModel,
 ];
 
 /// The bindings keep their groups and numbers. With the text of the `source`, instructions carry their lines.
 ///
-/// Overrides must have been applied.
+/// Overrides must have been applied. A task that passes the limits of `launches` launches nothing.
 pub fn from_naga(
     module: &naga::Module,
     info: &naga::valid::ModuleInfo,
     stage: Stage,
     entry: &str,
     source: Option<&str>,
+    launches: Option<naga::back::TaskDispatchLimits>,
 ) -> Result<Vec<u32>, Error> {
     let debug_info =
         source.map(|source_code| spv::DebugInfo { source_code, file_name: "", language: spv::SourceLanguage::WGSL });
     // The lowering makes every shader safe and defined, so naga's own guards would only cost time.
     let options = spv::Options {
-        lang_version: (1, 3),
+        lang_version: (1, 4),
         flags: if source.is_some() { spv::WriterFlags::DEBUG } else { spv::WriterFlags::empty() },
         bounds_check_policies: naga::proc::BoundsCheckPolicies::default(),
         zero_initialize_workgroup_memory: spv::ZeroInitializeWorkgroupMemoryMode::None,
         force_loop_bounding: false,
         emit_int_div_checks: false,
         capabilities: Some(CAPABILITIES.iter().copied().collect()),
+        task_dispatch_limits: launches,
         debug_info,
         ..spv::Options::default()
     };
@@ -73,6 +78,8 @@ pub fn from_naga(
         Stage::Vertex => naga::ShaderStage::Vertex,
         Stage::Fragment => naga::ShaderStage::Fragment,
         Stage::Compute => naga::ShaderStage::Compute,
+        Stage::Task => naga::ShaderStage::Task,
+        Stage::Mesh => naga::ShaderStage::Mesh,
         _ => return Err(Error::Compile(format!("naga has no {stage:?} stage"))),
     };
     let pipeline = spv::PipelineOptions { shader_stage, entry_point: entry.to_owned() };

@@ -2,6 +2,7 @@
 
 use std::{borrow::Cow, sync::Arc};
 
+use naga::back::TaskDispatchLimits;
 use wgpu::{hal, wgt};
 
 use super::{Empty, convert, from_naga::from_naga};
@@ -36,12 +37,16 @@ impl ShaderModule {
 
 type Stage<'a> = hal::ProgrammableStage<'a, super::ShaderModule>;
 
-fn source<'a>(stage: &Stage<'a>, kind: shader::Stage) -> Result<ShaderSource<'a>, device::Error> {
+fn source<'a>(
+    stage: &Stage<'a>,
+    kind: shader::Stage,
+    launches: Option<TaskDispatchLimits>,
+) -> Result<ShaderSource<'a>, device::Error> {
     let (module, entry) = (&stage.module.0, stage.entry_point);
     let spirv = match &module.code {
         Code::Naga(naga) => {
             let text = naga.debug_source.as_ref().map(|source| &*source.source_code);
-            Cow::Owned(from_naga(&naga.module, &naga.info, kind, entry, text)?)
+            Cow::Owned(from_naga(&naga.module, &naga.info, kind, entry, text, launches)?)
         }
         Code::SpirV(words) => Cow::Borrowed(&words[..]),
     };
@@ -56,7 +61,7 @@ fn failure(stages: wgt::ShaderStages) -> impl Fn(device::Error) -> hal::Pipeline
 }
 
 pub fn compute(device: &Device, stage: &Stage) -> Result<Arc<device::ComputePipeline>, hal::PipelineError> {
-    let source = source(stage, shader::Stage::Compute);
+    let source = source(stage, shader::Stage::Compute, None);
     let pipeline = source.and_then(|source| device.compute_pipeline(&source));
     pipeline.inspect(|pipeline| pipeline.compile_ahead(device.runtime())).map_err(failure(wgt::ShaderStages::COMPUTE))
 }
@@ -70,10 +75,21 @@ pub struct RenderPipeline {
 pub fn render(
     device: &Device,
     desc: &hal::RenderPipelineDescriptor<Empty, super::ShaderModule, Empty>,
+    launches: TaskDispatchLimits,
 ) -> Result<RenderPipeline, hal::PipelineError> {
-    let hal::VertexProcessor::Standard { vertex_buffers, vertex_stage } = &desc.vertex_processor else {
-        return Err(hal::PipelineError::EntryPoint(naga::ShaderStage::Mesh));
+    let mut stages = Vec::new();
+    let (vertex_buffers, blamed) = match &desc.vertex_processor {
+        hal::VertexProcessor::Standard { vertex_buffers, vertex_stage } => {
+            stages.push((vertex_stage, shader::Stage::Vertex));
+            (*vertex_buffers, wgt::ShaderStages::VERTEX)
+        }
+        hal::VertexProcessor::Mesh { task_stage, mesh_stage } => {
+            stages.extend(task_stage.as_ref().map(|stage| (stage, shader::Stage::Task)));
+            stages.push((mesh_stage, shader::Stage::Mesh));
+            (&[][..], wgt::ShaderStages::TASK | wgt::ShaderStages::MESH)
+        }
     };
+    stages.extend(desc.fragment_stage.as_ref().map(|stage| (stage, shader::Stage::Fragment)));
     let wgt::MultisampleState { count: samples, mask, alpha_to_coverage_enabled: alpha_to_coverage } = desc.multisample;
     let state = RenderState {
         attributes: attributes(vertex_buffers)?,
@@ -88,12 +104,11 @@ pub fn render(
         targets: std::array::from_fn(|index| desc.color_targets.get(index)?.as_ref().map(color_target)),
     };
     let build = || {
-        let check = |stage, kind| device.shader(&source(stage, kind)?, kind);
-        let vertex = check(vertex_stage, shader::Stage::Vertex)?;
-        let fragment = desc.fragment_stage.as_ref().map(|stage| check(stage, shader::Stage::Fragment)).transpose()?;
-        device.render_pipeline(&device::RenderProgram::new(fragment.into_iter().chain([vertex]))?, &state)
+        let check = |&(stage, kind)| device.shader(&source(stage, kind, Some(launches))?, kind);
+        let shaders = stages.iter().map(check).collect::<Result<Vec<_>, _>>()?;
+        device.render_pipeline(&device::RenderProgram::new(shaders)?, &state)
     };
-    let mut state = vec![Set::Pipeline(build().map_err(failure(wgt::ShaderStages::VERTEX_FRAGMENT))?)];
+    let mut state = vec![Set::Pipeline(build().map_err(failure(blamed | wgt::ShaderStages::FRAGMENT))?)];
     if let Some(wgt::DepthStencilState { bias, stencil, .. }) = &desc.depth_stencil {
         let bias = DepthBias {
             constant: bias.constant as f32,

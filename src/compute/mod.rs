@@ -6,8 +6,9 @@ pub use command::{ComputeCommand, ComputePipeline, Dispatch};
 
 use crate::Error;
 use crate::pipeline::MAX_LANES;
-use crate::pipeline::compute::{ComputeArgs, invocations};
+use crate::pipeline::compute::ComputeArgs;
 use crate::pipeline::resources::Slot;
+use crate::pipeline::workgroup::invocations;
 use crate::resource::{Bindings, Query, Statistic};
 use crate::runtime::{Program, Runtime};
 

@@ -1,8 +1,8 @@
 //! Builds each stage of the work on vertices and pixels as an [`ir`](crate::ir) routine.
 //!
-//! In the order that a triangle meets them: [`vertex`], [`tessellation`], [`geometry`], [`setup`], [`edges`], [`cover`],
-//! [`pack`], [`interpolate`], [`fragment`] and [`output`], with [`tile`] before and after. A [`plan`] says which of
-//! them a pipeline has, and what each does.
+//! In the order that a triangle meets them: [`vertex`], [`tessellation`], [`geometry`] or, instead of those three,
+//! [`mesh`]; then [`setup`], [`edges`], [`cover`], [`pack`], [`interpolate`], [`fragment`] and [`output`], with [`tile`]
+//! before and after. A [`plan`] says which of them a pipeline has, and what each does.
 
 mod args;
 pub mod batch;
@@ -18,6 +18,7 @@ pub mod fragment;
 pub mod geometry;
 pub mod interpolate;
 pub mod list;
+pub mod mesh;
 pub mod output;
 pub mod pack;
 pub mod plan;
@@ -33,6 +34,7 @@ pub mod tile;
 pub mod varyings;
 pub mod vertex;
 pub mod vertex_format;
+pub mod workgroup;
 
 use std::hash::Hash;
 

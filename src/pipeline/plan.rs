@@ -2,6 +2,7 @@
 
 use super::cover::Cover;
 use super::geometry::GeometryStage;
+use super::mesh::{MeshStage, PrimitiveRows, Rows};
 use super::samples::SamplePattern;
 use super::shading::Shading;
 use super::state::{LineMode, PolygonMode, RenderState, Topology};
@@ -16,7 +17,9 @@ use crate::shader::{BuiltIn, Capture, Domain, Interface, PrimitiveKind, Semantic
 /// The interfaces of a pipeline's shaders.
 #[derive(Clone, Copy)]
 pub struct Interfaces<'a> {
-    pub vertex: &'a Interface,
+    /// The vertex shader's or the mesh shader's.
+    pub first: &'a Interface,
+    pub has_meshes: bool,
     /// The control shader's and the evaluation shader's.
     pub tessellation: Option<[&'a Interface; 2]>,
     pub geometry: Option<&'a Interface>,
@@ -25,7 +28,9 @@ pub struct Interfaces<'a> {
 
 pub struct Plan {
     pub streams: Vec<VertexStream>,
-    pub vertex: VertexStage,
+    /// It has one of these two.
+    pub vertex: Option<VertexStage>,
+    pub mesh: Option<Mesh>,
     pub tessellation: Option<Tessellation>,
     pub geometry: Option<GeometryStage>,
     /// What the last of those stages gives, and the layout of its vertices.
@@ -41,6 +46,11 @@ pub struct Plan {
     pub cover: Cover,
     /// `None` where running the fragment shader would change nothing.
     pub shading: Option<Shading>,
+}
+
+pub struct Mesh {
+    pub stage: MeshStage,
+    pub primitives: PrimitiveRows,
 }
 
 pub struct Tessellation {
@@ -88,7 +98,8 @@ impl Plan {
     pub fn new(state: &RenderState, shaders: Interfaces) -> Result<Self, Error> {
         state.check()?;
         let mode = shaders.tessellation.map(|both| TessellationMode::new(both, state)).transpose()?;
-        let produced = produced_kind(state.primitive.topology, mode, shaders.geometry)?;
+        let emitter = shaders.geometry.or(shaders.has_meshes.then_some(shaders.first));
+        let produced = produced_kind(state.primitive.topology, mode, emitter)?;
         let drawn = match (produced, state.primitive.polygon_mode) {
             (PrimitiveKind::Triangle, PolygonMode::Line) => PrimitiveKind::Line,
             (PrimitiveKind::Triangle, PolygonMode::Point) => PrimitiveKind::Point,
@@ -102,7 +113,7 @@ impl Plan {
         let shading = fragment.and_then(|shader| Shading::new(state, shader, smooths_lines, &mut cover));
         let varyings = shading.as_ref().map(|shading| shading.fragment.varyings.clone()).unwrap_or_default();
 
-        let last = shaders.geometry.or(shaders.tessellation.map(|[_, it]| it)).unwrap_or(shaders.vertex);
+        let last = shaders.geometry.or(shaders.tessellation.map(|[_, it]| it)).unwrap_or(shaders.first);
         let (captured, captures): (Vec<_>, Vec<_>) = captures(last).into_iter().unzip();
         let layout = VertexLayout {
             varyings: varyings.0.len() as u32,
@@ -123,14 +134,22 @@ impl Plan {
         });
         let geometry = shaders.geometry.map(|shader| geometry(shader, &mut format)).transpose()?;
         let tessellation = shaders.tessellation.zip(mode).map(|(both, mode)| tessellation(both, mode, &mut format));
-        let (vertex, streams) = VertexStage::new(shaders.vertex, &state.attributes, format);
+        let (vertex, streams, mesh) = if shaders.has_meshes {
+            let stage = mesh(shaders.first, format)?;
+            let primitives = PrimitiveRows::new(&stage.primitives, produced, layout, &varyings);
+            (None, Vec::new(), Some(Mesh { stage, primitives }))
+        } else {
+            let (stage, streams) = VertexStage::new(shaders.first, &state.attributes, format);
+            (Some(stage), streams, None)
+        };
 
         let mut readers = shaders.tessellation.into_iter().flatten().chain(shaders.geometry).chain(fragment);
         Ok(Plan {
             streams,
             vertex,
+            mesh,
             tessellation: tessellation.transpose()?,
-            primitive_id: varyings.built_in(BuiltIn::PrimitiveId).filter(|_| geometry.is_none()),
+            primitive_id: varyings.built_in(BuiltIn::PrimitiveId).filter(|_| emitter.is_none()),
             geometry,
             produced,
             layout,
@@ -155,14 +174,14 @@ fn check_inputs(fragment: &Interface) -> Result<(), Error> {
 fn produced_kind(
     topology: Topology,
     tessellation: Option<TessellationMode>,
-    geometry: Option<&Interface>,
+    emitter: Option<&Interface>,
 ) -> Result<PrimitiveKind, Error> {
     let assembled = match (topology.kind(), tessellation) {
         (Some(kind), None) => kind,
         (None, Some(mode)) => mode.produces(),
         _ => return Err(Error::Unsupported("patches need tessellation shaders, and those need patches".into())),
     };
-    geometry.map_or(Ok(assembled), |shader| shader.primitive.emits.ok_or_else(|| lacks("a primitive to emit")))
+    emitter.map_or(Ok(assembled), |shader| shader.primitive.emits.ok_or_else(|| lacks("a primitive to emit")))
 }
 
 /// With every test early. [`Shading::new`] moves what has to wait for the shader.
@@ -203,6 +222,19 @@ fn geometry(shader: &Interface, format: &mut VertexFormat) -> Result<GeometrySta
     let most_vertices = shader.primitive.output_vertices.ok_or_else(|| lacks("a number of vertices"))?;
     let invocations = shader.primitive.invocations.unwrap_or(1);
     Ok(GeometryStage { input, output, invocations, most_vertices, streams: shader.primitive.streams.clone() })
+}
+
+fn mesh(shader: &Interface, output: VertexFormat) -> Result<MeshStage, Error> {
+    let rows = |outputs: &[Semantic], length: Option<u32>| {
+        let length = length.ok_or_else(|| lacks("a number of vertices or primitives"))?;
+        Ok::<_, Error>(Rows { format: LinkedFormat(outputs.into()), length })
+    };
+    let modes = &shader.primitive;
+    Ok(MeshStage {
+        vertices: rows(&modes.vertex_outputs, modes.output_vertices)?,
+        primitives: rows(&modes.primitive_outputs, modes.output_primitives)?,
+        output,
+    })
 }
 
 fn tessellation(

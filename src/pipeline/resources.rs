@@ -86,7 +86,7 @@ pub trait Inputs<'f> {
     }
 
     fn primitive(&self) -> &dyn PrimitiveEnvironment<'f> {
-        unreachable!("only tessellation and geometry shaders have primitives")
+        unreachable!("a vertex, fragment or compute shader has no primitives")
     }
 
     fn input_at(&self, index: usize, _place: Place<'f>) -> Word<'f> {
@@ -149,7 +149,7 @@ impl<'f, I: Inputs<'f>> Environment<'f> for Surroundings<'_, 'f, I> {
     }
 
     fn workgroup_memory(&mut self) -> Memory<'f> {
-        self.workgroup_memory.expect("only compute shaders have workgroup memory")
+        self.workgroup_memory.expect("only workgroups have workgroup memory")
     }
 
     fn buffer(&mut self, binding: Binding<'f>, sharing: Sharing) -> (Memory<'f>, U32<'f>) {

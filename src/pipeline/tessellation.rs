@@ -33,7 +33,7 @@ impl PatchFormat {
     pub fn new(control: &Interface, control_points: u32) -> Self {
         let outer = (0..4).map(|side| Semantic::BuiltIn(BuiltIn::TessLevelOuter, side));
         let inner = (0..2).map(|axis| Semantic::BuiltIn(BuiltIn::TessLevelInner, axis));
-        let own = control.primitive.patch_outputs.iter().filter(|it| matches!(it, Semantic::Location { .. }));
+        let own = control.primitive.primitive_outputs.iter().filter(|it| matches!(it, Semantic::Location { .. }));
         Self {
             whole: LinkedFormat(outer.chain(inner).chain(own.copied()).collect()),
             control_point: LinkedFormat(control.primitive.vertex_outputs.clone()),

@@ -6,7 +6,7 @@ use crate::shader::{BuiltIn, Interface, Interpolation, Sampling, Semantic};
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum VaryingSource {
     /// An output of the last shader before the rasterizer. Of the built-ins, the rasterizer itself gives a point's
-    /// coordinates and, without a geometry shader, the primitive's number.
+    /// coordinates and, without a geometry or mesh shader, the primitive's number.
     Output(Semantic),
     /// How far a pixel's centre is inside one of a smooth line's four sides, plus half a pixel.
     LineSide(u32),

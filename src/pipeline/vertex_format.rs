@@ -29,7 +29,12 @@ impl VertexFormat {
 
     /// The words of a vertex. `draw` has the [`DrawConstants`] of each viewport.
     pub fn encode<'f>(&self, draw: Memory<'f>, interface: &Interface, outputs: &Outputs<'f>) -> Vec<U32<'f>> {
-        let vertex = Shaded { draw, interface, outputs };
+        self.encode_from(draw, &|semantic| outputs.get(interface, semantic))
+    }
+
+    /// The same for a vertex whose `output` gives what its shader has.
+    pub fn encode_from<'f>(&self, draw: Memory<'f>, output: &dyn Fn(Semantic) -> Option<Word<'f>>) -> Vec<U32<'f>> {
+        let vertex = Shaded { draw, output };
         let mut words = match self {
             Self::Linked(format) => format.0.iter().map(|&semantic| vertex.get(semantic).to_bits()).collect(),
             Self::Raster(format) => format.encode(&vertex),
@@ -146,14 +151,13 @@ pub struct RasterFormat {
 /// A vertex as its shader left it.
 struct Shaded<'a, 'f> {
     draw: Memory<'f>,
-    interface: &'a Interface,
-    outputs: &'a Outputs<'f>,
+    output: &'a dyn Fn(Semantic) -> Option<Word<'f>>,
 }
 
 impl<'f> Shaded<'_, 'f> {
     /// An output that the shader lacks is zero.
     fn get(&self, semantic: Semantic) -> Word<'f> {
-        self.outputs.get(self.interface, semantic).unwrap_or_else(|| self.draw.builder().constant(0u32).word())
+        (self.output)(semantic).unwrap_or_else(|| self.draw.builder().constant(0u32).word())
     }
 
     fn built_in(&self, built_in: BuiltIn, component: u32) -> Word<'f> {

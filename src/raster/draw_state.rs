@@ -35,6 +35,7 @@ pub struct Counters<'a> {
     pub statistics: Option<&'a Query>,
     pub captured: [Option<&'a Query>; VERTEX_STREAMS as usize],
     pub generated: [Option<&'a Query>; VERTEX_STREAMS as usize],
+    pub mesh_primitives: Option<&'a Query>,
     pub capture: Option<&'a CaptureTargets>,
 }
 
@@ -44,13 +45,16 @@ impl<'a> Counters<'a> {
     }
 
     pub fn count_primitives(&self) -> bool {
-        self.statistics.is_some() || self.capture.is_some() || self.generated.iter().any(Option::is_some)
+        self.statistics.is_some()
+            || self.capture.is_some()
+            || self.generated.iter().chain([&self.mesh_primitives]).any(Option::is_some)
     }
 
     fn query(&mut self, counted: Counted) -> Option<&mut Option<&'a Query>> {
         match counted {
             Counted::Samples => Some(&mut self.samples),
             Counted::Statistics => Some(&mut self.statistics),
+            Counted::MeshPrimitives => Some(&mut self.mesh_primitives),
             Counted::Captured(stream) => self.captured.get_mut(stream as usize),
             Counted::Generated(stream) => self.generated.get_mut(stream as usize),
         }
@@ -119,7 +123,7 @@ impl<'a> DrawState<'a> {
         let end = |first: u32, count: u32| u64::from(first) + u64::from(count);
         let holds_attribute = |attribute: &VertexAttribute| {
             let elements = match attribute.step {
-                Step::Vertex if draw.indexed => return true,
+                Step::Vertex if draw.is_indexed() => return true,
                 Step::Vertex => end(draw.first, draw.count),
                 Step::Instance { .. } => end(draw.first_instance, draw.instances),
             };
@@ -128,7 +132,7 @@ impl<'a> DrawState<'a> {
             last + u64::from(attribute.format.bytes()) <= size as u64
         };
         (checks.first_instance || draw.first_instance == 0)
-            && (!draw.indexed || end(draw.first, draw.count) <= self.index_count().unwrap_or(0) as u64)
+            && (!draw.is_indexed() || end(draw.first, draw.count) <= self.index_count().unwrap_or(0) as u64)
             && self.pipeline.is_some_and(|pipeline| pipeline.state.attributes.iter().all(holds_attribute))
     }
 }

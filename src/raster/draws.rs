@@ -6,9 +6,10 @@ use super::constants::constants;
 use super::draw_state::{Counters, DrawState};
 use super::memory::{prefetch, reserve};
 use super::pipeline::PackedStages;
+use super::tasks::{Meshes, TASKS_AT_ONCE};
 use super::{
-    ClearRect, CopyCounter, Draw, IndexFormat, IndirectChecks, Layers, Rect, RenderCommand, RenderPass, RenderPipeline,
-    Set, Stipple,
+    ClearRect, CopyCounter, Draw, DrawKind, IndexFormat, IndirectChecks, Layers, Rect, RenderCommand, RenderPass,
+    RenderPipeline, Set, Stipple,
 };
 use crate::jit::Scratch;
 use crate::pipeline::batch::BatchArgs;
@@ -21,10 +22,13 @@ use crate::pipeline::tessellation::{ControlArgs, EvaluationArgs};
 use crate::pipeline::vertex::{BoundStream, VertexArgs, VertexStream};
 use crate::resource::{Bind, BufferSlice};
 use crate::runtime::{Compiled, Program, Runtime};
+use crate::shader::Interface;
 use crate::{Error, limits};
 
 /// A pass with more is drawn in parts. With the views of one more draw, they are still numbered by a `u16`.
 const MOST_ITEMS: usize = 1 << 15;
+/// And one whose tasks have larger payloads, together.
+const MOST_PAYLOAD_BYTES: usize = 16 << 20;
 /// Indices past the end of their buffer are zero. More of them would only draw one primitive again.
 const MOST_MISSING: usize = 1024;
 /// How many commands ahead a bind group is fetched. With a group for each draw, waiting for them is most of the work.
@@ -39,6 +43,8 @@ pub struct DrawList<'a> {
     /// The tables of all shaders, one after the other.
     slots: Vec<Slot>,
     streams: Vec<BoundStream>,
+    /// Of all its tasks.
+    payload_bytes: usize,
 }
 
 #[expect(clippy::large_enum_variant, reason = "nearly all are draws")]
@@ -59,7 +65,9 @@ pub struct PreparedDraw<'a> {
     pub view: Option<u32>,
     pub line_width: f32,
     pub line_stipple: Stipple,
-    pub vertex: BoundShader<'a, VertexArgs>,
+    /// It has one of these two.
+    pub vertex: Option<BoundShader<'a, VertexArgs>>,
+    pub meshes: Option<Box<Meshes<'a>>>,
     pub amplifiers: Option<Box<Amplifiers<'a>>>,
     pub fragment: Option<BoundShader<'a, BatchArgs>>,
     pub for_pixels: Option<&'a PackedStages>,
@@ -93,6 +101,10 @@ pub struct BoundShader<'a, Args> {
 }
 
 impl<Args> BoundShader<'_, Args> {
+    pub fn interface(&self) -> &Interface {
+        self.program.interface()
+    }
+
     /// # Safety
     ///
     /// The table in `args` is [`DrawList::table`] of this shader, and its other pointers are as `Args` says.
@@ -140,6 +152,8 @@ pub struct CommandReader<'a> {
     later_passes: &'a [&'a RenderPass],
     commands: &'a [RenderCommand],
     state: DrawState<'a>,
+    /// What is left of a draw of tasks.
+    later_tasks: Option<Draw>,
     /// What is left of an indirect command.
     indirect: Option<(Box<dyn Iterator<Item = Draw> + 'a>, Option<IndirectChecks>)>,
 }
@@ -152,18 +166,31 @@ impl<'a> CommandReader<'a> {
         later: &'a [&RenderPass],
     ) -> Self {
         let state = DrawState::new(framebuffer.area);
-        Self { runtime, framebuffer, later_passes: later, commands: &first.commands, state, indirect: None }
+        Self {
+            runtime,
+            framebuffer,
+            later_passes: later,
+            commands: &first.commands,
+            state,
+            later_tasks: None,
+            indirect: None,
+        }
     }
 
     pub fn is_finished(&self) -> bool {
-        self.commands.is_empty() && self.later_passes.is_empty() && self.indirect.is_none()
+        self.commands.is_empty()
+            && self.later_passes.is_empty()
+            && self.later_tasks.is_none()
+            && self.indirect.is_none()
     }
 
     pub fn next_draws(&mut self) -> Result<DrawList<'a>, Error> {
         let mut list = DrawList::default();
         reserve(&mut list.items, (self.commands.len() / 2).min(MOST_ITEMS))?;
-        while list.items.len() < MOST_ITEMS && !self.is_finished() {
-            if let Some((draws, checks)) = &mut self.indirect {
+        while list.items.len() < MOST_ITEMS && list.payload_bytes < MOST_PAYLOAD_BYTES && !self.is_finished() {
+            if let Some(draw) = self.later_tasks.take() {
+                self.add_draw(draw, &mut list)?;
+            } else if let Some((draws, checks)) = &mut self.indirect {
                 match draws.find(|draw| checks.is_none_or(|checks| self.state.allows(draw, checks))) {
                     Some(draw) => self.add_draw(draw, &mut list)?,
                     None => self.indirect = None,
@@ -197,13 +224,19 @@ impl<'a> CommandReader<'a> {
         Ok(())
     }
 
-    fn add_draw(&self, mut draw: Draw, list: &mut DrawList<'a>) -> Result<(), Error> {
-        if let Some(indices) = self.state.index_count().filter(|_| draw.indexed) {
+    fn add_draw(&mut self, mut draw: Draw, list: &mut DrawList<'a>) -> Result<(), Error> {
+        if let Some(indices) = self.state.index_count().filter(|_| draw.is_indexed()) {
             draw.count = (indices.saturating_sub(draw.first as usize) + MOST_MISSING).min(draw.count as usize) as u32;
         }
-        let Some(pipeline) = self.state.pipeline.filter(|_| draw.count > 0 && draw.instances > 0) else {
+        let suits = |pipeline: &&RenderPipeline| pipeline.mesh.is_some() == (draw.kind == DrawKind::Workgroups);
+        let Some(pipeline) = self.state.pipeline.filter(suits).filter(|_| draw.count > 0 && draw.instances > 0) else {
             return Ok(());
         };
+        if pipeline.task.is_some() && draw.count > TASKS_AT_ONCE {
+            self.later_tasks =
+                Some(Draw { first: draw.first + TASKS_AT_ONCE, count: draw.count - TASKS_AT_ONCE, ..draw });
+            draw.count = TASKS_AT_ONCE;
+        }
         for view in self.framebuffer.layers.views() {
             reserve(&mut list.items, 1)?;
             let prepared = self.prepare(pipeline, draw, view, list);
@@ -222,7 +255,13 @@ impl<'a> CommandReader<'a> {
         let Self { runtime, ref state, framebuffer, .. } = *self;
         let plan = &pipeline.plan;
         let fragment = pipeline.fragment.as_ref().map(|stages| list.bind(runtime, state, &stages.program));
-        let vertex = list.bind(runtime, state, &pipeline.vertex);
+        let vertex = pipeline.vertex.as_ref().map(|program| list.bind(runtime, state, program));
+        let meshes = pipeline.mesh.as_ref().map(|program| {
+            let task = pipeline.task.as_ref().map(|program| list.bind(runtime, state, program));
+            let meshes = Meshes::new(task, list.bind(runtime, state, program));
+            list.payload_bytes += meshes.payload_bytes(&draw);
+            Box::new(meshes)
+        });
         let amplifiers = (plan.tessellation.is_some() || plan.geometry.is_some()).then(|| {
             Box::new(Amplifiers {
                 control: pipeline.control.as_ref().map(|program| list.bind(runtime, state, program)),
@@ -239,7 +278,7 @@ impl<'a> CommandReader<'a> {
         // A query counts the fragments that pass the early tests.
         let is_hideable = shading.is_some_and(|shading| shading.hideable) && state.counters.statistics.is_none();
         let vertices = u64::from(draw.count) * u64::from(draw.instances);
-        let is_large = vertices >= 3 * LEAST_TO_SPLIT || plan.tessellation.is_some();
+        let is_large = vertices >= 3 * LEAST_TO_SPLIT || plan.tessellation.is_some() || plan.mesh.is_some();
         let splitting = opaque.filter(|shading| shading.splits && is_hideable && is_large);
         let for_pixels = splitting.zip(pipeline.fragment.as_ref()).map(|(shading, stages)| {
             stages.for_pixels.get_or_init(|| PackedStages::new(runtime, shading, Packing::Pixels))
@@ -249,7 +288,7 @@ impl<'a> CommandReader<'a> {
         PreparedDraw {
             pipeline,
             arguments: draw,
-            indices: state.index_buffer.filter(|_| draw.indexed),
+            indices: state.index_buffer.filter(|_| draw.is_indexed()),
             first_stream,
             constants: match plan.layout.has_viewport {
                 true => (0..limits::VIEWPORTS as usize).map(of_viewport).collect(),
@@ -259,6 +298,7 @@ impl<'a> CommandReader<'a> {
             line_width: state.line_width,
             line_stipple: state.line_stipple,
             vertex,
+            meshes,
             amplifiers,
             fragment,
             for_pixels,

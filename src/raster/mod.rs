@@ -1,9 +1,9 @@
 //! Draws render passes: schedules the generated stages, and does what is irregular between them.
 //!
-//! [`draws`] turns a pass's commands into draws that stand alone. Then [`render`] runs two phases, each on all threads.
-//! In the first, [`geometry`] turns the draws into triangles, with their records in the [`arena`] and their places in
-//! the [`bins`]. In the second, [`tile`] draws each tile that has work. When the arena is full, the pass is drawn in
-//! parts.
+//! [`draws`] turns a pass's commands into draws that stand alone, and [`tasks`] runs their task shaders. Then [`render`]
+//! runs two phases, each on all threads. In the first, [`geometry`] turns the draws into triangles, with their records
+//! in the [`arena`] and their places in the [`bins`]. In the second, [`tile`] draws each tile that has work. When the
+//! arena is full, the pass is drawn in parts.
 
 mod arena;
 mod bins;
@@ -17,6 +17,7 @@ mod pass;
 mod pipeline;
 mod program;
 mod render;
+mod tasks;
 mod tile;
 
 pub use pass::*;

@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use super::RenderPipeline;
-use crate::limits::CAPTURE_BUFFERS;
+use crate::limits::{CAPTURE_BUFFERS, MESH_WORKGROUPS, WORKGROUPS};
 use crate::pipeline::state::{Faces, MAX_COLOR_TARGETS};
 use crate::pipeline::texture::MAX_SIZE;
 use crate::resource::{Bind, BufferSlice, Condition, Query, TextureView};
@@ -133,6 +133,8 @@ pub enum Counted {
     Captured(u32),
     /// The primitives of a stream.
     Generated(u32),
+    /// The primitives that mesh shaders make and do not cull.
+    MeshPrimitives,
 }
 
 /// A change to the state that draws see.
@@ -160,10 +162,20 @@ pub enum Set {
     Condition(Option<Condition>),
 }
 
+/// What a draw's `first` and `count` count.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum DrawKind {
+    Vertices,
+    Indices,
+    /// Of a task or mesh shader, in the order of x, y and z.
+    Workgroups,
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Draw {
-    pub indexed: bool,
-    /// The first vertex or, in an indexed draw, the first index.
+    pub kind: DrawKind,
+    /// Along each axis, where it has any.
+    pub workgroups: [u32; 3],
     pub first: u32,
     pub count: u32,
     /// Added to each index, with wrapping.
@@ -174,10 +186,35 @@ pub struct Draw {
     pub index: u32,
 }
 
+impl Draw {
+    pub fn of_vertices(first: u32, count: u32, first_instance: u32, instances: u32) -> Self {
+        let kind = DrawKind::Vertices;
+        Self { kind, workgroups: [0; 3], first, count, base_vertex: 0, first_instance, instances, index: 0 }
+    }
+
+    pub fn of_indices(first: u32, count: u32, base_vertex: i32, first_instance: u32, instances: u32) -> Self {
+        Self { kind: DrawKind::Indices, base_vertex, ..Self::of_vertices(first, count, first_instance, instances) }
+    }
+
+    pub fn of_workgroups(workgroups: [u32; 3]) -> Self {
+        Self { kind: DrawKind::Workgroups, workgroups, ..Self::of_vertices(0, count_workgroups(workgroups), 0, 1) }
+    }
+
+    pub fn is_indexed(&self) -> bool {
+        self.kind == DrawKind::Indices
+    }
+}
+
+/// None run where they pass a limit.
+pub(super) fn count_workgroups(workgroups: [u32; 3]) -> u32 {
+    let total = workgroups.into_iter().fold(1, u32::saturating_mul);
+    if total <= MESH_WORKGROUPS && workgroups.iter().all(|&side| side <= WORKGROUPS) { total } else { 0 }
+}
+
 /// Draws whose arguments are read from memory when they run. They may hold any numbers at all.
 #[derive(Clone, Debug)]
 pub struct IndirectDraws {
-    pub indexed: bool,
+    pub kind: DrawKind,
     pub arguments: BufferSlice,
     pub stride: u32,
     pub max_count: u32,
@@ -198,11 +235,18 @@ impl IndirectDraws {
         let count = self.count.as_ref().map_or(u32::MAX, |count| count.read(0).unwrap_or(0));
         (0..count.min(self.max_count) as usize).map_while(|index| {
             let offset = index * self.stride as usize;
-            let indexed = self.indexed;
-            let [count, instances, first, fourth] = self.arguments.read::<[u32; 4]>(offset)?;
-            let (base_vertex, first_instance) =
-                if indexed { (fourth as i32, self.arguments.read(offset + 16)?) } else { (0, fourth) };
-            Some(Draw { indexed, first, count, base_vertex, first_instance, instances, index: index as u32 })
+            let draw = match self.kind {
+                DrawKind::Vertices => {
+                    let [count, instances, first, first_instance] = self.arguments.read(offset)?;
+                    Draw::of_vertices(first, count, first_instance, instances)
+                }
+                DrawKind::Indices => {
+                    let [count, instances, first, base_vertex, first_instance] = self.arguments.read(offset)?;
+                    Draw::of_indices(first, count, u32::cast_signed(base_vertex), first_instance, instances)
+                }
+                DrawKind::Workgroups => Draw::of_workgroups(self.arguments.read(offset)?),
+            };
+            Some(Draw { index: index as u32, ..draw })
         })
     }
 }
@@ -315,10 +359,15 @@ mod tests {
     fn indirect_draws_stop_at_the_end_of_their_buffer() {
         let arguments = BufferSlice::allocate(36).unwrap();
         arguments.write(0, [3, 1, 6, -2i32, 4]);
-        let draws =
-            IndirectDraws { indexed: true, arguments, stride: 20, max_count: u32::MAX, count: None, checks: None };
-        let draw =
-            Draw { indexed: true, first: 6, count: 3, base_vertex: -2, first_instance: 4, instances: 1, index: 0 };
+        let draws = IndirectDraws {
+            kind: DrawKind::Indices,
+            arguments,
+            stride: 20,
+            max_count: u32::MAX,
+            count: None,
+            checks: None,
+        };
+        let draw = Draw::of_indices(6, 3, -2, 4, 1);
         assert_eq!(Vec::from_iter(draws.draws()), [draw]);
     }
 }

@@ -12,11 +12,12 @@ use crate::pipeline::edges::{Prepare, PrepareArgs};
 use crate::pipeline::geometry::GeometryArgs;
 use crate::pipeline::interpolate::Interpolate;
 use crate::pipeline::list::{ListFormat, Packing};
+use crate::pipeline::mesh::{MeshArgs, TaskArgs, TaskStage};
 use crate::pipeline::output::Output;
 use crate::pipeline::pack::{Hide, HideArgs, Pack, PackArgs};
 use crate::pipeline::plan::Plan;
 use crate::pipeline::shading::Shading;
-use crate::pipeline::state::RenderState;
+use crate::pipeline::state::{RenderState, Topology};
 use crate::pipeline::tessellation::{ControlArgs, EvaluationArgs};
 use crate::pipeline::vertex::VertexArgs;
 use crate::runtime::{Compiled, Program, Runtime};
@@ -27,7 +28,10 @@ pub struct RenderPipeline {
     pub(super) plan: Plan,
     /// That of the plan's pattern, which every draw needs.
     pub(super) sample_reach: f32,
-    pub(super) vertex: Arc<Program<VertexArgs>>,
+    name: String,
+    pub(super) task: Option<Arc<Program<TaskArgs>>>,
+    pub(super) mesh: Option<Arc<Program<MeshArgs>>>,
+    pub(super) vertex: Option<Arc<Program<VertexArgs>>>,
     pub(super) control: Option<Arc<Program<ControlArgs>>>,
     pub(super) evaluation: Option<Arc<Program<EvaluationArgs>>>,
     pub(super) geometry: Option<Arc<Program<GeometryArgs>>>,
@@ -70,7 +74,13 @@ impl PackedStages {
 
 impl RenderPipeline {
     pub(super) fn new(runtime: &Runtime, program: &RenderProgram, state: &RenderState) -> Result<Self, Error> {
-        let plan = Plan::new(state, program.interfaces())?;
+        let mut state = state.clone();
+        if program.interfaces().has_meshes {
+            // Nothing is assembled from vertices, whatever the state says of that.
+            state.primitive.topology = Topology::Points;
+            state.attributes.clear();
+        }
+        let plan = Plan::new(&state, program.interfaces())?;
         // The longest jobs start first.
         let fragment = program.fragment.as_ref().zip(plan.shading.as_ref()).map(|(shader, shading)| {
             let program = shader.within(runtime, &shading.fragment);
@@ -88,8 +98,11 @@ impl RenderPipeline {
         let tessellation = program.tessellation.as_ref().zip(plan.tessellation.as_ref());
         let geometry = program.geometry.as_ref().zip(plan.geometry.as_ref());
         Ok(Self {
-            state: state.clone(),
-            vertex: program.vertex.within(runtime, &plan.vertex),
+            state,
+            name: program.first.name.clone(),
+            task: program.task.as_ref().map(|shader| shader.within(runtime, &TaskStage)),
+            mesh: plan.mesh.as_ref().map(|mesh| program.first.within(runtime, &mesh.stage)),
+            vertex: plan.vertex.as_ref().map(|stage| program.first.within(runtime, stage)),
             control: tessellation.map(|([shader, _], stages)| shader.within(runtime, &stages.control)),
             evaluation: tessellation.map(|([_, shader], stages)| shader.within(runtime, &stages.evaluation)),
             geometry: geometry.map(|(shader, stage)| shader.within(runtime, stage)),
@@ -104,13 +117,16 @@ impl RenderPipeline {
 
     /// Of each shader that runs.
     pub fn interfaces(&self) -> impl Iterator<Item = &Interface> {
-        let optional = [
+        let all = [
+            self.task.as_ref().map(|program| program.interface()),
+            self.mesh.as_ref().map(|program| program.interface()),
+            self.vertex.as_ref().map(|program| program.interface()),
             self.control.as_ref().map(|program| program.interface()),
             self.evaluation.as_ref().map(|program| program.interface()),
             self.geometry.as_ref().map(|program| program.interface()),
             self.fragment.as_ref().map(|stages| stages.program.interface()),
         ];
-        std::iter::once(self.vertex.interface()).chain(optional.into_iter().flatten())
+        all.into_iter().flatten()
     }
 
     /// True the first time.
@@ -121,6 +137,6 @@ impl RenderPipeline {
 
 impl fmt::Debug for RenderPipeline {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.debug_tuple("RenderPipeline").field(&self.vertex.name).field(&self.state).finish()
+        f.debug_tuple("RenderPipeline").field(&self.name).field(&self.state).finish()
     }
 }

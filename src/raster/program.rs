@@ -20,7 +20,7 @@ const MOST_PIPELINES: usize = 4096;
 
 /// One shader of a render pipeline. Any number of programs may share it, and with it its code.
 pub struct StageShader {
-    name: String,
+    pub(super) name: String,
     stage: Stage,
     shader: Arc<Shader>,
     /// Each is a [`Specialised`].
@@ -36,6 +36,10 @@ impl StageShader {
     pub fn new(runtime: &Runtime, source: &ShaderSource, stage: Stage) -> Result<Arc<Self>, Error> {
         let shader = Arc::new(runtime.compiler.parse(source, stage)?);
         Ok(Arc::new(Self { name: source.name.into(), stage, shader, specialised: Mutex::default() }))
+    }
+
+    pub fn stage(&self) -> Stage {
+        self.stage
     }
 
     pub fn interface(&self) -> &Interface {
@@ -60,7 +64,9 @@ impl StageShader {
 
 /// The shaders of a pipeline, with the pipeline that they make with each state that they have met.
 pub struct RenderProgram {
-    pub(super) vertex: Arc<StageShader>,
+    pub(super) task: Option<Arc<StageShader>>,
+    /// The vertex shader or the mesh shader.
+    pub(super) first: Arc<StageShader>,
     /// The control shader and the evaluation shader.
     pub(super) tessellation: Option<[Arc<StageShader>; 2]>,
     pub(super) geometry: Option<Arc<StageShader>>,
@@ -77,18 +83,21 @@ impl RenderProgram {
             [None, None] => None,
             _ => return Err(Error::Compile("tessellation needs a control shader and an evaluation shader".into())),
         };
-        Ok(Self {
-            vertex: of(Stage::Vertex).ok_or_else(|| Error::Compile("a vertex shader is needed".into()))?,
-            tessellation,
-            geometry: of(Stage::Geometry),
-            fragment: of(Stage::Fragment),
-            pipelines: Mutex::default(),
-        })
+        let task = of(Stage::Task);
+        let geometry = of(Stage::Geometry);
+        let first = match (of(Stage::Vertex), of(Stage::Mesh)) {
+            (Some(vertex), None) if task.is_none() => vertex,
+            (None, Some(mesh)) if tessellation.is_none() && geometry.is_none() => mesh,
+            (None, None) => return Err(Error::Compile("a vertex shader or a mesh shader is needed".into())),
+            _ => return Err(Error::Compile("task and mesh shaders go with no other but a fragment shader".into())),
+        };
+        Ok(Self { task, first, tessellation, geometry, fragment: of(Stage::Fragment), pipelines: Mutex::default() })
     }
 
     pub fn interfaces(&self) -> Interfaces<'_> {
         Interfaces {
-            vertex: self.vertex.interface(),
+            first: self.first.interface(),
+            has_meshes: self.first.stage == Stage::Mesh,
             tessellation: self.tessellation.as_ref().map(|both| both.each_ref().map(|shader| shader.interface())),
             geometry: self.geometry.as_deref().map(StageShader::interface),
             fragment: self.fragment.as_deref().map(StageShader::interface),
@@ -116,6 +125,6 @@ impl RenderProgram {
 
 impl fmt::Debug for RenderProgram {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.debug_tuple("RenderProgram").field(&self.vertex.name).finish()
+        f.debug_tuple("RenderProgram").field(&self.first.name).finish()
     }
 }

@@ -5,7 +5,6 @@ use std::ops::RangeInclusive;
 use crossbeam_utils::CachePadded;
 use parking_lot::Mutex;
 
-use super::RenderPass;
 use super::arena::{Arena, LEAST_REGION_BYTES};
 use super::bins::Bins;
 use super::draws::{CommandReader, DrawList};
@@ -13,6 +12,7 @@ use super::geometry::{self, Cursor, Finished, GeometryPhase, Pace, SetUpStages, 
 use super::grid::{Grid, TileIndex, TileSet};
 use super::memory::reserve;
 use super::tile::{Attachments, TilePhase};
+use super::{RenderPass, tasks};
 use crate::Error;
 use crate::runtime::Runtime;
 
@@ -80,6 +80,7 @@ pub fn render(
 impl Renderer<'_> {
     fn draw(&mut self, draws: &DrawList, ends_pass: bool) -> Result<(), Error> {
         self.attachments.note_uses(draws);
+        tasks::run(self.runtime, draws)?;
         let mut rest = Some(Cursor::default());
         while let Some(start) = rest {
             let finished = self.bin(draws, start)?;

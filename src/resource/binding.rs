@@ -11,13 +11,13 @@ use super::{BindGroup, Held};
 use crate::limits;
 use crate::shader::Stage;
 
-/// A set of shader stages. Its bits are in the order of Vulkan's: vertex, the two of tessellation, geometry, fragment
-/// and compute.
+/// A set of shader stages. Its bits are in the order of Vulkan's: vertex, the two of tessellation, geometry, fragment,
+/// compute, task and mesh.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Stages(u8);
 
 impl Stages {
-    const COUNT: usize = 6;
+    const COUNT: usize = 8;
     pub const NONE: Self = Self(0);
     pub const COMPUTE: Self = Self::of(Stage::Compute);
 
@@ -45,6 +45,8 @@ impl Stages {
             Stage::Geometry => 3,
             Stage::Fragment => 4,
             Stage::Compute => 5,
+            Stage::Task => 6,
+            Stage::Mesh => 7,
         }
     }
 }

@@ -44,10 +44,12 @@ pub enum Statistic {
     ControlPatches,
     EvaluationInvocations,
     ComputeInvocations,
+    TaskInvocations,
+    MeshInvocations,
 }
 
 impl Statistic {
-    const COUNT: usize = Self::ComputeInvocations as usize + 1;
+    const COUNT: usize = Self::MeshInvocations as usize + 1;
 }
 
 /// How results are laid out in memory.

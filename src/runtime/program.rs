@@ -12,6 +12,7 @@ use crate::ir::Routine;
 use crate::jit::{self, Scratch};
 use crate::pipeline::compute;
 use crate::pipeline::resources::{NO_KEYS, Slot, Variant, is_indexed, shapes_code};
+use crate::pipeline::workgroup::invocations;
 use crate::resource::{Bindings, Held, Resource};
 use crate::shader::{self, Interface, ResourceKind, Shader, Stage};
 
@@ -52,14 +53,18 @@ pub struct Program<Args> {
 fn registers(interface: &Interface, stage: Stage) -> u32 {
     let samples = interface.resources.iter().any(shapes_code);
     match stage {
+        // A product has independent sums enough, and they fill the registers.
+        _ if interface.cooperative_matrices => 1,
         // Most patches have few vertices.
         Stage::TessellationControl | Stage::TessellationEvaluation => 1,
         Stage::Vertex | Stage::Geometry if interface.size < 400 && !interface.loops => 1,
         Stage::Vertex | Stage::Geometry => 2,
+        Stage::Task | Stage::Mesh if interface.size < 400 || invocations(interface) < 32 => 1,
+        Stage::Task | Stage::Mesh => 2,
         // Often the only invocation: the last step of a reduction.
-        Stage::Compute if compute::invocations(interface) == 1 => 1,
-        Stage::Compute if !compute::shares_vectors(interface) && compute::invocations(interface) < 64 => {
-            (compute::invocations(interface) / 16 + 1).min(2)
+        Stage::Compute if invocations(interface) == 1 => 1,
+        Stage::Compute if !compute::shares_vectors(interface) && invocations(interface) < 64 => {
+            (invocations(interface) / 16 + 1).min(2)
         }
         // A filter is little but samples, whose chains overlap as it is.
         _ if interface.loops && (!samples || interface.size > 100) => 4,

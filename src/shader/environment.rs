@@ -36,7 +36,7 @@ pub trait Environment<'f> {
     /// One component of a built-in that the interface lists as read.
     fn built_in(&mut self, built_in: BuiltIn, component: u32) -> Word<'f>;
 
-    /// Of a tessellation or geometry shader.
+    /// Of a tessellation, geometry, task or mesh shader.
     fn primitive(&self) -> &dyn PrimitiveEnvironment<'f>;
 
     /// A buffer or the push constants, without a limit, and its size in bytes.

@@ -10,6 +10,14 @@ pub enum Stage {
     Geometry,
     Fragment,
     Compute,
+    Task,
+    Mesh,
+}
+
+impl Stage {
+    pub fn has_workgroups(self) -> bool {
+        matches!(self, Self::Compute | Self::Task | Self::Mesh)
+    }
 }
 
 /// How 32 bits are read. An `f16` crosses the interface as an `f32`.
@@ -119,6 +127,14 @@ pub enum BuiltIn {
     GlobalInvocationId,
     /// With subgroups, consecutive indices are in consecutive lanes, from the first of a vector.
     LocalInvocationIndex,
+    /// A `bool`.
+    CullPrimitiveEXT,
+    /// One, two and three components.
+    PrimitivePointIndicesEXT,
+    PrimitiveLineIndicesEXT,
+    PrimitiveTriangleIndicesEXT,
+    /// Old compilers declare it in every mesh shader. One that writes it is refused.
+    PrimitiveShadingRateKHR,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -167,6 +183,8 @@ pub struct Interface {
     pub resources: Vec<Resource>,
     pub workgroup_size: [u32; 3],
     pub workgroup_bytes: u32,
+    /// Of what a task shader hands to its mesh shaders.
+    pub payload_bytes: u32,
     /// Lanes must come in quads of pixels, with helpers: it takes derivatives, or implicit levels of detail.
     pub derivatives: bool,
     pub discards: bool,
@@ -183,6 +201,7 @@ pub struct Interface {
     pub barriers: bool,
     /// It can tell which invocations share a subgroup.
     pub subgroups: bool,
+    pub cooperative_matrices: bool,
     pub loops: bool,
     /// About how many operations it is, apart from what the stage adds.
     pub size: usize,

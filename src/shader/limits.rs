@@ -1,5 +1,6 @@
 //! The sizes past which a shader is refused. They bound the compiler's stack, memory and time.
 
+use super::Stage;
 use super::error::{Error, Result};
 use crate::limits;
 
@@ -8,6 +9,9 @@ pub const STACK_BYTES: usize = 64 << 20;
 
 /// The invocations of a subgroup, whatever the vector width.
 pub const SUBGROUP_SIZE: u32 = 8;
+
+/// The rows or columns that a cooperative matrix may have.
+pub const COOPERATIVE_SIDES: [u32; 2] = [SUBGROUP_SIZE, 2 * SUBGROUP_SIZE];
 
 #[derive(Clone, Copy)]
 pub(super) struct Limit {
@@ -30,9 +34,23 @@ pub(super) const GEOMETRY_VERTICES: Limit =
     Limit { what: "vertices from a geometry shader", limit: limits::GEOMETRY_VERTICES as usize };
 pub(super) const GEOMETRY_INVOCATIONS: Limit =
     Limit { what: "invocations of a geometry shader", limit: limits::GEOMETRY_INVOCATIONS as usize };
+pub(super) const MESH_OUTPUTS: Limit =
+    Limit { what: "vertices or primitives from a mesh shader", limit: limits::MESH_OUTPUTS as usize };
+/// A byte takes a word there.
+pub(super) const PAYLOAD_BYTES: Limit =
+    Limit { what: "bytes of a task's payload", limit: 4 * limits::TASK_PAYLOAD_BYTES as usize };
 pub(super) const LOCATION: Limit = Limit { what: "the location of an input or output", limit: 63 };
 pub(super) const INTERFACE_SCALARS: Limit = Limit { what: "scalars in all inputs and outputs", limit: 1024 };
 pub(super) const OPERATIONS: Limit = Limit { what: "operations after inlining", limit: 1 << 20 };
+
+/// On the vertices that one primitive or workgroup of a stage makes.
+pub(super) fn vertices_of(stage: Stage) -> Limit {
+    match stage {
+        Stage::Geometry => GEOMETRY_VERTICES,
+        Stage::Mesh => MESH_OUTPUTS,
+        _ => PATCH_VERTICES,
+    }
+}
 
 impl Limit {
     pub fn check(self, amount: usize) -> Result<()> {

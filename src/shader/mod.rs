@@ -30,7 +30,7 @@ pub use interface::{
     BuiltIn, Capture, Interface, Interpolation, Resource, ResourceKind, Sampling, ScalarType, Stage, Varying,
 };
 
-pub use limits::{STACK_BYTES, SUBGROUP_SIZE};
+pub use limits::{COOPERATIVE_SIDES, STACK_BYTES, SUBGROUP_SIZE};
 pub use lower::HeatMap;
 
 pub use primitive::{Domain, PrimitiveEnvironment, PrimitiveInterface, PrimitiveKind, Semantic, Spacing};

@@ -1,8 +1,10 @@
 //! Lowers a program once for no stage, to refuse at once what cannot be lowered, and to see what it really uses.
 
-use super::error::Result;
+use super::error::{Result, unsupported};
 use super::program::{Home, Program, Slot};
-use super::{Binding, BuiltIn, Environment, ImageOp, Outputs, Place, PrimitiveEnvironment, Semantic, lower};
+use super::{
+    Binding, BuiltIn, Environment, ImageOp, Interface, Outputs, Place, PrimitiveEnvironment, Semantic, Stage, lower,
+};
 use crate::ir::{Bool, Builder, Def, Memory, Op, Sharing, U32, UNCOUNTED, Word};
 use std::cell::RefCell;
 use std::collections::BTreeSet;
@@ -14,6 +16,7 @@ struct Observer<'f> {
     frag_coord: [bool; 4],
     chooses_places: bool,
     vertex_inputs: RefCell<BTreeSet<Semantic>>,
+    stored: RefCell<BTreeSet<Semantic>>,
     streams: RefCell<BTreeSet<u32>>,
 }
 
@@ -28,6 +31,7 @@ pub fn run(program: &mut Program) -> Result<()> {
         frag_coord: [false; 4],
         chooses_places: false,
         vertex_inputs: RefCell::default(),
+        stored: RefCell::default(),
         streams: RefCell::default(),
     };
     let Outputs { built_ins: written, .. } = lower::lower(program, f, &mut observer)?;
@@ -40,6 +44,12 @@ pub fn run(program: &mut Program) -> Result<()> {
     interface.chooses_places = observer.chooses_places;
     interface.primitive.vertex_inputs = Vec::from_iter(observer.vertex_inputs.take());
     interface.primitive.streams = Vec::from_iter(observer.streams.take());
+    if program.stage == Stage::Mesh {
+        keep_stored_outputs(interface, &observer.stored.take());
+    }
+    if interface.writes(BuiltIn::PrimitiveShadingRateKHR) {
+        return Err(unsupported("shading rates"));
+    }
     let counts = |def: &&Def| !matches!(def.op, Op::Const(_) | Op::Get(_)) && def.line != UNCOUNTED;
     interface.size = builder.finish().defs.iter().filter(counts).count();
     for global in &program.globals {
@@ -50,14 +60,31 @@ pub fn run(program: &mut Program) -> Result<()> {
             if !interface.reads(built_in) && !interface.writes(built_in) {
                 continue;
             }
-            match built_in {
-                BuiltIn::ClipDistance => interface.clip_distances = component + 1,
-                BuiltIn::CullDistance => interface.cull_distances = component + 1,
-                _ => {}
-            }
+            note_distance(interface, built_in, component);
         }
     }
     Ok(())
+}
+
+/// A mesh shader's blocks declare every built-in, and only those that it stores to count.
+fn keep_stored_outputs(interface: &mut Interface, stored: &BTreeSet<Semantic>) {
+    interface.primitive.vertex_outputs.retain(|semantic| stored.contains(semantic));
+    interface.primitive.primitive_outputs.retain(|semantic| stored.contains(semantic));
+    for semantic in stored {
+        let Semantic::BuiltIn(built_in, component) = *semantic else { continue };
+        interface.built_ins_written.push(built_in);
+        note_distance(interface, built_in, component);
+    }
+    interface.built_ins_written.dedup();
+}
+
+/// Components must come in order.
+fn note_distance(interface: &mut Interface, built_in: BuiltIn, component: u32) {
+    match built_in {
+        BuiltIn::ClipDistance => interface.clip_distances = component + 1,
+        BuiltIn::CullDistance => interface.cull_distances = component + 1,
+        _ => {}
+    }
 }
 
 impl<'f> Observer<'f> {
@@ -76,13 +103,21 @@ impl<'f> PrimitiveEnvironment<'f> for Observer<'f> {
         self.unknown().word()
     }
 
-    fn store_output(&self, _: Semantic, _: Option<U32<'f>>, _: U32<'f>) {}
+    fn store_output(&self, semantic: Semantic, _: Option<U32<'f>>, _: U32<'f>) {
+        self.stored.borrow_mut().insert(semantic);
+    }
 
     fn emit_vertex(&self, stream: u32, _: &Outputs<'f>) {
         self.streams.borrow_mut().insert(stream);
     }
 
     fn end_primitive(&self, _: u32) {}
+
+    fn set_counts(&self, _: &[U32<'f>]) {}
+
+    fn payload(&self, sharing: Sharing) -> Memory<'f> {
+        self.f.args().address().memory(sharing)
+    }
 }
 
 impl<'f> Environment<'f> for Observer<'f> {

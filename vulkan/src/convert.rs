@@ -187,6 +187,8 @@ pub fn stage(stage: vk::ShaderStageFlags) -> Result<(Stage, &'static str)> {
         vk::ShaderStageFlags::TESSELLATION_EVALUATION => (Stage::TessellationEvaluation, "tessellation evaluation"),
         vk::ShaderStageFlags::GEOMETRY => (Stage::Geometry, "geometry"),
         vk::ShaderStageFlags::FRAGMENT => (Stage::Fragment, "fragment"),
+        vk::ShaderStageFlags::TASK_EXT => (Stage::Task, "task"),
+        vk::ShaderStageFlags::MESH_EXT => (Stage::Mesh, "mesh"),
         _ => {
             log::error!("the program draws with a {stage:?} shader, which nagapipe does not have");
             return Err(vk::Result::ERROR_FEATURE_NOT_PRESENT);

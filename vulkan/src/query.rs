@@ -21,9 +21,10 @@ impl Create for QueryPool {
 
     unsafe fn new(info: &vk::QueryPoolCreateInfo) -> Result<Self> {
         let set = match info.query_type {
-            vk::QueryType::OCCLUSION | vk::QueryType::TIMESTAMP | vk::QueryType::PRIMITIVES_GENERATED_EXT => {
-                QuerySet::new(info.query_count, 1)
-            }
+            vk::QueryType::OCCLUSION
+            | vk::QueryType::TIMESTAMP
+            | vk::QueryType::PRIMITIVES_GENERATED_EXT
+            | vk::QueryType::MESH_PRIMITIVES_GENERATED_EXT => QuerySet::new(info.query_count, 1),
             vk::QueryType::TRANSFORM_FEEDBACK_STREAM_EXT => QuerySet::new(info.query_count, 2),
             vk::QueryType::PIPELINE_STATISTICS => {
                 QuerySet::statistics(info.query_count, info.pipeline_statistics.as_raw())

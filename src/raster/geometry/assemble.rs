@@ -66,7 +66,7 @@ impl Assembly {
         let is_whole = range.len() == draw.arguments.count as usize;
         match Indices::of(draw) {
             Some(indices) => indices.append_to(&mut self.slots, range),
-            None if draw.arguments.indexed => self.slots.resize(start + range.len(), 0),
+            None if draw.arguments.is_indexed() => self.slots.resize(start + range.len(), 0),
             None => {
                 self.slots.extend(first_slot..first_slot + range.len() as u32);
                 return self.vertex_ids.extend(range.map(|at| draw.arguments.first.wrapping_add(at)));
@@ -76,7 +76,7 @@ impl Assembly {
         let restart = Shape::of(draw).restart;
 
         // Shading a few vertices in vain is cheaper than looking each index up, unless their garbage could do harm.
-        let shader = draw.pipeline.vertex.interface();
+        let shader = draw.vertex.as_ref().expect("only vertices are assembled").interface();
         // A stipple goes on where a line starts at the slot that the last one ends at.
         let shares = !draw.stipples_strips();
         let (least, greatest) = bounds(slots);

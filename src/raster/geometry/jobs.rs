@@ -28,6 +28,8 @@ const LEAST_PIECE: u64 = 256;
 const DRAW_COST: u64 = 16;
 /// A guess, since a patch's levels are known only once its shader has run.
 const PATCH_COST: u64 = 64;
+/// Of a mesh workgroup that makes few primitives.
+const LEAST_MESH_COST: u32 = 8;
 
 /// The longest job, in pieces.
 const LONGEST: u64 = 32;
@@ -47,7 +49,7 @@ pub struct Cursor {
 pub struct Piece {
     pub item: usize,
     pub instances: Range<u32>,
-    /// As [`Shape`] counts them.
+    /// As [`Shape`] counts them, or mesh workgroups.
     pub places: Range<u32>,
     /// At the first place.
     pub strip: StripCursor,
@@ -114,11 +116,14 @@ pub struct Finished {
 }
 
 fn places(draw: &PreparedDraw) -> u32 {
-    Shape::of(draw).places(draw.arguments.count)
+    draw.meshes.as_ref().map_or_else(|| Shape::of(draw).places(draw.arguments.count), |meshes| meshes.count())
 }
 
 fn cost_of_place(draw: &PreparedDraw) -> u64 {
     let plan = &draw.pipeline.plan;
+    if let Some(mesh) = &plan.mesh {
+        return mesh.stage.primitives.length.max(LEAST_MESH_COST).into();
+    }
     let tessellation = if plan.tessellation.is_some() { PATCH_COST } else { 1 };
     let geometry = plan.geometry.as_ref().map_or(1, |stage| stage.invocations * (stage.most_vertices / 2).max(1));
     tessellation * u64::from(geometry)
@@ -177,7 +182,9 @@ impl<'a> Jobs<'a> {
             return GREATEST_PIECE as u32;
         }
         let plan = &draw.pipeline.plan;
-        let bytes = record_bytes(plan.layout).max(Shape::of(draw).step * plan.vertex.output.bytes());
+        let primitives = plan.mesh.as_ref().map_or(1, |mesh| mesh.stage.primitives.length.max(1));
+        let vertex_bytes = plan.vertex.as_ref().map_or(0, |stage| stage.output.bytes());
+        let bytes = (primitives * record_bytes(plan.layout)).max(Shape::of(draw).step * vertex_bytes);
         (self.piece_cost / cost_of_place(draw)).clamp(1, MOST_PIECE_BYTES / u64::from(bytes)) as u32
     }
 

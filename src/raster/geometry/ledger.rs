@@ -72,7 +72,7 @@ impl Ledger {
         work: Statistics,
     ) -> Result<(), Error> {
         // Pieces of a strip share vertices, so the first counts all of its instances'.
-        let each = if piece.places.start == 0 { Shape::of(draw).vertices(draw) } else { 0 };
+        let each = if piece.places.start == 0 && draw.meshes.is_none() { Shape::of(draw).vertices(draw) } else { 0 };
         self.note(owner, Note::Statistics { input_vertices: u64::from(each) * piece.instances.len() as u64, work })
     }
 }
@@ -151,6 +151,9 @@ fn count_primitives(draw: &PreparedDraw, stream: u32, count: u64) {
     if let Some(query) = counters.generated[stream as usize] {
         query.add(0, count);
     }
+    if let Some(query) = counters.mesh_primitives.filter(|_| draw.meshes.is_some()) {
+        query.add(0, count);
+    }
     let Some(query) = counters.statistics else { return };
     if draw.pipeline.plan.geometry.is_some() {
         query.count(Statistic::GeometryPrimitives, count);
@@ -172,6 +175,7 @@ fn count_work(draw: &PreparedDraw, input_vertices: u64, work: Statistics) {
     query.count(Statistic::ControlPatches, patches);
     query.count(Statistic::EvaluationInvocations, work.evaluation_invocations);
     query.count(Statistic::GeometryInvocations, work.geometry_invocations);
+    query.count(Statistic::MeshInvocations, work.mesh_invocations);
 }
 
 /// Moves the cursors past as many whole primitives as fit in every buffer of their stream.

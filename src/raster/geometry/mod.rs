@@ -3,7 +3,7 @@
 //! ```text
 //!           produce                                                      setup
 //!  jobs ─► assemble ─► vertex ─► [tessellation] ─► [geometry] ─┬─► cull ─► [clip, widen] ─► set up ─► bins
-//!                                                              └─► ledger: transform feedback and queries
+//!     └─► mesh ────────────────────────────────────────────────┴─► ledger: transform feedback and queries
 //! ```
 //!
 //! A job that finds no room in the arena is done again in the pass's next part, with all jobs after it. So a job changes
@@ -15,6 +15,7 @@ mod clip;
 mod indices;
 mod jobs;
 mod ledger;
+mod meshes;
 mod primitives;
 mod produce;
 mod setup;

@@ -20,7 +20,7 @@ use crate::raster::memory::lengthen;
 use crate::shader::PrimitiveKind;
 
 /// About how much of vertices is handed on at once.
-const PORTION_BYTES: usize = 256 << 10;
+pub const PORTION_BYTES: usize = 256 << 10;
 
 /// How much work a piece was.
 #[derive(Clone, Copy, Default)]
@@ -28,6 +28,7 @@ pub struct Statistics {
     pub input_primitives: u64,
     pub evaluation_invocations: u64,
     pub geometry_invocations: u64,
+    pub mesh_invocations: u64,
 }
 
 /// What a thread keeps from piece to piece.
@@ -38,6 +39,7 @@ pub struct ProducerBuffers {
     tessellation: TessellationBuffers,
     tessellated: ShaderInput,
     geometry: EmitBuffers,
+    primitive_rows: Vec<u32>,
     drawable: Drawable,
 }
 
@@ -71,9 +73,13 @@ impl<'a> Producer<'a> {
         scratch: &mut Scratch,
         mut consume: impl Consumer,
     ) -> Result<Statistics, Stop> {
-        let ProducerBuffers { assembly, assembled, tessellation, tessellated, geometry, drawable } = buffers;
+        let ProducerBuffers { assembly, assembled, tessellation, tessellated, geometry, primitive_rows, drawable } =
+            buffers;
         let plan = &self.draw.pipeline.plan;
         drawable.provoking = self.draw.pipeline.state.primitive.provoking_vertex;
+        if self.draw.meshes.is_some() {
+            return self.shade_meshes(piece, primitive_rows, drawable, scratch, consume);
+        }
         if self.draw.amplifiers.is_none() {
             let input_primitives = self.shade_vertices(piece, assembly, drawable, scratch)?;
             consume(0, drawable, scratch)?;
@@ -99,7 +105,7 @@ impl<'a> Producer<'a> {
             }
             (None, None) => unreachable!("the draw has amplifiers"),
         };
-        Ok(Statistics { input_primitives, evaluation_invocations, geometry_invocations })
+        Ok(Statistics { input_primitives, evaluation_invocations, geometry_invocations, mesh_invocations: 0 })
     }
 
     fn amplifiers(self) -> &'a Amplifiers<'a> {
@@ -115,22 +121,27 @@ impl<'a> Producer<'a> {
         scratch: &mut Scratch,
     ) -> Result<u64, Error> {
         let Self { draws, draw } = self;
+        let (shader, stage) = draw.vertex.as_ref().zip(draw.pipeline.plan.vertex.as_ref()).expect("it has no meshes");
         assembly.find_vertices(draw, piece);
-        output.vertices().reset(draw.pipeline.plan.vertex.output.words());
+        output.vertices().reset(stage.output.words());
         let args = VertexArgs {
-            table: draws.table(&draw.vertex),
+            table: draws.table(shader),
             draw: draw.constants.as_ptr(),
             streams: draws.streams(draw),
             vertex_ids: assembly.vertex_ids.as_ptr(),
             instance_ids: assembly.instance_ids.as_ptr(),
             count: assembly.vertex_count,
-            base_vertex: if draw.arguments.indexed { draw.arguments.base_vertex as u32 } else { draw.arguments.first },
+            base_vertex: if draw.arguments.is_indexed() {
+                draw.arguments.base_vertex as u32
+            } else {
+                draw.arguments.first
+            },
             first_instance: draw.arguments.first_instance,
             draw_index: draw.arguments.index,
             vertices: output.vertices().append(assembly.vertex_count)?,
         };
         // SAFETY: the lists are padded, and each stream ends within its buffer.
-        unsafe { draw.vertex.call(&args, scratch) }?;
+        unsafe { shader.call(&args, scratch) }?;
         Ok(assembly.connect(draw, piece, output).into())
     }
 

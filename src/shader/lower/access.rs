@@ -280,7 +280,7 @@ impl<'a, 'f> Lowering<'a, 'f> {
 
 /// Applies the memory operands of a load. The rest are hints, or ask for what every access does: stores reach memory in
 /// their order, and caches are coherent.
-fn with_access<'a, 'f>(pointer: Pointer<'a, 'f>, operands: &[u32]) -> Pointer<'a, 'f> {
+pub fn with_access<'a, 'f>(pointer: Pointer<'a, 'f>, operands: &[u32]) -> Pointer<'a, 'f> {
     let access = MemoryAccess::from_bits_retain(operands.first().copied().unwrap_or(0));
     match pointer.target {
         Target::Buffer(place) if access.intersects(MemoryAccess::VOLATILE | MemoryAccess::MAKE_POINTER_VISIBLE) => {

@@ -11,7 +11,7 @@ use crate::ir::{Bool, Memory, Sharing, U32};
 use crate::shader::error::{Result, unsupported};
 use crate::shader::math::Signed;
 use crate::shader::spirv::{ADDRESS, Form, Id, Instruction, Layout, Matrices, Sequence};
-use crate::shader::{Binding, ResourceKind, Stage};
+use crate::shader::{Binding, ResourceKind};
 use rspirv::spirv::{Op, StorageClass};
 
 /// A variable pointer's number has its resource, counted from one, above this many bits for its element.
@@ -30,6 +30,7 @@ impl<'a, 'f> Lowering<'a, 'f> {
                 [offset, element.min(LAST_ELEMENT) | ((resource as u32 + 1) << ELEMENT_BITS)]
             }
             Region::AnyBuffer(number) | Region::Addressed(number) => [offset, number],
+            Region::Payload => return Err(misused()),
             // Any number but that of the null pointer.
             Region::Workgroup { start, .. } => [offset + start, self.f.constant(1)],
         };
@@ -46,7 +47,7 @@ impl<'a, 'f> Lowering<'a, 'f> {
         }
         let [offset, number] = [offset, number].map(|word| word.typed::<u32>());
         let region = match class {
-            StorageClass::Workgroup if self.program.stage == Stage::Compute => {
+            StorageClass::Workgroup if self.program.stage.has_workgroups() => {
                 let place = self.workgroup_place(0, self.program.interface.workgroup_bytes, offset);
                 return Ok(Pointer { ty, target: Target::Buffer(place) });
             }

@@ -3,11 +3,11 @@
 use super::Lowering;
 use super::access::{Pointer, Target, misused};
 use crate::ir::{Bundle, Memory, Sharing, U32, Unit, Word};
-use crate::shader::Binding;
 use crate::shader::error::Result;
 use crate::shader::math::{self, Unsigned};
 use crate::shader::operations::{from_bits, to_bits};
 use crate::shader::spirv::{Form, Instruction, Kind, Layout, Matrices, Sequence, Type, no_such_part};
+use crate::shader::{Binding, limits};
 
 /// A larger load from constant memory waits to see which of its parts are used.
 const MOST_LOADED_AT_ONCE: u32 = 32;
@@ -33,6 +33,7 @@ pub enum Region<'f> {
         start: u32,
         bytes: u32,
     },
+    Payload,
 }
 
 impl<'f> BufferPlace<'f> {
@@ -182,6 +183,10 @@ impl<'a, 'f> Lowering<'a, 'f> {
                 let (memory, bytes) = self.addressed_buffer(number, place.sharing);
                 body(memory, bytes)
             }
+            Region::Payload => body(
+                self.environment.primitive().payload(place.sharing),
+                f.constant(self.program.interface.payload_bytes),
+            ),
             Region::Workgroup { start, bytes } => {
                 body(self.environment.workgroup_memory().at(start), f.constant(bytes))
             }
@@ -200,20 +205,33 @@ impl<'a, 'f> Lowering<'a, 'f> {
     }
 
     pub fn load_buffer(&mut self, place: &BufferPlace<'f>, ty: &Type) -> Result<Vec<Word<'f>>> {
-        let zeros = self.zeros(ty)?;
-        let scalars = place.layout.scalars(ty);
-        let runs = runs(&scalars);
+        limits::VALUE_SCALARS.check(ty.scalars as usize)?;
+        self.load_scalars(place, &place.layout.scalars(ty))
+    }
+
+    /// Each scalar has its offset from the place, and its stored kind.
+    pub fn load_scalars(&mut self, place: &BufferPlace<'f>, scalars: &[(u32, Kind)]) -> Result<Vec<Word<'f>>> {
+        let zeros = Vec::from_iter(scalars.iter().map(|(_, kind)| self.f.word(kind.ir(), 0)));
+        let runs = runs(scalars);
         self.in_buffer(place, zeros, |memory, offset| runs.iter().flat_map(|run| run.load(memory, offset)).collect())
     }
 
     pub fn store_buffer(&mut self, place: &BufferPlace<'f>, ty: &Type, words: &[Word<'f>]) -> Result<()> {
+        self.store_scalars(place, &place.layout.scalars(ty), words)
+    }
+
+    pub fn store_scalars(
+        &mut self,
+        place: &BufferPlace<'f>,
+        scalars: &[(u32, Kind)],
+        words: &[Word<'f>],
+    ) -> Result<()> {
         if place.sharing == Sharing::Constant {
             return Err(misused());
         }
-        let scalars = place.layout.scalars(ty);
         let store = |memory, offset| {
             let mut rest = words;
-            for run in runs(&scalars) {
+            for run in runs(scalars) {
                 run.store(memory, offset, rest.split_off(..run.scalars.len()).expect("a word for each scalar"));
             }
         };

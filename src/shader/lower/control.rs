@@ -194,10 +194,14 @@ impl<'a, 'f> Lowering<'a, 'f> {
         // The last vector's fence follows all that comes before the barrier, and precedes all that comes after.
         self.memory_barrier(instruction.arg(1)?, instruction.arg(2)?)?;
         if self.program.interface.barriers && Effects::of(&self.program.module, instruction)?.barriers {
-            self.pay_debts();
-            self.f.barrier();
+            self.wait_for_workgroup();
         }
         Ok(())
+    }
+
+    pub fn wait_for_workgroup(&mut self) {
+        self.pay_debts();
+        self.f.barrier();
     }
 
     /// Runs the entry point or a subroutine.

@@ -10,11 +10,13 @@ mod buffer;
 mod call;
 mod check;
 mod control;
+mod cooperative;
 mod derivative;
 mod elements;
 mod heat;
 mod image;
 mod memo;
+mod mesh;
 mod primitive;
 mod subgroup;
 mod value;
@@ -117,6 +119,10 @@ impl<'a, 'f> Lowering<'a, 'f> {
             MemoryBarrier => self.memory_barrier(instruction.arg(0)?, instruction.arg(1)?),
             ControlBarrier => self.barrier(instruction),
             EmitVertex | EmitStreamVertex | EndPrimitive | EndStreamPrimitive => self.emit(instruction),
+            EmitMeshTasksEXT => self.launch_meshes(instruction),
+            SetMeshOutputsEXT => self.set_mesh_outputs(instruction),
+            CooperativeMatrixLengthKHR => self.matrix_length(instruction),
+            _ if instruction.is_cooperative() => self.cooperate(instruction),
             // The stage runs whole invocations in turn.
             BeginInvocationInterlockEXT | EndInvocationInterlockEXT => Ok(()),
             DemoteToHelperInvocation => {

@@ -1,4 +1,4 @@
-//! The inputs and outputs of tessellation and geometry shaders that the stage keeps, and the vertices that they emit.
+//! The inputs and outputs of tessellation, geometry and mesh shaders that the stage keeps, and emitted vertices.
 
 use super::Lowering;
 use super::access::{Index, misused};
@@ -6,6 +6,7 @@ use super::value::{Data, Scalar, data, from_stage_words, inputs, to_stage};
 use crate::ir::{U32, Word};
 use crate::limits::VERTEX_STREAMS;
 use crate::shader::error::{Result, invalid};
+use crate::shader::operations::{from_bits, to_bits};
 use crate::shader::program::{PrimitiveVariable, Slot};
 use crate::shader::spirv::{Instruction, Kind, Type};
 use crate::shader::{BuiltIn, Semantic, Stage};
@@ -78,7 +79,8 @@ impl<'a, 'f> Lowering<'a, 'f> {
             })
         };
         let scalar = |&(slots, kind): &(&[Slot], Kind)| {
-            Ok(from_stage_words(&slots.iter().map(word).collect::<Result<Vec<_>>>()?, kind))
+            let words = slots.iter().map(word).collect::<Result<Vec<_>>>()?;
+            Ok(if kind == Kind::Bool { from_bits(words[0], kind) } else { from_stage_words(&words, kind) })
         };
         scalars.iter().map(scalar).collect()
     }
@@ -113,15 +115,18 @@ impl<'a, 'f> Lowering<'a, 'f> {
     ) -> Result<()> {
         for (&(slots, kind), &scalar) in scalars.iter().zip(words) {
             for (slot, word) in slots.iter().zip(to_stage(scalar, kind)) {
-                self.environment.primitive().store_output(semantic(slot)?, place.vertex, word.to_bits());
+                let bits = if kind == Kind::Bool { to_bits(word, kind).typed() } else { word.to_bits() };
+                self.environment.primitive().store_output(semantic(slot)?, place.vertex, bits);
             }
         }
         self.spend(words.len())
     }
 
-    /// Runs `body` in the first of a patch's invocations alone, which is also the first to run.
-    pub fn once_for_patch(&mut self, body: impl FnOnce(&mut Self) -> Result<()>) -> Result<()> {
-        let invocation = self.environment.built_in(BuiltIn::InvocationId, 0).typed::<u32>();
+    /// Runs `body` in the first invocation of a patch or workgroup alone, which is also the first to run.
+    pub fn in_first_invocation(&mut self, body: impl FnOnce(&mut Self) -> Result<()>) -> Result<()> {
+        let index =
+            if self.program.stage.has_workgroups() { BuiltIn::LocalInvocationIndex } else { BuiltIn::InvocationId };
+        let invocation = self.environment.built_in(index, 0).typed::<u32>();
         self.f.when(invocation.eq(0), || body(self))
     }
 

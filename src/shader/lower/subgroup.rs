@@ -18,7 +18,7 @@ const ALL_LANES: u32 = (1 << SUBGROUP_SIZE) - 1;
 
 /// The lanes that can be active in one subgroup.
 #[derive(Clone, Copy)]
-struct Group<'f> {
+pub struct Group<'f> {
     f: &'f Builder,
     lanes: u32,
     is_active: Bool<'f>,
@@ -30,7 +30,7 @@ impl<'f> Group<'f> {
         self.f.per_lane(|lane| value(lane % self.lanes))
     }
 
-    fn lane(self) -> U32<'f> {
+    pub fn lane(self) -> U32<'f> {
         self.per_lane(|lane| lane)
     }
 
@@ -43,7 +43,7 @@ impl<'f> Group<'f> {
     }
 
     /// What an inactive lane holds depends on the other lanes of its vector, so it counts as zero.
-    fn shuffle(self, word: Word<'f>, source: U32<'f>) -> Word<'f> {
+    pub fn shuffle(self, word: Word<'f>, source: U32<'f>) -> Word<'f> {
         self.exchange(self.is_active.pick(word, word.with_bits(0)), source)
     }
 
@@ -122,9 +122,9 @@ impl<'f> Collective<'f> {
 }
 
 impl<'f> Lowering<'_, 'f> {
-    fn group(&self) -> Group<'f> {
+    pub fn group(&self) -> Group<'f> {
         let lanes = match self.program.stage {
-            Stage::Compute => SUBGROUP_SIZE,
+            stage if stage.has_workgroups() => SUBGROUP_SIZE,
             Stage::Fragment => QUAD,
             _ => 1,
         };

@@ -38,6 +38,10 @@ impl<'a, 'f> Lowering<'a, 'f> {
                     self.name(*id, Value::Pointer(Pointer { ty, target }));
                     continue;
                 }
+                Home::Payload => {
+                    self.name(*id, Value::Pointer(self.payload_pointer(ty)));
+                    continue;
+                }
                 Home::Handles { resource } => Storage::Handles { resource },
             };
             let pointer = Pointer::to(ty, storage);
@@ -45,7 +49,7 @@ impl<'a, 'f> Lowering<'a, 'f> {
                 let words = self.words(initializer)?;
                 match home {
                     Home::Primitive(variable) if variable.is_output => {
-                        self.once_for_patch(|this| this.store(&pointer, &words))?
+                        self.in_first_invocation(|this| this.store(&pointer, &words))?
                     }
                     _ => self.store(&pointer, &words)?,
                 }

@@ -46,13 +46,16 @@ impl<'f> Arguments<'_, 'f> {
         let parts = self.get::<Word>(0)?;
         let from = self.operands[0].ty.kind;
         self.require(from.ir() != ir::Type::Bool && to.kind.ir() != ir::Type::Bool)?;
-        if from.ir() == to.kind.ir() && from.bits() == to.kind.bits() {
-            return Ok(parts);
-        }
-        let fields =
-            Vec::from_iter(parts.into_iter().filter_map(|part| Unsigned::new(to_bits(part, from), from.bits())));
-        let regrouped =
-            if from.bits() == to.kind.bits() { fields } else { math::regroup_bits(&fields, to.kind.bits()) };
-        Ok(regrouped.into_iter().map(|field| from_bits(field.word(), to.kind)).collect())
+        Ok(reinterpret(parts, from, to.kind))
     }
+}
+
+/// The same bits, as scalars of another kind.
+pub fn reinterpret(scalars: Vec<Word>, from: Kind, to: Kind) -> Vec<Word> {
+    if from.ir() == to.ir() && from.bits() == to.bits() {
+        return scalars;
+    }
+    let fields = Vec::from_iter(scalars.into_iter().filter_map(|part| Unsigned::new(to_bits(part, from), from.bits())));
+    let regrouped = if from.bits() == to.bits() { fields } else { math::regroup_bits(&fields, to.bits()) };
+    regrouped.into_iter().map(|field| from_bits(field.word(), to)).collect()
 }

@@ -5,7 +5,7 @@ mod conversions;
 mod instructions;
 
 pub use built_in::built_in;
-pub use conversions::{from_bits, to_bits};
+pub use conversions::{from_bits, reinterpret, to_bits};
 pub use instructions::compute;
 
 use super::error::Result;
@@ -25,7 +25,7 @@ pub struct Operand<'m, T> {
 /// The result of an instruction that only moves scalars about, if it is one.
 pub fn rearrange<T: Clone>(instruction: &Instruction, ty: &Type, operands: &[Operand<T>]) -> Result<Option<Vec<T>>> {
     let all = || operands.iter().flat_map(|operand| operand.parts.iter().cloned());
-    Ok(Some(match (instruction.op, operands) {
+    Ok(Some(match (instruction.replicated_op(ty), operands) {
         (Op::CompositeConstruct | Op::CopyLogical, _) => all().collect(),
         (Op::CompositeConstructReplicateEXT, [part]) => {
             part.parts.iter().cloned().cycle().take(ty.kinds()?.len()).collect()
@@ -136,9 +136,9 @@ macro_rules! componentwise {
 }
 
 impl<'f> Arguments<'_, 'f> {
-    /// From 1 to 16 scalars of one type. All of an instruction's floats have one size.
+    /// From 1 to 32 scalars of one type. All of an instruction's floats have one size.
     fn get<T: Component<'f>>(&self, at: usize) -> Result<Vec<T>> {
-        let operand = self.operands.get(at).filter(|operand| (1..=16).contains(&operand.parts.len()));
+        let operand = self.operands.get(at).filter(|operand| (1..=32).contains(&operand.parts.len()));
         let Operand { ty, parts } = operand.ok_or_else(|| self.instruction.mismatch())?;
         let own = ty.kind.ir();
         let mut others = self.operands.iter().map(|operand| operand.ty.kind.ir());

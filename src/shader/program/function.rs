@@ -31,11 +31,15 @@ pub struct Effects {
     /// It discards with an instruction after which the invocation counts as ended.
     pub kills: bool,
     pub barriers: bool,
+    /// It launches mesh workgroups, which ends the invocation.
+    pub launches: bool,
     /// It writes to an image or a storage buffer.
     pub writes_memory: bool,
     /// It reaches memory through a physical pointer.
     pub uses_addresses: bool,
     pub subgroups: bool,
+    /// On cooperative matrices.
+    pub cooperates: bool,
     pub reads_helper: bool,
     pub loops: bool,
 }
@@ -121,10 +125,12 @@ impl Effects {
         );
         let is_derivative = (DPdx as u32..=FwidthCoarse as u32).contains(&(op as u32));
         let kills = matches!(op, Kill | TerminateInvocation);
-        let writes = matches!(op, Store | CopyMemory) || (instruction.is_atomic() && op != AtomicLoad);
+        let writes = matches!(op, Store | CopyMemory | CooperativeMatrixStoreKHR)
+            || (instruction.is_atomic() && op != AtomicLoad);
         let mut classes = instruction.ids().filter_map(|id| module.storage_class(id));
         let accesses = writes
             || matches!(op, Load | AtomicLoad | AccessChain | InBoundsAccessChain | PtrAccessChain | PtrDiff)
+            || op == CooperativeMatrixLoadKHR
             || (op == ExtInst && module.built_in_function(instruction)?.is_some());
         let target = instruction.args.first().filter(|_| writes).and_then(|&id| module.storage_class(id));
         let writes_buffer = matches!(target, Some(StorageClass::StorageBuffer | StorageClass::PhysicalStorageBuffer));
@@ -134,11 +140,13 @@ impl Effects {
             discards: kills || op == DemoteToHelperInvocation,
             kills,
             barriers: op == ControlBarrier && module.number(instruction.arg(0)?)? != Scope::Subgroup as u32,
+            launches: op == EmitMeshTasksEXT,
             writes_memory: writes_buffer
                 || (uses_addresses && op == ExtInst)
                 || matches!(op, ImageWrite | ImageTexelPointer),
             uses_addresses,
-            subgroups: instruction.is_subgroup_operation(),
+            subgroups: instruction.is_subgroup_operation() || instruction.is_cooperative(),
+            cooperates: instruction.is_cooperative(),
             reads_helper: op == IsHelperInvocationEXT,
             loops: op == LoopMerge,
         })
@@ -149,9 +157,11 @@ impl Effects {
         self.discards |= other.discards;
         self.kills |= other.kills;
         self.barriers |= other.barriers;
+        self.launches |= other.launches;
         self.writes_memory |= other.writes_memory;
         self.uses_addresses |= other.uses_addresses;
         self.subgroups |= other.subgroups;
+        self.cooperates |= other.cooperates;
         self.reads_helper |= other.reads_helper;
         self.loops |= other.loops;
     }

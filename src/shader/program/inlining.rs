@@ -3,7 +3,7 @@
 //! Inlining is faster to run: uniform work leaves the callee, and constants enter it. But compile time grows with
 //! every copy, so the largest callees are shared until the whole fits a budget, and those outside loops first.
 
-use super::function::{Function, Functions};
+use super::function::{Effects, Function, Functions};
 use super::structure::Node;
 use crate::shader::error::Result;
 use crate::shader::limits;
@@ -83,7 +83,8 @@ fn can_share(module: &Module, function: &Function) -> bool {
             _ => ty.scalars <= MOST_ARGUMENT_SCALARS,
         })
     };
-    !function.effects.barriers && function.parameters.iter().all(can_pass)
+    let Effects { barriers, launches, cooperates, .. } = function.effects;
+    !(barriers || launches || cooperates) && function.parameters.iter().all(can_pass)
 }
 
 impl Summary {
@@ -113,6 +114,7 @@ fn size(module: &Module, instruction: &Instruction) -> usize {
         Op::Line | Op::Variable | Op::Load | Op::AccessChain | Op::FunctionCall | Op::Phi | Op::SampledImage => 0,
         Op::CompositeConstruct | Op::CompositeExtract | Op::CompositeInsert | Op::VectorShuffle => 0,
         Op::Dot | Op::FMod | Op::FRem | Op::MatrixTimesVector | Op::VectorTimesMatrix | Op::MatrixTimesMatrix => 3,
+        Op::CooperativeMatrixMulAddKHR => 16,
         Op::ExtInst => match module.built_in_function(instruction) {
             Ok(Some(Pow | Atan | Atan2 | Tan | Asinh | Acosh | Atanh)) => 24,
             Ok(Some(Sin | Cos | Asin | Acos | Sinh | Cosh | Tanh | Exp | Log | Exp2 | Log2)) => 14,

@@ -67,6 +67,7 @@ pub enum Home {
     Output(Vec<Slot>),
     Primitive(PrimitiveVariable),
     Workgroup { offset: u32, bytes: u32 },
+    Payload,
     Buffer { resource: usize, sharing: Sharing },
     Handles { resource: usize },
 }
@@ -80,6 +81,8 @@ impl Program {
             Stage::Geometry => ExecutionModel::Geometry,
             Stage::Fragment => ExecutionModel::Fragment,
             Stage::Compute => ExecutionModel::GLCompute,
+            Stage::Task => ExecutionModel::TaskEXT,
+            Stage::Mesh => ExecutionModel::MeshEXT,
         };
         let mut entries = module.instructions.iter().filter(|instruction| instruction.op == Op::EntryPoint);
         let entry = entries.find(|entry| entry.arg(0) == Ok(model as u32) && entry.string(2) == name);
@@ -96,8 +99,10 @@ impl Program {
             derivatives: effects.derivatives && stage == Stage::Fragment,
             discards: effects.discards,
             side_effects: effects.writes_memory,
-            barriers: effects.barriers && matches!(stage, Stage::Compute | Stage::TessellationControl),
+            barriers: (effects.barriers || effects.cooperates)
+                && (stage.has_workgroups() || stage == Stage::TessellationControl),
             subgroups: effects.subgroups,
+            cooperative_matrices: effects.cooperates,
             reads_helper: effects.reads_helper,
             loops: effects.loops,
             ..Interface::default()
@@ -183,7 +188,12 @@ impl Program {
                 StorageClass::Input | StorageClass::Output => {
                     self.place_varyings(id, &ty, class, &mut interface_scalars)?
                 }
-                StorageClass::Workgroup if self.stage == Stage::Compute => self.place_in_workgroup(&ty)?,
+                StorageClass::Workgroup if self.stage.has_workgroups() => self.place_in_workgroup(&ty)?,
+                StorageClass::TaskPayloadWorkgroupEXT if matches!(self.stage, Stage::Task | Stage::Mesh) => {
+                    limits::PAYLOAD_BYTES.check(ty.bytes as usize)?;
+                    self.interface.payload_bytes = self.interface.payload_bytes.max(ty.bytes);
+                    Home::Payload
+                }
                 _ => self.place_resource(id, &ty, class)?,
             };
             self.globals.push(Global { id, ty, initializer: variable.args.get(1).copied(), home });

@@ -22,17 +22,21 @@ pub fn read(module: &Module, entry: Id, stage: Stage, interface: &mut Interface)
             (PixelInterlockOrderedEXT | PixelInterlockUnorderedEXT, _) => interface.interlock = true,
             (SampleInterlockOrderedEXT | SampleInterlockUnorderedEXT, _) => interface.interlock = true,
             (OutputVertices, &[count]) => {
-                let is_geometry = stage == Stage::Geometry;
-                if is_geometry { limits::GEOMETRY_VERTICES } else { limits::PATCH_VERTICES }.check(count as usize)?;
-                interface.primitive.output_vertices = (is_geometry || count > 0).then_some(count);
+                limits::vertices_of(stage).check(count as usize)?;
+                let may_be_zero = matches!(stage, Stage::Geometry | Stage::Mesh);
+                interface.primitive.output_vertices = (may_be_zero || count > 0).then_some(count);
+            }
+            (OutputPrimitivesEXT, &[count]) => {
+                limits::MESH_OUTPUTS.check(count as usize)?;
+                interface.primitive.output_primitives = Some(count);
             }
             (Invocations, &[count]) => {
                 limits::GEOMETRY_INVOCATIONS.check(count as usize)?;
                 interface.primitive.invocations = Some(count.max(1));
             }
             (OutputPoints, _) => interface.primitive.emits = Some(PrimitiveKind::Point),
-            (OutputLineStrip, _) => interface.primitive.emits = Some(PrimitiveKind::Line),
-            (OutputTriangleStrip, _) => interface.primitive.emits = Some(PrimitiveKind::Triangle),
+            (OutputLineStrip | OutputLinesEXT, _) => interface.primitive.emits = Some(PrimitiveKind::Line),
+            (OutputTriangleStrip | OutputTrianglesEXT, _) => interface.primitive.emits = Some(PrimitiveKind::Triangle),
             (Isolines, _) => interface.primitive.domain = Some(Domain::Isolines),
             (Triangles, _) => interface.primitive.domain = Some(Domain::Triangles),
             (Quads, _) => interface.primitive.domain = Some(Domain::Quads),
@@ -60,7 +64,7 @@ pub fn read(module: &Module, entry: Id, stage: Stage, interface: &mut Interface)
         }
     }
     let malformed = || invalid("the workgroup's size is not three positive numbers");
-    if let Some(id) = module.workgroup_size.filter(|_| stage == Stage::Compute) {
+    if let Some(id) = module.workgroup_size.filter(|_| stage.has_workgroups()) {
         let size: [u64; 3] = module.constant(id)?.bits()?.try_into().map_err(|_| malformed())?;
         interface.workgroup_size = size.map(|side| side as u32);
     }

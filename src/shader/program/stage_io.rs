@@ -7,7 +7,7 @@ use crate::shader::spirv::{Decorations, Form, Id, Sequence, Type};
 use crate::shader::{BuiltIn, Sampling, Stage, limits};
 use rspirv::spirv::{BuiltIn as Spirv, StorageClass};
 
-/// An input or output that lies in the stage's memory: one with a part for each vertex, or a patch's.
+/// An input or output that lies in the stage's memory: one with a part for each vertex or primitive, or a patch's.
 #[derive(Debug)]
 pub struct PrimitiveVariable {
     /// Those of one vertex.
@@ -23,17 +23,39 @@ enum Owner {
     Invocation,
     Vertices,
     Patch,
+    /// A mesh's.
+    Primitives,
 }
 
 const OF_VERTEX: &[BuiltIn] = &[BuiltIn::Position, BuiltIn::PointSize, BuiltIn::ClipDistance, BuiltIn::CullDistance];
 
+const OF_PRIMITIVE: &[BuiltIn] = &[
+    BuiltIn::PrimitiveId,
+    BuiltIn::Layer,
+    BuiltIn::ViewportIndex,
+    BuiltIn::CullPrimitiveEXT,
+    BuiltIn::PrimitivePointIndicesEXT,
+    BuiltIn::PrimitiveLineIndicesEXT,
+    BuiltIn::PrimitiveTriangleIndicesEXT,
+    BuiltIn::PrimitiveShadingRateKHR,
+];
+
+fn is_of_vertex(built_in: Spirv) -> bool {
+    matches!(built_in, Spirv::Position | Spirv::PointSize | Spirv::ClipDistance | Spirv::CullDistance)
+}
+
 fn owner(stage: Stage, is_input: bool, ty: &Type, decorations: Decorations) -> Owner {
+    if stage == Stage::Mesh && !is_input {
+        let mut all = ty.innermost().0.members().iter().map(|member| member.decorations).chain([decorations]);
+        let is_per_primitive = all.any(|each| each.per_primitive || !each.built_in.is_none_or(is_of_vertex));
+        return if is_per_primitive { Owner::Primitives } else { Owner::Vertices };
+    }
     let has_patches = stage == Stage::TessellationControl || (stage == Stage::TessellationEvaluation && is_input);
     let has_vertices = has_patches || (stage == Stage::Geometry && is_input);
     let is_patch = decorations.patch || ty.innermost().0.members().iter().any(|member| member.decorations.patch);
     match decorations.built_in {
         Some(Spirv::TessLevelOuter | Spirv::TessLevelInner) if has_patches => Owner::Patch,
-        Some(Spirv::Position | Spirv::PointSize | Spirv::ClipDistance | Spirv::CullDistance) | None if has_vertices => {
+        built_in if has_vertices && built_in.is_none_or(is_of_vertex) => {
             if is_patch && has_patches {
                 Owner::Patch
             } else {
@@ -49,6 +71,7 @@ fn built_ins(stage: Stage, is_input: bool, owner: Owner) -> &'static [BuiltIn] {
     use BuiltIn::*;
     match (stage, is_input) {
         _ if owner == Owner::Vertices => OF_VERTEX,
+        _ if owner == Owner::Primitives => OF_PRIMITIVE,
         _ if owner == Owner::Patch => &[TessLevelOuter, TessLevelInner],
         (Stage::Vertex, true) => &[VertexIndex, InstanceIndex, BaseVertex, BaseInstance, DrawIndex, ViewIndex],
         (Stage::TessellationControl, true) => &[PrimitiveId, InvocationId, PatchVertices, ViewIndex],
@@ -78,7 +101,16 @@ fn built_ins(stage: Stage, is_input: bool, owner: Owner) -> &'static [BuiltIn] {
         (Stage::Compute, true) => {
             &[NumWorkgroups, WorkgroupId, LocalInvocationId, GlobalInvocationId, LocalInvocationIndex]
         }
-        (Stage::TessellationControl | Stage::Compute, false) => &[],
+        (Stage::Task | Stage::Mesh, true) => &[
+            NumWorkgroups,
+            WorkgroupId,
+            LocalInvocationId,
+            GlobalInvocationId,
+            LocalInvocationIndex,
+            DrawIndex,
+            ViewIndex,
+        ],
+        (Stage::TessellationControl | Stage::Compute | Stage::Task | Stage::Mesh, false) => &[],
     }
 }
 
@@ -86,9 +118,9 @@ fn belongs(slot: Slot, stage: Stage, is_input: bool, owner: Owner) -> bool {
     let is_own_input = is_input && owner == Owner::Invocation;
     match slot {
         Slot::Varying(_) if is_own_input => matches!(stage, Stage::Vertex | Stage::Fragment),
-        Slot::Varying(_) => stage != Stage::Compute,
+        Slot::Varying(_) => !matches!(stage, Stage::Compute | Stage::Task),
         Slot::Derived(Spirv::HelperInvocation, _) => is_own_input && stage == Stage::Fragment,
-        Slot::Derived(Spirv::NumSubgroups | Spirv::SubgroupId, _) => is_own_input && stage == Stage::Compute,
+        Slot::Derived(Spirv::NumSubgroups | Spirv::SubgroupId, _) => is_own_input && stage.has_workgroups(),
         Slot::Derived(..) => is_own_input,
         Slot::BuiltIn(built_in, ..) => built_ins(stage, is_input, owner).contains(&built_in),
     }
@@ -107,12 +139,12 @@ impl Program {
         let is_input = class == StorageClass::Input;
         let owner = owner(self.stage, is_input, ty, decorations);
         let (element, vertices) = match (owner, &ty.form) {
-            (Owner::Vertices, Form::Sequence { sequence: Sequence::Array { .. }, element, count }) => {
-                limits::PATCH_VERTICES.check(*count as usize)?;
+            (Owner::Invocation | Owner::Patch, _) => (ty, None),
+            (_, Form::Sequence { sequence: Sequence::Array { .. }, element, count }) => {
+                limits::vertices_of(self.stage).check(*count as usize)?;
                 (&**element, Some(*count))
             }
-            (Owner::Vertices, _) => return Err(invalid(format!("the {class:?} %{id} is not an array of vertices"))),
-            _ => (ty, None),
+            _ => return Err(invalid(format!("the {class:?} %{id} is not an array of vertices or primitives"))),
         };
         *scalars += element.scalars as usize;
         limits::INTERFACE_SCALARS.check(*scalars)?;
@@ -127,7 +159,7 @@ impl Program {
         if !is_input {
             let primitive = &mut self.interface.primitive;
             let outputs =
-                if owner == Owner::Patch { &mut primitive.patch_outputs } else { &mut primitive.vertex_outputs };
+                if owner == Owner::Vertices { &mut primitive.vertex_outputs } else { &mut primitive.primitive_outputs };
             outputs.extend(slots.iter().filter_map(Slot::semantic));
             outputs.sort_unstable();
             outputs.dedup();

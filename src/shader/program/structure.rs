@@ -110,6 +110,12 @@ pub fn structure(module: &Module, function: Range<usize>) -> Result<Vec<Node>> {
             | Op::Unreachable => {
                 structurer.blocks.insert(label, BasicBlock { code: code.clone(), merge, terminator: instruction });
             }
+            // It is code, after which the function returns.
+            Op::EmitMeshTasksEXT => {
+                structurer
+                    .blocks
+                    .insert(label, BasicBlock { code: code.start..at + 1, merge, terminator: instruction });
+            }
             _ if merge.is_none() => code.end = at + 1,
             _ => {}
         }

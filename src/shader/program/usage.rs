@@ -130,7 +130,7 @@ impl Walk<'_> {
                 Some(_) => {}
                 None => return Ok(None),
             },
-            Op::Store | Op::CopyMemory => self.note(instruction.arg(0)?, changes),
+            Op::Store | Op::CopyMemory | Op::CooperativeMatrixStoreKHR => self.note(instruction.arg(0)?, changes),
             _ if instruction.is_atomic() => self.note(instruction.arg(0)?, changes),
             _ => {}
         }

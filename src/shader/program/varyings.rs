@@ -39,7 +39,7 @@ impl Layout {
     /// A variable or a member, which inherits from what is around it.
     fn declared(&mut self, ty: &Type, own: Decorations, outer: Decorations) -> Result<()> {
         let decorations = Decorations {
-            flat: own.flat | outer.flat,
+            flat: own.flat | own.per_primitive | outer.flat,
             no_perspective: own.no_perspective | outer.no_perspective,
             centroid: own.centroid | outer.centroid,
             sample: own.sample | outer.sample,
@@ -130,7 +130,9 @@ impl Layout {
             FragStencilRefEXT: Unsigned 1, InvocationId: Unsigned 1, PatchVertices: Unsigned 1, TessCoord: Float 3,
             TessLevelOuter: Float 4, TessLevelInner: Float 2,
             NumWorkgroups: Unsigned 3, WorkgroupId: Unsigned 3, LocalInvocationId: Unsigned 3,
-            GlobalInvocationId: Unsigned 3, LocalInvocationIndex: Unsigned 1;
+            GlobalInvocationId: Unsigned 3, LocalInvocationIndex: Unsigned 1, CullPrimitiveEXT: Bool 1,
+            PrimitivePointIndicesEXT: Unsigned 1, PrimitiveLineIndicesEXT: Unsigned 2,
+            PrimitiveTriangleIndicesEXT: Unsigned 3, PrimitiveShadingRateKHR: Unsigned 1;
             HelperInvocation: Bool 1, DeviceIndex: Unsigned 1, SubgroupSize: Unsigned 1, NumSubgroups: Unsigned 1,
             SubgroupId: Unsigned 1, SubgroupLocalInvocationId: Unsigned 1, SubgroupEqMask: Unsigned 4,
             SubgroupGeMask: Unsigned 4, SubgroupGtMask: Unsigned 4, SubgroupLeMask: Unsigned 4,

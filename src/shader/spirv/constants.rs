@@ -19,7 +19,7 @@ impl Constant {
         let ty = module.shared_type(instruction.ty)?;
         let spec_id = module.decorations(instruction.id).spec_id;
         let given = special.iter().find(|(id, _)| Some(*id) == spec_id).map(|&(_, bits)| bits & ty.kind.ones());
-        let bits = match instruction.op {
+        let bits = match instruction.replicated_op(&ty) {
             Op::ConstantNull | Op::Undef => return Ok(Self { ty, bits: None }),
             Op::ConstantTrue | Op::SpecConstantTrue => vec![given.is_none_or(|bits| bits != 0).into()],
             Op::ConstantFalse | Op::SpecConstantFalse => vec![given.is_some_and(|bits| bits != 0).into()],
@@ -44,7 +44,10 @@ impl Constant {
             }
             Op::SpecConstantOp => {
                 let op = instruction.choice(0, Op::from_u32)?;
-                computed(module, &Instruction { op, args: instruction.rest(1).into(), ..*instruction }, &ty)?
+                match op {
+                    Op::CooperativeMatrixLengthKHR => vec![module.ty(instruction.arg(1)?)?.scalars.into()],
+                    _ => computed(module, &Instruction { op, args: instruction.rest(1).into(), ..*instruction }, &ty)?,
+                }
             }
             _ => return Err(instruction.unsupported()),
         };

@@ -1,5 +1,6 @@
 //! Cuts the stream of words into instructions.
 
+use super::Type;
 use crate::shader::error::{Error, Result, invalid, unsupported};
 use rspirv::grammar::{INSTRUCTION_TABLE, OperandKind};
 use rspirv::spirv::{MAGIC_NUMBER, Op};
@@ -86,6 +87,8 @@ impl Instruction {
             Line | Variable => 0..usize::MAX,
             Load | CompositeExtract | ArrayLength => 1..usize::MAX,
             Store | CopyMemory | CompositeInsert | VectorShuffle | SDot | UDot | SUDot => 2..usize::MAX,
+            CooperativeMatrixLoadKHR | CooperativeMatrixMulAddKHR => 3..usize::MAX,
+            CooperativeMatrixStoreKHR => 4..usize::MAX,
             SDotAccSat | UDotAccSat | SUDotAccSat => 3..usize::MAX,
             ExtInst | ExtInstWithForwardRefsKHR => 1..2,
             op if self.takes_group_operation() || op == GroupNonUniformBallotBitCount => 1..2,
@@ -105,6 +108,20 @@ impl Instruction {
             || matches!(self.op, GroupNonUniformRotateKHR | GroupNonUniformQuadAllKHR | GroupNonUniformQuadAnyKHR)
             || matches!(self.op, SubgroupBallotKHR | SubgroupFirstInvocationKHR | SubgroupReadInvocationKHR)
             || matches!(self.op, SubgroupAllKHR | SubgroupAnyKHR | SubgroupAllEqualKHR)
+    }
+
+    /// Whether a subgroup works together on a cooperative matrix.
+    pub fn is_cooperative(&self) -> bool {
+        matches!(self.op, Op::CooperativeMatrixLoadKHR | Op::CooperativeMatrixStoreKHR | Op::CooperativeMatrixMulAddKHR)
+    }
+
+    /// Its operation, given its result's type: a cooperative matrix is made by repeating one scalar.
+    pub fn replicated_op(&self, result: &Type) -> Op {
+        match (self.op, result.cooperative_size()) {
+            (Op::CompositeConstruct, Some(_)) => Op::CompositeConstructReplicateEXT,
+            (Op::ConstantComposite | Op::SpecConstantComposite, Some(_)) => Op::ConstantCompositeReplicateEXT,
+            (op, _) => op,
+        }
     }
 
     pub fn is_atomic(&self) -> bool {

@@ -2,8 +2,8 @@
 
 use super::{Decorations, Id, Instruction, Kind, Module};
 use crate::shader::error::{Error, Result, invalid, unsupported};
-use crate::shader::{Dimension, ImageType, limits};
-use rspirv::spirv::{Dim, Op, StorageClass};
+use crate::shader::{COOPERATIVE_SIDES, Dimension, ImageType, SUBGROUP_SIZE, limits};
+use rspirv::spirv::{Dim, Op, Scope, StorageClass};
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -50,7 +50,14 @@ pub enum Form {
 pub enum Sequence {
     Vector,
     Matrix,
-    Array { stride: u32 },
+    Array {
+        stride: u32,
+    },
+    /// One invocation's share of a subgroup's matrix: every eighth column, row by row.
+    Cooperative {
+        rows: u32,
+        columns: u32,
+    },
 }
 
 #[derive(Debug)]
@@ -98,6 +105,7 @@ impl Type {
             Op::TypeStruct => return Self::structure(module, instruction),
             Op::TypeVector => (Sequence::Vector, instruction.arg(1)?),
             Op::TypeMatrix => (Sequence::Matrix, instruction.arg(1)?),
+            Op::TypeCooperativeMatrixKHR => cooperative_matrix(module, instruction)?,
             Op::TypeArray => (array(), module.number(instruction.arg(1)?)?),
             Op::TypeRuntimeArray => (array(), u32::MAX),
             _ => return Err(instruction.unsupported()),
@@ -106,6 +114,7 @@ impl Type {
         let fits = match (sequence, &element.form) {
             (Sequence::Vector, Form::Scalar) => (2..=4).contains(&count),
             (Sequence::Matrix, Form::Sequence { sequence: Sequence::Vector, .. }) => (2..=4).contains(&count),
+            (Sequence::Cooperative { .. }, Form::Scalar) => element.kind != Kind::Bool,
             (Sequence::Array { .. }, _) => count > 0 && element.can_be_part(),
             _ => false,
         };
@@ -246,6 +255,12 @@ impl Type {
         }
     }
 
+    /// The rows and columns of a cooperative matrix.
+    pub fn cooperative_size(&self) -> Option<[u32; 2]> {
+        let Form::Sequence { sequence: Sequence::Cooperative { rows, columns }, .. } = self.form else { return None };
+        Some([rows, columns])
+    }
+
     pub fn is_handle(&self) -> bool {
         matches!(self.form, Form::Image(_) | Form::Sampler | Form::Combined(_))
     }
@@ -253,6 +268,19 @@ impl Type {
 
 pub fn no_such_part() -> Error {
     invalid("an index leads to a part that its type lacks")
+}
+
+/// With the number of an invocation's scalars. A matrix is laid out alike for every use.
+fn cooperative_matrix(module: &Module, instruction: &Instruction) -> Result<(Sequence, u32)> {
+    let [scope, rows, columns] = [1, 2, 3].map(|at| module.number(instruction.arg(at)?));
+    let [scope, rows, columns] = [scope?, rows?, columns?];
+    if scope != Scope::Subgroup as u32 {
+        return Err(unsupported("cooperative matrices beyond a subgroup"));
+    }
+    if ![rows, columns].iter().all(|side| COOPERATIVE_SIDES.contains(side)) {
+        return Err(unsupported(format!("cooperative matrices of {rows}x{columns}")));
+    }
+    Ok((Sequence::Cooperative { rows, columns }, rows * columns / SUBGROUP_SIZE))
 }
 
 fn image(instruction: &Instruction, channels: Kind) -> Result<Image> {

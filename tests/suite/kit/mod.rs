@@ -62,9 +62,13 @@ impl Gpu {
 
     /// With every feature and limit that the adapter has.
     fn on(adapter: &wgpu::Adapter) -> Self {
-        let required_features = adapter.features() - wgpu::Features::all_experimental_mask();
-        let descriptor =
-            wgpu::DeviceDescriptor { required_features, required_limits: adapter.limits(), ..Default::default() };
+        let descriptor = wgpu::DeviceDescriptor {
+            required_features: adapter.features(),
+            required_limits: adapter.limits(),
+            // SAFETY: the tests and workloads use them as wgpu's documents say.
+            experimental_features: unsafe { wgpu::ExperimentalFeatures::enabled() },
+            ..Default::default()
+        };
         let (device, queue) = pollster::block_on(adapter.request_device(&descriptor)).unwrap();
         Gpu { device, queue }
     }
@@ -224,6 +228,33 @@ impl Pipeline<'_> {
             multisample: self.multisample,
             fragment: self.fragment.map(fragment),
             multiview_mask: None,
+            cache: None,
+        })
+    }
+}
+
+impl Gpu {
+    /// A pipeline of the module's only mesh and fragment shaders, and of its task shader if `has_task`.
+    pub fn mesh_pipeline(
+        &self,
+        module: &wgpu::ShaderModule,
+        has_task: bool,
+        format: TextureFormat,
+        primitive: wgpu::PrimitiveState,
+        depth_stencil: Option<wgpu::DepthStencilState>,
+    ) -> wgpu::RenderPipeline {
+        let options = wgpu::PipelineCompilationOptions::default;
+        let targets = &[Some(format.into())];
+        self.device.create_mesh_pipeline(&wgpu::MeshPipelineDescriptor {
+            label: None,
+            layout: None,
+            task: has_task.then(|| wgpu::TaskState { module, entry_point: None, compilation_options: options() }),
+            mesh: wgpu::MeshState { module, entry_point: None, compilation_options: options() },
+            primitive,
+            depth_stencil,
+            multisample: Default::default(),
+            fragment: Some(wgpu::FragmentState { module, entry_point: None, compilation_options: options(), targets }),
+            multiview: None,
             cache: None,
         })
     }

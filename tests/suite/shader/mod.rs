@@ -2,6 +2,7 @@
 
 mod assembly;
 mod built_ins;
+pub mod cooperative;
 mod execute;
 mod fragment;
 mod language;
@@ -67,7 +68,8 @@ fn tool(program: &str, arguments: &[&str], input: &[u8]) -> Vec<u32> {
 }
 
 pub fn glslang(stage: &str, source: &str) -> Vec<u32> {
-    tool("glslangValidator", &["--stdin", "-S", stage, "--target-env", "vulkan1.1", "-o"], source.as_bytes())
+    let version = if source.contains("GL_EXT_mesh_shader") { "vulkan1.2" } else { "vulkan1.1" };
+    tool("glslangValidator", &["--stdin", "-S", stage, "--target-env", version, "-o"], source.as_bytes())
 }
 
 /// The same module in SSA form, with `OpPhi`s and without calls.

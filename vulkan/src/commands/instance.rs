@@ -79,6 +79,9 @@ table! {
     V1_3 [ext::tooling_info] {
         PFN_vkGetPhysicalDeviceToolProperties => hardware::tools,
     }
+    [khr::cooperative_matrix] {
+        PFN_vkGetPhysicalDeviceCooperativeMatrixPropertiesKHR => hardware::matrix_products,
+    }
     [ext::sample_locations] {
         PFN_vkGetPhysicalDeviceMultisamplePropertiesEXT => properties::multisample,
     }

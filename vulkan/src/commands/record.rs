@@ -26,8 +26,8 @@ table! {
         PFN_vkCmdClearAttachments => pass::clear_attachments,
         PFN_vkCmdDraw => draw::draw,
         PFN_vkCmdDrawIndexed => draw::indexed,
-        PFN_vkCmdDrawIndirect => draw::indirect::<false>,
-        PFN_vkCmdDrawIndexedIndirect => draw::indirect::<true>,
+        PFN_vkCmdDrawIndirect => draw::indirect::<{ draw::VERTICES }>,
+        PFN_vkCmdDrawIndexedIndirect => draw::indirect::<{ draw::INDICES }>,
         PFN_vkCmdDispatch => draw::dispatch,
         PFN_vkCmdDispatchIndirect => draw::dispatch_indirect,
         PFN_vkCmdCopyBuffer => transfer::copy_buffer,
@@ -61,8 +61,8 @@ table! {
         PFN_vkCmdEndRenderPass2 => pass::end2,
     }
     V1_2 [khr::draw_indirect_count] {
-        PFN_vkCmdDrawIndirectCount => draw::indirect_count::<false>,
-        PFN_vkCmdDrawIndexedIndirectCount => draw::indirect_count::<true>,
+        PFN_vkCmdDrawIndirectCount => draw::indirect_count::<{ draw::VERTICES }>,
+        PFN_vkCmdDrawIndexedIndirectCount => draw::indirect_count::<{ draw::INDICES }>,
     }
     V1_3 [ext::extended_dynamic_state2] {
         PFN_vkCmdSetRasterizerDiscardEnable => dynamic::discard,
@@ -167,6 +167,11 @@ table! {
     }
     [ext::depth_bias_control] {
         PFN_vkCmdSetDepthBias2EXT => dynamic::depth_bias2,
+    }
+    [ext::mesh_shader] {
+        PFN_vkCmdDrawMeshTasksEXT => draw::meshes,
+        PFN_vkCmdDrawMeshTasksIndirectEXT => draw::indirect::<{ draw::WORKGROUPS }>,
+        PFN_vkCmdDrawMeshTasksIndirectCountEXT => draw::indirect_count::<{ draw::WORKGROUPS }>,
     }
     [ext::multi_draw] {
         PFN_vkCmdDrawMultiEXT => draw::multi,

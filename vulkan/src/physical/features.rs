@@ -388,6 +388,14 @@ features! {
         fragment_shader_shading_rate_interlock: false,
     }
     PhysicalDeviceGraphicsPipelineLibraryFeaturesEXT { graphics_pipeline_library: true }
+    PhysicalDeviceCooperativeMatrixFeaturesKHR { cooperative_matrix: true, cooperative_matrix_robust_buffer_access: true }
+    PhysicalDeviceMeshShaderFeaturesEXT {
+        task_shader: true,
+        mesh_shader: true,
+        multiview_mesh_shader: true,
+        primitive_fragment_shading_rate_mesh_shader: false,
+        mesh_shader_queries: true,
+    }
     PhysicalDeviceMultiDrawFeaturesEXT { multi_draw: true }
     PhysicalDeviceNestedCommandBufferFeaturesEXT {
         nested_command_buffer: true,

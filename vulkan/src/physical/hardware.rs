@@ -1,6 +1,6 @@
 //! The device's memory, queue and clock, and what it can share with others.
 
-use nagapipe::internal::device;
+use nagapipe::internal::{device, limits};
 
 use crate::ffi::{self, fill_chain};
 use crate::registry as vk;
@@ -70,6 +70,19 @@ pub unsafe fn timestamps(
         *out = if info.time_domain == vk::TimeDomainKHR::DEVICE { before } else { monotonic };
     }
     Ok(())
+}
+
+pub unsafe fn matrix_products(
+    _: vk::PhysicalDevice,
+    count: &mut u32,
+    out: *mut vk::CooperativeMatrixPropertiesKHR,
+) -> ffi::Result {
+    use vk::ComponentTypeKHR as Component;
+    ffi::enumerate_with(&limits::MATRIX_PRODUCTS, count, out, |out, &(side, bits)| {
+        let [factors, sum] = bits.map(|bits| if bits == 16 { Component::FLOAT16 } else { Component::FLOAT32 });
+        let sized = out.m_size(side).n_size(side).k_size(side).scope(vk::ScopeKHR::SUBGROUP);
+        *out = sized.a_type(factors).b_type(factors).c_type(sum).result_type(sum).saturating_accumulation(false);
+    })
 }
 
 /// The driver is no tool, such as a debugger. Layers add themselves.

@@ -19,6 +19,13 @@ pub const VENDOR_ID: u32 = 0;
 pub const UUID: [u8; vk::UUID_SIZE] = *b"nagapipe\0\0\0\0\0\0\0\0";
 pub const SAMPLE_COUNTS: vk::SampleCountFlags = vk::SampleCountFlags::from_raw(2 * limits::SAMPLES - 1);
 
+const WORKGROUP_STAGES: vk::ShaderStageFlags = vk::ShaderStageFlags::from_raw(
+    vk::ShaderStageFlags::COMPUTE.as_raw()
+        | vk::ShaderStageFlags::TASK_EXT.as_raw()
+        | vk::ShaderStageFlags::MESH_EXT.as_raw(),
+);
+/// What Vulkan counts for all of a mesh's vertices and primitives, with the built-ins of each.
+const MESH_OUTPUT_BYTES: u32 = limits::MESH_OUTPUTS * 16 * (limits::VARYINGS + 10);
 const ONE_PIXEL: vk::Extent2D = vk::Extent2D { width: 1, height: 1 };
 
 fn driver_version() -> u32 {
@@ -109,8 +116,7 @@ properties! {
         PhysicalDeviceProtectedMemoryProperties {}
         PhysicalDeviceSubgroupProperties {
             subgroup_size: SUBGROUP_SIZE,
-            supported_stages as subgroup_supported_stages:
-                vk::ShaderStageFlags::COMPUTE | vk::ShaderStageFlags::FRAGMENT,
+            supported_stages as subgroup_supported_stages: WORKGROUP_STAGES | vk::ShaderStageFlags::FRAGMENT,
             supported_operations as subgroup_supported_operations:
                 Subgroup::BASIC | Subgroup::VOTE | Subgroup::ARITHMETIC | Subgroup::BALLOT | Subgroup::SHUFFLE
                     | Subgroup::SHUFFLE_RELATIVE | Subgroup::CLUSTERED | Subgroup::QUAD | Subgroup::ROTATE_KHR
@@ -187,7 +193,7 @@ properties! {
             min_subgroup_size: SUBGROUP_SIZE,
             max_subgroup_size: SUBGROUP_SIZE,
             max_compute_workgroup_subgroups: limits::WORKGROUP_INVOCATIONS / SUBGROUP_SIZE,
-            required_subgroup_size_stages: vk::ShaderStageFlags::COMPUTE,
+            required_subgroup_size_stages: WORKGROUP_STAGES,
         }
         PhysicalDeviceTexelBufferAlignmentProperties {
             storage_texel_buffer_offset_alignment_bytes: 16,
@@ -249,6 +255,37 @@ properties! {
     PhysicalDeviceGraphicsPipelineLibraryPropertiesEXT {
         graphics_pipeline_library_fast_linking: vk::TRUE,
         graphics_pipeline_library_independent_interpolation_decoration: vk::TRUE,
+    }
+    PhysicalDeviceCooperativeMatrixPropertiesKHR { cooperative_matrix_supported_stages: WORKGROUP_STAGES }
+    PhysicalDeviceMeshShaderPropertiesEXT {
+        max_task_work_group_total_count: limits::MESH_WORKGROUPS,
+        max_task_work_group_count: [limits::WORKGROUPS; 3],
+        max_task_work_group_invocations: limits::WORKGROUP_INVOCATIONS,
+        max_task_work_group_size: [limits::WORKGROUP_INVOCATIONS; 3],
+        max_task_payload_size: limits::TASK_PAYLOAD_BYTES,
+        max_task_shared_memory_size: limits::WORKGROUP_BYTES,
+        max_task_payload_and_shared_memory_size: limits::TASK_PAYLOAD_BYTES + limits::WORKGROUP_BYTES,
+        max_mesh_work_group_total_count: limits::MESH_WORKGROUPS,
+        max_mesh_work_group_count: [limits::WORKGROUPS; 3],
+        max_mesh_work_group_invocations: limits::WORKGROUP_INVOCATIONS,
+        max_mesh_work_group_size: [limits::WORKGROUP_INVOCATIONS; 3],
+        max_mesh_shared_memory_size: limits::WORKGROUP_BYTES,
+        max_mesh_payload_and_shared_memory_size: limits::TASK_PAYLOAD_BYTES + limits::WORKGROUP_BYTES,
+        max_mesh_output_memory_size: MESH_OUTPUT_BYTES,
+        max_mesh_payload_and_output_memory_size: limits::TASK_PAYLOAD_BYTES + MESH_OUTPUT_BYTES,
+        max_mesh_output_components: 4 * limits::VARYINGS,
+        max_mesh_output_vertices: limits::MESH_OUTPUTS,
+        max_mesh_output_primitives: limits::MESH_OUTPUTS,
+        max_mesh_output_layers: limits::TEXTURE_SLICES,
+        // Khronos's test makes its mask by shifting a word this far.
+        max_mesh_multiview_view_count: limits::VIEWS - 1,
+        mesh_output_per_vertex_granularity: 1,
+        mesh_output_per_primitive_granularity: 1,
+        max_preferred_task_work_group_invocations: 64,
+        max_preferred_mesh_work_group_invocations: 64,
+        prefers_local_invocation_vertex_output: vk::TRUE,
+        prefers_local_invocation_primitive_output: vk::TRUE,
+        prefers_compact_vertex_output: vk::TRUE,
     }
     PhysicalDeviceMultiDrawPropertiesEXT { max_multi_draw_count: 1 << 16 }
     PhysicalDeviceNestedCommandBufferPropertiesEXT { max_command_buffer_nesting_level: u32::MAX }

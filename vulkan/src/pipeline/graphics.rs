@@ -4,6 +4,7 @@ use std::{ffi::c_void, sync::Arc};
 
 use ash::vk::{self, GraphicsPipelineLibraryFlagsEXT as Subset, ShaderStageFlags as Stages};
 use nagapipe::internal::device::{self, RenderPipeline, RenderProgram, StageShader};
+use nagapipe::internal::shader::Stage;
 
 use super::fixed::Reader;
 use super::resolve::NUMBERS;
@@ -44,7 +45,9 @@ impl Library {
         let stages = ffi::slice(info.p_stages, if has_stages { info.stage_count } else { 0 });
 
         let mut reader = Reader { info, dynamic, values: &mut self.values };
-        if subsets.contains(Subset::VERTEX_INPUT_INTERFACE) {
+        let has_meshes = stages.iter().any(|stage| stage.stage == Stages::MESH_EXT)
+            || self.shaders.iter().any(|shader| shader.stage() == Stage::Mesh);
+        if subsets.contains(Subset::VERTEX_INPUT_INTERFACE) && !has_meshes {
             reader.vertex_input()?;
         }
         if subsets.contains(Subset::PRE_RASTERIZATION_SHADERS) {

@@ -1,7 +1,9 @@
 //! Draws and dispatches.
 
 use ash::vk;
-use nagapipe::internal::device::{BufferSlice, Command, ComputeCommand, Dispatch, Draw, IndirectDraws, RenderCommand};
+use nagapipe::internal::device::{
+    BufferSlice, Command, ComputeCommand, Dispatch, Draw, DrawKind, IndirectDraws, RenderCommand,
+};
 use nagapipe::internal::limits;
 
 use super::{Recorder, pass::Item};
@@ -9,13 +11,15 @@ use crate::ffi;
 use crate::memory::Buffer;
 
 pub fn draw(recorder: &mut Recorder, count: u32, instances: u32, first: u32, first_instance: u32) {
-    let draw = Draw { indexed: false, first, count, base_vertex: 0, first_instance, instances, index: 0 };
-    recorder.draw(RenderCommand::Draw(draw));
+    recorder.draw(RenderCommand::Draw(Draw::of_vertices(first, count, first_instance, instances)));
 }
 
 pub fn indexed(recorder: &mut Recorder, count: u32, instances: u32, first: u32, base_vertex: i32, first_instance: u32) {
-    let draw = Draw { indexed: true, first, count, base_vertex, first_instance, instances, index: 0 };
-    recorder.draw(RenderCommand::Draw(draw));
+    recorder.draw(RenderCommand::Draw(Draw::of_indices(first, count, base_vertex, first_instance, instances)));
+}
+
+pub fn meshes(recorder: &mut Recorder, x: u32, y: u32, z: u32) {
+    recorder.draw(RenderCommand::Draw(Draw::of_workgroups([x, y, z])));
 }
 
 pub unsafe fn multi(
@@ -27,17 +31,9 @@ pub unsafe fn multi(
     stride: u32,
 ) {
     for index in 0..count {
-        let vk::MultiDrawInfoEXT { first_vertex: first, vertex_count: count } =
-            ffi::read(list, index as usize * stride as usize);
-        recorder.draw(RenderCommand::Draw(Draw {
-            indexed: false,
-            first,
-            count,
-            base_vertex: 0,
-            first_instance,
-            instances,
-            index,
-        }));
+        let vk::MultiDrawInfoEXT { first_vertex, vertex_count } = ffi::read(list, index as usize * stride as usize);
+        let draw = Draw::of_vertices(first_vertex, vertex_count, first_instance, instances);
+        recorder.draw(RenderCommand::Draw(Draw { index, ..draw }));
     }
 }
 
@@ -55,15 +51,8 @@ pub unsafe fn multi_indexed(
         // With a common base, the list need not have room for its own.
         let [first, count] = ffi::read(list, offset);
         let base_vertex = ffi::optional(common_base).copied().unwrap_or_else(|| ffi::read(list, offset + 8));
-        recorder.draw(RenderCommand::Draw(Draw {
-            indexed: true,
-            first,
-            count,
-            base_vertex,
-            first_instance,
-            instances,
-            index,
-        }));
+        let draw = Draw::of_indices(first, count, base_vertex, first_instance, instances);
+        recorder.draw(RenderCommand::Draw(Draw { index, ..draw }));
     }
 }
 
@@ -76,13 +65,13 @@ impl Recorder {
 
     pub(super) fn draw_indirect(
         &mut self,
-        indexed: bool,
+        kind: DrawKind,
         arguments: BufferSlice,
         stride: u32,
         max_count: u32,
         count: Option<BufferSlice>,
     ) {
-        let draws = IndirectDraws { indexed, arguments, stride, max_count, count, checks: None };
+        let draws = IndirectDraws { kind, arguments, stride, max_count, count, checks: None };
         self.draw(RenderCommand::DrawIndirect(draws.into()));
     }
 
@@ -92,11 +81,17 @@ impl Recorder {
     }
 }
 
-pub fn indirect<const INDEXED: bool>(recorder: &mut Recorder, buffer: &Buffer, offset: u64, count: u32, stride: u32) {
-    recorder.draw_indirect(INDEXED, buffer.tail(offset), stride, count, None);
+/// The kinds of draw, as numbers that a generic function can take.
+pub const VERTICES: usize = 0;
+pub const INDICES: usize = 1;
+pub const WORKGROUPS: usize = 2;
+const KINDS: [DrawKind; 3] = [DrawKind::Vertices, DrawKind::Indices, DrawKind::Workgroups];
+
+pub fn indirect<const KIND: usize>(recorder: &mut Recorder, buffer: &Buffer, offset: u64, count: u32, stride: u32) {
+    recorder.draw_indirect(KINDS[KIND], buffer.tail(offset), stride, count, None);
 }
 
-pub fn indirect_count<const INDEXED: bool>(
+pub fn indirect_count<const KIND: usize>(
     recorder: &mut Recorder,
     buffer: &Buffer,
     offset: u64,
@@ -105,7 +100,7 @@ pub fn indirect_count<const INDEXED: bool>(
     max_count: u32,
     stride: u32,
 ) {
-    recorder.draw_indirect(INDEXED, buffer.tail(offset), stride, max_count, Some(counts.tail(count_offset)));
+    recorder.draw_indirect(KINDS[KIND], buffer.tail(offset), stride, max_count, Some(counts.tail(count_offset)));
 }
 
 pub fn dispatch(recorder: &mut Recorder, x: u32, y: u32, z: u32) {

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use ash::vk;
-use nagapipe::internal::device::{BufferSlice, CaptureTargets, CopyCounter, RenderCommand, Set};
+use nagapipe::internal::device::{BufferSlice, CaptureTargets, CopyCounter, DrawKind, RenderCommand, Set};
 use nagapipe::internal::limits::CAPTURE_BUFFERS;
 
 use super::{Recorder, pass::Item, state::ranges};
@@ -88,5 +88,5 @@ pub fn draw_byte_count(
         let vertices = counter.read(0).unwrap_or(0u32).saturating_sub(skipped).checked_div(stride).unwrap_or(0);
         written.write(0, [vertices, instances, 0, first_instance]);
     }))));
-    recorder.draw_indirect(false, arguments, 0, 1, None);
+    recorder.draw_indirect(DrawKind::Vertices, arguments, 0, 1, None);
 }

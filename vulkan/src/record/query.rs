@@ -15,6 +15,7 @@ impl Recorder {
             vk::QueryType::PIPELINE_STATISTICS => Counted::Statistics,
             vk::QueryType::TRANSFORM_FEEDBACK_STREAM_EXT => Counted::Captured(stream),
             vk::QueryType::PRIMITIVES_GENERATED_EXT => Counted::Generated(stream),
+            vk::QueryType::MESH_PRIMITIVES_GENERATED_EXT => Counted::MeshPrimitives,
             kind => return log::error!("a query of the type {kind:?} cannot begin or end"),
         };
         if counted == Counted::Statistics {

@@ -3,6 +3,7 @@
 mod assembly;
 mod fragments;
 mod lines;
+mod meshes;
 mod resources;
 mod rig;
 mod scenes;

@@ -50,7 +50,7 @@ pub struct Outcome {
     pub memory: Vec<u32>,
     /// What transform feedback has written to each of two buffers.
     pub captured: [Vec<u32>; 2],
-    pub statistics: [u32; 11],
+    pub statistics: [u32; 13],
 }
 
 impl Outcome {
@@ -63,7 +63,8 @@ impl Outcome {
     }
 
     pub fn bytes(&self) -> Vec<u8> {
-        let parts = [&self.pixels[..], &self.memory, &self.captured[0], &self.captured[1], &self.statistics];
+        let counted = &self.statistics[..Statistic::TaskInvocations as usize];
+        let parts = [&self.pixels[..], &self.memory, &self.captured[0], &self.captured[1], counted];
         bytemuck::cast_slice(&parts.concat()).to_vec()
     }
 }
@@ -90,9 +91,14 @@ impl Case {
         state.multisample.mask = u32::MAX;
         state.targets[0] =
             Some(ColorTarget { format: Format::Rgba8Unorm, blend: None, logic: None, write_mask: [true; 4] });
-        let draw = Draw { indexed: false, first: 0, count, base_vertex: 0, first_instance: 0, instances: 1, index: 0 };
+        let draw = Draw::of_vertices(0, count, 0, 1);
         let shaders = vec![(Stage::Vertex, vertex.into()), (Stage::Fragment, fragment.into())];
         Self { shaders, state, sets: Vec::new(), resource: Resource::Null, draw, layers: Layers::Count(1) }
+    }
+
+    pub fn of_meshes(workgroups: [u32; 3], mesh: &str, fragment: &str) -> Self {
+        let shaders = vec![(Stage::Mesh, mesh.into()), (Stage::Fragment, fragment.into())];
+        Self { shaders, draw: Draw::of_workgroups(workgroups), ..Self::new(Topology::Points, 0, EMPTY, EMPTY) }
     }
 
     pub fn with(mut self, stage: Stage, source: &str) -> Self {
@@ -118,15 +124,17 @@ impl Case {
     pub fn indexed(mut self, indices: &[u8]) -> Self {
         let buffer = BufferSlice::allocate(indices.len()).unwrap();
         indices.iter().enumerate().for_each(|(at, &index)| buffer.write(at, index));
-        self.draw = Draw { indexed: true, count: indices.len() as u32, ..self.draw };
+        self.draw = Draw { kind: DrawKind::Indices, count: indices.len() as u32, ..self.draw };
         self.state.primitive.restart = true;
         self.set(Set::IndexBuffer(Some(buffer), IndexFormat::U8))
     }
 
     pub fn pipeline(&self, device: &Device) -> Result<Arc<RenderPipeline>, Error> {
         let check = |(stage, source): &(Stage, String)| {
-            let extension = ["vert", "tesc", "tese", "geom", "frag"][*stage as usize];
-            let spirv = glslang(extension, &format!("{PRELUDE}{source}")).into();
+            let extension = ["vert", "tesc", "tese", "geom", "frag", "comp", "task", "mesh"][*stage as usize];
+            let has_meshes = self.draw.kind == DrawKind::Workgroups && *stage != Stage::Vertex;
+            let directive = if has_meshes { "#extension GL_EXT_mesh_shader : require\n" } else { "" };
+            let spirv = glslang(extension, &format!("{PRELUDE}{directive}{source}")).into();
             device.shader(&ShaderSource { name: extension, spirv, entry: "main", constants: Vec::new() }, *stage)
         };
         let shaders: Vec<_> = self.shaders.iter().map(check).collect::<Result<_, _>>()?;

@@ -36,13 +36,36 @@ const EVALUATION: &str = "layout(triangles, fractional_odd_spacing) in; layout(l
         tint = vec4(gl_TessCoord, 1);
     }";
 
+const TASK: &str = "layout(local_size_x = 5) in; taskPayloadSharedEXT int seeds[5];
+    void main() {
+        seeds[gl_LocalInvocationIndex] = int(gl_GlobalInvocationID.x);
+        EmitMeshTasksEXT(gl_WorkGroupID.x % 6, 2, 1);
+    }";
+const MESH: &str = "layout(local_size_x = 21) in; layout(triangles, max_vertices = 21, max_primitives = 19) out;
+    taskPayloadSharedEXT int seeds[5];
+    layout(location = 0) out vec4 tint[]; layout(location = 1) perprimitiveEXT out float shade[];
+    void main() {
+        int seed = seeds[gl_WorkGroupID.x] + 400 * int(gl_WorkGroupID.y), i = int(gl_LocalInvocationIndex);
+        SetMeshOutputsEXT(21, 10 + seed % 10);
+        tint[i] = vec4(scatter(seed + i) / 96, 0.7, 1);
+        gl_MeshVerticesEXT[i].gl_Position = at(scatter(seed) + scatter(seed * i % 999) / 9) * (1 + i % 3);
+        gl_PrimitiveTriangleIndicesEXT[i] = uvec3(i, i + 1, i + 2);
+        shade[i] = i / 19.0;
+        gl_MeshPrimitivesEXT[i].gl_Layer = i % 2;
+        gl_MeshPrimitivesEXT[i].gl_ViewportIndex = seed % 2;
+        gl_MeshPrimitivesEXT[i].gl_CullPrimitiveEXT = i % 5 == 0;
+    }";
+const SHADED: &str = "layout(location = 0) in vec4 tint; layout(location = 1) perprimitiveEXT in float shade;
+    layout(location = 0) out vec4 color; void main() { color = tint * shade; }";
+
 /// Each scene's name and bytes.
 pub fn draw(settings: &Settings) -> Vec<(String, Vec<u8>)> {
     let scattered = |topology, count| Case::new(topology, count, SCATTERED, TINTED);
-    let amplified = |case: Case| {
+    let layered = |case: Case| {
         let corner = viewport(Rect { x: 30, y: 40, width: 60, height: 50 });
-        case.with(Stage::Geometry, SHRINK).set(Set::Viewport(1, corner)).change(|it| it.layers = Layers::Count(2))
+        case.set(Set::Viewport(1, corner)).change(|it| it.layers = Layers::Count(2))
     };
+    let amplified = |case: Case| layered(case.with(Stage::Geometry, SHRINK));
     let patches = scattered(Topology::Patches(3), 600);
     let patches = patches.with(Stage::TessellationControl, CONTROL).with(Stage::TessellationEvaluation, EVALUATION);
     // Without a query, hidden fragments are skipped.
@@ -58,6 +81,7 @@ pub fn draw(settings: &Settings) -> Vec<(String, Vec<u8>)> {
     let cases = [
         ("geometry shader", amplified(scattered(Topology::Triangles, 3000))),
         ("tessellation", amplified(patches)),
+        ("meshes", layered(Case::of_meshes([70, 1, 1], MESH, SHADED).with(Stage::Task, TASK))),
         ("2 samples", sampled(2)),
         ("8 samples", sampled(8)),
         ("smooth dashes", dashes(LineMode::Smooth)),
