@@ -1,7 +1,14 @@
 //! Keeps `exit` from destroying LLVM's statics under a compilation.
 //!
-//! Nothing runs before all of them are destroyed but the destructors of the exiting thread's own variables, so one of
-//! those waits for what that thread has started. An exit handler waits for what the other threads have.
+//! The sure way is never to register their destructors, which the driver's linker sees to (`vulkan/build.rs`). A library
+//! has no say in how its program is linked, and a shared LLVM is linked already, so there the exit has to wait:
+//!
+//! | what waits | for | it cannot see |
+//! |---|---|---|
+//! | a destructor of the exiting thread's variables, which runs first of all | what that thread has started | other threads' work |
+//! | an exit handler | every compilation that is running | statics that are newer than it, which are destroyed first |
+//!
+//! The handler alone would not do: LLVM makes statics in the middle of a compilation, which crashes without them.
 
 use std::cell::RefCell;
 use std::process;
