@@ -103,18 +103,28 @@ fn the_environment_is_black_until_one_is_given() {
     assert!(red < 100 && blue > 200);
 }
 
+/// A shader that draws `seed` for the first pyramid or flood, and `image` from its `result`.
+fn cascade(kind: &str, seed: &str, image: &str) -> Folder {
+    let shader = format!(
+        "uniform sampler2D u_{kind}0; uniform vec2 u_resolution;
+        void main() {{
+            vec2 st = gl_FragCoord.xy / u_resolution;
+        #ifdef {}_0
+            gl_FragColor = {seed};
+        #else
+            vec4 result = texture2D(u_{kind}0, st);
+            gl_FragColor = {image};
+        #endif
+        }}",
+        kind.to_uppercase()
+    );
+    Folder::with(&[("a.frag", &shader)])
+}
+
 #[test]
 fn a_pyramid_fills_a_hole_from_its_sides() {
-    let shader = "uniform sampler2D u_pyramid0; uniform vec2 u_resolution;
-        void main() {
-            vec2 st = gl_FragCoord.xy / u_resolution;
-        #ifdef PYRAMID_0
-            gl_FragColor = st.x < 0.25 ? vec4(1, 0, 0, 1) : st.x > 0.75 ? vec4(0, 0, 1, 1) : vec4(0);
-        #else
-            gl_FragColor = texture2D(u_pyramid0, st);
-        #endif
-        }";
-    let picture = Folder::with(&[("a.frag", shader)]).render("a.frag --size 64x48");
+    let sides = "st.x < 0.25 ? vec4(1, 0, 0, 1) : st.x > 0.75 ? vec4(0, 0, 1, 1) : vec4(0)";
+    let picture = cascade("pyramid", sides, "result").render("a.frag --size 64x48");
     let row = [0, 20, 28, 36, 44, 63].map(|x| picture[(x, 24)].0);
     assert!(row.is_sorted_by(|a, b| a[0] > b[0] && a[2] < b[2]) && row.iter().all(|pixel| pixel[3] == 255), "{row:?}");
     assert!(row[0][0] > 240 && row[5][2] > 240, "{row:?}");
@@ -122,18 +132,9 @@ fn a_pyramid_fills_a_hole_from_its_sides() {
 
 #[test]
 fn a_flood_finds_the_nearest_seed() {
-    let shader = "uniform sampler2D u_flood0; uniform vec2 u_resolution;
-        void main() {
-            vec2 st = gl_FragCoord.xy / u_resolution;
-        #ifdef FLOOD_0
-            bool is_seed = gl_FragCoord.y == 2.5 && abs(gl_FragCoord.x - 16.0) == 12.5;
-            gl_FragColor = is_seed ? vec4(st, 0, 1) : vec4(0);
-        #else
-            vec2 nearest = vec2(st.x < 0.5 ? 3.5 : 28.5, 2.5);
-            gl_FragColor = vec4(0, distance(texture2D(u_flood0, st).xy * u_resolution, nearest) < 0.01, 0, 1);
-        #endif
-        }";
-    Folder::with(&[("a.frag", shader)]).assert_green("a.frag --size 32x8");
+    let seeds = "gl_FragCoord.y == 2.5 && abs(gl_FragCoord.x - 15.0) == 11.5 ? vec4(st, 0, 1) : vec4(0)";
+    let is_nearest = "distance(result.xy * u_resolution, vec2(st.x < 0.5 ? 3.5 : 26.5, 2.5)) < 0.01";
+    cascade("flood", seeds, &format!("vec4(0, {is_nearest}, 0, 1)")).assert_green("a.frag --size 30x7");
 }
 
 #[test]
