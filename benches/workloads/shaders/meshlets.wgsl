@@ -25,6 +25,9 @@ var<workgroup> kept: atomic<u32>;
 // Drops the meshlets whose middle faces well away.
 @task @payload(visible) @workgroup_size(32)
 fn cull(@builtin(global_invocation_id) id: vec3u) -> @builtin(mesh_task_size) vec3u {
+    // lavapipe leaves a task's workgroup memory as it was.
+    atomicStore(&kept, 0u);
+    workgroupBarrier();
     let middle = fetch(meshlets[id.x].first_vertex + 36u);
     if dot(middle.normal, normalize(middle.position - globals.eye)) < 0.5 {
         visible[atomicAdd(&kept, 1u)] = id.x;

@@ -57,11 +57,7 @@ impl Producer<'_> {
             output.vertices.truncate(first_slot + vertices);
             let mesh = Mesh { first_slot, vertices, primitives: counts[1].min(stage.primitives.length) as usize, rows };
             let listed = output.list.len();
-            match plan.produced {
-                PrimitiveKind::Point => mesh.connect::<1>(&planned.primitives, output),
-                PrimitiveKind::Line => mesh.connect::<2>(&planned.primitives, output),
-                PrimitiveKind::Triangle => mesh.connect::<3>(&planned.primitives, output),
-            }
+            mesh.connect(plan.produced, &planned.primitives, output);
             mesh.add_values(plan, &planned.primitives.values, listed, output);
             if output.vertices.bytes().max(size_of_val(&output.list[..])) >= PORTION_BYTES {
                 consume(0, output, scratch)?;
@@ -81,12 +77,14 @@ impl Mesh<'_> {
     }
 
     /// Leaves out what the shader culls, and what names a vertex that the mesh lacks. A primitive's id is its element.
-    fn connect<const CORNERS: usize>(&self, starts: &PrimitiveRows, output: &mut Drawable) {
-        let corners: [_; CORNERS] = std::array::from_fn(|corner| self.row(starts.corners[corner]));
-        for (at, &culled) in self.row(starts.culled).iter().enumerate() {
-            let indices = corners.map(|row| row[at]);
-            if culled == 0 && indices.iter().all(|&index| index < self.vertices) {
-                output.push(&indices.map(|index| self.first_slot + index), at as u32);
+    fn connect(&self, kind: PrimitiveKind, starts: &PrimitiveRows, output: &mut Drawable) {
+        let Self { first_slot, vertices, primitives, .. } = *self;
+        let [first, second, third] = starts.corners.map(|start| self.row(start));
+        let culled = self.row(starts.culled);
+        for at in 0..primitives {
+            let [a, b, c] = [first[at], second[at], third[at]];
+            if culled[at] == 0 && a < vertices && b < vertices && c < vertices {
+                output.push(&[first_slot + a, first_slot + b, first_slot + c][..kind.corners()], at as u32);
             }
         }
     }

@@ -215,7 +215,7 @@ impl<'a, 'f> Lowering<'a, 'f> {
                 return self.select(ty, index, |_, first| Ok(get(first)));
             }
             Storage::Array(array) => {
-                let first = index.scaled(f, 1);
+                let first = array.start(index.scaled(f, 1), count);
                 (0..).zip(kinds).map(|(at, kind)| array.get(first + at, kind)).collect()
             }
             Storage::Primitive(place) => return self.load_primitive(*place, index, ty),
@@ -252,7 +252,7 @@ impl<'a, 'f> Lowering<'a, 'f> {
                 }
             }
             Target::Flat(Storage::Array(array), index) => {
-                let first = index.scaled(self.f, 1);
+                let first = array.start(index.scaled(self.f, 1), words.len() as u32);
                 (0..).zip(words).for_each(|(at, &word)| array.set(first + at, word));
             }
             Target::Flat(Storage::Primitive(place), index) => self.store_primitive(*place, index, words)?,

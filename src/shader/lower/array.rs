@@ -23,6 +23,11 @@ impl<'f> Array<'f> {
         Array { words: f.private(ty.scalars * stride), stride, scalars: ty.scalars }
     }
 
+    /// An index from which so many scalars fit, so that each needs no check of its own.
+    pub fn start(self, index: U32<'f>, count: u32) -> U32<'f> {
+        index.min(self.scalars.saturating_sub(count))
+    }
+
     pub fn get(self, index: U32<'f>, kind: Kind) -> Word<'f> {
         let word = |at: u32| Unsigned::of(self.words.get(index * self.stride + at).word());
         let bits = if kind.bits() == 64 { math::regroup_bits(&[word(0), word(1)], 64)[0] } else { word(0) };

@@ -1,18 +1,20 @@
-//! Cooperative matrices. Each invocation of a subgroup holds whole columns, so a row lies across the lanes:
+//! Cooperative matrices. Each invocation of a subgroup holds whole rows, so a column lies across the lanes:
 //!
 //! ```text
-//!            lane 0  1  2  3  4  5  6  7    0  1  2  3  4  5  6  7
-//!  row 0        │       scalar 0        │        scalar 1        │      in a matrix of 16 columns
-//!  row 1        │       scalar 2        │        scalar 3        │
+//!               lane 0  1  2  3  4  5  6  7    0  1  2  3  4  5  6  7
+//!  column 0        │       scalar 0        │        scalar 1        │      in a matrix of 16 rows
+//!  column 1        │       scalar 2        │        scalar 3        │
 //! ```
 //!
-//! A row of a product is then a sum of the second factor's rows, each times one lane of the first factor. It is summed
-//! in order, in `f32` at least, and rounded to its type at the end.
+//! A column of a product is then a sum of the first factor's columns, each times one lane of the second factor. It is
+//! summed in order, in `f32`, and rounded to its type at the end.
+//!
+//! Holding columns would do as well, but for the loads: llama.cpp's innermost one is by columns, as is wgpu's plain one.
 
 use super::Lowering;
 use super::access::{Target, misused, with_access};
 use super::buffer::BufferPlace;
-use crate::ir::{self, U32, Word};
+use crate::ir::{self, Sharing, U32, Word};
 use crate::shader::SUBGROUP_SIZE;
 use crate::shader::error::{Result, invalid, unsupported};
 use crate::shader::operations::{self, reinterpret};
@@ -136,26 +138,41 @@ impl<'f> Lowering<'_, 'f> {
         let encoding = Encoding::new(ty.kind, pointer.ty.kind, place.layout)?;
         let element_bytes = place.layout.extent(pointer.ty);
         let stride = self.index(instruction.arg(first + 1)?)? * element_bytes;
-        // A subgroup must agree on both. Once the analysis knows so, a row is one vector access.
+        // A subgroup must agree on both. Once the analysis knows so, a column is one vector access.
         let group = self.group();
         let [start, stride]: [U32; 2] = [start, stride].map(|it| group.shuffle(it.word(), self.f.constant(0)).typed());
 
-        let blocks = columns / SUBGROUP_SIZE;
-        let column = |block: u32| group.lane() + block * SUBGROUP_SIZE;
+        let blocks = rows / SUBGROUP_SIZE;
+        let row = |block: u32| group.lane() + block * SUBGROUP_SIZE;
         let stretch =
             |offset, scalars| Stretch { place: BufferPlace { offset: Some(start + offset), ..place }, scalars };
         let stretches = match CooperativeMatrixLayout::from_u32(self.program.module.number(instruction.arg(first)?)?) {
-            Some(CooperativeMatrixLayout::RowMajorKHR) => (0..ty.scalars)
-                .map(|at| stretch(stride * (at / blocks) + column(at % blocks) * encoding.bytes(), vec![at as usize]))
+            Some(CooperativeMatrixLayout::ColumnMajorKHR) => (0..ty.scalars)
+                .map(|at| stretch(stride * (at / blocks) + row(at % blocks) * encoding.bytes(), vec![at as usize]))
                 .collect(),
-            Some(CooperativeMatrixLayout::ColumnMajorKHR) => (0..blocks)
+            Some(CooperativeMatrixLayout::RowMajorKHR) => (0..blocks)
                 .map(|block| {
-                    stretch(column(block) * stride, (0..rows).map(|row| (row * blocks + block) as usize).collect())
+                    stretch(row(block) * stride, (0..columns).map(|at| (at * blocks + block) as usize).collect())
                 })
                 .collect(),
             other => return Err(unsupported(format!("the matrix layout {other:?}"))),
         };
         Ok((encoding, stretches))
+    }
+
+    /// Gives each element of a matrix, counted column by column, to all lanes of its subgroup. They go through memory,
+    /// since a load can broadcast for nothing, where a shuffle costs as much as the multiplication.
+    fn spread(&self, scalars: &[Word<'f>]) -> impl Fn(u32) -> Word<'f> + use<'f> {
+        let f = self.f;
+        let vector_bytes = 4 * f.lanes();
+        let memory = f.scratch(scalars.len() as u32 * vector_bytes + 16).address().memory(Sharing::Spare);
+        for (at, &scalar) in (0..).zip(scalars) {
+            memory.at(at * vector_bytes).store(f.lane() * 4, f.active().select(scalar.typed::<u32>(), 0));
+        }
+        move |element| {
+            let first = memory.at(element / SUBGROUP_SIZE * vector_bytes + element % SUBGROUP_SIZE * 4);
+            first.load::<f32>(f.per_lane(|lane| lane / SUBGROUP_SIZE * SUBGROUP_SIZE * 4)).word()
+        }
     }
 
     fn multiply_matrices(&mut self, instruction: &Instruction) -> Result<()> {
@@ -173,14 +190,14 @@ impl<'f> Lowering<'_, 'f> {
             return Err(unsupported("products of cooperative matrices other than of 16- and 32-bit floats"));
         }
 
-        let group = self.group();
-        let blocks = (columns / SUBGROUP_SIZE) as usize;
+        let factors = self.spread(&b.parts);
+        let blocks = (rows / SUBGROUP_SIZE) as usize;
         let mut sums = c.parts.to_vec();
-        // The rows take turns, so that neighbouring operations do not wait for each other.
-        for (k, b_row) in (0..depth).zip(b.parts.chunks(blocks)) {
-            for (a_row, sums) in a.parts.chunks((depth / SUBGROUP_SIZE) as usize).zip(sums.chunks_mut(blocks)) {
-                let factor = group.shuffle(a_row[(k / SUBGROUP_SIZE) as usize], self.f.constant(k % SUBGROUP_SIZE));
-                sums.iter_mut().zip(b_row).for_each(|(sum, &b)| *sum = factor.mul_add(b, *sum));
+        // The columns take turns, so that neighbouring operations do not wait for each other.
+        for (k, a_column) in (0..depth).zip(a.parts.chunks(blocks)) {
+            for (column, sums) in (0..columns).zip(sums.chunks_mut(blocks)) {
+                let factor = factors(column * depth + k);
+                sums.iter_mut().zip(a_column).for_each(|(sum, &a)| *sum = a.mul_add(factor, *sum));
             }
         }
         self.define(instruction, operations::rounded(ty, sums)?)

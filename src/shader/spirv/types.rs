@@ -53,7 +53,7 @@ pub enum Sequence {
     Array {
         stride: u32,
     },
-    /// One invocation's share of a subgroup's matrix: every eighth column, row by row.
+    /// One invocation's share of a subgroup's matrix: every eighth row, column by column.
     Cooperative {
         rows: u32,
         columns: u32,
