@@ -1,6 +1,6 @@
 //! Decodes one block of a compressed format. Any bytes are a block: invalid ones give their scheme's error colour.
 
-use super::{Codec, Format, Layout, Numeric};
+use super::{Codec, Format, Layout, Numeric, astc};
 
 /// The texels of one block, row by row in its decoded format. ASTC's 12 by 12 is the largest.
 pub type DecodedBlock = [u32; 144];
@@ -31,7 +31,11 @@ impl Format {
                 texels[..16].iter_mut().filter(|texel| **texel >> 24 == 0).for_each(|texel| *texel = 0);
             }
             Codec::EacR | Codec::EacRg => channels(block, signed, texels, eac),
-            Codec::Astc(width, height) => astc(block, width.into(), height.into(), texels),
+            Codec::Astc(width, height) => {
+                let block = u128::from_le_bytes(block.try_into().expect("an ASTC block has 16 bytes"));
+                let texels = bytemuck::cast_slice_mut(&mut texels[..usize::from(width * height)]);
+                astc::decode(block, [width.into(), height.into()], texels);
+            }
         }
     }
 }
@@ -43,22 +47,6 @@ fn from_bgra(texel: u32) -> u32 {
 fn etc2(block: &[u8], texels: &mut DecodedBlock, decode: fn(&[u8], &mut [u32])) {
     decode(block, texels);
     texels[..16].iter_mut().for_each(|texel| *texel = from_bgra(*texel));
-}
-
-/// One crate decodes some legal blocks wrongly and the other panics on illegal ones, so the first only tells which
-/// texels have the error colour: all of an illegal block, and those with HDR endpoints.
-fn astc(block: &[u8], width: u32, height: u32, texels: &mut DecodedBlock) {
-    const MAGENTA: u32 = 0xffff_00ff;
-    let bytes = block.try_into().expect("an ASTC block has 16 bytes");
-    let texels = &mut texels[..(width * height) as usize];
-    let mut is_error = [false; 144];
-    let note = |x, y, color| is_error[(y * width + x) as usize] = u32::from_le_bytes(color) == MAGENTA;
-    if astc_decode::astc_decode_block(bytes, astc_decode::Footprint::new(width, height), note) {
-        texture2ddecoder::decode_astc_block(block, width as usize, height as usize, texels);
-    }
-    for (texel, is_error) in texels.iter_mut().zip(is_error) {
-        *texel = if is_error { MAGENTA } else { from_bgra(*texel) };
-    }
 }
 
 fn bc6h(block: &[u8], signed: bool, texels: &mut DecodedBlock) {

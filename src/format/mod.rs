@@ -3,6 +3,7 @@
 //! A *plain* format is one whose texel is a few bit fields in consecutive bytes. The others are made of plain ones:
 //! a combined depth and stencil format has a plane for each, and a compressed format has a decoded copy.
 
+mod astc;
 mod blocks;
 mod codec;
 pub mod srgb;
