@@ -146,7 +146,9 @@ impl<'f> Axis<'f> {
     }
 
     pub fn nearest(&self) -> Tap<'f> {
-        let texels = self.texels(0.0);
+        // Scaled pictures put whole columns on the edge between two texels, where rounding would choose for each pixel.
+        const TIE_BREAK: f32 = 1.0 / 4096.0;
+        let texels = self.texels(TIE_BREAK);
         let index = if self.mode == Repeat { texels } else { texels.max(0.0) }.min(self.extent() - 1.0);
         let border = (self.mode == ClampToBorder).then(|| !(texels.ge(0.0) & texels.lt(self.extent())));
         Tap { index: index.to_i32_unchecked().unsigned(), border }

@@ -140,7 +140,8 @@ impl Model {
         let level = lod.clamp(0.0, self.sizes.len() as f64 - 1.0);
         let in_level = |level: f64| match if lod > 0.0 { state.minify } else { state.magnify } {
             Filter::Nearest => {
-                self.texel(probe, level as usize, self.place(probe, level as usize).map(|at| at.floor() as i64))
+                let index = self.place(probe, level as usize).map(|at| (at + 1.0 / 4096.0).floor() as i64);
+                self.texel(probe, level as usize, index)
             }
             Filter::Linear => weighted_sum(self.corners(probe, level as usize).into_iter()),
         };

@@ -169,6 +169,14 @@ fn any_state(rng: &mut TestRng) -> SamplerState {
 const TOLERANCE: f64 = 3.0 * 2.0 / 512.0;
 
 #[test]
+fn the_edge_between_two_texels_is_the_seconds_however_it_was_rounded() {
+    let case = Case::flat(TextureShape::flat(R8Unorm, 2, 1), SamplerState::default(), [0, 255].into_iter());
+    let at = |x| Probe { coordinates: [x, 0.5, 0.0], layer: 0.0, lod: 0.0, reference: 0.0, offset: [0; 3] };
+    let found = case.run(Action::Sample, &[0.499, 0.499_999, 0.5].map(at));
+    assert_eq!(Vec::from_iter(found.iter().map(|color| color[0])), [0.0, 1.0, 1.0]);
+}
+
+#[test]
 fn samples_follow_the_model_in_every_dimension_and_mode() {
     let mut rng = rng();
     for case in 0..FORMATS.len() * DIMENSIONS.len() {
