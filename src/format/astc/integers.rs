@@ -42,7 +42,7 @@ impl Levels {
             taken
         };
         // A group's digits share one code, of which a piece follows each integer's low bits.
-        let (pieces, digits): (&[u32], fn(u32) -> [u32; 5]) = match self.base {
+        let (pieces, digits): (&[u32], fn(_) -> _) = match self.base {
             3 => (&[2, 2, 1, 2, 1], trits),
             5 => (&[3, 2, 2], quints),
             _ => (&[0; 5], |_| [0; 5]),
@@ -75,7 +75,7 @@ impl Levels {
             (3, _) => (5, x << 4 | x >> 4),
             (_, 1) => (113, 0),
             (_, 2) => (54, x * 0x10C),
-            (_, 3) => (26, x * 0x82 | x >> 1),
+            (_, 3) => (26, x << 7 | x << 1 | x >> 1),
             (_, 4) => (13, x << 6 | x >> 1),
             (_, _) => (6, x << 5 | x >> 3),
         };
