@@ -4,6 +4,8 @@
 //! let instance = nagapipe::instance(); // everything after this line is plain wgpu
 //! ```
 
+mod acceleration;
+mod address;
 #[cfg(feature = "wgpu")]
 mod backend;
 mod cache;
@@ -19,6 +21,7 @@ mod limits;
 mod pipeline;
 mod probe;
 mod raster;
+mod ray;
 mod resource;
 mod runtime;
 #[cfg(feature = "command")]

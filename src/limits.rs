@@ -49,5 +49,9 @@ pub const TASK_PAYLOAD_BYTES: u32 = 16 << 10;
 /// factors and of the sum. Programs take the first that suits them.
 pub const MATRIX_PRODUCTS: [(u32, [u32; 2]); 6] =
     [(8, [32, 32]), (8, [16, 32]), (8, [16, 16]), (16, [32, 32]), (16, [16, 32]), (16, [16, 16])];
+/// In an acceleration structure. It must also fit a buffer, which 25 million triangles do.
+pub const STRUCTURE_PRIMITIVES: u32 = 1 << 29;
+/// And as many instances.
+pub const STRUCTURE_GEOMETRIES: u32 = (1 << 24) - 1;
 /// Of compiled code that no pipeline or pass holds, and that is kept for its next use.
 pub const IDLE_CODE_BYTES: usize = 256 << 20;

@@ -202,6 +202,12 @@ impl<'a> Scene<'a> {
         self.steps.push(Box::new(step));
     }
 
+    /// Runs the steps so far now, rather than in each frame.
+    pub fn run_steps_once(&mut self) {
+        self.draw(0);
+        self.steps.clear();
+    }
+
     /// Adds a pass, and gives the texture that has its first attachment afterwards.
     pub fn pass(&mut self, pass: Pass, draws: Vec<Draw>) -> TextureView {
         let result = pass.resolve.as_ref().or(pass.colors.first()).or(pass.depth.as_ref()).unwrap().clone();

@@ -11,6 +11,7 @@ mod kit;
 mod matrices;
 mod meshlets;
 mod passes;
+mod rays;
 mod report;
 mod resources;
 mod staples;
@@ -56,6 +57,7 @@ pub fn all() -> Vec<Workload> {
         .chain(features::all())
         .chain(bindings::all())
         .chain(passes::all())
+        .chain(rays::all())
         .chain([meshlets::workload(), matrices::workload()])
         .collect()
 }

@@ -13,6 +13,7 @@ use crate::shader::SUBGROUP_SIZE;
 
 fn features() -> Features {
     Features::CORE_FEATURES_AND_LIMITS
+        | Features::ACCELERATION_STRUCTURE_BINDING_ARRAY
         | Features::ADDRESS_MODE_CLAMP_TO_BORDER
         | Features::ADDRESS_MODE_CLAMP_TO_ZERO
         | Features::BGRA8UNORM_STORAGE
@@ -27,6 +28,9 @@ fn features() -> Features {
         | Features::EXPERIMENTAL_MESH_SHADER
         | Features::EXPERIMENTAL_MESH_SHADER_MULTIVIEW
         | Features::EXPERIMENTAL_MESH_SHADER_POINTS
+        | Features::EXPERIMENTAL_RAY_HIT_VERTEX_RETURN
+        | Features::EXPERIMENTAL_RAY_QUERY
+        | Features::EXTENDED_ACCELERATION_STRUCTURE_VERTEX_FORMATS
         | Features::FLOAT32_BLENDABLE
         | Features::FLOAT32_FILTERABLE
         | Features::IMMEDIATES
@@ -95,7 +99,7 @@ fn limits() -> wgt::Limits {
         max_storage_textures_in_vertex_stage: resources,
         max_storage_textures_in_fragment_stage: resources,
         max_uniform_buffers_per_shader_stage: resources,
-        max_buffers_and_acceleration_structures_per_shader_stage: 2 * resources + hal::MAX_VERTEX_BUFFERS as u32,
+        max_buffers_and_acceleration_structures_per_shader_stage: 3 * resources + hal::MAX_VERTEX_BUFFERS as u32,
         max_binding_array_elements_per_shader_stage: limits::DESCRIPTORS_PER_SET,
         max_binding_array_sampler_elements_per_shader_stage: limits::DESCRIPTORS_PER_SET,
         max_uniform_buffer_binding_size: limits::BUFFER_BINDING_BYTES.into(),
@@ -115,6 +119,11 @@ fn limits() -> wgt::Limits {
         max_compute_workgroup_size_z: size_z,
         max_compute_workgroups_per_dimension: limits::WORKGROUPS,
         max_immediate_size: limits::PUSH_CONSTANT_BYTES,
+        max_acceleration_structures_per_shader_stage: resources,
+        max_binding_array_acceleration_structure_elements_per_shader_stage: limits::DESCRIPTORS_PER_SET,
+        max_blas_primitive_count: limits::STRUCTURE_PRIMITIVES,
+        max_blas_geometry_count: limits::STRUCTURE_GEOMETRIES,
+        max_tlas_instance_count: limits::STRUCTURE_GEOMETRIES,
         max_multiview_view_count: limits::VIEWS,
         max_task_workgroup_total_count: limits::MESH_WORKGROUPS,
         max_task_workgroups_per_dimension: limits::WORKGROUPS,
@@ -153,7 +162,7 @@ fn capabilities() -> hal::Capabilities {
             buffer_copy_offset: wgt::BufferSize::MIN,
             buffer_copy_pitch: wgt::BufferSize::MIN,
             uniform_bounds_check_alignment: wgt::BufferSize::MIN,
-            raw_tlas_instance_size: 0,
+            raw_tlas_instance_size: size_of::<crate::ray::layout::Instance>() as _,
             ray_tracing_scratch_buffer_alignment: 1,
             ray_tracing_pipeline_group_data_size: 1,
             ray_tracing_pipeline_group_data_alignment: 1,

@@ -101,7 +101,7 @@ impl hal::Device for Device {
 
     unsafe fn create_bind_group(
         &self,
-        desc: &hal::BindGroupDescriptor<super::BindGroupLayout, Buffer, Sampler, TextureView, Unsupported>,
+        desc: &hal::BindGroupDescriptor<super::BindGroupLayout, Buffer, Sampler, TextureView, AccelerationStructure>,
     ) -> Result<BindGroup> {
         let BindGroupLayout { layout, entries } = &desc.layout.0;
         let mut group = core::BindGroup::new(layout.clone())?;
@@ -113,6 +113,9 @@ impl hal::Device for Device {
                 match kind {
                     wgt::BindingType::Buffer { .. } => Resource::Buffer(buffer_range(&desc.buffers[index])),
                     wgt::BindingType::Sampler(_) => Resource::Sampler(desc.samplers[index].0.clone()),
+                    wgt::BindingType::AccelerationStructure { .. } => {
+                        desc.acceleration_structures[index].0.descriptor.clone()
+                    }
                     _ => Resource::Texture(desc.textures[index].view.0.clone()),
                 }
             });
@@ -162,7 +165,27 @@ impl hal::Device for Device {
         false
     }
 
-    fn tlas_instance_to_bytes(&self, _: hal::TlasInstance, _: &mut Vec<u8>) {}
+    unsafe fn create_acceleration_structure(
+        &self,
+        desc: &hal::AccelerationStructureDescriptor,
+    ) -> Result<AccelerationStructure> {
+        Ok(Handle(acceleration::Structure::new(&self.0.core, desc.size)?))
+    }
+
+    unsafe fn get_acceleration_structure_build_sizes(
+        &self,
+        desc: &hal::GetAccelerationStructureBuildSizesDescriptor<Buffer>,
+    ) -> hal::AccelerationStructureBuildSizes {
+        acceleration::sizes(desc.entries)
+    }
+
+    unsafe fn get_acceleration_structure_device_address(&self, structure: &AccelerationStructure) -> u64 {
+        structure.0.address.get()
+    }
+
+    fn tlas_instance_to_bytes(&self, instance: hal::TlasInstance, bytes: &mut Vec<u8>) {
+        bytes.extend(bytemuck::bytes_of(&acceleration::instance(instance)));
+    }
 
     fn get_internal_counters(&self) -> wgt::HalCounters {
         wgt::HalCounters::default()
@@ -190,6 +213,7 @@ impl hal::Device for Device {
         destroy_pipeline_cache(&Self, Empty);
         destroy_query_set(&Self, QuerySet);
         destroy_fence(&Self, Fence);
+        destroy_acceleration_structure(&Self, AccelerationStructure);
     }
 
     unsupported! {
@@ -198,10 +222,5 @@ impl hal::Device for Device {
             -> Result<Unsupported, hal::PipelineError>;
         destroy_ray_tracing_pipeline(&Self, Unsupported);
         get_raytracing_pipeline_group_data(&Self, &Unsupported, Range<u32>) -> Result<Vec<u8>>;
-        create_acceleration_structure(&Self, &hal::AccelerationStructureDescriptor) -> Result<Unsupported>;
-        get_acceleration_structure_build_sizes(&Self, &hal::GetAccelerationStructureBuildSizesDescriptor<Buffer>)
-            -> hal::AccelerationStructureBuildSizes;
-        get_acceleration_structure_device_address(&Self, &Unsupported) -> u64;
-        destroy_acceleration_structure(&Self, Unsupported);
     }
 }

@@ -5,13 +5,14 @@ use std::{mem, ops::Range};
 use wgpu::{hal, wgt};
 
 use super::{
-    Api, BindGroup, Buffer, CommandBuffer, ComputePipeline, Empty, Handle, QuerySet, RenderPipeline, Texture,
-    TextureView, Unsupported, convert, device::buffer_range, nothing_to_do, unsupported,
+    AccelerationStructure, Api, BindGroup, Buffer, CommandBuffer, ComputePipeline, Empty, Handle, QuerySet,
+    RenderPipeline, Texture, TextureView, Unsupported, acceleration, convert, device::buffer_range, nothing_to_do,
+    unsupported,
 };
 use crate::device::{
     Attachment, Bind, BufferRows, Command, CommandList, ComputeCommand, Counted, Dispatch, Draw, DrawKind,
     IndirectChecks, IndirectDraws, Layers, Load, Query, QueryCommand, Rect, RenderCommand, RenderPass, ResultLayout,
-    Set, Stages, Target, TextureRegion, Transfer, Viewport,
+    Set, Stages, StructureCommand, Target, TextureRegion, Transfer, Viewport,
 };
 use crate::format::Aspect;
 use crate::pipeline::state::Faces;
@@ -389,13 +390,29 @@ impl hal::CommandEncoder for Handle<Encoder> {
         self.0.compute(ComputeCommand::Dispatch(Dispatch::Indirect { arguments, most }));
     }
 
-    unsafe fn build_acceleration_structures<'a, T>(&mut self, _: u32, _: T)
+    unsafe fn build_acceleration_structures<'a, T>(&mut self, _: u32, builds: T)
     where
-        T: IntoIterator<Item = hal::BuildAccelerationStructureDescriptor<'a, Buffer, Unsupported>>,
+        T: IntoIterator<Item = hal::BuildAccelerationStructureDescriptor<'a, Buffer, AccelerationStructure>>,
     {
+        let builds = builds.into_iter().map(acceleration::build).collect();
+        self.0.commands.push(Command::Structure(StructureCommand::Build(builds)));
     }
 
-    unsafe fn set_acceleration_structure_dependencies(_: &[&CommandBuffer], _: &[&Unsupported]) {}
+    unsafe fn copy_acceleration_structure_to_acceleration_structure(
+        &mut self,
+        source: &AccelerationStructure,
+        target: &AccelerationStructure,
+        _: wgt::AccelerationStructureCopy,
+    ) {
+        let [source, target] = [source, target].map(|structure| structure.0.memory.clone());
+        self.0.commands.push(Command::Structure(StructureCommand::Copy { source, target }));
+    }
+
+    unsafe fn read_acceleration_structure_compact_size(&mut self, structure: &AccelerationStructure, buffer: &Buffer) {
+        self.0.commands.extend(acceleration::read_size(&structure.0, &buffer.0));
+    }
+
+    unsafe fn set_acceleration_structure_dependencies(_: &[&CommandBuffer], _: &[&AccelerationStructure]) {}
 
     nothing_to_do! {
         insert_debug_marker(&mut Self, &str);
@@ -410,10 +427,6 @@ impl hal::CommandEncoder for Handle<Encoder> {
         set_ray_tracing_pipeline(&mut Self, &Unsupported);
         trace_rays<'a>(&mut Self, [u32; 3], Groups<'a>, Groups<'a>, Groups<'a>);
         trace_rays_indirect<'a>(&mut Self, &Buffer, u64, Groups<'a>, Groups<'a>, Groups<'a>);
-        copy_acceleration_structure_to_acceleration_structure(
-            &mut Self, &Unsupported, &Unsupported, wgt::AccelerationStructureCopy
-        );
-        read_acceleration_structure_compact_size(&mut Self, &Unsupported, &Buffer);
     }
 }
 

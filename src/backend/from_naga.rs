@@ -46,6 +46,8 @@ const CAPABILITIES: &[Capability] = &[
     MeshShadingEXT,
     CooperativeMatrixKHR,
     VulkanMemoryModel,
+    RayQueryKHR,
+    RayQueryPositionFetchKHR,
 ];
 
 /// The bindings keep their groups and numbers. With the text of the `source`, instructions carry their lines.

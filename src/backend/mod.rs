@@ -3,6 +3,7 @@
 //! It only translates. wgpu-core has validated every call. Commands own what they name and take effect in order, so
 //! there are no barriers, and nothing has to be destroyed by hand.
 
+mod acceleration;
 mod adapter;
 mod convert;
 mod device;
@@ -62,7 +63,7 @@ impl hal::Api for Api {
     type ComputePipeline = ComputePipeline;
     type PipelineCache = Empty;
     type RayTracingPipeline = Unsupported;
-    type AccelerationStructure = Unsupported;
+    type AccelerationStructure = AccelerationStructure;
 }
 
 /// What an instance and its adapter open devices with.
@@ -118,7 +119,8 @@ handles! {
     RenderPipeline(pipeline::RenderPipeline): DynRenderPipeline;
     ComputePipeline(Arc<core::ComputePipeline>);
     Empty(()): DynPipelineLayout, DynPipelineCache;
-    Unsupported(Infallible): DynRayTracingPipeline, DynAccelerationStructure;
+    AccelerationStructure(acceleration::Structure): DynAccelerationStructure;
+    Unsupported(Infallible): DynRayTracingPipeline;
 }
 
 impl Borrow<dyn hal::DynTexture> for Texture {

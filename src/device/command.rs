@@ -3,7 +3,7 @@
 //! Each command sees the whole effect of those before it, so there are no barriers. A pass starts from default state,
 //! and leaves none behind.
 
-use super::{ComputeCommand, QueryCommand, RenderPass, Transfer};
+use super::{ComputeCommand, QueryCommand, RenderPass, StructureCommand, Transfer};
 
 #[derive(Clone, Debug, Default)]
 pub struct CommandList {
@@ -16,4 +16,5 @@ pub enum Command {
     Render(Box<RenderPass>),
     Compute(Vec<ComputeCommand>),
     Query(QueryCommand),
+    Structure(StructureCommand),
 }

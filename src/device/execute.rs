@@ -52,6 +52,7 @@ impl Device {
             Task::Passes(passes) => self.watched(|| self.rasterizer.render(passes)),
             Task::Compute(commands) => self.watched(|| compute::run(&self.runtime, commands)),
             Task::Transfer(transfer) => transfer.run(&self.runtime),
+            Task::Structure(command) => command.run(&self.runtime),
             Task::Query(command) => {
                 command.run();
                 Ok(())

@@ -31,7 +31,7 @@ impl Footprint {
             Command::Transfer(transfer) => footprint.add_transfer(transfer),
             Command::Render(pass) if pass.commands.len() <= MOST_COMMANDS => footprint.add_pass(pass),
             Command::Compute(commands) if commands.len() <= MOST_COMMANDS => footprint.add_dispatches(commands),
-            Command::Render(_) | Command::Compute(_) => footprint.writes.add(EVERYTHING),
+            Command::Render(_) | Command::Compute(_) | Command::Structure(_) => footprint.writes.add(EVERYTHING),
             Command::Query(command) => footprint.add_query(command),
         }
         footprint

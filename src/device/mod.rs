@@ -7,6 +7,7 @@ mod queue;
 mod schedule;
 mod spans;
 
+pub use crate::acceleration::*;
 pub use crate::compute::{ComputeCommand, ComputePipeline, Dispatch};
 pub use crate::error::Error;
 pub use crate::raster::*;

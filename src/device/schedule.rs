@@ -8,7 +8,7 @@ use std::sync::Arc;
 use smallvec::{SmallVec, smallvec};
 
 use super::footprint::Footprint;
-use super::{Attachment, Command, ComputeCommand, Load, QueryCommand, RenderPass, Transfer};
+use super::{Attachment, Command, ComputeCommand, Load, QueryCommand, RenderPass, StructureCommand, Transfer};
 
 /// How many commands a pass is moved past to be joined.
 const MOST_BETWEEN: usize = 32;
@@ -19,6 +19,7 @@ pub enum Task<'a> {
     Compute(&'a [ComputeCommand]),
     Transfer(&'a Transfer),
     Query(&'a QueryCommand),
+    Structure(&'a StructureCommand),
 }
 
 impl<'a> Task<'a> {
@@ -28,6 +29,7 @@ impl<'a> Task<'a> {
             Command::Compute(commands) => Self::Compute(commands),
             Command::Transfer(transfer) => Self::Transfer(transfer),
             Command::Query(command) => Self::Query(command),
+            Command::Structure(command) => Self::Structure(command),
         }
     }
 

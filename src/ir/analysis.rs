@@ -117,7 +117,8 @@ impl<'r> Pass<'r> {
                     self.lower(*index, Shape::UNIFORM);
                     self.statements(body);
                 }
-                Stmt::Set(..) | Stmt::Store { .. } | Stmt::Prefetch { .. } | Stmt::Barrier | Stmt::Fence(_) => {}
+                Stmt::Set(..) | Stmt::Store { .. } | Stmt::Prefetch { .. } | Stmt::Run { .. } => {}
+                Stmt::Barrier | Stmt::Fence(_) => {}
             }
         }
     }

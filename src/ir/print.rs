@@ -62,6 +62,7 @@ impl Printer<'_> {
             }
             Stmt::Interleave { count, index, .. } => format!("interleave {} below {count}", self.name(*index)),
             Stmt::Prefetch { address, .. } => format!("prefetch {}", self.name(*address)),
+            Stmt::Run { routine, args } => format!("run {}({})", routine.name, self.name(*args)),
             Stmt::Barrier => "barrier".into(),
             Stmt::Fence(ordering) => format!("fence {ordering:?}").to_lowercase(),
         }

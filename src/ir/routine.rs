@@ -87,6 +87,12 @@ pub enum Stmt {
         args: Vec<Value>,
         results: Vec<Value>,
     },
+    /// Runs another routine once, however many lanes are active, with the uniform address `args`. It is optimised and
+    /// has lanes of its own. Of scratch memory it uses only the watch, and its name tells it from the others that are run.
+    Run {
+        routine: Arc<Routine>,
+        args: Value,
+    },
     /// Runs the body `count` times, with `index` counting, and switches from one run to the next at each barrier.
     Interleave {
         count: u32,
@@ -151,9 +157,10 @@ impl Stmt {
     /// The values that the statement itself reads, apart from a definition's operands.
     pub fn uses(&self) -> SmallVec<[Value; 8]> {
         match self {
-            Stmt::Set(_, value) | Stmt::Prefetch { address: value, .. } | Stmt::If { condition: value, .. } => {
-                SmallVec::from_slice(&[*value])
-            }
+            Stmt::Set(_, value)
+            | Stmt::Prefetch { address: value, .. }
+            | Stmt::Run { args: value, .. }
+            | Stmt::If { condition: value, .. } => SmallVec::from_slice(&[*value]),
             Stmt::Store { access, values } => {
                 [access.base, access.offset].into_iter().chain(access.limit).chain(values.iter().copied()).collect()
             }
@@ -215,6 +222,20 @@ impl Routine {
         self.subroutines.iter().map(|subroutine| &subroutine.body[..]).chain([&self.body[..]])
     }
 
+    /// The routines that it runs, each once.
+    pub fn others(&self) -> Vec<&Routine> {
+        let mut others = Vec::<&Routine>::new();
+        for stmt in self.bodies().flatten() {
+            stmt.walk(&mut |stmt| match stmt {
+                Stmt::Run { routine, .. } if others.iter().all(|other| other.name != routine.name) => {
+                    others.push(routine)
+                }
+                _ => {}
+            });
+        }
+        others
+    }
+
     /// The values that a statement itself reads.
     pub fn reads(&self, stmt: &Stmt) -> SmallVec<[Value; 8]> {
         if let Stmt::Def(value) = stmt { self[*value].op.operands().into_iter().collect() } else { stmt.uses() }
@@ -224,7 +245,10 @@ impl Routine {
     pub(super) fn rename(&mut self, stmt: &mut Stmt, renamed: &FxHashMap<Value, Value>) {
         let read: SmallVec<[&mut Value; 5]> = match stmt {
             Stmt::Def(value) => self.defs[value.index()].op.operands_mut(),
-            Stmt::Set(_, value) | Stmt::Prefetch { address: value, .. } | Stmt::If { condition: value, .. } => {
+            Stmt::Set(_, value)
+            | Stmt::Prefetch { address: value, .. }
+            | Stmt::Run { args: value, .. }
+            | Stmt::If { condition: value, .. } => {
                 smallvec![value]
             }
             Stmt::Store { access, values } => access.operands_mut().into_iter().chain(values).collect(),

@@ -89,6 +89,9 @@ impl<'r> Verifier<'r> {
                 "a store",
             ),
             Stmt::Prefetch { address, .. } => require(routine[*address].ty == Type::I64, "a prefetch"),
+            Stmt::Run { routine: other, args } => {
+                require(routine[*args].ty == Type::I64 && other.scratch_bytes == super::WATCH_BYTES, "a run")
+            }
             Stmt::If { condition, body } => {
                 require(routine[*condition].ty == Type::Bool, "a branch")?;
                 self.closed_scope(body)

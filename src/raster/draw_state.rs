@@ -1,11 +1,9 @@
 //! What the [`Set`] commands of a pass have set so far.
 
-use super::{
-    CaptureTargets, Counted, DepthBias, Draw, IndexFormat, IndirectChecks, Rect, RenderPipeline, Set, Stipple, Viewport,
-};
+use super::{CaptureTargets, Counted, DepthBias, Draw, IndirectChecks, Rect, RenderPipeline, Set, Stipple, Viewport};
 use crate::limits::{VERTEX_STREAMS, VIEWPORTS};
 use crate::pipeline::state::{Faces, MAX_VERTEX_BUFFERS, Step, VertexAttribute};
-use crate::resource::{Bindings, BufferSlice, Condition, Query};
+use crate::resource::{Bindings, BufferSlice, Condition, IndexFormat, Query};
 
 pub struct DrawState<'a> {
     pub pipeline: Option<&'a RenderPipeline>,

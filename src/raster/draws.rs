@@ -8,8 +8,8 @@ use super::memory::{prefetch, reserve};
 use super::pipeline::PackedStages;
 use super::tasks::{Meshes, TASKS_AT_ONCE};
 use super::{
-    ClearRect, CopyCounter, Draw, DrawKind, IndexFormat, IndirectChecks, Layers, Rect, RenderCommand, RenderPass,
-    RenderPipeline, Set, Stipple,
+    ClearRect, CopyCounter, Draw, DrawKind, IndirectChecks, Layers, Rect, RenderCommand, RenderPass, RenderPipeline,
+    Set, Stipple,
 };
 use crate::jit::Scratch;
 use crate::pipeline::batch::BatchArgs;
@@ -20,7 +20,7 @@ use crate::pipeline::resources::Slot;
 use crate::pipeline::state::Topology;
 use crate::pipeline::tessellation::{ControlArgs, EvaluationArgs};
 use crate::pipeline::vertex::{BoundStream, VertexArgs, VertexStream};
-use crate::resource::{Bind, BufferSlice};
+use crate::resource::{Bind, BufferSlice, IndexFormat};
 use crate::runtime::{Compiled, Program, Runtime};
 use crate::shader::Interface;
 use crate::{Error, limits};

@@ -7,7 +7,7 @@ use super::RenderPipeline;
 use crate::limits::{CAPTURE_BUFFERS, MESH_WORKGROUPS, WORKGROUPS};
 use crate::pipeline::state::{Faces, MAX_COLOR_TARGETS};
 use crate::pipeline::texture::MAX_SIZE;
-use crate::resource::{Bind, BufferSlice, Condition, Query, TextureView};
+use crate::resource::{Bind, BufferSlice, Condition, IndexFormat, Query, TextureView};
 
 #[derive(Clone, Debug, Default)]
 pub struct RenderPass {
@@ -261,23 +261,6 @@ pub struct ClearRect {
     pub color: Option<(u32, ClearColor)>,
     pub depth: Option<f32>,
     pub stencil: Option<u8>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum IndexFormat {
-    U8,
-    U16,
-    U32,
-}
-
-impl IndexFormat {
-    pub fn bytes(self) -> usize {
-        match self {
-            Self::U8 => 1,
-            Self::U16 => 2,
-            Self::U32 => 4,
-        }
-    }
 }
 
 /// Each bit of the pattern, from the lowest, says whether the next `factor` pixels of a line are drawn.

@@ -29,6 +29,13 @@ pub enum Resource {
 }
 
 impl Resource {
+    /// The descriptor of an acceleration structure, which is a buffer that holds its device address.
+    pub fn structure_at(address: u64) -> Result<Self, Error> {
+        let buffer = BufferSlice::allocate(size_of_val(&address))?;
+        buffer.write(0, address);
+        Ok(Self::Buffer(buffer))
+    }
+
     pub fn texture(&self) -> Option<&Arc<TextureView>> {
         match self {
             Self::Texture(view) | Self::Combined(view, _) => Some(view),

@@ -138,6 +138,12 @@ impl Query {
         self.add(statistic as usize, amount);
     }
 
+    /// Sets its one counter, and makes that available.
+    pub(crate) fn finish(&self, value: u64) {
+        self.slot().counters[0].store(value, Ordering::Relaxed);
+        self.slot().available.store(true, Ordering::Release);
+    }
+
     pub(crate) fn span(&self) -> Range<usize> {
         self.set.span(self.index..self.index + 1)
     }
@@ -167,10 +173,7 @@ impl QueryCommand {
         match self {
             Self::Reset(set, range) => set.reset(range.clone()),
             Self::End(query) => query.slot().available.store(true, Ordering::Release),
-            Self::Timestamp(query) => {
-                query.slot().counters[0].store(timestamp(), Ordering::Relaxed);
-                query.slot().available.store(true, Ordering::Release);
-            }
+            Self::Timestamp(query) => query.finish(timestamp()),
             Self::Resolve { set, range, target, layout } => set.read(range.clone(), *layout, |offset, bytes| {
                 (offset..).zip(bytes).for_each(|(offset, byte)| target.write(offset, *byte))
             }),

@@ -54,6 +54,17 @@ impl AddressTable {
     }
 }
 
+impl Runtime {
+    /// The rest of a buffer, from a device address in it.
+    pub fn addressed(&self, address: u64) -> Option<BufferSlice> {
+        let buffers = self.addresses.buffers.get()?.as_ref().ok()?;
+        buffers.with((address >> 32) as u32, |resource| match resource {
+            Resource::Buffer(buffer) => Some(buffer.tail((address as u32).into())),
+            _ => None,
+        })
+    }
+}
+
 impl BufferAddress {
     pub fn new(runtime: &Arc<Runtime>, buffer: BufferSlice) -> Result<Self, Error> {
         let buffers = runtime.addresses.buffers()?;

@@ -66,6 +66,8 @@ fn registers(interface: &Interface, stage: Stage) -> u32 {
         Stage::Compute if !compute::shares_vectors(interface) && invocations(interface) < 64 => {
             (invocations(interface) / 16 + 1).min(2)
         }
+        // The traversal overlaps the steps of a vector's rays.
+        _ if interface.traces_rays => 4,
         // A filter is little but samples, whose chains overlap as it is.
         _ if interface.loops && (!samples || interface.size > 100) => 4,
         _ if !samples && interface.size > 300 => 4,

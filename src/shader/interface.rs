@@ -203,6 +203,7 @@ pub struct Interface {
     pub subgroups: bool,
     pub cooperative_matrices: bool,
     pub loops: bool,
+    pub traces_rays: bool,
     /// About how many operations it is, apart from what the stage adds.
     pub size: usize,
 }

@@ -26,6 +26,7 @@ pub(super) const VALUE_SCALARS: Limit = Limit { what: "scalars in one variable o
 pub(super) const CONSTANT_SCALARS: Limit = Limit { what: "scalars in all constants", limit: 1 << 22 };
 pub(super) const GROUP_DECORATIONS: Limit = Limit { what: "decorations that groups apply", limit: 1 << 20 };
 pub(super) const PRIVATE_BYTES: Limit = Limit { what: "bytes of arrays in an invocation", limit: 1 << 19 };
+pub(super) const RAY_QUERIES: Limit = Limit { what: "ray queries in an invocation", limit: 256 };
 pub(super) const WORKGROUP_BYTES: Limit = Limit { what: "bytes of workgroup memory", limit: 1 << 20 };
 pub(super) const INVOCATIONS: Limit =
     Limit { what: "invocations in a workgroup", limit: crate::limits::WORKGROUP_INVOCATIONS as usize };

@@ -7,6 +7,7 @@ mod ir;
 mod jit;
 mod kit;
 mod raster;
+mod rays;
 mod same_bytes;
 mod scene;
 mod schedule;

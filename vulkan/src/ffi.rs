@@ -145,6 +145,7 @@ macro_rules! outcomes {
 
 outcomes! {
     () => (), (), std::convert::identity;
+    u32 => u32, 0, std::convert::identity;
     u64 => u64, 0, std::convert::identity;
     bool => vk::Bool32, vk::FALSE, u32::from;
     Result => vk::Result, vk::Result::ERROR_UNKNOWN, |result: Result| result.err().unwrap_or(vk::Result::SUCCESS);
@@ -193,6 +194,16 @@ macro_rules! entry {
 }
 
 impl<Pointer> Signature<Pointer> {
+    /// For a command whose feature the device lacks. It loses the device, as a panic does.
+    pub fn refused(self) -> vk::PFN_vkVoidFunction {
+        extern "system" fn refuse() -> vk::Result {
+            log::error!("the program calls a command of a feature that nagapipe does not have");
+            PANICS.fetch_add(1, Ordering::Relaxed);
+            vk::Result::ERROR_FEATURE_NOT_PRESENT
+        }
+        erase(refuse as *const ())
+    }
+
     /// It stands for a function of any parameters, since it is the caller who removes them from the stack.
     pub fn nothing_to_do(self) -> vk::PFN_vkVoidFunction {
         extern "system" fn succeed() -> vk::Result {

@@ -9,6 +9,7 @@
 
 #![allow(unsafe_op_in_unsafe_fn, reason = "see above")]
 
+mod acceleration;
 mod commands;
 mod convert;
 mod descriptor;

@@ -82,6 +82,11 @@ impl Buffer {
         self.memory.as_ref().expect("a buffer is bound before it is used").slice(offset, size)
     }
 
+    pub fn address(&self, device: &Device) -> Result<u64> {
+        let new = || device.core.buffer_address(self.tail(0)).map_err(failure(vk::Result::ERROR_TOO_MANY_OBJECTS));
+        self.address.get_or_init(new).as_ref().map(BufferAddress::get).map_err(|&status| status)
+    }
+
     pub fn tail(&self, offset: u64) -> BufferSlice {
         self.slice(offset, vk::WHOLE_SIZE)
     }
@@ -134,9 +139,7 @@ pub unsafe fn report(next: *const c_void, result: Result) -> Result {
 }
 
 pub unsafe fn buffer_address(device: &Device, info: &vk::BufferDeviceAddressInfo) -> u64 {
-    let buffer = info.buffer.get();
-    let new = || device.core.buffer_address(buffer.tail(0)).map_err(failure(vk::Result::ERROR_TOO_MANY_OBJECTS));
-    buffer.address.get_or_init(new).as_ref().map_or(0, BufferAddress::get)
+    info.buffer.get().address(device).unwrap_or(0)
 }
 
 /// Addresses cannot be captured and replayed.

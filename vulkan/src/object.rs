@@ -151,6 +151,8 @@ objects! {
     Sampler => image::Sampler,
     SamplerYcbcrConversion => image::YcbcrConversion,
     PrivateDataSlot => private_data::Slot,
+    AccelerationStructureKHR => crate::acceleration::Structure,
+    DeferredOperationKHR => crate::acceleration::DeferredOperation,
     QueryPool => query::QueryPool,
     DescriptorSetLayout => descriptor::layout::SetLayout,
     DescriptorPool => descriptor::Pool,

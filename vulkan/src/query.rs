@@ -29,6 +29,7 @@ impl Create for QueryPool {
             vk::QueryType::PIPELINE_STATISTICS => {
                 QuerySet::statistics(info.query_count, info.pipeline_statistics.as_raw())
             }
+            kind if crate::acceleration::property(kind).is_some() => QuerySet::new(info.query_count, 1),
             kind => {
                 log::error!("the program uses queries of the type {kind:?}, which nagapipe does not have");
                 return Err(vk::Result::ERROR_FEATURE_NOT_PRESENT);

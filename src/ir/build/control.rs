@@ -1,7 +1,8 @@
 //! Variables, branches, loops and calls.
 
-use super::{Bool, Builder, Operand, Scalar, U32, Val, Word};
-use crate::ir::{Label, Op, Stmt, Subroutine, SubroutineId, Type, VarId};
+use super::{Bool, Builder, Memory, Operand, Scalar, U32, Val, Word};
+use crate::ir::{Label, Op, Routine, Stmt, Subroutine, SubroutineId, Type, VarId};
+use std::sync::Arc;
 
 /// A value, or a fixed arrangement of values.
 pub trait Bundle<'f>: Clone {
@@ -215,6 +216,12 @@ impl Builder {
     /// Only within [`Builder::interleave`], and not in a subroutine.
     pub fn barrier(&self) {
         self.push(Stmt::Barrier);
+    }
+
+    /// See [`Stmt::Run`].
+    pub fn run(&self, routine: &Arc<Routine>, args: Memory) {
+        let args = self.state.borrow_mut().reach(args.address().word.id);
+        self.push(Stmt::Run { routine: routine.clone(), args });
     }
 
     fn bound(&self, ty: Type) -> Word<'_> {

@@ -57,15 +57,18 @@ impl Builder {
     }
 
     pub fn private(&self, len: u32) -> Private<'_> {
-        let bytes = len.saturating_mul(self.lanes * 4);
+        Private { memory: self.scratch_of_run(len.saturating_mul(self.lanes * 4)), len }
+    }
+
+    /// Like [`Builder::scratch`], but each run of an interleaving has its own.
+    pub fn scratch_of_run(&self, bytes: u32) -> Memory<'_> {
         let run = self.state.borrow().run;
-        let memory = match run {
+        match run {
             Some((id, count)) => {
                 self.scratch(bytes.saturating_mul(count)).at(Word { f: self, id }.typed::<u32>() * bytes)
             }
             None => self.scratch(bytes),
-        };
-        Private { memory, len }
+        }
     }
 }
 

@@ -30,27 +30,27 @@ impl Routine {
         steps: u64,
     ) -> Result<(), Fault> {
         let mut scratch = vec![0; self.scratch_bytes as usize];
-        let tables = self.defs.iter().filter_map(|def| match &def.op {
-            Op::Table(words) => Some(bytemuck::cast_slice(words)),
-            _ => None,
-        });
         let mut machine = Machine {
             routine: self,
             args: args.as_ptr() as u64,
             scratch: scratch.as_ptr() as u64,
             memory: Memory {
-                constant: constant.iter().copied().chain([args]).chain(tables).collect(),
+                constant: constant.iter().copied().chain([args]).chain(self.tables()).collect(),
                 mutable: mutable.iter_mut().map(|slice| &mut **slice).chain([&mut scratch[..]]).collect(),
             },
             steps,
         };
-        let mut run = Run {
-            values: vec![Vec::new(); self.defs.len()],
-            vars: vec![vec![0; self.lanes as usize]; self.variables.types.len()],
-            active: u64::MAX >> (64 - self.lanes),
-            frames: vec![Frame { stmts: self.body.iter(), end: End::Nothing }],
-        };
-        machine.resume(&mut run)
+        machine.start()
+    }
+
+    /// Its own, and those of the routines that it runs.
+    fn tables(&self) -> Vec<&[u8]> {
+        let mut tables = Vec::from_iter(self.defs.iter().filter_map(|def| match &def.op {
+            Op::Table(words) => Some(bytemuck::cast_slice(words)),
+            _ => None,
+        }));
+        self.others().into_iter().for_each(|other| tables.extend(other.tables()));
+        tables
     }
 }
 
@@ -99,6 +99,16 @@ fn blend(lanes: &mut Lanes, new: &[u64], mask: u64) {
 }
 
 impl<'r> Machine<'r, '_> {
+    fn start(&mut self) -> Result<(), Fault> {
+        let routine = self.routine;
+        self.resume(&mut Run {
+            values: vec![Vec::new(); routine.defs.len()],
+            vars: vec![vec![0; routine.lanes as usize]; routine.variables.types.len()],
+            active: u64::MAX >> (64 - routine.lanes),
+            frames: vec![Frame { stmts: routine.body.iter(), end: End::Nothing }],
+        })
+    }
+
     /// Goes on until the run ends or reaches a barrier.
     fn resume(&mut self, run: &mut Run<'r>) -> Result<(), Fault> {
         while let Some(frame) = run.frames.last_mut() {
@@ -141,6 +151,12 @@ impl<'r> Machine<'r, '_> {
                 self.pass(run, args, &callee.params);
             }
             Stmt::Interleave { count, index, body } => self.interleave(run, *count, *index, body)?,
+            Stmt::Run { routine, args } => {
+                let caller = (self.routine, self.args);
+                (self.routine, self.args) = (routine, self.read(run, *args)[0]);
+                self.start()?;
+                (self.routine, self.args) = caller;
+            }
             Stmt::Prefetch { .. } | Stmt::Fence(_) => {}
             Stmt::Barrier => unreachable!("it ends `resume`"),
         }

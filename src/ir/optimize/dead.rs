@@ -144,7 +144,8 @@ impl Live {
                     keep(results, &self.results[callee.index()]);
                 }
                 Stmt::If { body, .. } | Stmt::Interleave { body, .. } => self.sweep(body, params),
-                Stmt::Set(..) | Stmt::Store { .. } | Stmt::Prefetch { .. } | Stmt::Barrier | Stmt::Fence(_) => {}
+                Stmt::Set(..) | Stmt::Store { .. } | Stmt::Prefetch { .. } | Stmt::Run { .. } => {}
+                Stmt::Barrier | Stmt::Fence(_) => {}
             }
             true
         });

@@ -149,6 +149,10 @@ impl Optimizer<'_> {
                 let address = self.operand(*address);
                 self.push(Stmt::Prefetch { address, to_write: *to_write });
             }
+            Stmt::Run { routine, args } => {
+                let args = self.operand(*args);
+                self.push(Stmt::Run { routine: routine.clone(), args });
+            }
             Stmt::If { condition, body } => return self.branch(*condition, body),
             Stmt::Block { label, body, .. } => return self.block(*label, body),
             Stmt::Exit { label, .. } => return self.exit(*label),

@@ -21,7 +21,7 @@ pub type Reg<'c> = BasicValueEnum<'c>;
 pub struct Llvm<'m, 'c> {
     pub context: &'c Context,
     pub builder: Builder<'c>,
-    module: &'m Module<'c>,
+    pub module: &'m Module<'c>,
     pub function: FunctionValue<'c>,
     /// Writes at the start of a block.
     pub aside: Builder<'c>,

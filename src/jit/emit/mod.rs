@@ -42,6 +42,10 @@ pub fn emit<'c>(
     symbol: &str,
     line_table: Option<LineTable<'c>>,
 ) -> u32 {
+    for other in routine.others() {
+        emit(context, module, target, other, other.name, None);
+        module.get_function(other.name).expect("it has just been added").set_linkage(Linkage::Internal);
+    }
     let width = (target.register_bits / 32).min(routine.lanes);
     let mut unit = CompilationUnit {
         context,
@@ -208,6 +212,7 @@ impl<'u, 'c> Emitter<'u, 'c> {
                 Stmt::Call { callee, args, results } => self.call(*callee, args, results),
                 Stmt::Interleave { count, index, body } => self.interleave(*count, *index, body),
                 Stmt::Prefetch { address, to_write } => self.prefetch(*address, *to_write),
+                Stmt::Run { routine, args } => self.run(routine, *args),
                 Stmt::Barrier => self.barrier(),
                 Stmt::Fence(ordering) => self.fence(*ordering),
                 Stmt::Set(..) => unreachable!("the routine is optimised"),
@@ -277,7 +282,9 @@ impl<'u, 'c> Emitter<'u, 'c> {
             }
             Op::Const(bits) => smallvec![llvm.constant(self.unit.scalar_type(def.ty), *bits)],
             Op::Lanes(lanes) => lanes.chunks(self.unit.width as usize).map(|some| llvm.words(some.to_vec())).collect(),
-            Op::Table(words) => smallvec![llvm.address(llvm.table(&format!("table{}", value.index()), words))],
+            Op::Table(words) => smallvec![
+                llvm.address(llvm.table(&format!("{}_table{}", self.unit.routine.name, value.index()), words))
+            ],
             Op::Args => smallvec![llvm.address(self.argument(0))],
             Op::Scratch => smallvec![llvm.address(self.scratch())],
             _ => match &self.homes[&value] {
@@ -323,6 +330,13 @@ impl<'u, 'c> Emitter<'u, 'c> {
         let fields = 0..given.get_type().count_fields();
         let fields: Vec<_> = fields.map(|at| built(self.llvm.builder.build_extract_value(given, at, ""))).collect();
         self.bind_all(results, &mut fields.into_iter());
+        self.watch();
+    }
+
+    fn run(&self, other: &Routine, args: Value) {
+        let function = self.llvm.module.get_function(other.name).expect("it is emitted first");
+        let args = self.llvm.pointer(self.in_lane(args, 0));
+        built(self.llvm.builder.build_call(function, &[args.into(), self.scratch().into()], ""));
         self.watch();
     }
 

@@ -4,8 +4,8 @@ use std::iter::repeat;
 use std::ops::Range;
 
 use crate::pipeline::state::Topology;
-use crate::raster::IndexFormat;
 use crate::raster::draws::PreparedDraw;
+use crate::resource::IndexFormat;
 
 /// A draw's indices, from its first on.
 #[derive(Clone, Copy)]

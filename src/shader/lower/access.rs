@@ -176,6 +176,11 @@ impl<'a, 'f> Lowering<'a, 'f> {
 
     pub fn load_or_defer(&mut self, pointer: Pointer<'a, 'f>) -> Result<Value<'a, 'f>> {
         match &pointer.target {
+            Target::Flat(Storage::Handles { resource }, index)
+                if matches!(pointer.ty.form, Form::AccelerationStructure) =>
+            {
+                Ok(self.load_structure(pointer.ty, *resource, index.scaled(self.f, 1) / pointer.ty.scalars))
+            }
             Target::Flat(Storage::Handles { resource }, index) => {
                 let binding = Binding { resource: *resource, element: index.scaled(self.f, 1) };
                 Handle::new(pointer.ty, binding).map(Value::Handle)

@@ -7,7 +7,8 @@ use super::Lowering;
 use super::access::{Pointer, Target, misused};
 use super::buffer::{BufferPlace, Region};
 use super::value::{Data, Scalar, data};
-use crate::ir::{Bool, Memory, Sharing, U32};
+use crate::address::AddressTable;
+use crate::ir::{Bool, Sharing, U32};
 use crate::shader::error::{Result, unsupported};
 use crate::shader::math::Signed;
 use crate::shader::spirv::{ADDRESS, Form, Id, Instruction, Layout, Matrices, Sequence};
@@ -17,8 +18,6 @@ use rspirv::spirv::{Op, StorageClass};
 /// A variable pointer's number has its resource, counted from one, above this many bits for its element.
 const ELEMENT_BITS: u32 = 22;
 const LAST_ELEMENT: u32 = (1 << ELEMENT_BITS) - 1;
-/// An entry of the table of addresses has the host's address and the size.
-const ENTRY_BYTES: u32 = 16;
 
 impl<'a, 'f> Lowering<'a, 'f> {
     pub fn address_of(&self, pointer: &Pointer<'a, 'f>) -> Result<Data<'a, 'f>> {
@@ -60,17 +59,13 @@ impl<'a, 'f> Lowering<'a, 'f> {
         Ok(Pointer { ty, target: Target::Buffer(BufferPlace { region, sharing, offset: Some(offset), layout }) })
     }
 
-    /// The memory and size of a buffer in the table of those that have addresses. Any number is safe.
-    pub fn addressed_buffer(&mut self, number: U32<'f>, sharing: Sharing) -> (Memory<'f>, U32<'f>) {
+    pub fn address_table(&mut self) -> AddressTable<'f> {
         let mut resources = self.program.interface.resources.iter();
         let resource = resources.position(|resource| resource.kind == ResourceKind::AddressTable);
         let binding =
             Binding { resource: resource.expect("a shader with addresses has the table"), element: self.f.constant(0) };
-        let (table, table_bytes) = self.environment.buffer(binding, Sharing::Constant);
-        let entry = table.limited(table_bytes).load_words(number * ENTRY_BYTES, 3);
-        let address = entry[0].widen() | entry[1].widen() << 32;
-        // An access that is past its limit still reads at the base.
-        (entry[2].eq(0).select(table.address(), address).memory(sharing), entry[2])
+        let (entries, bytes) = self.environment.buffer(binding, Sharing::Constant);
+        AddressTable { entries, bytes }
     }
 
     /// Each storage buffer that a variable pointer's number may mean, and whether it does.

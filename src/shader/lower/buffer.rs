@@ -180,7 +180,7 @@ impl<'a, 'f> Lowering<'a, 'f> {
                 result.get()
             }
             Region::Addressed(number) => {
-                let (memory, bytes) = self.addressed_buffer(number, place.sharing);
+                let (memory, bytes) = self.address_table().buffer(number, place.sharing);
                 body(memory, bytes)
             }
             Region::Payload => body(

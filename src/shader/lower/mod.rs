@@ -18,6 +18,7 @@ mod image;
 mod memo;
 mod mesh;
 mod primitive;
+mod ray;
 mod subgroup;
 mod value;
 mod variable;
@@ -43,6 +44,7 @@ struct Lowering<'a, 'f> {
     phis: FxHashMap<Id, Var<'f, Vec<Word<'f>>>>,
     /// The memory of the variables that are too large for registers.
     arrays: FxHashMap<Id, array::Array<'f>>,
+    queries: Option<ray::Queries<'f>>,
     subroutines: FxHashMap<call::Variant, SubroutineId>,
     memos: FxHashMap<Id, memo::Memo<'f>>,
     frame: control::Frame<'a, 'f>,
@@ -65,6 +67,7 @@ pub fn lower<'f>(program: &Program, f: &'f Builder, environment: &mut dyn Enviro
         values: FxHashMap::default(),
         phis: FxHashMap::default(),
         arrays: FxHashMap::default(),
+        queries: None,
         subroutines: FxHashMap::default(),
         memos: FxHashMap::default(),
         frame: control::Frame::default(),
@@ -138,6 +141,7 @@ impl<'a, 'f> Lowering<'a, 'f> {
                 self.image_instruction(instruction)
             }
             _ if instruction.image_mask_position().is_some() => self.image_instruction(instruction),
+            _ if instruction.is_ray_query() => self.ray_query(instruction),
             _ if instruction.is_atomic() => self.atomic(instruction),
             _ if instruction.is_subgroup_operation() => self.subgroup(instruction),
             _ if instruction.ty == 0 => Err(instruction.unsupported()),

@@ -19,6 +19,7 @@ const MOST_REGISTERS: u32 = 512;
 impl<'a, 'f> Lowering<'a, 'f> {
     pub fn declare_globals(&mut self) -> Result<()> {
         self.reserve_arrays()?;
+        self.reserve_queries()?;
         for Global { id, ty, initializer, home } in &self.program.globals {
             let storage = match *home {
                 Home::Private => {
@@ -87,6 +88,9 @@ impl<'a, 'f> Lowering<'a, 'f> {
     }
 
     fn declare_variable(&mut self, id: Id, ty: &'a Type, initializer: Option<Id>) -> Result<()> {
+        if let Some(numbers) = self.query_numbers(id, ty) {
+            return self.declare(id, ty, Some(numbers));
+        }
         if self.program.usage(id).is_named_by_store() {
             self.name(id, Value::Pointer(Pointer::to(ty, Storage::Unset)));
             return Ok(());

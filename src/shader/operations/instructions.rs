@@ -11,7 +11,7 @@ pub fn compute<'f>(ty: &Type, x: &Arguments<'_, 'f>) -> Result<Vec<Word<'f>>> {
     match x.instruction.op {
         op if x.floats.rounds_toward_zero && op != Op::FConvert => Err(unsupported(format!("Op{op:?} towards zero"))),
         Op::Select => x.select(),
-        Op::Bitcast => x.bitcast(ty),
+        Op::Bitcast | Op::ConvertUToAccelerationStructureKHR => x.bitcast(ty),
         Op::VectorExtractDynamic | Op::VectorInsertDynamic => x.index_vector(),
         _ => rounded(ty, x.arithmetic(ty)?),
     }

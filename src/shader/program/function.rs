@@ -35,8 +35,9 @@ pub struct Effects {
     pub launches: bool,
     /// It writes to an image or a storage buffer.
     pub writes_memory: bool,
-    /// It reaches memory through a physical pointer.
+    /// It reaches memory through a physical pointer or an acceleration structure.
     pub uses_addresses: bool,
+    pub traces_rays: bool,
     pub subgroups: bool,
     /// On cooperative matrices.
     pub cooperates: bool,
@@ -144,7 +145,8 @@ impl Effects {
             writes_memory: writes_buffer
                 || (uses_addresses && op == ExtInst)
                 || matches!(op, ImageWrite | ImageTexelPointer),
-            uses_addresses,
+            uses_addresses: uses_addresses || instruction.is_ray_query(),
+            traces_rays: op == RayQueryProceedKHR,
             subgroups: instruction.is_subgroup_operation() || instruction.is_cooperative(),
             cooperates: instruction.is_cooperative(),
             reads_helper: op == IsHelperInvocationEXT,
@@ -160,6 +162,7 @@ impl Effects {
         self.launches |= other.launches;
         self.writes_memory |= other.writes_memory;
         self.uses_addresses |= other.uses_addresses;
+        self.traces_rays |= other.traces_rays;
         self.subgroups |= other.subgroups;
         self.cooperates |= other.cooperates;
         self.reads_helper |= other.reads_helper;

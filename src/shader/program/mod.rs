@@ -105,6 +105,7 @@ impl Program {
             cooperative_matrices: effects.cooperates,
             reads_helper: effects.reads_helper,
             loops: effects.loops,
+            traces_rays: effects.traces_rays,
             ..Interface::default()
         };
         let floats = modes::read(&module, entry, stage, &mut interface)?;
@@ -223,6 +224,7 @@ impl Program {
             (StorageClass::Uniform | StorageClass::StorageBuffer, Form::Struct { .. }) => ResourceKind::StorageBuffer,
             (StorageClass::PushConstant, Form::Struct { .. }) if count == 1 => ResourceKind::PushConstants,
             (StorageClass::UniformConstant, Form::Image(_)) => ResourceKind::Image,
+            (StorageClass::UniformConstant, Form::AccelerationStructure) => ResourceKind::UniformBuffer,
             (StorageClass::UniformConstant, Form::Sampler) => ResourceKind::Sampler,
             (StorageClass::UniformConstant, Form::Combined(_)) => ResourceKind::Combined,
             _ => return Err(unsupported(format!("such a {class:?} variable as %{id}"))),
@@ -236,7 +238,7 @@ impl Program {
             kind,
             writable,
         });
-        if element.is_handle() {
+        if class == StorageClass::UniformConstant {
             return Ok(Home::Handles { resource });
         }
         let mut members = element.members().iter().map(|member| member.decorations);

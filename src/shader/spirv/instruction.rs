@@ -124,6 +124,14 @@ impl Instruction {
         }
     }
 
+    pub fn is_ray_query(&self) -> bool {
+        use Op::*;
+        let is_among = |first: Op, last: Op| (first as u32..=last as u32).contains(&(self.op as u32));
+        is_among(RayQueryInitializeKHR, RayQueryGetIntersectionTypeKHR)
+            || is_among(RayQueryGetRayTMinKHR, RayQueryGetIntersectionWorldToObjectKHR)
+            || self.op == RayQueryGetIntersectionTriangleVertexPositionsKHR
+    }
+
     pub fn is_atomic(&self) -> bool {
         (Op::AtomicLoad as u32..=Op::AtomicXor as u32).contains(&(self.op as u32))
             || matches!(self.op, Op::AtomicFAddEXT | Op::AtomicFMinEXT | Op::AtomicFMaxEXT)

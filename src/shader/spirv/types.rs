@@ -44,6 +44,10 @@ pub enum Form {
     Image(Image),
     Sampler,
     Combined(Image),
+    /// An acceleration structure, as its device address.
+    AccelerationStructure,
+    /// The number of one of the shader's queries.
+    RayQuery,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -98,6 +102,10 @@ impl Type {
             Op::TypePointer => return Self::pointer(module, instruction),
             Op::TypeImage => return leaf(Form::Image(image(instruction, inner(0)?.kind)?), Kind::Unsigned, 1),
             Op::TypeSampler => return leaf(Form::Sampler, Kind::Unsigned, 1),
+            Op::TypeAccelerationStructureKHR => {
+                return leaf(Form::AccelerationStructure, ADDRESS.kind, ADDRESS.scalars);
+            }
+            Op::TypeRayQueryKHR => return leaf(Form::RayQuery, Kind::Unsigned, 1),
             Op::TypeSampledImage => {
                 let Form::Image(image) = inner(0)?.form else { return Err(instruction.mismatch()) };
                 return leaf(Form::Combined(image), Kind::Unsigned, 1);

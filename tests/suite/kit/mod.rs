@@ -2,6 +2,7 @@
 
 pub mod arrays;
 pub mod command;
+pub mod rays;
 pub mod screen;
 
 use nagapipe::Settings;

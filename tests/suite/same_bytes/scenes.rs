@@ -22,6 +22,7 @@ pub fn draw(settings: &Settings) -> Vec<(String, Vec<u8>)> {
     all.extend(sampling(gpu));
     all.push(("binding arrays".into(), crate::binding_arrays::Mosaic::new(gpu).indexed(gpu, "")));
     all.push(("cooperative matrices".into(), crate::shader::cooperative::products(gpu)));
+    all.push(("rays".into(), crate::rays::hits(gpu)));
     all.extend(crate::raster::stages::draw(settings));
     all.extend(
         [2, 8]

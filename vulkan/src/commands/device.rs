@@ -2,6 +2,7 @@
 
 use ash::vk;
 
+use crate::acceleration;
 use crate::image::host_copy;
 use crate::object::{create, destroy};
 use crate::physical::{formats, hardware};
@@ -180,5 +181,24 @@ table! {
     }
     [ext::pageable_device_local_memory] {
         PFN_vkSetDeviceMemoryPriorityEXT,
+    }
+    [khr::acceleration_structure] {
+        PFN_vkCreateAccelerationStructureKHR => acceleration::create,
+        PFN_vkDestroyAccelerationStructureKHR => destroy::<vk::AccelerationStructureKHR>,
+        PFN_vkGetAccelerationStructureBuildSizesKHR => acceleration::sizes,
+        PFN_vkGetAccelerationStructureDeviceAddressKHR => acceleration::address,
+        PFN_vkGetDeviceAccelerationStructureCompatibilityKHR => acceleration::compatibility,
+        PFN_vkBuildAccelerationStructuresKHR: refused,
+        PFN_vkCopyAccelerationStructureKHR: refused,
+        PFN_vkCopyAccelerationStructureToMemoryKHR: refused,
+        PFN_vkCopyMemoryToAccelerationStructureKHR: refused,
+        PFN_vkWriteAccelerationStructuresPropertiesKHR: refused,
+    }
+    [khr::deferred_host_operations] {
+        PFN_vkCreateDeferredOperationKHR => acceleration::create_operation,
+        PFN_vkDestroyDeferredOperationKHR => destroy::<vk::DeferredOperationKHR>,
+        PFN_vkGetDeferredOperationMaxConcurrencyKHR => acceleration::concurrency,
+        PFN_vkGetDeferredOperationResultKHR,
+        PFN_vkDeferredOperationJoinKHR,
     }
 }

@@ -15,15 +15,16 @@ use crate::ffi;
 use crate::registry as vk;
 
 macro_rules! table {
-    ($($($version:ident)? [$($vendor:ident::$extension:ident),*] { $($signature:ident $(=> $function:expr)?,)+ })+) => {
+    ($($($version:ident)? [$($vendor:ident::$extension:ident),*] { $($signature:ident $(: $refused:ident)? $(=> $function:expr)?,)+ })+) => {
         pub(super) fn add_to(table: &mut super::Table) {$(
             let origins = [
                 $(super::Origin::Version(super::$version),)?
                 $(super::Origin::Extension(ash::$vendor::$extension::NAME),)*
             ];
-            $(table.add(stringify!($signature), &origins, table!(@pointer $signature $($function)?));)+
+            $(table.add(stringify!($signature), &origins, table!(@pointer $signature $(: $refused)? $($function)?));)+
         )+}
     };
+    (@pointer $signature:ident: refused) => { crate::ffi::Signature(None::<vk::$signature>).refused() };
     (@pointer $signature:ident $function:expr) => { crate::ffi::Signature(None::<vk::$signature>).entry(|| $function) };
     (@pointer $signature:ident) => { crate::ffi::Signature(None::<vk::$signature>).nothing_to_do() };
 }

@@ -2,6 +2,7 @@
 
 use ash::vk;
 
+use crate::acceleration;
 use crate::record::{self, draw, dynamic, feedback, pass, query, state, transfer};
 
 table! {
@@ -182,5 +183,13 @@ table! {
     }
     [ext::vertex_input_dynamic_state] {
         PFN_vkCmdSetVertexInputEXT => dynamic::vertex_input,
+    }
+    [khr::acceleration_structure] {
+        PFN_vkCmdBuildAccelerationStructuresKHR => acceleration::build,
+        PFN_vkCmdBuildAccelerationStructuresIndirectKHR: refused,
+        PFN_vkCmdCopyAccelerationStructureKHR => acceleration::copy,
+        PFN_vkCmdCopyAccelerationStructureToMemoryKHR => acceleration::serialize,
+        PFN_vkCmdCopyMemoryToAccelerationStructureKHR => acceleration::deserialize,
+        PFN_vkCmdWriteAccelerationStructuresPropertiesKHR => acceleration::measure,
     }
 }

@@ -23,6 +23,10 @@ impl Set {
                 let block = ffi::chained::<vk::WriteDescriptorSetInlineUniformBlock>(write.p_next);
                 (block.expect("Vulkan requires the block's data").p_data, 1)
             }
+            Kind::ACCELERATION_STRUCTURE_KHR => {
+                let given = ffi::chained::<vk::WriteDescriptorSetAccelerationStructureKHR>(write.p_next);
+                array(given.expect("Vulkan requires the structures").p_acceleration_structures)
+            }
             _ => array(write.p_image_info),
         };
         let vk::WriteDescriptorSet { dst_binding, dst_array_element, descriptor_count, descriptor_type, .. } = *write;
@@ -66,6 +70,9 @@ impl Set {
                 Kind::UNIFORM_TEXEL_BUFFER | Kind::STORAGE_TEXEL_BUFFER => {
                     ffi::read::<vk::BufferView>(data, offset).try_get().map(|view| Resource::Texture(view.0.clone()))
                 }
+                Kind::ACCELERATION_STRUCTURE_KHR => ffi::read::<vk::AccelerationStructureKHR>(data, offset)
+                    .try_get()
+                    .and_then(|it| it.descriptor().ok()),
                 _ => {
                     let vk::DescriptorBufferInfo { buffer, offset, range } = ffi::read(data, offset);
                     buffer.try_get().map(|buffer| Resource::Buffer(buffer.slice(offset, range)))

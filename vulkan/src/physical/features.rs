@@ -425,4 +425,17 @@ features! {
         float_representation: true,
         depth_bias_exact: true,
     }
+    PhysicalDeviceAccelerationStructureFeaturesKHR {
+        acceleration_structure: true,
+        acceleration_structure_capture_replay: false,
+        acceleration_structure_indirect_build: false,
+        acceleration_structure_host_commands: false,
+        descriptor_binding_acceleration_structure_update_after_bind: true,
+    }
+    PhysicalDeviceRayQueryFeaturesKHR { ray_query: true }
+    PhysicalDeviceRayTracingMaintenance1FeaturesKHR {
+        ray_tracing_maintenance1: true,
+        ray_tracing_pipeline_trace_rays_indirect2: false,
+    }
+    PhysicalDeviceRayTracingPositionFetchFeaturesKHR { ray_tracing_position_fetch: true }
 }

@@ -3,6 +3,7 @@
 use std::ffi::c_void;
 
 use ash::vk::{self, FormatFeatureFlags2 as Can, ImageCreateFlags as Create, ImageUsageFlags as Usage};
+use nagapipe::internal::device::Positions;
 use nagapipe::internal::device::TextureShape;
 use nagapipe::internal::format::{Aspect, Format};
 use nagapipe::internal::limits;
@@ -66,6 +67,7 @@ impl Features {
             optimal: image,
             buffer: union(&[
                 (can.vertex, Can::VERTEX_BUFFER),
+                (can.vertex && Positions::of(format).is_some(), Can::ACCELERATION_STRUCTURE_VERTEX_BUFFER_KHR),
                 (can.texel_buffer, Can::UNIFORM_TEXEL_BUFFER),
                 (can.storage, Can::STORAGE_TEXEL_BUFFER | without_format),
                 (can.atomic, Can::STORAGE_TEXEL_BUFFER_ATOMIC),

@@ -308,4 +308,14 @@ properties! {
     PhysicalDeviceLayeredApiPropertiesListKHR {}
     // An attribute that nothing feeds is (0, 0, 0, 1).
     PhysicalDeviceMaintenance9PropertiesKHR { default_vertex_attribute_value: 1 }
+    PhysicalDeviceAccelerationStructurePropertiesKHR {
+        max_geometry_count: limits::STRUCTURE_GEOMETRIES.into(),
+        max_instance_count: limits::STRUCTURE_GEOMETRIES.into(),
+        max_primitive_count: limits::STRUCTURE_PRIMITIVES.into(),
+        max_per_stage_descriptor_acceleration_structures: limits::DESCRIPTORS_PER_SET,
+        max_per_stage_descriptor_update_after_bind_acceleration_structures: limits::DESCRIPTORS_PER_SET,
+        max_descriptor_set_acceleration_structures: limits::DESCRIPTORS_PER_SET,
+        max_descriptor_set_update_after_bind_acceleration_structures: limits::DESCRIPTORS_PER_SET,
+        min_acceleration_structure_scratch_offset_alignment: 4,
+    }
 }

@@ -17,9 +17,10 @@ pub mod transfer;
 use std::{mem, sync::Arc};
 
 use ash::vk;
-use nagapipe::internal::device::{Command, CommandList, RenderCommand, Set};
+use nagapipe::internal::device::{self, Command, CommandList, RenderCommand, Set};
 use rustc_hash::FxHashMap;
 
+use crate::device::Device;
 use crate::ffi::{self, Result};
 use crate::object::{Create, Handle, Owned};
 use crate::queue::Step;
@@ -29,6 +30,7 @@ use state::State;
 
 #[derive(Default)]
 pub struct Recorder {
+    device: Option<Arc<device::Device>>,
     secondary: bool,
     steps: Vec<Step>,
     /// The commands since the last step.
@@ -49,8 +51,17 @@ impl Recorder {
         &self.steps
     }
 
+    pub fn device(&self) -> &device::Device {
+        self.device.as_ref().expect("a command buffer is allocated from a device")
+    }
+
+    /// Outside a render pass.
+    pub fn command(&mut self, command: Command) {
+        self.commands.push(command);
+    }
+
     fn clear(&mut self) {
-        *self = Self { secondary: self.secondary, ..Self::default() };
+        *self = Self { device: self.device.take(), secondary: self.secondary, ..Self::default() };
     }
 
     fn end_list(&mut self) {
@@ -129,10 +140,10 @@ impl Create for Pool {
     }
 }
 
-pub unsafe fn allocate(_: vk::Device, info: &vk::CommandBufferAllocateInfo, out: *mut vk::CommandBuffer) -> Result {
+pub unsafe fn allocate(device: &Device, info: &vk::CommandBufferAllocateInfo, out: *mut vk::CommandBuffer) -> Result {
     for out in ffi::slice_mut(out, info.command_buffer_count) {
-        let buffer =
-            Owned::new(Recorder { secondary: info.level == vk::CommandBufferLevel::SECONDARY, ..Default::default() });
+        let secondary = info.level == vk::CommandBufferLevel::SECONDARY;
+        let buffer = Owned::new(Recorder { device: Some(device.core.clone()), secondary, ..Default::default() });
         *out = buffer.handle();
         info.command_pool.get_mut().0.insert(*out, buffer);
     }
