@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use wgpu::{Features, hal, rwh, wgt};
 
-use super::{Api, Handle, Setup, surface::Surface};
+use super::{Api, Handle, Setup, planes, surface::Surface};
 use crate::device;
 use crate::format::{Aspect, Format};
 use crate::limits;
@@ -43,6 +43,7 @@ fn features() -> Features {
         | Features::MULTI_DRAW_INDIRECT_COUNT
         | Features::PARTIALLY_BOUND_BINDING_ARRAY
         | Features::PASSTHROUGH_SHADERS
+        | Features::PIPELINE_CACHE
         | Features::PIPELINE_STATISTICS_QUERY
         | Features::POLYGON_MODE_LINE
         | Features::POLYGON_MODE_POINT
@@ -73,8 +74,12 @@ fn features() -> Features {
         | Features::TEXTURE_COMPRESSION_BC_SLICED_3D
         | Features::TEXTURE_COMPRESSION_ETC2
         | Features::TEXTURE_FORMAT_16BIT_NORM
+        | Features::TEXTURE_FORMAT_NV12
+        | Features::TEXTURE_FORMAT_P010
+        | Features::TEXTURE_INT64_ATOMIC
         | Features::TIMESTAMP_QUERY
         | Features::TIMESTAMP_QUERY_INSIDE_ENCODERS
+        | Features::TIMESTAMP_QUERY_INSIDE_PASSES
         | Features::UNIFORM_BUFFER_BINDING_ARRAYS
         | Features::VERTEX_WRITABLE_STORAGE
 }
@@ -235,13 +240,20 @@ impl hal::Adapter for Handle<Setup> {
 
     unsafe fn texture_format_capabilities(&self, format: wgt::TextureFormat) -> hal::TextureFormatCapabilities {
         use hal::TextureFormatCapabilities as Can;
+        let plain = Can::SAMPLED | Can::COPY_SRC | Can::COPY_DST;
+        let storage = Can::STORAGE_READ_ONLY | Can::STORAGE_WRITE_ONLY | Can::STORAGE_READ_WRITE;
+        if planes::video_formats(format).is_some() {
+            return plain | Can::SAMPLED_LINEAR | Can::COLOR_ATTACHMENT;
+        } else if format == wgt::TextureFormat::R64Uint {
+            return plain | storage | Can::STORAGE_ATOMIC;
+        }
         let Some(format) = Format::from_wgpu(format) else { return Can::empty() };
         let (can, color) = (format.capabilities(), format.aspects() == [Aspect::Color]);
         let multisampled = Can::MULTISAMPLE_X2 | Can::MULTISAMPLE_X4 | Can::MULTISAMPLE_X8;
         let table = [
-            (can.sampled, Can::SAMPLED | Can::COPY_SRC | Can::COPY_DST),
+            (can.sampled, plain),
             (can.filtered, Can::SAMPLED_LINEAR),
-            (can.storage, Can::STORAGE_READ_ONLY | Can::STORAGE_WRITE_ONLY | Can::STORAGE_READ_WRITE),
+            (can.storage, storage),
             (can.atomic && format != Format::R32Float, Can::STORAGE_ATOMIC),
             (can.attachment && color, Can::COLOR_ATTACHMENT | multisampled),
             (can.attachment && !color, Can::DEPTH_STENCIL_ATTACHMENT | multisampled),

@@ -3,7 +3,7 @@
 use wgpu::{hal, wgt};
 
 use crate::device::{ClearColor, SamplerState};
-use crate::format::{Aspect, ChannelType, Format};
+use crate::format::{ChannelType, Format};
 use crate::pipeline::state::*;
 use crate::pipeline::texture::{AddressMode, Filter, Swizzle, ViewDimension};
 
@@ -128,12 +128,6 @@ tables! {
 
 pub fn format(format: wgt::TextureFormat) -> Format {
     Format::from_wgpu(format).expect("the adapter reports no format that the table lacks")
-}
-
-pub fn aspects(aspects: hal::FormatAspects) -> impl Iterator<Item = Aspect> {
-    use hal::FormatAspects as Flag;
-    let table = [(Flag::COLOR, Aspect::Color), (Flag::DEPTH, Aspect::Depth), (Flag::STENCIL, Aspect::Stencil)];
-    table.into_iter().filter_map(move |(flag, aspect)| aspects.contains(flag).then_some(aspect))
 }
 
 pub fn clear_color(wgt::Color { r, g, b, a }: wgt::Color, format: Format) -> ClearColor {

@@ -4,8 +4,9 @@ use std::{ops::Range, ptr::NonNull, sync::Arc, time::Duration};
 
 use wgpu::{hal, wgt};
 
+use super::planes::{self, Planes};
 use super::*;
-use crate::device::{BufferSlice, LayoutEntry, Resource, TextureShape, ViewRange};
+use crate::device::{BufferSlice, LayoutEntry, Resource, ViewRange};
 
 type Result<T, E = hal::DeviceError> = std::result::Result<T, E>;
 
@@ -45,28 +46,40 @@ impl hal::Device for Device {
         if !desc.usage.intersects(wgt::TextureUses::STORAGE_WRITE_ONLY | wgt::TextureUses::STORAGE_READ_WRITE) {
             self.0.core.expect_draws();
         }
-        let size = desc.copy_extent();
-        Ok(Handle(core::Texture::allocate(TextureShape {
-            format: convert::format(desc.format),
-            size: [size.width, size.height, size.depth],
-            layers: desc.array_layer_count(),
-            levels: desc.mip_level_count,
-            samples: desc.sample_count,
-        })?))
+        Ok(Handle(Planes::allocate(desc)?))
     }
 
     unsafe fn create_texture_view(&self, texture: &Texture, desc: &hal::TextureViewDescriptor) -> Result<TextureView> {
         let span = |first: u32, count: Option<u32>| first..count.map_or(u32::MAX, |count| first + count);
-        let aspect = convert::aspects(hal::FormatAspects::new(desc.format, desc.range.aspect)).next();
+        let aspects = match desc.range.aspect {
+            // The view has its plane's format, which has no planes.
+            wgt::TextureAspect::Plane0 => hal::FormatAspects::PLANE_0,
+            wgt::TextureAspect::Plane1 => hal::FormatAspects::PLANE_1,
+            aspect => hal::FormatAspects::new(desc.format, aspect),
+        };
+        let (texture, aspect) = texture.0.parts(aspects).next().ok_or(hal::DeviceError::Unexpected)?;
         let range = ViewRange {
-            format: convert::format(desc.format),
-            aspect: aspect.ok_or(hal::DeviceError::Unexpected)?,
+            format: planes::first_format(desc.format),
+            aspect,
             dimension: convert::view_dimension(desc.dimension),
             levels: span(desc.range.base_mip_level, desc.range.mip_level_count),
             layers: span(desc.range.base_array_layer, desc.range.array_layer_count),
             swizzle: [desc.swizzle.r, desc.swizzle.g, desc.swizzle.b, desc.swizzle.a].map(convert::swizzle),
         };
-        Ok(Handle(core::TextureView::new(&texture.0, &range)))
+        Ok(Handle(core::TextureView::new(texture, &range)))
+    }
+
+    /// It stays empty: compiled code is kept in nagapipe's own cache, and none is ever taken from a program.
+    unsafe fn create_pipeline_cache(&self, _: &hal::PipelineCacheDescriptor) -> Result<Empty, hal::PipelineCacheError> {
+        Ok(Handle(()))
+    }
+
+    fn pipeline_cache_validation_key(&self) -> Option<[u8; 16]> {
+        Some([0; 16])
+    }
+
+    unsafe fn pipeline_cache_get_data(&self, _: &Empty) -> Option<Vec<u8>> {
+        Some(Vec::new())
     }
 
     unsafe fn create_sampler(&self, desc: &hal::SamplerDescriptor) -> Result<Sampler> {
@@ -217,7 +230,6 @@ impl hal::Device for Device {
     }
 
     unsupported! {
-        create_pipeline_cache(&Self, &hal::PipelineCacheDescriptor) -> Result<Empty, hal::PipelineCacheError>;
         create_ray_tracing_pipeline(&Self, &hal::RayTracingPipelineDescriptor<Empty, ShaderModule, Empty>)
             -> Result<Unsupported, hal::PipelineError>;
         destroy_ray_tracing_pipeline(&Self, Unsupported);

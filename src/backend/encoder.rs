@@ -34,11 +34,13 @@ pub struct Encoder {
     /// The open pass. It joins `commands` when it ends, so what is put there meanwhile comes before it.
     pass: Option<Command>,
     after_pass: Vec<Command>,
+    /// The pass's own timestamp, which comes after those within it.
+    end_of_pass: Option<Command>,
 }
 
 impl Encoder {
     pub fn new(granted: Granted) -> Self {
-        Encoder { granted, commands: Vec::new(), pass: None, after_pass: Vec::new() }
+        Encoder { granted, commands: Vec::new(), pass: None, after_pass: Vec::new(), end_of_pass: None }
     }
 
     fn transfer(&mut self, transfer: Transfer) {
@@ -91,7 +93,7 @@ impl Encoder {
         if let Some(writes) = timestamps {
             let stamp = |index| Command::Query(QueryCommand::Timestamp(writes.query_set.0.queries.query(index)));
             self.commands.extend(writes.beginning_of_pass_write_index.map(stamp));
-            self.after_pass.extend(writes.end_of_pass_write_index.map(stamp));
+            self.end_of_pass = writes.end_of_pass_write_index.map(stamp);
         }
         self.pass = Some(pass);
     }
@@ -99,6 +101,16 @@ impl Encoder {
     fn end_pass(&mut self) {
         self.commands.extend(self.pass.take());
         self.commands.append(&mut self.after_pass);
+        self.commands.extend(self.end_of_pass.take());
+    }
+
+    /// Whether a pass is open, and has a draw or a dispatch.
+    fn pass_has_work(&self) -> bool {
+        match &self.pass {
+            Some(Command::Render(pass)) => pass.commands.iter().any(|it| !matches!(it, RenderCommand::Set(_))),
+            Some(Command::Compute(commands)) => commands.iter().any(|it| matches!(it, ComputeCommand::Dispatch(_))),
+            _ => false,
+        }
     }
 }
 
@@ -109,8 +121,8 @@ fn regions(
     base: &hal::TextureCopyBase,
     size: hal::CopyExtent,
 ) -> impl Iterator<Item = TextureRegion> {
-    convert::aspects(base.aspect).map(move |aspect| TextureRegion {
-        texture: texture.0.clone(),
+    texture.0.parts(base.aspect).map(move |(texture, aspect)| TextureRegion {
+        texture: texture.clone(),
         aspect,
         level: base.mip_level,
         origin: [base.origin.x, base.origin.y, base.origin.z + base.array_layer],
@@ -260,7 +272,9 @@ impl hal::CommandEncoder for Handle<Encoder> {
     }
 
     unsafe fn write_timestamp(&mut self, set: &QuerySet, index: u32) {
-        self.0.commands.push(Command::Query(QueryCommand::Timestamp(set.0.queries.query(index))));
+        // A pass runs as a whole.
+        let commands = if self.0.pass_has_work() { &mut self.0.after_pass } else { &mut self.0.commands };
+        commands.push(Command::Query(QueryCommand::Timestamp(set.0.queries.query(index))));
     }
 
     unsafe fn reset_queries(&mut self, set: &QuerySet, range: Range<u32>) {

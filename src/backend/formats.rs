@@ -31,7 +31,7 @@ texture_formats! {
     Bc3RgbaUnormSrgb, Bc4RUnorm, Bc4RSnorm, Bc5RgUnorm, Bc5RgSnorm, Bc6hRgbUfloat, Bc6hRgbFloat, Bc7RgbaUnorm,
     Bc7RgbaUnormSrgb, Etc2Rgb8Unorm, Etc2Rgb8UnormSrgb, Etc2Rgb8A1Unorm, Etc2Rgb8A1UnormSrgb, Etc2Rgba8Unorm,
     Etc2Rgba8UnormSrgb, EacR11Unorm, EacR11Snorm, EacRg11Unorm, EacRg11Snorm;
-    Depth24Plus: Depth32Float, Depth24PlusStencil8: Depth32FloatStencil8;
+    Depth24Plus: Depth32Float, Depth24PlusStencil8: Depth32FloatStencil8, R64Uint: Rg32Uint;
     B4x4: Astc4x4Unorm Astc4x4UnormSrgb, B5x4: Astc5x4Unorm Astc5x4UnormSrgb, B5x5: Astc5x5Unorm Astc5x5UnormSrgb,
     B6x5: Astc6x5Unorm Astc6x5UnormSrgb, B6x6: Astc6x6Unorm Astc6x6UnormSrgb, B8x5: Astc8x5Unorm Astc8x5UnormSrgb,
     B8x6: Astc8x6Unorm Astc8x6UnormSrgb, B8x8: Astc8x8Unorm Astc8x8UnormSrgb,

@@ -30,6 +30,7 @@ const CAPABILITIES: &[Capability] = &[
     Int16,
     Int64,
     Int64Atomics,
+    Int64ImageEXT,
     AtomicFloat32AddEXT,
     StorageBuffer16BitAccess,
     UniformAndStorageBuffer16BitAccess,

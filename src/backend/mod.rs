@@ -11,6 +11,7 @@ mod encoder;
 mod formats;
 mod from_naga;
 mod pipeline;
+mod planes;
 mod query;
 mod queue;
 mod surface;
@@ -108,7 +109,7 @@ handles! {
     Device(Arc<Opened>);
     CommandBuffer(Arc<core::CommandList>): DynCommandBuffer;
     Buffer(core::BufferSlice): DynBuffer;
-    Texture(Arc<core::Texture>): DynTexture, DynSurfaceTexture;
+    Texture(planes::Planes): DynTexture, DynSurfaceTexture;
     TextureView(Arc<core::TextureView>): DynTextureView;
     Sampler(Arc<core::Sampler>): DynSampler;
     QuerySet(query::QuerySet): DynQuerySet;

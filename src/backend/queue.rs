@@ -70,7 +70,7 @@ impl hal::Queue for Device {
         _: &[wgt::Rect<u32>],
     ) -> Result<(), hal::SurfaceError> {
         let queue = &self.0.queue;
-        surface.0.present(&texture.0, |conversion| {
+        surface.0.present(&texture.0.first, |conversion| {
             let drawn = queue.push(conversion.cloned().map(Step::Run)).and_then(|()| queue.wait_idle());
             drawn.map_err(|cause| self.0.lost(cause))
         })

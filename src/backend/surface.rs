@@ -5,6 +5,7 @@ use std::{sync::Arc, time::Duration};
 use parking_lot::Mutex;
 use wgpu::{hal, rwh, wgt};
 
+use super::planes::Planes;
 use super::{Api, Device, Fence, Handle, convert, nothing_to_do};
 use crate::device::{self, Texture};
 use crate::window::{self, Configuration, Swapchain, Window};
@@ -96,7 +97,7 @@ impl hal::Surface for Handle<Surface> {
         // wgpu holds one texture at a time, and has handed the last one back.
         let acquired = swapchain.acquire(|_| true, timeout.unwrap_or(Duration::MAX))?;
         let acquired = acquired.ok_or(hal::SurfaceError::Timeout)?;
-        let texture = Handle(swapchain.texture(acquired.index).clone());
+        let texture = Handle(Planes::single(swapchain.texture(acquired.index).clone()));
         // The program hears of a resize from its window, and many skip a frame that is suboptimal.
         Ok(hal::AcquiredSurfaceTexture { texture, suboptimal: false })
     }

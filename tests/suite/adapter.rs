@@ -174,3 +174,71 @@ fn a_multisampled_texture_has_layers_of_its_own() {
     };
     assert_eq!(layers.each_ref().map(resolve), [[0; 2], [255; 2]]);
 }
+
+#[test]
+fn each_plane_of_a_video_texture_has_its_own_texels() {
+    let gpu = &*NAGAPIPE;
+    let texture = gpu.device.create_texture(&describe(NV12, [4, 2, 1]));
+    let planes =
+        [(wgpu::TextureAspect::Plane0, R8Unorm, [4, 2], 10), (wgpu::TextureAspect::Plane1, Rg8Unorm, [2, 1], 50)];
+    let views = planes.map(|(aspect, format, [width, height], first)| {
+        let target = wgpu::TexelCopyTextureInfo { aspect, ..texture.as_image_copy() };
+        let layout = wgpu::TexelCopyBufferLayout { bytes_per_row: Some(4), ..Default::default() };
+        let size = wgpu::Extent3d { width, height, depth_or_array_layers: 1 };
+        gpu.queue.write_texture(target, &Vec::from_iter(first..first + 8u8), layout, size);
+        texture.create_view(&wgpu::TextureViewDescriptor { aspect, format: Some(format), ..Default::default() })
+    });
+    let wgsl = "@group(0) @binding(0) var luma: texture_2d<f32>; @group(0) @binding(1) var chroma: texture_2d<f32>;
+        @group(0) @binding(2) var<storage, read_write> found: u32;
+        @compute @workgroup_size(1) fn main() {
+            found = pack4x8unorm(vec4f(textureLoad(luma, vec2(3, 1), 0).r, textureLoad(chroma, vec2(1, 0), 0).rgb));
+        }";
+    let found = gpu.buffer(&[0u32]);
+    let [luma, chroma] = views.each_ref().map(BindingResource::TextureView);
+    gpu.compute(wgsl, &[luma, chroma, found.as_entire_binding()], [1; 3]);
+    assert_eq!(gpu.read_buffer::<u8>(&found), [17, 52, 53, 0]);
+}
+
+#[test]
+fn a_texel_of_64_bits_takes_atomics() {
+    let gpu = &*NAGAPIPE;
+    let mut descriptor = describe(R64Uint, [1; 3]);
+    descriptor.usage |= TextureUsages::STORAGE_BINDING | TextureUsages::STORAGE_ATOMIC;
+    let view = gpu.device.create_texture(&descriptor).create_view(&Default::default());
+    let wgsl = "@group(0) @binding(0) var image: texture_storage_2d<r64uint, atomic>;
+        @compute @workgroup_size(9) fn main(@builtin(local_invocation_index) id: u32) {
+            textureAtomicMax(image, vec2(0), (u64(id) << 32) | u64(20 - id));
+        }";
+    gpu.compute(wgsl, &[BindingResource::TextureView(&view)], [1; 3]);
+    assert_eq!(gpu.read::<u64>(&view), [8 << 32 | 12]);
+}
+
+#[test]
+fn timestamps_inside_a_pass_lie_in_order_between_its_own() {
+    let gpu = &*NAGAPIPE;
+    let queries = &gpu.device.create_query_set(&wgpu::QuerySetDescriptor {
+        label: None,
+        ty: wgpu::QueryType::Timestamp,
+        count: 4,
+    });
+    let pipeline =
+        gpu.compute_pipeline(&gpu.shader("@compute @workgroup_size(1) fn main() {}"), None, Default::default());
+    let times = gpu.buffer(&[0u64; 4]);
+    gpu.run(|encoder| {
+        let writes = wgpu::ComputePassTimestampWrites {
+            query_set: queries,
+            beginning_of_pass_write_index: Some(0),
+            end_of_pass_write_index: Some(3),
+        };
+        let mut pass =
+            encoder.begin_compute_pass(&wgpu::ComputePassDescriptor { label: None, timestamp_writes: Some(writes) });
+        pass.set_pipeline(&pipeline);
+        pass.write_timestamp(queries, 1);
+        pass.dispatch_workgroups(1, 1, 1);
+        pass.write_timestamp(queries, 2);
+        drop(pass);
+        encoder.resolve_query_set(queries, 0..4, &times, 0);
+    });
+    let times = gpu.read_buffer::<u64>(&times);
+    assert!(times[0] > 0 && times.is_sorted() && times[1] < times[2], "{times:?}");
+}
