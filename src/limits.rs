@@ -46,9 +46,10 @@ pub const MESH_WORKGROUPS: u32 = 1 << 22;
 pub const MESH_OUTPUTS: u32 = 256;
 pub const TASK_PAYLOAD_BYTES: u32 = 16 << 10;
 /// The products of cooperative matrices that are offered: the side of each matrix, and the bits of the floats of the
-/// factors and of the sum. Programs take the first that suits them.
-pub const MATRIX_PRODUCTS: [(u32, [u32; 2]); 6] =
-    [(8, [32, 32]), (8, [16, 32]), (8, [16, 16]), (16, [32, 32]), (16, [16, 32]), (16, [16, 16])];
+/// factors and of the sum. Programs take the first that suits them. llama.cpp would also take small sums of 16 bits,
+/// whose rounding costs a quarter of its time.
+pub const MATRIX_PRODUCTS: [(u32, [u32; 2]); 5] =
+    [(8, [32, 32]), (8, [16, 32]), (16, [32, 32]), (16, [16, 32]), (16, [16, 16])];
 /// In an acceleration structure. It must also fit a buffer, which 25 million triangles do.
 pub const STRUCTURE_PRIMITIVES: u32 = 1 << 29;
 /// And as many instances.

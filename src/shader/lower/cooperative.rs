@@ -13,7 +13,7 @@
 
 use super::Lowering;
 use super::access::{Target, misused, with_access};
-use super::buffer::BufferPlace;
+use super::buffer::{BufferPlace, Region};
 use crate::ir::{self, Sharing, U32, Word};
 use crate::shader::SUBGROUP_SIZE;
 use crate::shader::error::{Result, invalid, unsupported};
@@ -140,13 +140,26 @@ impl<'f> Lowering<'_, 'f> {
         let stride = self.index(instruction.arg(first + 1)?)? * element_bytes;
         // A subgroup must agree on both. Once the analysis knows so, a column is one vector access.
         let group = self.group();
-        let [start, stride]: [U32; 2] = [start, stride].map(|it| group.shuffle(it.word(), self.f.constant(0)).typed());
+        let agreed = |it: U32<'f>| match it.as_constant() {
+            Some(_) => it,
+            None => group.shuffle(it.word(), self.f.constant(0)).typed(),
+        };
+        let stride = agreed(stride);
+        let mut start = agreed(start);
+        let layout = CooperativeMatrixLayout::from_u32(self.program.module.number(instruction.arg(first)?)?);
+        // In workgroup memory, one check of the whole spares that of each column.
+        if let (Region::Workgroup { bytes, .. }, Some(stride)) = (place.region, stride.as_constant()) {
+            let is_by_rows = layout == Some(CooperativeMatrixLayout::RowMajorKHR);
+            let [lines, length] = if is_by_rows { [rows, columns] } else { [columns, rows] };
+            let extent = stride.saturating_mul(lines - 1).saturating_add(length * encoding.bytes());
+            start = start.min(bytes.saturating_sub(extent));
+        }
 
         let blocks = rows / SUBGROUP_SIZE;
         let row = |block: u32| group.lane() + block * SUBGROUP_SIZE;
         let stretch =
             |offset, scalars| Stretch { place: BufferPlace { offset: Some(start + offset), ..place }, scalars };
-        let stretches = match CooperativeMatrixLayout::from_u32(self.program.module.number(instruction.arg(first)?)?) {
+        let stretches = match layout {
             Some(CooperativeMatrixLayout::ColumnMajorKHR) => (0..ty.scalars)
                 .map(|at| stretch(stride * (at / blocks) + row(at % blocks) * encoding.bytes(), vec![at as usize]))
                 .collect(),
