@@ -6,7 +6,7 @@ use super::Lowering;
 use super::access::{Target, misused};
 use crate::ir::{self, Atomic, Memory, Ordering, Sharing, U32, Word};
 use crate::shader::error::{Result, unsupported};
-use crate::shader::operations::{from_bits, to_bits};
+use crate::shader::operations::{Operand, from_bits, to_bits};
 use crate::shader::spirv::{Id, Instruction};
 use rspirv::spirv::{MemorySemantics, Op, Scope};
 
@@ -51,16 +51,18 @@ impl<'f> Lowering<'_, 'f> {
 
     fn relaxed_atomic(&mut self, instruction: &Instruction) -> Result<()> {
         let pointer = self.pointer(instruction.arg(0)?)?;
-        let kind = pointer.ty.kind;
-        if pointer.ty.scalars != 1 {
+        // The Zink of Mesa 22.3 adds floats with pointers and operands that it calls integers.
+        let ty = if instruction.op == Op::AtomicStore { pointer.ty } else { self.result_type(instruction)? };
+        let kind = ty.kind;
+        if [ty.scalars, pointer.ty.scalars] != [1; 2] || kind.bits() != pointer.ty.kind.bits() {
             return Err(instruction.mismatch());
         } else if kind.bits() < 32 {
             return Err(unsupported(format!("{}-bit atomics", kind.bits())));
         }
         let [zero, one] = [0, 1].map(|bits| self.f.word(kind.ir().integer(), bits));
-        let mut operand = |at| {
-            let value = self.value(instruction.arg(at)?)?;
-            self.words_as(value, pointer.ty).map(|words| to_bits(words[0], kind))
+        let mut operand = |at| match &self.operands([instruction.arg(at)?])?[..] {
+            [Operand { ty, parts }] if parts.len() == 1 && ty.kind.bits() == kind.bits() => Ok(to_bits(parts[0], ty.kind)),
+            _ => Err(instruction.mismatch()),
         };
         let (op, value, comparand) = match instruction.op {
             Op::AtomicLoad => (Atomic::Or, zero, zero),

@@ -151,3 +151,9 @@ fn a_mention_of_the_sample_asks_for_a_run_for_each() {
     let words = super::glslang("frag", "#version 450\nvoid main() { gl_SampleID; }");
     assert!(Shader::new(&words, "main", Stage::Fragment, &[]).unwrap().interface().per_sample);
 }
+
+#[test]
+fn a_float_is_added_through_a_pointer_to_an_integer() {
+    let body = "%old = OpAtomicFAddEXT %float %to_b %one %zero %a %result = OpAtomicLoad %uint %to_b %one %zero";
+    assert_eq!(f32::from_bits(result(&module("", "", body), &[1.5, 2.0].map(f32::to_bits))), 3.5);
+}
