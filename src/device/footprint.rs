@@ -65,7 +65,7 @@ impl Footprint {
             Transfer::FillBuffer { target, .. } | Transfer::UpdateBuffer { target, .. } => (0..0, target.span()),
             Transfer::BufferToTexture { source, target } => (source.buffer.span(), target.texture.span()),
             Transfer::TextureToBuffer { source, target } => (source.texture.span(), target.buffer.span()),
-            Transfer::Clear { target, .. } => (0..0, target.texture.span()),
+            Transfer::Clear { target, .. } | Transfer::Decode { target } => (0..0, target.texture.span()),
             Transfer::CopyTexture { source, target }
             | Transfer::Blit { source, target, .. }
             | Transfer::Resolve { source, target } => (source.texture.span(), target.texture.span()),

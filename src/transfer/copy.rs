@@ -62,7 +62,7 @@ impl<'a> Blocks<'a> {
     }
 
     /// Brings the decoded copy of these blocks up to date, if there is one.
-    fn decode(&self, helpers: Helpers) -> Result<(), Error> {
+    pub fn decode(&self, helpers: Helpers) -> Result<(), Error> {
         let region = self.region;
         let format = self.layout.format;
         let Some(plain) = format.decoded() else { return Ok(()) };

@@ -44,6 +44,10 @@ pub enum Transfer {
         source: TextureRegion,
         target: TextureRegion,
     },
+    /// Refreshes the decoded copy of compressed blocks that were written through a plain view.
+    Decode {
+        target: TextureRegion,
+    },
     /// The value is the bits of four floats or integers, as the format has them. Depth or stencil is the first.
     Clear {
         target: TextureRegion,
@@ -94,6 +98,7 @@ impl Transfer {
             Self::CopyTexture { source, target } => {
                 Blocks::of(source).map_or(Ok(()), |from| from.copy_to(Some(runtime), target))
             }
+            Self::Decode { target } => Blocks::of(target).map_or(Ok(()), |blocks| blocks.decode(Some(runtime))),
             Self::Clear { target, value } => convert(runtime, Input::Constant(*value), target),
             &Self::Blit { ref source, ref target, mirrored, filter } => {
                 convert(runtime, Input::Filtered { region: source, mirrored, filter }, target)

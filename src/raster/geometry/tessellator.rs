@@ -58,6 +58,16 @@ impl Subdivision {
             _ => (ONE / 2 - whole_segments(1)).max(self.cut(index - 1) + 1),
         }
     }
+
+    /// Whether it is an odd inner level of one. As on GPUs, the inner ring then lies on the sides.
+    fn is_barely_cut(self) -> bool {
+        self.level == ONE + 1 && self.segments == 3
+    }
+
+    /// [`Self::cut`] for a quad's grid.
+    fn grid_cut(self, index: u32) -> u32 {
+        if self.is_barely_cut() { index / 2 * ONE } else { self.cut(index) }
+    }
 }
 
 /// All that decides a pattern.
@@ -233,8 +243,11 @@ impl Pattern {
         if !recipe.is_uncut() {
             let cuts = recipe.inner[0].with_inside(recipe.mode.spacing);
             for depth in 1..=cuts.segments / 2 {
-                // However short the first segment is, the ring keeps off the sides.
-                let inner = self.ring(&[cuts; 3], depth, place(cuts.cut(depth).max(2)));
+                let inner = match cuts.is_barely_cut() {
+                    true => self.ring(&[cuts; 3], depth, |side, _| place(0)(side, 0)),
+                    // However short the first segment is, the ring keeps off the sides.
+                    false => self.ring(&[cuts; 3], depth, place(cuts.cut(depth).max(2))),
+                };
                 self.stitch(&outer, &inner);
                 outer = inner;
             }
@@ -257,9 +270,9 @@ impl Pattern {
         let first = self.coordinates.len() as u32;
         let at = |column: u32, row: u32| first + (row - 1) * columns + (column - 1);
         for row in 1..=rows {
-            let v = up.cut(row);
+            let v = up.grid_cut(row);
             for column in 1..=columns {
-                self.vertex([across.cut(column), v]);
+                self.vertex([across.grid_cut(column), v]);
                 if row > 1 && column > 1 {
                     let [a, b, c, d] =
                         [at(column - 1, row - 1), at(column, row - 1), at(column, row), at(column - 1, row)];
@@ -292,6 +305,14 @@ mod tests {
 
     fn level() -> impl Strategy<Value = f32> {
         prop_oneof![0.5f32..6.0, 1f32..70.0, (1..6u8).prop_map(f32::from)]
+    }
+
+    #[test]
+    fn a_quad_with_an_odd_inner_level_of_one_is_not_cut_along_it() {
+        let mode = TessellationMode { domain: Domain::Quads, spacing: Spacing::FractionalOdd, clockwise: false, points: false };
+        let mut pattern = Pattern::default();
+        pattern.cut(&Recipe::new(mode, TessellationLevels { outer: [1.0; 4], inner: [1.0, 3.0] }).unwrap());
+        assert!(pattern.coordinates.iter().all(|&[u, _]| u == 0.0 || u == 1.0));
     }
 
     proptest! {

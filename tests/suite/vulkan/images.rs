@@ -116,3 +116,27 @@ fn an_atomic_on_a_texel_of_64_bits_carries_into_its_high_word() {
     gpu.compute(gpu.stage(vk::ShaderStageFlags::COMPUTE, source), &bindings).unwrap();
     assert_eq!(results.read(), [u32::MAX, 2, 5, 3]);
 }
+
+/// As Zink does to upload from a pixel buffer.
+#[test]
+fn blocks_that_are_drawn_through_a_plain_view_are_decoded() {
+    let gpu = Gpu::open(&DRIVER).with_everything();
+    let info = square(Format::BC1_RGBA_UNORM_BLOCK, Usage::SAMPLED)
+        .flags(Flags::MUTABLE_FORMAT | Flags::EXTENDED_USAGE | Flags::BLOCK_TEXEL_VIEW_COMPATIBLE)
+        .extent(vk::Extent3D { width: 4 * SIDE, height: 4 * SIDE, depth: 1 });
+    let compressed = gpu.image_with(info, Format::R32G32_UINT);
+    let plain = gpu.image(1);
+    let red_block = vk::ClearValue { color: vk::ClearColorValue { uint32: [0xF800, 0, 0, 0] } };
+    let attachment = vk::RenderingAttachmentInfo::default().image_view(compressed.view).image_layout(GENERAL);
+    let attachments = [attachment.load_op(vk::AttachmentLoadOp::CLEAR).clear_value(red_block)];
+    let rendering = vk::RenderingInfo::default().render_area(AREA).layer_count(1).color_attachments(&attachments);
+    let corners = |side: u32| [vk::Offset3D::default(), vk::Offset3D { x: side as i32, y: side as i32, z: 1 }];
+    let blit = vk::ImageBlit::default().src_subresource(compressed.layers).src_offsets(corners(4 * SIDE));
+    let blit = [blit.dst_subresource(plain.layers).dst_offsets(corners(SIDE))];
+    gpu.run(|commands| unsafe {
+        gpu.device.cmd_begin_rendering(commands, &rendering);
+        gpu.device.cmd_end_rendering(commands);
+        gpu.device.cmd_blit_image(commands, compressed.handle, GENERAL, plain.handle, GENERAL, &blit, vk::Filter::NEAREST);
+    });
+    assert_eq!(gpu.pixels(&plain), [0xFF00_00FF; 16]);
+}

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use ash::vk::{AttachmentLoadOp, AttachmentStoreOp};
 use nagapipe::internal::device::{
-    Attachment, ClearColor, Layers, Load, Rect, RenderCommand, RenderPass, Target, TextureView,
+    Attachment, ClearColor, Layers, Load, Rect, RenderCommand, RenderPass, Target, TextureRegion, TextureView, Transfer,
 };
 use nagapipe::internal::format::Aspect;
 
@@ -89,6 +89,23 @@ impl Frame {
             };
             pass.colors[0] = cleared(Aspect::Color).then(|| self.cleared(index, |bits| bits));
             description.format.aspects().iter().copied().any(cleared).then_some(pass)
+        })
+    }
+
+    /// Decodes the compressed blocks that the subpass has drawn. Such an attachment is not offered, but Zink uploads
+    /// from a pixel buffer this way without asking.
+    pub fn decodes(&self) -> impl Iterator<Item = Transfer> {
+        self.subpass().outputs().filter_map(|output| {
+            let (texture, range) = self.views[output.attachment as usize].texture()?;
+            let format = texture.shape().format;
+            format.decoded()?;
+            let [width, height] = format.block_size();
+            let target = TextureRegion {
+                origin: [self.area.x * width, self.area.y * height, range.layers.start],
+                size: [self.area.width * width, self.area.height * height, range.layers.len() as u32],
+                ..TextureRegion::level(texture, Aspect::Color, range.levels.start)
+            };
+            Some(Transfer::Decode { target })
         })
     }
 

@@ -95,6 +95,7 @@ impl Recorder {
         stretch.segment.last = true;
         self.state.samples = stretch.segment.samples;
         self.end_stretch(&frame, &mut stretch);
+        self.commands.extend(frame.decodes().map(Command::Transfer));
         Some(frame)
     }
 
