@@ -3,7 +3,7 @@
 use super::llvm::{Reg, vector};
 use super::{Emitter, Regs};
 use crate::ir::{Access, Sharing, Value};
-use inkwell::values::{InstructionOpcode as Opcode, PointerValue};
+use inkwell::values::{BasicValue, InstructionOpcode as Opcode, PointerValue};
 
 impl<'c> Emitter<'_, 'c> {
     pub(super) fn store(&mut self, access: &Access, values: &[Value]) {
@@ -48,9 +48,12 @@ impl<'c> Emitter<'_, 'c> {
 
     fn store_consecutive(&self, access: &Access, group: u32, words: &[Regs<'c>], mask: Option<Regs<'c>>) {
         let (llvm, width) = (&self.llvm, self.unit.width);
-        // Masked stores are slow on some CPUs with AVX2, and missing from others.
-        let rewrites =
-            access.sharing == Sharing::Owned && access.limit.is_none() && !self.unit.target.has_mask_registers;
+        // Masked stores are slow on some CPUs with AVX2, and missing from others. LLVM makes scalar stores of those with
+        // a constant mask of one lane, and its search for some to merge takes minutes among hundreds.
+        let rewrites = |mask: Reg<'c>| {
+            let can_mask = self.unit.target.has_mask_registers && mask.as_instruction_value().is_some();
+            access.sharing == Sharing::Owned && access.limit.is_none() && !can_mask
+        };
         let count = u32::from(access.count);
         let pieces = (0..self.unit.routine.lanes)
             .step_by(group as usize)
@@ -67,7 +70,7 @@ impl<'c> Emitter<'_, 'c> {
             let new = in_memory(&words.iter().collect::<Vec<_>>());
             match mask.as_ref().map(|mask| self.bits_from(in_memory(&[mask]))) {
                 None => llvm.store(pointer, new, false),
-                Some(mask) if rewrites => {
+                Some(mask) if rewrites(mask) => {
                     llvm.store(pointer, llvm.select(mask, new, llvm.load(new.get_type(), pointer, false)), false);
                 }
                 Some(mask) => {

@@ -45,6 +45,18 @@ fn memory_barriers_and_ordered_atomics_become_fences() {
 }
 
 #[test]
+fn a_lone_invocation_fills_its_array_without_masked_stores() {
+    let source = "@group(0) @binding(0) var<storage, read_write> words: array<u32>;
+        @compute @workgroup_size(1) fn main() {
+            var table: array<u32, 64>;
+            table[1] = words[0]; table[2] = words[1];
+            words[0] = table[words[2]];
+        }";
+    let code = Folder::with(&[("a.wgsl", source)]).run("compile a.wgsl --emit llvm --cpu x86-64-v4", 0).out;
+    assert!(code.contains("store <8 x i32>") && !code.contains("masked.store"), "{code}");
+}
+
+#[test]
 fn the_instructions_that_speed_depends_on_are_chosen() {
     let paths = fs::read_dir(FOLDER).unwrap().map(|entry| entry.unwrap().path());
     for path in paths.filter(|path| path.extension().is_some_and(|extension| extension == "wgsl")) {
