@@ -309,7 +309,12 @@ mod tests {
 
     #[test]
     fn a_quad_with_an_odd_inner_level_of_one_is_not_cut_along_it() {
-        let mode = TessellationMode { domain: Domain::Quads, spacing: Spacing::FractionalOdd, clockwise: false, points: false };
+        let mode = TessellationMode {
+            domain: Domain::Quads,
+            spacing: Spacing::FractionalOdd,
+            clockwise: false,
+            points: false,
+        };
         let mut pattern = Pattern::default();
         pattern.cut(&Recipe::new(mode, TessellationLevels { outer: [1.0; 4], inner: [1.0, 3.0] }).unwrap());
         assert!(pattern.coordinates.iter().all(|&[u, _]| u == 0.0 || u == 1.0));

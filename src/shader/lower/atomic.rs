@@ -61,7 +61,9 @@ impl<'f> Lowering<'_, 'f> {
         }
         let [zero, one] = [0, 1].map(|bits| self.f.word(kind.ir().integer(), bits));
         let mut operand = |at| match &self.operands([instruction.arg(at)?])?[..] {
-            [Operand { ty, parts }] if parts.len() == 1 && ty.kind.bits() == kind.bits() => Ok(to_bits(parts[0], ty.kind)),
+            [Operand { ty, parts }] if parts.len() == 1 && ty.kind.bits() == kind.bits() => {
+                Ok(to_bits(parts[0], ty.kind))
+            }
             _ => Err(instruction.mismatch()),
         };
         let (op, value, comparand) = match instruction.op {

@@ -32,6 +32,8 @@ pub fn built_in<'f>(function: GlslStd450Op, ty: &Type, x: &Arguments<'_, 'f>) ->
         Ldexp => x.two(math::ldexp),
 
         Radians => x.one(|a: F32| a * (PI / 180.0)),
+        // The factor is a half too.
+        Degrees if ty.kind == Kind::Half => x.one(|a: F32| a * half::f16::from_f32(1f32.to_degrees()).to_f32()),
         Degrees => x.one(|a: F32| a * 1f32.to_degrees()),
         Sin => x.one(math::sin),
         Cos => x.one(math::cos),

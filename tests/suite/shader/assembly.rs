@@ -157,3 +157,11 @@ fn a_float_is_added_through_a_pointer_to_an_integer() {
     let body = "%old = OpAtomicFAddEXT %float %to_b %one %zero %a %result = OpAtomicLoad %uint %to_b %one %zero";
     assert_eq!(f32::from_bits(result(&module("", "", body), &[1.5, 2.0].map(f32::to_bits))), 3.5);
 }
+
+#[test]
+fn the_degrees_of_a_half_are_a_product_of_halves() {
+    let body = "%small = OpFConvert %half %x %turned = OpExtInst %half %glsl Degrees %small
+        %wide = OpFConvert %float %turned %result = OpBitcast %uint %wide";
+    let [given, expected] = [0x03F0, 0x1B0C].map(|bits| half::f16::from_bits(bits).to_f32().to_bits());
+    assert_eq!(result(&module("", "%half = OpTypeFloat 16", body), &[given, 0]), expected);
+}

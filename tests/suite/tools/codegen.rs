@@ -49,7 +49,7 @@ fn a_lone_invocation_fills_its_array_without_masked_stores() {
     let source = "@group(0) @binding(0) var<storage, read_write> words: array<u32>;
         @compute @workgroup_size(1) fn main() {
             var table: array<u32, 64>;
-            table[1] = words[0]; table[2] = words[1];
+            table[1] = subgroupAdd(words[0]); table[2] = words[1];
             words[0] = table[words[2]];
         }";
     let code = Folder::with(&[("a.wgsl", source)]).run("compile a.wgsl --emit llvm --cpu x86-64-v4", 0).out;

@@ -136,7 +136,15 @@ fn blocks_that_are_drawn_through_a_plain_view_are_decoded() {
     gpu.run(|commands| unsafe {
         gpu.device.cmd_begin_rendering(commands, &rendering);
         gpu.device.cmd_end_rendering(commands);
-        gpu.device.cmd_blit_image(commands, compressed.handle, GENERAL, plain.handle, GENERAL, &blit, vk::Filter::NEAREST);
+        gpu.device.cmd_blit_image(
+            commands,
+            compressed.handle,
+            GENERAL,
+            plain.handle,
+            GENERAL,
+            &blit,
+            vk::Filter::NEAREST,
+        );
     });
     assert_eq!(gpu.pixels(&plain), [0xFF00_00FF; 16]);
 }
