@@ -20,7 +20,8 @@ impl Bounds {
 
     /// Nothing if a corner is NaN or they are crossed.
     pub fn between(corners: [[f32; 3]; 2]) -> Option<Self> {
-        let [lower, upper] = corners.map(vector);
+        // From +0 to -0, the area's sign would depend on the CPU's minima.
+        let [lower, upper] = corners.map(|corner| vector(corner) + f32x4::ZERO);
         lower.simd_le(upper).all().then_some(Self { lower, upper })
     }
 

@@ -8,7 +8,7 @@ use std::mem::offset_of;
 use wide::f32x4;
 
 use super::bounds::Bounds;
-use super::geometry::triangle_bounds;
+use super::geometry::{instance_bounds, triangle_bounds};
 use super::{Geometry, Leaves, Primitives, StructureBuild, in_batches};
 use crate::Error;
 use crate::ray::layout::{Header, InstanceLeaf, Item, Name, Node, Transform, WIDTH, triangle_row};
@@ -57,7 +57,8 @@ impl Fitter<'_> {
         let count = item.count_of(leaves.tag());
         let primitive = |slot| match leaves {
             Leaves::Triangles => self.triangle(item, count, slot),
-            Leaves::Boxes | Leaves::Instances => self.box_or_instance(item),
+            Leaves::Boxes => self.box_bounds(item),
+            Leaves::Instances => self.instance(item),
         };
         (0..count).filter_map(primitive).fold(Bounds::EMPTY, Bounds::union)
     }
@@ -67,7 +68,7 @@ impl Fitter<'_> {
         let StructureBuild { leaves, target, geometries, .. } = self.build;
         let [geometry, primitive] = leaves.name_offsets(count, slot).map(|offset| target.read(leaf.offset() + offset));
         let name = Name { geometry: geometry?, primitive: primitive? };
-        Some((geometries.get(name.geometry as usize / 2)?, name))
+        Some((geometries.get(name.geometry_index())?, name))
     }
 
     #[inline]
@@ -86,15 +87,21 @@ impl Fitter<'_> {
         vertices.map(triangle_bounds)
     }
 
-    fn box_or_instance(&self, leaf: Item) -> Option<Bounds> {
-        let (Geometry { primitives, .. }, name) = self.source(leaf, 1, 0)?;
-        if let Some(given) = primitives.instance(self.runtime, name.primitive as usize) {
-            let to_object = inverse(&given.to_world);
-            let filled = InstanceLeaf { name, to_object: to_object.unwrap_or_default(), given, ..Default::default() };
-            self.build.target.write(leaf.offset(), filled);
-            to_object?;
-        }
-        primitives.bounds(self.runtime, name.primitive as usize)
+    fn box_bounds(&self, leaf: Item) -> Option<Bounds> {
+        let (geometry, name) = self.source(leaf, 1, 0)?;
+        geometry.primitives.bounds(self.runtime, name.primitive as usize)
+    }
+
+    fn instance(&self, leaf: Item) -> Option<Bounds> {
+        let (geometry, name) = self.source(leaf, 1, 0)?;
+        let given = geometry.primitives.instance(self.runtime, name.primitive as usize).unwrap_or_default();
+        let to_object = inverse(&given.to_world);
+        let bounds = to_object.and(instance_bounds(self.runtime, &given));
+        // Empty bounds are not enough to hide it, since a lone instance is the root, which every ray enters.
+        let given = if bounds.is_some() { given } else { given.masked_out() };
+        let filled = InstanceLeaf { name, to_object: to_object.unwrap_or_default(), given, ..Default::default() };
+        self.build.target.write(leaf.offset(), filled);
+        bounds
     }
 }
 

@@ -1,10 +1,10 @@
-//! What a structure is built from. A primitive that lies outside its buffer is inactive, like one that is NaN.
+//! What a structure is built from. A primitive that lies outside its buffer is inactive, like one whose x is NaN.
 
 use wide::f32x4;
 
 use super::bounds::{Bounds, vector};
 use crate::format::{Field, Format, Layout, Numeric};
-use crate::ray::layout::{Header, Instance, Transform};
+use crate::ray::layout::{Header, Instance, Tag, Transform};
 use crate::resource::{BufferSlice, IndexFormat};
 use crate::runtime::Runtime;
 
@@ -76,7 +76,7 @@ impl Positions {
         Some(Self { coordinate, has_z: z.is_some() })
     }
 
-    #[inline]
+    #[inline(always)]
     fn read(self, buffer: &BufferSlice, offset: usize) -> Option<[f32; 3]> {
         Some(match self.coordinate {
             Coordinate::Float => self.read_as::<f32>(buffer, offset)?,
@@ -99,22 +99,39 @@ fn normalized<T: Copy + Into<f32>>(coordinates: [T; 3], one: T) -> [f32; 3] {
 }
 
 impl Triangles {
-    /// Nothing if it is inactive.
+    /// Nothing unless all of it is there and finite.
     #[inline]
     pub(super) fn get(&self, primitive: usize) -> Option<[f32x4; 3]> {
-        let indices = match &self.indices {
-            None => [0, 1, 2].map(|corner| 3 * primitive + corner),
-            Some((indices, IndexFormat::U8)) => indices.read::<[u8; 3]>(3 * primitive)?.map(usize::from),
-            Some((indices, IndexFormat::U16)) => indices.read::<[u16; 3]>(6 * primitive)?.map(usize::from),
-            Some((indices, IndexFormat::U32)) => indices.read::<[u32; 3]>(12 * primitive)?.map(|index| index as usize),
-        };
+        let indices = self.indices_of(primitive)?;
         let [a, b, c] = [self.vertex(indices[0])?, self.vertex(indices[1])?, self.vertex(indices[2])?];
         (a.is_finite() & b.is_finite() & c.is_finite()).all().then_some([a, b, c])
     }
 
+    /// An infinite one is, so it needs a place in the tree in case an update brings it back.
+    #[cold]
+    fn is_active(&self, primitive: usize) -> bool {
+        let has_x = |index| self.stored(index).is_some_and(|[x, _, _]| !x.is_nan());
+        self.indices_of(primitive).is_some_and(|indices| indices.into_iter().all(has_x))
+    }
+
+    #[inline(always)]
+    fn indices_of(&self, primitive: usize) -> Option<[usize; 3]> {
+        Some(match &self.indices {
+            None => [0, 1, 2].map(|corner| 3 * primitive + corner),
+            Some((indices, IndexFormat::U8)) => indices.read::<[u8; 3]>(3 * primitive)?.map(usize::from),
+            Some((indices, IndexFormat::U16)) => indices.read::<[u16; 3]>(6 * primitive)?.map(usize::from),
+            Some((indices, IndexFormat::U32)) => indices.read::<[u32; 3]>(12 * primitive)?.map(|index| index as usize),
+        })
+    }
+
+    #[inline(always)]
+    fn stored(&self, index: usize) -> Option<[f32; 3]> {
+        self.format.read(&self.vertices, index.checked_mul(self.stride)?)
+    }
+
     #[inline]
     fn vertex(&self, index: usize) -> Option<f32x4> {
-        let [x, y, z] = self.format.read(&self.vertices, index.checked_mul(self.stride)?)?;
+        let [x, y, z] = self.stored(index)?;
         Some(vector(match &self.transform {
             Some(rows) => rows.read::<Transform>(0)?.map(|row| row[0] * x + row[1] * y + row[2] * z + row[3]),
             None => [x, y, z],
@@ -127,22 +144,30 @@ pub(super) fn triangle_bounds([a, b, c]: [f32x4; 3]) -> Bounds {
     Bounds::point(a).union(Bounds::point(b)).union(Bounds::point(c))
 }
 
+/// Nothing if it holds nothing. An instance of instances counts as that, since a ray could go round in it for ever.
+pub(super) fn instance_bounds(runtime: &Runtime, instance: &Instance) -> Option<Bounds> {
+    let header = runtime.addressed(instance.address)?.read::<Header>(0);
+    let header = header.filter(|header| header.leaves != Tag::Instance as u32)?;
+    Bounds::between(header.bounds)?.transformed(&instance.to_world)
+}
+
 impl Primitives {
     /// Nothing if it is inactive, and empty if no ray can hit it until an update changes it.
     #[inline]
     pub(super) fn bounds(&self, runtime: &Runtime, primitive: usize) -> Option<Bounds> {
         match self {
             Self::Missing => None,
-            Self::Triangles(triangles) => triangles.get(primitive).map(triangle_bounds),
+            Self::Triangles(triangles) => match triangles.get(primitive) {
+                Some(vertices) => Some(triangle_bounds(vertices)),
+                None => triangles.is_active(primitive).then_some(Bounds::EMPTY),
+            },
             Self::Boxes { corners, stride } => {
                 let corners: [[f32; 3]; 2] = corners.read(primitive.checked_mul(*stride)?)?;
                 (!corners[0][0].is_nan()).then(|| Bounds::between(corners).unwrap_or(Bounds::EMPTY))
             }
             Self::Instances { .. } => {
                 let instance = self.instance(runtime, primitive).filter(|instance| instance.address != 0)?;
-                let header = runtime.addressed(instance.address).and_then(|structure| structure.read::<Header>(0));
-                let inner = header.and_then(|header| Bounds::between(header.bounds));
-                Some(inner.and_then(|inner| inner.transformed(&instance.to_world)).unwrap_or(Bounds::EMPTY))
+                Some(instance_bounds(runtime, &instance).unwrap_or(Bounds::EMPTY))
             }
         }
     }

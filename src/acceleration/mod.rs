@@ -7,6 +7,7 @@ mod bounds;
 mod copy;
 mod fit;
 mod geometry;
+mod leaves;
 mod split;
 #[cfg(test)]
 mod tests;
@@ -14,7 +15,7 @@ mod tree;
 
 pub use copy::{IDENTITY_BYTES, StructureProperty};
 pub use geometry::{Geometry, Positions, Primitives, Triangles};
-pub use tree::Leaves;
+pub use leaves::Leaves;
 
 use parking_lot::Mutex;
 

@@ -87,12 +87,13 @@ pub fn branch(references: &mut [Reference], leaf_size: usize, evenly: bool) -> B
     branch
 }
 
-/// Moves `new`, which is in its own place, to just before `old` or just after it.
+/// Moves `new`, which is in its own place, to just before `old` or just after it. A place is four bits of `order`.
 fn with_child(order: u32, new: u32, old: u32, is_after: bool) -> u32 {
     let place = (0..new).find(|place| order >> (4 * place) & 15 == old).unwrap_or(0) + u32::from(is_after);
     let below = |place: u32| ((1u64 << (4 * place)) - 1) as u32;
     let moved = order & below(new) & !below(place);
-    order & (below(place) | !below(new + 1)) | moved << 4 | new << (4 * place)
+    let kept = order & (below(place) | !below(new + 1));
+    kept | moved << 4 | new << (4 * place)
 }
 
 struct Split {

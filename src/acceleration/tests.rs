@@ -8,8 +8,9 @@ use crate::Settings;
 use crate::address::AddressTable;
 use crate::format::Format;
 use crate::ir::{Builder, Fault, Routine};
-use crate::ray::layout::Instance;
+use crate::ray::layout::{Header, Instance};
 use crate::ray::{self, Ray};
+use crate::resource::IndexFormat;
 use crate::runtime::BufferAddress;
 use std::sync::Arc;
 
@@ -48,6 +49,19 @@ fn scattered(count: u32) -> StructureBuild {
     triangles(count, |_| random.random_range(-1.0..1.0))
 }
 
+/// Untransformed ones, of the structures at these addresses.
+fn instances(addresses: &[u64]) -> StructureBuild {
+    let to_world = [[1.0, 0.0, 0.0, 0.0], [0.0, 1.0, 0.0, 0.0], [0.0, 0.0, 1.0, 0.0]];
+    let instance = |&address| Instance { to_world, index_and_mask: u32::MAX, offset_and_flags: 0, address };
+    let array = buffer_of(addresses.iter().map(instance));
+    build_of(Leaves::Instances, Primitives::Instances { array, has_addresses: false }, addresses.len() as u32)
+}
+
+fn header_after(runtime: &Runtime, build: &StructureBuild) -> Header {
+    build.run(runtime).unwrap();
+    build.target.read(0).unwrap()
+}
+
 #[test]
 fn a_structure_has_the_same_bytes_on_any_number_of_threads() {
     let [one, several] = ["1", "7"].map(|threads| {
@@ -61,8 +75,7 @@ fn a_structure_has_the_same_bytes_on_any_number_of_threads() {
 #[test]
 fn the_most_lopsided_tree_fits_its_room_and_its_levels() {
     let build = triangles(600, |triangle| 1.12f32.powi(triangle as i32 - 300));
-    build.run(&runtime("1")).unwrap();
-    let header = build.target.read::<ray::layout::Header>(0).unwrap();
+    let header = header_after(&runtime("1"), &build);
     assert!(header.bytes as usize <= build.target.size());
     assert_eq!(header.bounds, [-300, 299].map(|power| [1.12f32.powi(power); 3]));
 }
@@ -75,11 +88,74 @@ fn an_update_of_a_compacted_copy_follows_the_vertices_there_and_back() {
     let target = BufferSlice::allocate(bytes_of(&first.target).len()).unwrap();
     let moved =
         StructureBuild { target: target.clone(), source: Some(first.target.clone()), ..triangles(500, |_| 7.0) };
-    moved.run(&runtime).unwrap();
-    assert_eq!(target.read::<ray::layout::Header>(0).unwrap().bounds, [[7.0; 3]; 2]);
+    assert_eq!(header_after(&runtime, &moved).bounds, [[7.0; 3]; 2]);
 
     StructureBuild { target: target.clone(), source: Some(target.clone()), ..first.clone() }.run(&runtime).unwrap();
     assert!(bytes_of(&target) == bytes_of(&first.target));
+}
+
+#[test]
+fn an_update_brings_back_an_infinite_triangle_but_not_an_inactive_one() {
+    let runtime = runtime("1");
+    let first = triangles(3, |triangle| [0.0, f32::INFINITY, f32::NAN][triangle as usize]);
+    assert_eq!(header_after(&runtime, &first).bounds, [[0.0; 3]; 2]);
+    let finite = triangles(3, |triangle| triangle as f32);
+    let update = StructureBuild { source: Some(first.target), ..finite };
+    assert_eq!(header_after(&runtime, &update).bounds, [[0.0; 3], [1.0; 3]]);
+}
+
+#[test]
+fn vertices_are_indexed_decoded_and_transformed() {
+    let runtime = runtime("1");
+    let halves = [-1.0, 0.0, 0.0, 9.0, 0.0, 1.0, 0.0, 9.0].map(|number| half::f16::from_f32(number).to_bits());
+    let cases = [
+        (Format::Rg32Float, buffer_of([-1.0f32, 0.0, 0.0, 1.0].into_iter())),
+        (Format::Rgba16Float, buffer_of(halves.into_iter())),
+        (Format::Rg16Snorm, buffer_of([i16::MIN, 0, 0, i16::MAX].into_iter())),
+        (Format::Rgb8Snorm, buffer_of([i8::MIN, 0, 0, 0, i8::MAX, 0].into_iter())),
+    ];
+    for (format, vertices) in cases {
+        // The second triangle has a vertex past the buffer's end.
+        let indices = buffer_of([0u16, 1, 1, 0, 1, 2].into_iter());
+        let transform = buffer_of([[2.0f32, 0.0, 0.0, 0.0], [0.0, 3.0, 0.0, 0.0], [0.0, 0.0, 1.0, 5.0]].into_iter());
+        let triangles = Triangles {
+            stride: vertices.size() / 2,
+            vertices,
+            format: Positions::of(format).unwrap(),
+            indices: Some((indices, IndexFormat::U16)),
+            transform: Some(transform),
+        };
+        let header = header_after(&runtime, &build_of(Leaves::Triangles, Primitives::Triangles(triangles), 2));
+        assert_eq!((header.primitives, header.bounds), (1, [[-2.0, 0.0, 5.0], [0.0, 3.0, 5.0]]), "{format:?}");
+    }
+}
+
+#[test]
+fn a_serialised_structure_comes_back_with_the_addresses_that_the_program_put_in() {
+    let runtime = runtime("1");
+    let [old, new] = [[7 << 32, 0, 8 << 32], [17 << 32, 0, 18 << 32]].map(|addresses| instances(&addresses));
+    [&old, &new].iter().for_each(|build| build.run(&runtime).unwrap());
+    assert_eq!(copy::measure(&old.target, StructureProperty::Addresses), 2);
+
+    let bytes = copy::measure(&old.target, StructureProperty::SerializedBytes);
+    let serialized = BufferSlice::allocate(bytes as usize).unwrap();
+    copy::serialize(&runtime, &old.target, &serialized, &[1; IDENTITY_BYTES]).unwrap();
+    // Vulkan puts them after the identity, two sizes and their count.
+    for offset in [3, 4].map(|word| IDENTITY_BYTES + 8 * word) {
+        serialized.write(offset, serialized.read::<u64>(offset).unwrap() + (10 << 32));
+    }
+    let target = BufferSlice::allocate(old.target.size()).unwrap();
+    copy::deserialize(&runtime, &serialized, &target).unwrap();
+    assert!(bytes_of(&target) == bytes_of(&new.target));
+}
+
+#[test]
+fn a_ray_ends_in_a_structure_that_is_an_instance_of_itself() {
+    let runtime = runtime("1");
+    let target = instances(&[0]).target;
+    let address = BufferAddress::new(&runtime, target.clone()).unwrap();
+    StructureBuild { target: target.clone(), ..instances(&[address.get()]) }.run(&runtime).unwrap();
+    assert_eq!(trace(&[bytes_of(&target), bytes_of(&target)]), Ok(()));
 }
 
 /// Traces rays through the structure in the second entry of the table that is its argument, and asks for all results.
@@ -105,20 +181,23 @@ fn tracer() -> Routine {
     })
 }
 
-/// The interpreter refuses any access outside the memory that it is given.
+/// The structures are at the first two addresses. The interpreter refuses any access outside them.
+fn trace(structures: &[Vec<u8>; 2]) -> Result<(), Fault> {
+    let [first, second] = structures.each_ref().map(|bytes| [bytes.as_ptr() as u64, bytes.len() as u64]);
+    let table = [[0, 0], first, second];
+    tracer().interpret(bytemuck::cast_slice(&table), &[&structures[0], &structures[1]], &mut [], 30_000)
+}
+
 #[test]
 fn no_bytes_in_a_structure_lead_a_ray_or_an_update_outside_it() {
     let runtime = runtime("1");
     let bottom = scattered(30);
     bottom.run(&runtime).unwrap();
     let address = BufferAddress::new(&runtime, bottom.target.clone()).unwrap();
-    let to_world = [[1.0, 0.0, 0.0, 0.0], [0.0, 1.0, 0.0, 0.0], [0.0, 0.0, 1.0, 0.0]];
-    let instance = Instance { to_world, index_and_mask: u32::MAX, offset_and_flags: 0, address: address.get() };
-    let array = buffer_of([instance; 2].into_iter());
-    let top = build_of(Leaves::Instances, Primitives::Instances { array, has_addresses: false }, 2);
+    let top = instances(&[address.get(); 2]);
     top.run(&runtime).unwrap();
 
-    let (tracer, mut random) = (tracer(), random());
+    let mut random = random();
     for damage in 0..40 {
         let structures = [&bottom, &top].map(|build| {
             let mut bytes = bytes_of(&build.target);
@@ -131,9 +210,7 @@ fn no_bytes_in_a_structure_lead_a_ray_or_an_update_outside_it() {
             StructureBuild { source: Some(target.clone()), target, ..build.clone() }.run(&runtime).unwrap();
             bytes
         });
-        let [first, second] = structures.each_ref().map(|bytes| [bytes.as_ptr() as u64, bytes.len() as u64]);
-        let table = [[0, 0], first, second];
-        let result = tracer.interpret(bytemuck::cast_slice(&table), &[&structures[0], &structures[1]], &mut [], 30_000);
+        let result = trace(&structures);
         assert!(result == Ok(()) || (damage > 1 && result == Err(Fault::OutOfSteps)), "{result:?} with {damage}");
     }
 }

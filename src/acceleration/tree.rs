@@ -1,70 +1,18 @@
 //! Decides a structure's tree, a level at a time, and writes all of it but the coordinates.
 
-use std::mem::offset_of;
 use std::ops::Range;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use super::bounds::Bounds;
 use super::split::{self, Branch, Reference};
-use super::{StructureBuild, for_each_mut, in_batches};
-use crate::ray::layout::{Header, ITEM_ALIGNMENT, InstanceLeaf, Item, LEVELS, Name, Node, Tag, WIDTH};
-use crate::ray::layout::{SLACK_BYTES, triangle_row};
+use super::{Leaves, StructureBuild, for_each_mut, in_batches};
+use crate::ray::layout::{Header, Item, LEVELS, Name, Node, SLACK_BYTES, Tag, WIDTH};
 use crate::resource::BufferSlice;
 use crate::runtime::Runtime;
 use crate::{Error, limits};
 
 /// About how many primitives a thread takes at once.
 const BATCH: usize = 4096;
-
-/// What a structure holds.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Leaves {
-    Triangles,
-    Boxes,
-    Instances,
-}
-
-impl Leaves {
-    /// The most that a structure of this many primitives takes.
-    pub fn most_bytes(self, primitives: u64) -> u64 {
-        // A full node adds seven children. One that is not full has only leaves, and more primitives than one holds.
-        let nodes = 1 + if self == Self::Triangles { primitives } else { 4 * primitives } / (WIDTH as u64 - 1);
-        let fixed = size_of::<Header>() as u64 + u64::from(SLACK_BYTES);
-        fixed + nodes * size_of::<Node>() as u64 + primitives * u64::from(self.bytes(1))
-    }
-
-    pub(super) fn tag(self) -> Tag {
-        match self {
-            Self::Triangles => Tag::Triangles,
-            Self::Boxes => Tag::Box,
-            Self::Instances => Tag::Instance,
-        }
-    }
-
-    /// The most primitives in one.
-    fn size(self) -> usize {
-        if self == Self::Triangles { WIDTH } else { 1 }
-    }
-
-    pub(super) fn bytes(self, count: usize) -> u32 {
-        let bytes = match self {
-            Self::Triangles => 4 * triangle_row::COUNT as usize * count,
-            Self::Boxes => size_of::<Name>(),
-            Self::Instances => size_of::<InstanceLeaf>(),
-        };
-        (bytes as u32).next_multiple_of(ITEM_ALIGNMENT)
-    }
-
-    /// Where a leaf has the two words of a primitive's [`Name`].
-    pub(super) fn name_offsets(self, count: usize, slot: usize) -> [usize; 2] {
-        match self {
-            Self::Triangles => {
-                [triangle_row::GEOMETRY, triangle_row::PRIMITIVE].map(|row| 4 * (row as usize * count + slot))
-            }
-            _ => [offset_of!(Name, geometry), offset_of!(Name, primitive)],
-        }
-    }
-}
 
 /// A node, with its first reference.
 #[derive(Default)]
@@ -81,7 +29,7 @@ pub fn lay_out(runtime: &Runtime, build: &StructureBuild) -> Result<(), Error> {
     if leaves.most_bytes(given) > room as u64 {
         return Err(Error::Unsupported(format!("{given} primitives do not fit a structure of {room} bytes")));
     }
-    let mut references = active_primitives(runtime, build)?;
+    let mut references = active_primitives(runtime, build, given as usize)?;
     let count = references.len();
     let mut header = Header { leaves: leaves.tag() as u32, primitives: count as u32, ..Header::default() };
 
@@ -91,6 +39,7 @@ pub fn lay_out(runtime: &Runtime, build: &StructureBuild) -> Result<(), Error> {
     let mut level = Vec::from_iter(needs_nodes.then_some(0..count));
     for (depth, level_end) in header.level_ends.iter_mut().enumerate() {
         let first = nodes.len();
+        nodes.try_reserve_exact(level.len()).map_err(|_| out_of_memory::<Planned>(first + level.len()))?;
         nodes.resize_with(first + level.len(), Planned::default);
         split_level(runtime, &level, &mut nodes[first..], &mut references, leaves, LEVELS - depth)?;
         level = nodes[first..].iter().flat_map(Planned::ranges).filter(|child| child.len() > leaves.size()).collect();
@@ -121,9 +70,13 @@ pub fn lay_out(runtime: &Runtime, build: &StructureBuild) -> Result<(), Error> {
     })
 }
 
-fn active_primitives(runtime: &Runtime, build: &StructureBuild) -> Result<Vec<Reference>, Error> {
+fn out_of_memory<T>(count: usize) -> Error {
+    Error::OutOfMemory { bytes: count * size_of::<T>() }
+}
+
+fn active_primitives(runtime: &Runtime, build: &StructureBuild, given: usize) -> Result<Vec<Reference>, Error> {
     const INACTIVE: u32 = u32::MAX;
-    let mut references = bytemuck::zeroed_vec(build.geometries.iter().map(|geometry| geometry.count as usize).sum());
+    let mut references = bytemuck::try_zeroed_vec(given).map_err(|()| out_of_memory::<Reference>(given))?;
     let mut rest = &mut references[..];
     let batches = build.geometries.iter().zip(0..).flat_map(|(geometry, index)| {
         let own = rest.split_off_mut(..geometry.count as usize).expect("each primitive has a reference");
@@ -132,7 +85,7 @@ fn active_primitives(runtime: &Runtime, build: &StructureBuild) -> Result<Vec<Re
     let has_inactive = AtomicBool::new(false);
     for_each_mut(runtime, batches, |(geometry, index, first, batch)| {
         for (reference, primitive) in batch.iter_mut().zip(*first..) {
-            let name = Name { geometry: 2 * *index + u32::from(geometry.is_opaque), primitive };
+            let name = Name::new(*index, geometry.is_opaque, primitive);
             *reference = match geometry.primitives.bounds(runtime, primitive as usize) {
                 Some(bounds) => Reference::new(name, bounds),
                 None => {
@@ -167,6 +120,7 @@ fn split_level(
     });
     for_each_mut(runtime, batches, |(first, references, batch)| {
         for (range, node) in batch.iter_mut() {
+            // A lopsided split could leave a child too large for the levels below.
             let must_divide = range.len() as u64 > leaves.size() as u64 * (WIDTH as u64).pow(levels as u32 - 1);
             let own = &mut references[range.start - *first..range.end - *first];
             node.start = range.start;

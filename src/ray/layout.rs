@@ -99,6 +99,16 @@ pub struct Name {
     pub primitive: u32,
 }
 
+impl Name {
+    pub fn new(geometry_index: u32, is_opaque: bool, primitive: u32) -> Self {
+        Self { geometry: 2 * geometry_index + u32::from(is_opaque), primitive }
+    }
+
+    pub fn geometry_index(self) -> usize {
+        self.geometry as usize / 2
+    }
+}
+
 /// A leaf of triangles is rows of a word for each: the three vertices' x, then their y and z, then their [`Name`]s.
 pub mod triangle_row {
     pub const PER_AXIS: u32 = 3;
@@ -121,6 +131,13 @@ pub struct Instance {
     pub offset_and_flags: u32,
     /// The device address of its structure.
     pub address: u64,
+}
+
+impl Instance {
+    /// With a mask that no ray has.
+    pub fn masked_out(self) -> Self {
+        Self { index_and_mask: self.index_and_mask & 0xFF_FFFF, ..self }
+    }
 }
 
 #[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]

@@ -3,7 +3,7 @@
 use std::array::from_fn;
 
 use super::layout::{Tag, WIDTH};
-use super::state::{BLOCK_BYTES, Cell, Head, Hit, RAYS, State, flag, kind, set_all};
+use super::state::{BLOCK_BYTES, Cell, Head, Hit, RAYS, State, block_bytes, flag, kind, set_all};
 use super::structure::{Address, Instance, Item, Structure, Transform, Triangle, Vector};
 use super::traversal;
 use crate::address::AddressTable;
@@ -27,7 +27,7 @@ pub struct Query<'f> {
 
 impl<'f> Query<'f> {
     pub fn bytes_for(lanes: u32) -> u32 {
-        lanes.div_ceil(RAYS) * BLOCK_BYTES
+        lanes.div_ceil(RAYS) * block_bytes(lanes.min(RAYS))
     }
 
     /// `blocks` is at the same address in all lanes.
@@ -41,6 +41,10 @@ impl<'f> Query<'f> {
         let state = &self.state;
         state.item.initialize(Tag::Nothing as u32);
         [state.candidate(), state.committed()].iter().for_each(|hit| hit.kind.initialize(kind::NONE));
+        // These can be read before a ray has been started.
+        state.flags.initialize(0);
+        let range = [state.least_distance, state.committed().distance];
+        state.origin.into_iter().chain(state.direction).chain(range).for_each(|cell| cell.initialize(0.0));
     }
 
     pub fn start(&self, ray: Ray<'f>) {
@@ -190,5 +194,30 @@ impl<'f> Intersection<'f> {
 
     fn word(&self, cell: Cell<'f, u32>) -> U32<'f> {
         self.is(kind::NONE).select(0, cell.get())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::ir::{Builder, Sharing};
+
+    #[test]
+    fn a_query_that_was_never_started_shows_nothing_of_what_its_memory_held() {
+        const LANES: u32 = 4;
+        let routine = Builder::build("reader", LANES, |f| {
+            let [blocks, seen] = [0, 8].map(|offset| f.args().pointer(offset).memory(Sharing::Owned));
+            let query = Query::at(blocks);
+            query.reset();
+            let hit = query.intersection(true, AddressTable { entries: f.args(), bytes: f.constant(0) });
+            let floats = [query.origin(), query.direction(), hit.object_origin()].concat();
+            let floats = floats.into_iter().chain([query.least_distance(), hit.distance()]);
+            seen.store(f.lane() * 4, floats.fold(query.flags(), |bits, float| bits | float.cast::<u32>()));
+        });
+        let mut blocks = vec![0xFF; Query::bytes_for(LANES) as usize];
+        let mut seen = [0xFF; 4 * LANES as usize];
+        let args = [blocks.as_ptr() as u64, seen.as_ptr() as u64];
+        routine.interpret(bytemuck::cast_slice(&args), &[], &mut [&mut blocks, &mut seen], 10_000).unwrap();
+        assert_eq!(seen, [0; 4 * LANES as usize]);
     }
 }

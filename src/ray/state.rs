@@ -19,7 +19,7 @@ pub const RAYS: u32 = 32;
 /// Each level of both structures leaves all but one of a node's children. The rest is for the bottom entry and a whole
 /// vector past the top, and makes a ray's bytes an odd number of cache lines.
 pub const STACK_ENTRIES: u32 = (2 * LEVELS * (WIDTH - 1) + 3 * WIDTH) as u32;
-pub const BLOCK_BYTES: u32 = HEAD_BYTES + ROWS_BYTES + RAYS * RAY_BYTES;
+pub const BLOCK_BYTES: u32 = block_bytes(RAYS);
 
 const HEAD_BYTES: u32 = 64;
 const ROW_BYTES: u32 = 4 * RAYS;
@@ -27,6 +27,11 @@ const ROWS_BYTES: u32 = 88 * ROW_BYTES;
 const VECTOR_BYTES: u32 = 4 * WIDTH as u32;
 const TESTS_BYTES: u32 = 4 * VECTOR_BYTES;
 const RAY_BYTES: u32 = TESTS_BYTES + 2 * 4 * STACK_ENTRIES;
+
+/// The traversal touches the memory of whole vectors of rays.
+pub const fn block_bytes(rays: u32) -> u32 {
+    HEAD_BYTES + ROWS_BYTES + rays.next_multiple_of(WIDTH as u32) * RAY_BYTES
+}
 
 /// SPIR-V's ray flags.
 pub mod flag {

@@ -231,3 +231,31 @@ fn wild_rays_triangles_and_transforms_hit_nothing_and_spare_the_rest() {
     assert!(others.iter().all(|found| found.kind == 0));
     assert_eq!((last.kind, last.instance, last.primitive), (1, 3, 40));
 }
+
+#[test]
+fn a_lone_instance_that_is_scaled_to_nothing_has_no_candidates() {
+    let gpu = &*NAGAPIPE;
+    let model = Model::boxes(gpu, &[[[-1.0; 3], [1.0; 3]]]);
+    let world = gpu.world(vec![model.placed(Affine3A::from_scale(Vec3::ZERO))]);
+    assert_eq!(trace(gpu, &world, &[ray(vec3(5.0, 0.0, 0.0), Vec3::Z)], "")[0].candidates, 0);
+}
+
+#[test]
+fn a_ray_that_overflows_in_a_tiny_instance_goes_on_to_the_next() {
+    let gpu = &*NAGAPIPE;
+    let model = Model::boxes(gpu, &[[[-1.0; 3], [1.0; 3]]]);
+    let tiny = model.placed(Affine3A::from_scale(Vec3::splat(1e-37)));
+    let behind = model.placed(Affine3A::from_translation(Vec3::splat(10.0)));
+    let rays = [ray(Vec3::splat(-100.0), Vec3::ONE)];
+    let on_candidate = "if hit.instance_index == 1u { rayQueryGenerateIntersection(&query, 110.0); }";
+    let found = trace(gpu, &gpu.world(vec![tiny, behind]), &rays, on_candidate)[0];
+    assert_eq!((found.kind, found.instance), (2, 1));
+}
+
+#[test]
+fn a_ray_along_an_axis_meets_a_box_however_far_out_both_are() {
+    let gpu = &*NAGAPIPE;
+    let world = gpu.world(vec![Model::boxes(gpu, &[[[-1e36, -1.0, 1.0], [1e36, 1.0, 2.0]]]).in_place()]);
+    let rays = [1e15, -1e20, 1e35, 2e36].map(|x| ray(vec3(x, 0.0, 0.0), Vec3::Z));
+    assert!(trace(gpu, &world, &rays, "").iter().map(|found| found.candidates).eq([1, 1, 1, 0]));
+}

@@ -123,7 +123,7 @@ unsafe fn primitives(
             };
             let vertices = at(triangles.vertex_data, if indices.is_some() { 0 } else { range.primitive_offset })?;
             Primitives::Triangles(Triangles {
-                vertices: vertices.tail(u64::from(range.first_vertex) * triangles.vertex_stride),
+                vertices: vertices.tail(triangles.vertex_stride.saturating_mul(range.first_vertex.into())),
                 stride: triangles.vertex_stride as usize,
                 format: Positions::of(convert::format(triangles.vertex_format).ok()?)?,
                 indices,

@@ -8,11 +8,13 @@ use super::stack::{self, STRETCH};
 use crate::address::AddressTable;
 use crate::ir::{Bool, Memory, Sharing, U32};
 use crate::ray::layout::{Node, Tag, instance_flag};
-use crate::ray::state::{Cell, Frame, State, flag, kind, set_all};
+use crate::ray::state::{Cell, Frame, Shear, State, flag, kind, set_all};
 use crate::ray::structure::{Instance, Item, Structure, Vector};
 
 /// A smaller component of a direction counts as this much in tests of boxes, so that its inverse is finite.
 const LEAST_COMPONENT: f32 = 1e-24;
+/// Past this coordinate of the origin, the least component grows with it, so that their quotient is finite too.
+const FAR_ORIGIN: f32 = LEAST_COMPONENT / f32::MIN_POSITIVE;
 /// Boxes grow by this much, and by the rounding of the ray's origin, so that a ray along a face is inside.
 const LEAST_MARGIN: f32 = 1e-12;
 
@@ -28,13 +30,18 @@ pub fn world<'f>(rays: &State<'f>, table: AddressTable<'f>) {
     offsets.chain(rays.shear.axes).for_each(|cell| cell.set(0));
     stack::clear(rays);
 
-    let is_finite = origin.iter().chain(&direction).map(|component| component.abs().le(f32::MAX));
     let has_length = rays.least_distance.get().le(rays.committed().distance.get());
     let (root, _) = structure.root();
-    let root = Item(is_finite.fold(has_length, |all, one| all & one).select(root.0, Tag::Nothing as u32));
+    let root = Item((is_finite(origin, direction) & has_length).select(root.0, Tag::Nothing as u32));
     rays.stack()[1].store(4, rays.least_distance.get());
     rays.item.set(root.0);
     rays.place.set(structure.place_of(root).address());
+}
+
+/// Another ray would meet every box, even a node's empty ones, and those end it.
+fn is_finite<'f>(origin: Vector<'f>, direction: Vector<'f>) -> Bool<'f> {
+    let [x, y, z] = from_fn(|axis| origin[axis].abs().le(f32::MAX) & direction[axis].abs().le(f32::MAX));
+    x & y & z
 }
 
 /// Says which rays go on, rather than pause at a candidate.
@@ -51,9 +58,15 @@ pub fn instance_or_box<'f>(rays: &State<'f>, table: AddressTable<'f>) -> Bool<'f
             let structure = Structure::at(table, instance.address());
             let (root, has_boxes) = structure.root();
             let is_skipped = has_boxes.select(rays.has(flag::SKIP_BOXES), rays.has(flag::SKIP_TRIANGLES));
-            f.when((instance.mask() & rays.mask.get()).ne(0) & !is_skipped & !root.is(Tag::Nothing), || {
+            let is_visible = (instance.mask() & rays.mask.get()).ne(0) & !is_skipped & !root.is(Tag::Nothing);
+            let to_object = instance.to_object();
+            let origin = to_object.point(rays.origin.map(Cell::get));
+            let direction = to_object.direction(rays.direction.map(Cell::get));
+            f.when(is_visible & is_finite(origin, direction), || {
                 rays.instance.set(item.0);
-                enter_instance(rays, instance, structure, has_boxes);
+                set_frame(rays.object(), structure, origin, direction);
+                let is_positive_front = set_shear(rays.shear, origin, direction);
+                set_rules(rays, instance, is_positive_front, has_boxes);
                 rays.item.set(root.0);
                 rays.place.set(structure.place_of(root).address());
                 f.exit(end);
@@ -89,12 +102,8 @@ fn offer_box<'f>(rays: &State<'f>, place: Memory<'f>) -> Bool<'f> {
     is_kept
 }
 
-fn enter_instance<'f>(rays: &State<'f>, instance: Instance<'f>, structure: Structure<'f>, has_boxes: Bool<'f>) {
-    let to_object = instance.to_object();
-    let origin = to_object.point(rays.origin.map(Cell::get));
-    let direction = to_object.direction(rays.direction.map(Cell::get));
-    set_frame(rays.object(), structure, origin, direction);
-
+/// Says whether a triangle with a positive determinant faces the ray.
+fn set_shear<'f>(shear: Shear<'f>, origin: Vector<'f>, direction: Vector<'f>) -> Bool<'f> {
     // The axes are turned, never mirrored, so that a determinant's sign tells the facing.
     let [x, y, z] = direction.map(|component| component.abs());
     let is_x_longest = x.gt(y.max(z));
@@ -105,10 +114,10 @@ fn enter_instance<'f>(rays: &State<'f>, instance: Instance<'f>, structure: Struc
     let axis = |at: u32| is_x_longest.select((at + 1) % 3, is_y_longest.select((at + 2) % 3, at));
     let [x, y, z] = turned(direction);
     let inverse = 1.0 / z;
-    set_all(rays.shear.axes, [0, 1, 2].map(axis));
-    set_all(rays.shear.origin, turned(origin));
-    set_all(rays.shear.factors, [-(x * inverse), -(y * inverse), inverse]);
-    set_rules(rays, instance, z.gt(0.0), has_boxes);
+    set_all(shear.axes, [0, 1, 2].map(axis));
+    set_all(shear.origin, turned(origin));
+    set_all(shear.factors, [-(x * inverse), -(y * inverse), inverse]);
+    z.gt(0.0)
 }
 
 fn set_frame<'f>(frame: Frame<'f>, structure: Structure<'f>, origin: Vector<'f>, direction: Vector<'f>) {
@@ -117,7 +126,8 @@ fn set_frame<'f>(frame: Frame<'f>, structure: Structure<'f>, origin: Vector<'f>,
     let mut order = structure.last.builder().constant(offset_of!(Node, orders) as u32);
     for axis in 0..3 {
         let is_negative = direction[axis].lt(0.0);
-        let size = 1.0 / direction[axis].abs().max(LEAST_COMPONENT);
+        let least = origin[axis].abs().max(FAR_ORIGIN) * f32::MIN_POSITIVE;
+        let size = 1.0 / direction[axis].abs().max(least);
         let inverse = is_negative.select(-size, size);
         let term = -(origin[axis] * inverse);
         let margin = origin[axis].abs().mul_add(4.0 * f32::EPSILON, LEAST_MARGIN) * size;
@@ -131,6 +141,7 @@ fn set_frame<'f>(frame: Frame<'f>, structure: Structure<'f>, origin: Vector<'f>,
     frame.order.set(order);
 }
 
+/// Each mask here has the four bits of [`Rules`](crate::ray::state::Rules). The ray's opacity overrides the instance's.
 fn set_rules<'f>(rays: &State<'f>, instance: Instance<'f>, is_positive_front: Bool<'f>, has_boxes: Bool<'f>) {
     const ALL: u32 = 0b1111;
     const OPAQUE_GEOMETRY: u32 = 0b1100;

@@ -1,7 +1,7 @@
 //! Takes a block of rays to their next candidates or their ends.
 //!
-//! One ray's step tests eight boxes or triangles in a vector, and has no branch that depends on the result. The rays
-//! take turns, so the CPU overlaps their steps, and what each needs next is fetched meanwhile. That is as quick for
+//! One ray's step tests eight boxes or triangles in a vector, and seldom branches on the result. The rays take
+//! turns, so the CPU overlaps their steps, and what each needs next is fetched meanwhile. That is as quick for
 //! scattered rays as for coherent ones, and no ray's result depends on the others.
 
 mod enter;

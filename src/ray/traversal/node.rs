@@ -27,6 +27,7 @@ pub fn visit<'f>(ray: &State<'f>) -> Item<'f> {
         far = planes(near_planes ^ PLANES_BYTES).mul_add(inverse, frame.far_term[axis].get()).min(far);
     }
 
+    // The lanes go into the order of the ray's octant, and those that it meets are packed together.
     let order = stack::nibbles(node.load(frame.order.get()));
     let margin = far.mul_add(STRETCH, -near).word().shuffle(WIDTH as u32, order);
     let met = margin.typed::<f32>().ge(0.0).lane_bits();

@@ -76,6 +76,7 @@ pub fn prefetch<'f>(ray: &State<'f>, item: Item<'f>) -> Item<'f> {
     item
 }
 
+/// Whether it is an instance or a node of instances, whose tags differ in one bit.
 pub fn is_in_world(item: Item<'_>) -> Bool<'_> {
     const _: () = assert!(Tag::TopNode as u32 & 0b1011 == Tag::Instance as u32);
     (item.0 & 0b1011).eq(Tag::Instance as u32)
