@@ -10,6 +10,7 @@ use nagapipe::internal::pipeline::state::MAX_COLOR_TARGETS;
 use crate::convert;
 use crate::ffi::{self, Allocator, Result};
 use crate::object::{Create, Handle, Object};
+use crate::pipeline::state::Formats;
 
 pub struct RenderPass(pub Arc<Blueprint>);
 
@@ -17,6 +18,15 @@ pub struct RenderPass(pub Arc<Blueprint>);
 pub struct Blueprint {
     pub attachments: Vec<Description>,
     pub subpasses: Vec<Subpass>,
+}
+
+impl Blueprint {
+    pub fn formats(&self, subpass: usize) -> Formats {
+        let subpass = &self.subpasses[subpass];
+        let format = |output: Option<Output>| Some(self.attachments[output?.attachment as usize].format);
+        let colors = std::array::from_fn(|index| format(*subpass.colors.get(index)?));
+        Formats { colors, depth: format(subpass.depth), stencil: format(subpass.stencil) }
+    }
 }
 
 pub struct Description {

@@ -162,6 +162,22 @@ fn a_test_against_an_attachment_that_the_pass_lacks_is_skipped() {
     assert_eq!(row, [100; 4]);
 }
 
+/// Vulkan forbids this, but Zink 22.3 does it now and then, and Blender's viewport shows it.
+#[test]
+fn a_pipeline_for_another_colour_format_draws_in_its_attachments() {
+    let scene = Scene::new();
+    for format in [vk::Format::B8G8R8A8_SRGB, vk::Format::R32G32B32A32_SFLOAT, vk::Format::R16_UINT] {
+        let formats = [format; 2];
+        let rendering = vk::PipelineRenderingCreateInfo::default().color_attachment_formats(&formats);
+        let pipeline = scene.pipeline(FRAGMENT, &[], |info| info.p_next = ptr::from_ref(&rendering).cast());
+        let rows = scene.rows(|device, commands| unsafe {
+            device.cmd_bind_pipeline(commands, GRAPHICS, pipeline);
+            device.cmd_draw(commands, 3, 1, 0, 0);
+        });
+        assert_eq!(rows, [[100; 4], [7; 4]], "{format:?}");
+    }
+}
+
 #[test]
 fn linked_libraries_draw_with_dynamic_vertex_input_and_several_draws_in_one() {
     let scene = Scene::new();

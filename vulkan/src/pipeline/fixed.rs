@@ -12,7 +12,7 @@ use super::state::{Formats, Piece, Pieces, Values};
 use crate::convert::{self, is_on};
 use crate::ffi::{self, Result};
 use crate::object::Handle;
-use crate::render_pass::{Locations, Output};
+use crate::render_pass::Locations;
 
 type Info<'a> = vk::GraphicsPipelineCreateInfo<'a>;
 
@@ -233,11 +233,7 @@ fn in_words(
 
 impl Formats {
     pub unsafe fn of_subpass(info: &Info) -> Option<Self> {
-        let blueprint = &info.render_pass.try_get()?.0;
-        let subpass = &blueprint.subpasses[info.subpass as usize];
-        let format = |output: Option<Output>| Some(blueprint.attachments[output?.attachment as usize].format);
-        let colors = std::array::from_fn(|index| format(*subpass.colors.get(index)?));
-        Some(Self { colors, depth: format(subpass.depth), stencil: format(subpass.stencil) })
+        Some(info.render_pass.try_get()?.0.formats(info.subpass as usize))
     }
 
     pub unsafe fn of_rendering(info: &Info) -> Result<Self> {

@@ -97,7 +97,7 @@ pub struct Graphics {
     device: Arc<device::Device>,
     program: RenderProgram,
     for_old_zink: bool,
-    /// What every draw uses, unless dynamic state has a say in it or its pass lacks an attachment.
+    /// What every draw uses, unless dynamic state has a say in it or its pass has other attachments.
     only_variant: Option<Arc<RenderPipeline>>,
 }
 

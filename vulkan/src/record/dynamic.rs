@@ -2,17 +2,18 @@
 //!
 //! Binding a pipeline overwrites nothing. Each draw takes each piece from where its pipeline says.
 
-use std::{iter, sync::Arc};
+use std::{array, iter, mem, sync::Arc};
 
 use ash::vk::{self, Bool32};
 use nagapipe::internal::device::{DepthBias, RenderCommand, Set, Stipple};
+use nagapipe::internal::format::Format;
 use nagapipe::internal::limits::VIEWPORTS;
 use nagapipe::internal::pipeline::state::Faces;
 
 use super::{Recorder, pass::Item};
 use crate::convert::{self, is_on};
 use crate::ffi;
-use crate::pipeline::state::{Current, Piece, Pieces, Values};
+use crate::pipeline::state::{Current, Formats, PerAttachment, Piece, Pieces, Values};
 use crate::pipeline::{Graphics, NUMBERS};
 
 #[derive(Default)]
@@ -25,19 +26,32 @@ pub struct Dynamic {
     applied: Option<Arc<Graphics>>,
     /// Likewise.
     samples: Option<u32>,
-    absent: Absent,
+    attached: Attached,
 }
 
-/// The attachments that a subpass lacks. A pipeline may still have formats for them, and its tests are then skipped.
+/// What is known of a subpass's attachments, which a pipeline may disagree with.
 #[derive(Clone, Copy, Default, PartialEq)]
-pub struct Absent {
-    pub depth: bool,
-    pub stencil: bool,
+pub struct Attached {
+    pub colors: PerAttachment<Option<Format>>,
+    pub lacks_depth: bool,
+    pub lacks_stencil: bool,
+}
+
+impl Attached {
+    /// The formats to draw in, given a pipeline's. Its tests against what the subpass lacks are skipped.
+    fn formats(&self, pipeline: &Formats) -> Formats {
+        Formats {
+            // These ought to agree. But Zink 22.3 makes pipelines in the background, with the colours of a later pass.
+            colors: array::from_fn(|at| pipeline.colors[at].map(|own| self.colors[at].unwrap_or(own))),
+            depth: pipeline.depth.filter(|_| !self.lacks_depth),
+            stencil: pipeline.stencil.filter(|_| !self.lacks_stencil),
+        }
+    }
 }
 
 impl Dynamic {
-    pub fn enter_subpass(&mut self, absent: Absent) {
-        if std::mem::replace(&mut self.absent, absent) != absent {
+    pub fn enter_subpass(&mut self, attached: Attached) {
+        if mem::replace(&mut self.attached, attached) != attached {
             self.forget();
         }
     }
@@ -52,7 +66,8 @@ impl Dynamic {
 impl Recorder {
     /// Sets whatever a draw needs that the last one did not have. False if there is nothing to draw with.
     pub(super) fn apply_state(&mut self) -> bool {
-        let Dynamic { values, changed, pipeline: Some(pipeline), applied, samples, absent } = &mut self.dynamic else {
+        let Dynamic { values, changed, pipeline: Some(pipeline), applied, samples, attached } = &mut self.dynamic
+        else {
             return false;
         };
         let Some(items) = &mut self.items else { return false };
@@ -72,9 +87,7 @@ impl Recorder {
         if stale == Pieces::NONE {
             return true;
         }
-        let mut formats = state.values.formats;
-        formats.depth.take_if(|_| absent.depth);
-        formats.stencil.take_if(|_| absent.stencil);
+        let formats = attached.formats(&state.values.formats);
         let current = Current { formats: &formats, ..state.values.except(state.dynamic, values) };
         current.commands(stale, |set| items.push(Item::Command(RenderCommand::Set(set))));
         if stale.without(NUMBERS) != Pieces::NONE {

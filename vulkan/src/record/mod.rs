@@ -104,9 +104,10 @@ pub unsafe fn begin(recorder: &mut Recorder, info: &vk::CommandBufferBeginInfo) 
     if let Some(rendering) =
         inherited.and_then(|it| ffi::chained::<vk::CommandBufferInheritanceRenderingInfo>(it.p_next))
     {
-        recorder.dynamic.enter_subpass(dynamic::Absent {
-            depth: rendering.depth_attachment_format == vk::Format::UNDEFINED,
-            stencil: rendering.stencil_attachment_format == vk::Format::UNDEFINED,
+        recorder.dynamic.enter_subpass(dynamic::Attached {
+            lacks_depth: rendering.depth_attachment_format == vk::Format::UNDEFINED,
+            lacks_stencil: rendering.stencil_attachment_format == vk::Format::UNDEFINED,
+            ..Default::default()
         });
     }
     Ok(())

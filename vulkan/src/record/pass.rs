@@ -9,12 +9,13 @@ use nagapipe::internal::device::{
 };
 
 use super::Recorder;
-use super::dynamic::Absent;
+use super::dynamic::Attached;
 use super::frame::{Frame, Segment};
 use super::state::State;
 use crate::convert;
 use crate::ffi;
 use crate::object::Handle;
+use crate::pipeline::state::Formats;
 use crate::queue::Step;
 use crate::render_pass::{self, Blueprint, Description, Locations, Ops, Output, Subpass};
 
@@ -46,8 +47,8 @@ struct Stretch {
 impl Recorder {
     fn begin_subpass(&mut self, frame: Frame) {
         self.commands.extend(frame.clears().map(|pass| Command::Render(pass.into())));
-        let Subpass { depth, stencil, .. } = frame.subpass();
-        self.dynamic.enter_subpass(Absent { depth: depth.is_none(), stencil: stencil.is_none() });
+        let Formats { colors, depth, stencil } = frame.blueprint.formats(frame.subpass);
+        self.dynamic.enter_subpass(Attached { colors, lacks_depth: depth.is_none(), lacks_stencil: stencil.is_none() });
         self.items = Some(Vec::new());
         self.frame = Some(frame);
     }
