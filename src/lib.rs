@@ -58,13 +58,15 @@ pub use settings::Settings;
 #[cfg(feature = "wgpu")]
 pub use wgpu;
 
-/// A wgpu instance whose only adapter is nagapipe, with the settings of the `NAGAPIPE_*` variables.
+/// A wgpu instance whose only adapter is nagapipe, with the settings of the `NAGAPIPE_*` variables, and the flags of
+/// [wgpu's own](wgpu::InstanceFlags::with_env).
 ///
 /// # Panics
 /// If a variable has a value that makes no sense. To handle that, pass [`Settings::from_env`] to [`instance_with`].
 #[cfg(feature = "wgpu")]
 pub fn instance() -> wgpu::Instance {
-    instance_with(Settings::from_env().unwrap_or_else(|error| panic!("{error}")))
+    let settings = Settings::from_env().unwrap_or_else(|error| panic!("{error}"));
+    backend::instance_with_flags(settings, None, backend::default_flags().with_env())
 }
 
 /// A wgpu instance whose only adapter is nagapipe. It reads no variables, and shares nothing with other instances.

@@ -18,18 +18,29 @@ mod surface;
 
 use std::{any::Any, borrow::Borrow, cell::Cell, convert::Infallible, sync::Arc};
 
-use wgpu::hal;
+use wgpu::{InstanceFlags, hal};
 
 use crate::runtime::observer::Observer;
 use crate::{Settings, device as core};
 
 /// A wgpu instance whose only adapter is nagapipe.
 pub fn instance(settings: Settings, observer: Option<Arc<Observer>>) -> wgpu::Instance {
-    let mut descriptor = wgpu::InstanceDescriptor::new_without_display_handle();
+    instance_with_flags(settings, observer, default_flags())
+}
+
+pub fn default_flags() -> InstanceFlags {
     // Indirect arguments are checked where they are read, which spares wgpu-core's compute passes.
-    descriptor.flags -= wgpu::InstanceFlags::VALIDATION_INDIRECT_CALL;
-    // Without this, shaders arrive without their source, and no message could give a line.
-    descriptor.flags |= wgpu::InstanceFlags::DEBUG;
+    InstanceFlags::default() - InstanceFlags::VALIDATION_INDIRECT_CALL
+}
+
+pub fn instance_with_flags(
+    settings: Settings,
+    observer: Option<Arc<Observer>>,
+    flags: InstanceFlags,
+) -> wgpu::Instance {
+    // Without this, shaders arrive without their source, which gives their lines and their language.
+    let flags = flags | InstanceFlags::DEBUG;
+    let descriptor = wgpu::InstanceDescriptor { flags, ..wgpu::InstanceDescriptor::new_without_display_handle() };
     let mut builder = wgpu::wgc::instance::InstanceBuilder::new("nagapipe", descriptor, None);
     builder.try_add_custom_hal(Api, |_| Ok(Handle(Setup { settings, observer })));
     wgpu::Instance::from_core(builder.build())

@@ -1,5 +1,6 @@
 //! Features of the wgpu adapter that WebGPU leaves optional or lacks.
 
+use crate::faults::in_own_process;
 use crate::kit::{Gpu, NAGAPIPE, Pass, Pipeline, describe};
 use nagapipe::wgpu::{self, BindingResource, TextureFormat::*, TextureUsages};
 use std::num::NonZeroU32;
@@ -241,4 +242,16 @@ fn timestamps_inside_a_pass_lie_in_order_between_its_own() {
     });
     let times = gpu.read_buffer::<u64>(&times);
     assert!(times[0] > 0 && times.is_sorted() && times[1] < times[2], "{times:?}");
+}
+
+#[test]
+fn wgpus_variable_keeps_the_adapter_to_webgpu() {
+    in_own_process(|| {
+        let features =
+            || pollster::block_on(nagapipe::instance().request_adapter(&Default::default())).unwrap().features();
+        assert!(features().contains(wgpu::Features::SHADER_F16 | wgpu::Features::SHADER_F64));
+        // SAFETY: the process runs only this test.
+        unsafe { std::env::set_var("WGPU_STRICT_WEBGPU_COMPLIANCE", "1") };
+        assert_eq!(features() & (wgpu::Features::SHADER_F16 | wgpu::Features::SHADER_F64), wgpu::Features::SHADER_F16);
+    });
 }
