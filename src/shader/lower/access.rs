@@ -2,7 +2,7 @@
 
 use super::Lowering;
 use super::array::Array;
-use super::buffer::BufferPlace;
+use super::buffer::{BufferPlace, Region};
 use super::image::{Handle, TexelPlace};
 use super::primitive::PrimitivePlace;
 use super::value::{Data, Scalar, Value, conform, constant_bits, data};
@@ -71,6 +71,19 @@ impl<'a, 'f> Pointer<'a, 'f> {
         Pointer { ty, target: Target::Flat(storage, Index::default()) }
     }
 
+    /// An index that stays in the array, if that is in a variable. wgpu's back ends all do this, though WGSL leaves it open.
+    fn clamp(&self, index: U32<'f>) -> U32<'f> {
+        let is_variable = matches!(
+            self.target,
+            Target::Flat(Storage::Values(_) | Storage::Registers(_) | Storage::Array(_), _)
+                | Target::Buffer(BufferPlace { region: Region::Workgroup { .. }, .. })
+        );
+        match self.ty.form {
+            Form::Sequence { count: count @ 1.., .. } if is_variable => index.min(count - 1),
+            _ => index,
+        }
+    }
+
     pub fn registers(self) -> Option<Rc<[Register<'f>]>> {
         if let Target::Flat(Storage::Registers(registers), _) = self.target { Some(registers) } else { None }
     }
@@ -121,6 +134,7 @@ impl<'a, 'f> Lowering<'a, 'f> {
         for &index in indices {
             let index = self.index(index)?;
             self.check_index(pointer.ty, index);
+            let index = if self.program.module.is_wgsl { pointer.clamp(index) } else { index };
             pointer = self.step(pointer, index)?;
         }
         self.name(instruction.id, Value::Pointer(pointer));

@@ -178,10 +178,9 @@ impl<'f> Arguments<'_, 'f> {
 
     fn index_vector(&self) -> Result<Vec<Word<'f>>> {
         match self.operands {
-            [vector, _] if !vector.parts.is_empty() => {
+            [vector, _] if let Some((&last, rest)) = vector.parts.split_last() => {
                 let index = self.scalar::<Unsigned>(1)?;
-                let mut rest = (1..).zip(&vector.parts[1..]);
-                Ok(vec![rest.try_fold(vector.parts[0], |found, (at, &word)| self.pick(index.eq(at), word, found))?])
+                Ok(vec![(0..).zip(rest).try_fold(last, |found, (at, &word)| self.pick(index.eq(at), word, found))?])
             }
             [vector, new, _] if new.parts.len() == 1 => {
                 let index = self.scalar::<Unsigned>(2)?;

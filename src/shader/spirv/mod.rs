@@ -18,7 +18,9 @@ pub use types::{ADDRESS, Form, Image, Sequence, Type, no_such_part};
 
 use super::error::{Result, invalid, unsupported};
 use super::limits;
-use rspirv::spirv::{AddressingModel, BuiltIn, Capability, GlslStd450Op, MemoryModel, Op, StorageClass};
+use rspirv::spirv::{
+    AddressingModel, BuiltIn, Capability, GlslStd450Op, MemoryModel, Op, SourceLanguage, StorageClass,
+};
 use rustc_hash::FxHashMap;
 use std::ops::Range;
 use std::sync::Arc;
@@ -34,6 +36,7 @@ pub struct Module {
     pub workgroup_size: Option<Id>,
     /// Whether some output must come out the same in different shaders.
     pub invariant: bool,
+    pub is_wgsl: bool,
     /// The place of the instruction that defines each id.
     definitions: FxHashMap<Id, usize>,
     types: FxHashMap<Id, Result<Arc<Type>>>,
@@ -84,6 +87,7 @@ impl Module {
     fn declare(&mut self, instruction: &Instruction) -> Result<()> {
         match instruction.op {
             Op::ExtInstImport => _ = self.instruction_sets.insert(instruction.id, instruction.string(0)),
+            Op::Source => self.is_wgsl = instruction.arg(0)? == SourceLanguage::WGSL as u32,
             Op::MemoryModel => check_models(instruction)?,
             Op::TypeForwardPointer => {
                 let id = instruction.arg(0)?;

@@ -48,6 +48,22 @@ fn a_wild_index_touches_nothing_outside_its_variable() {
 }
 
 #[test]
+fn an_index_past_the_end_means_the_last_element() {
+    for size in [3, 40] {
+        let ty = format!("array<array<vec3u, {size}>, 2>");
+        for space in ["workgroup", "private", "function"] {
+            let variable = format!("var<{space}> a: {ty};");
+            let (declarations, local) = if space == "function" { ("", &*variable) } else { (&*variable, "") };
+            let body = format!(
+                "{local} let past = {size} + id; a[0][past][past] = 5; workgroupBarrier(); let copy = a[0]; let last = copy[past];
+                output[id] = a[0][{size} - 1].z + 10 * last[past] + 100 * (a[1][0].x + a[past][past].z);"
+            );
+            check(declarations, &body, |_| 55);
+        }
+    }
+}
+
+#[test]
 fn a_runtime_array_has_the_length_of_its_buffer() {
     check("", "output[id] = arrayLength(&input) + input[id + 1];", |id| COUNT + (id + 1) % COUNT);
 }
