@@ -107,7 +107,8 @@ fn an_indirect_draw_that_leaves_its_buffers_is_skipped() {
 /// A device that has asked for less than the adapter has.
 static MODEST: LazyLock<Gpu> = LazyLock::new(|| {
     let adapter = pollster::block_on(nagapipe::instance_with(settings()).request_adapter(&Default::default())).unwrap();
-    let required_features = adapter.features() - wgpu::Features::INDIRECT_FIRST_INSTANCE;
+    let unwanted = wgpu::Features::INDIRECT_FIRST_INSTANCE | wgpu::Features::all_experimental_mask();
+    let required_features = adapter.features() - unwanted;
     let required_limits = wgpu::Limits { max_compute_workgroups_per_dimension: 1000, ..adapter.limits() };
     let descriptor = wgpu::DeviceDescriptor { required_features, required_limits, ..Default::default() };
     let (device, queue) = pollster::block_on(adapter.request_device(&descriptor)).unwrap();
