@@ -79,6 +79,8 @@ const PREFETCHED_BYTES: u32 = 4096;
 /// Varyings are interpolated from the first vertex, so near one that is much closer they lose this many times their
 /// precision.
 pub const MOST_W_RATIO: f32 = 256.0;
+/// A thin triangle's also lose some where that vertex is more than this many pixels outside the scissor.
+pub const MOST_ORIGIN_DISTANCE: f32 = 1024.0;
 
 /// The first and last pixel that a triangle may cover, each as x and y.
 pub type Bounds = [[u16; 2]; 2];
@@ -179,6 +181,15 @@ impl<'f> Triangles<'f> {
         self.facing().is_nan() & outside.reduce(|a, b| a & b).expect("there are vertices").eq(0)
     }
 
+    fn may_be_ill_conditioned(&self) -> Bool<'f> {
+        let [first, second, third] = &self.vertices;
+        let [x, y] = [0, 1].map(|axis| {
+            let [start, end] = read!(self.draw, DrawConstants.scissor)[axis];
+            (start - first[axis]).max(first[axis] - end)
+        });
+        second[3].max(third[3]).gt(first[3] * MOST_W_RATIO) | x.max(y).gt(MOST_ORIGIN_DISTANCE)
+    }
+
     /// The words of a [`Record`]. `polygon_slope` loads [`VertexLayout::POLYGON_SLOPE`].
     fn record(&self, polygon_slope: impl FnOnce() -> F32<'f>) -> Vec<U32<'f>> {
         const _: () = assert!(offset_of!(Record, depth) == 32 && offset_of!(Record, corners) == 48);
@@ -273,7 +284,7 @@ pub struct SetUpArgs {
     pub records: *mut u8,
     /// It has room for whole vectors.
     pub bounds: *mut Bounds,
-    /// Not zero afterwards if some triangle's first vertex is more than [`MOST_W_RATIO`] times as far as another.
+    /// Not zero afterwards if some triangle's first vertex is past [`MOST_W_RATIO`] or [`MOST_ORIGIN_DISTANCE`].
     pub ill_conditioned: *mut u32,
 }
 
@@ -295,8 +306,7 @@ impl FixedStage for SetUpTriangles {
                 let bounds = [left | top << 16, (right - 1) | (bottom - 1) << 16];
                 read!(f.args(), SetUpArgs.bounds).store_words(index * size_of::<Bounds>() as u32, &bounds);
 
-                let [own, second, third] = triangles.vertices.each_ref().map(|vertex| vertex[3]);
-                ill_conditioned.set(ill_conditioned.get() | second.max(third).gt(own * MOST_W_RATIO).lane_bits());
+                ill_conditioned.set(ill_conditioned.get() | triangles.may_be_ill_conditioned().lane_bits());
 
                 let record = triangles.record(|| polygon_slope(list, index));
                 records.store_words(index.min(count - 1) * record_bytes, &record);

@@ -16,6 +16,7 @@ mod indices;
 mod jobs;
 mod ledger;
 mod meshes;
+mod origin;
 mod primitives;
 mod produce;
 mod setup;

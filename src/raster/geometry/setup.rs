@@ -1,5 +1,6 @@
 //! Takes primitives from any producer through culling, clipping and set-up, into the bins.
 
+use super::origin::better_origin;
 use super::primitives::Drawable;
 use super::vertices::Vertices;
 use super::widen::{StippleCounter, Widener};
@@ -9,8 +10,8 @@ use crate::pipeline::MAX_LANES;
 use crate::pipeline::constants::DrawConstants;
 use crate::pipeline::edges::BinEntry;
 use crate::pipeline::setup::{
-    ArenaOffset, Bounds, CullArgs, CullTriangles, Culled, MOST_W_RATIO, Primitive, Record, SetUpArgs, SetUpTriangles,
-    TriangleList, VertexSlot, record_bytes, varying_offset,
+    ArenaOffset, Bounds, CullArgs, CullTriangles, Culled, Primitive, Record, SetUpArgs, SetUpTriangles, TriangleList,
+    VertexSlot, record_bytes, varying_offset,
 };
 use crate::pipeline::state::PolygonMode;
 use crate::pipeline::vertex_format::VertexLayout;
@@ -61,17 +62,18 @@ struct Portion<'a> {
 }
 
 impl Portion<'_> {
-    /// Turns a triangle whose first vertex is too far to interpolate from, such as a floor's at the horizon.
-    fn start_at_nearest(&mut self, Primitive { corners, .. }: &mut Primitive) {
+    /// Turns a triangle whose first vertex is a poor one to interpolate from, and tells whether it did.
+    fn turn(&mut self, Primitive { corners, .. }: &mut Primitive) -> bool {
         let provoking = corners[0];
-        let [own, second, third] = corners.map(|slot| self.vertices.window(slot)[3]);
-        if second.max(third) > own * MOST_W_RATIO {
-            corners.rotate_left(if second >= third { 1 } else { 2 });
-            corners[0] = self.vertices.copy(corners[0]);
-            self.vertices.copy_flat(&self.draw.pipeline.plan, provoking, corners[0]);
-            let slope = self.vertices.get(provoking)[VertexLayout::POLYGON_SLOPE];
-            self.vertices.get_mut(corners[0])[VertexLayout::POLYGON_SLOPE] = slope;
-        }
+        let Some(origin) = better_origin(corners.map(|slot| self.vertices.window(slot)), self.constants.scissor) else {
+            return false;
+        };
+        corners.rotate_left(origin);
+        corners[0] = self.vertices.copy(corners[0]);
+        self.vertices.copy_flat(&self.draw.pipeline.plan, provoking, corners[0]);
+        let slope = self.vertices.get(provoking)[VertexLayout::POLYGON_SLOPE];
+        self.vertices.get_mut(corners[0])[VertexLayout::POLYGON_SLOPE] = slope;
+        true
     }
 
     /// Pads the list, past its end.
@@ -193,8 +195,7 @@ impl SetUp<'_> {
             // SAFETY: as for culling, and the records' bytes are this thread's.
             unsafe { stages.set_up.call(&args, scratch) }.map(|()| ill_conditioned != 0)
         };
-        if write_records(&portion, triangles)? {
-            triangles.iter_mut().for_each(|triangle| portion.start_at_nearest(triangle));
+        if write_records(&portion, triangles)? && triangles.iter_mut().fold(false, |any, it| portion.turn(it) | any) {
             write_records(&portion, triangles)?;
         }
 

@@ -62,6 +62,28 @@ fn a_vast_floor_is_interpolated_to_within_a_hundredth_of_a_pixel() {
     assert_eq!(Case::new(Topology::TriangleStrip, 4, vertex, fragment).run().lit() as u32, SIDE * SIDE / 2);
 }
 
+/// Clipping leaves a sliver along the side from the horizon, which ends far outside the picture.
+#[test]
+fn a_floor_with_a_sliver_is_interpolated_to_within_a_hundredth_of_a_pixel() {
+    let fragment = "layout(location = 0) in vec2 ground; layout(location = 0) out vec4 color;
+        void main() {
+            vec2 place = (vec2(ground.x, 5) / ground.y + 1) * 48;
+            bool is_right = distance(place, gl_FragCoord.xy) < 0.01 && abs(gl_FragCoord.z * ground.y / 0.05 - 1) < 1e-3;
+            atomicAdd(memory[int(is_right)], 1);
+        }";
+    for (first, step) in (0..3).flat_map(|first| [(first, 1), (first, 2)]) {
+        let vertex = format!(
+            "layout(location = 0) out vec2 ground;
+            void main() {{
+                ground = vec2[](vec2(-504, 530), vec2(520, -494), vec2(1.6, 17.3))[({first} + {step} * gl_VertexIndex) % 3];
+                gl_Position = vec4(ground.x, 5, 0.05, ground.y);
+            }}"
+        );
+        let outcome = Case::new(Topology::Triangles, 3, &vertex, fragment).run();
+        assert!(outcome.memory[0] == 0 && outcome.memory[1] > 100, "{first} {step}: {:?}", &outcome.memory[..2]);
+    }
+}
+
 #[test]
 fn a_neighbour_that_is_drawn_over_later_is_no_helper() {
     // The second triangle covers the left column of the first quads.
