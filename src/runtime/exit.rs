@@ -6,6 +6,7 @@
 //! | what waits | for | it cannot see |
 //! |---|---|---|
 //! | a destructor of the exiting thread's variables, which runs first of all | what that thread has started | other threads' work |
+//! | one of the main thread's, if that is the one | every compilation that is running | an exit from another thread |
 //! | an exit handler | every compilation that is running | statics that are newer than it, which are destroyed first |
 //!
 //! The handler alone would not do: LLVM makes statics in the middle of a compilation, which crashes without them.
@@ -54,16 +55,38 @@ pub(super) fn finish_before_this_thread_ends(job: Job) {
     });
 }
 
-/// Runs `compile`, unless the process is exiting.
-pub fn hold_off(compile: impl FnOnce() -> Result<Code, Error>) -> Result<Code, Error> {
-    static EXITING: RwLock<bool> = RwLock::new(false);
-    static FINISHED: AtomicU64 = AtomicU64::new(0);
-    extern "C" fn wait_for_compilations() {
-        if must_wait() {
-            *EXITING.write() = true;
+static EXITING: RwLock<bool> = RwLock::new(false);
+
+extern "C" fn wait_for_compilations() {
+    if must_wait() {
+        *EXITING.write() = true;
+    }
+}
+
+/// The main thread may never call nagapipe, so it gets its variable as the program starts. glibc drops that only in `exit`.
+#[cfg(all(target_os = "linux", target_env = "gnu"))]
+#[used]
+#[unsafe(link_section = ".init_array")]
+static GUARD_MAIN_THREAD: extern "C" fn() = {
+    struct Guard;
+    impl Drop for Guard {
+        fn drop(&mut self) {
+            wait_for_compilations();
         }
     }
+    extern "C" fn guard_main_thread() {
+        thread_local!(static GUARD: Guard = const { Guard });
+        // SAFETY: it only asks for the thread's id. Any thread may load a library.
+        if unsafe { libc::syscall(libc::SYS_gettid) } == libc::c_long::from(process::id()) {
+            GUARD.with(|_| {});
+        }
+    }
+    guard_main_thread
+};
 
+/// Runs `compile`, unless the process is exiting.
+pub fn hold_off(compile: impl FnOnce() -> Result<Code, Error>) -> Result<Code, Error> {
+    static FINISHED: AtomicU64 = AtomicU64::new(0);
     let exiting = EXITING.read();
     if *exiting {
         return Err(Error::Compile("the process is exiting".into()));

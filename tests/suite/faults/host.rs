@@ -113,14 +113,35 @@ fn a_program_may_exit_while_its_pipelines_compile() {
     });
 }
 
+/// Gives other threads the time to trip over what the exit has destroyed.
+fn linger_at_exit() {
+    extern "C" fn linger() {
+        std::thread::sleep(Duration::from_millis(500));
+    }
+    // SAFETY: the handler only sleeps. It runs after those that LLVM registers later.
+    unsafe { libc::atexit(linger) };
+}
+
+/// A scope, which some test harnesses run their tests in, does not wait for its threads' destructors.
+#[test]
+fn main_may_return_during_the_first_compilation_of_another_thread() {
+    for _ in 0..8 {
+        in_own_process(|| {
+            linger_at_exit();
+            let compute =
+                "@group(0) @binding(0) var<storage, read_write> x: f32; @compute @workgroup_size(1) fn main()";
+            let wgsl = format!("{compute} {{ {} }}", "x = sin(x);".repeat(40));
+            let module = NAGAPIPE.shader(&wgsl);
+            let start = || std::mem::forget(NAGAPIPE.compute_pipeline(&module, None, Default::default()));
+            std::thread::scope(|scope| _ = scope.spawn(start));
+        });
+    }
+}
+
 #[test]
 fn a_program_may_exit_while_another_threads_pipelines_compile() {
     in_own_process(|| {
-        extern "C" fn linger() {
-            std::thread::sleep(Duration::from_millis(500));
-        }
-        // SAFETY: the handler only sleeps. It runs after those that LLVM registers later.
-        unsafe { libc::atexit(linger) };
+        linger_at_exit();
         let (sender, started) = std::sync::mpsc::channel();
         std::thread::spawn(move || {
             assert_works(&NAGAPIPE);
