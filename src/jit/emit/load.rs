@@ -226,7 +226,7 @@ impl<'c> Emitter<'_, 'c> {
 
     /// Calls a masked load or store. Before LLVM 22, an alignment stands between the two lists of arguments.
     pub(super) fn masked(&self, name: &str, ty: Ty<'c>, before: &[Reg<'c>], after: &[Reg<'c>]) -> Option<Reg<'c>> {
-        let alignment: &[Reg] = if cfg!(feature = "llvm-19") { &[self.llvm.word(1)] } else { &[] };
+        let alignment: &[Reg] = if cfg!(feature = "core-llvm-19") { &[self.llvm.word(1)] } else { &[] };
         self.llvm.call(name, &[ty, self.llvm.pointer_type()], &[before, alignment, after].concat())
     }
 
