@@ -60,6 +60,13 @@ pub fn atan2<'f>(y: F32<'f>, x: F32<'f>) -> F32<'f> {
     times_sign(x.lt(0.0).select(PI - angle, angle), y)
 }
 
+/// Also keeps a NaN, and gives a diagonal for two infinities.
+pub fn atan2_of_any<'f>(y: F32<'f>, x: F32<'f>) -> F32<'f> {
+    let is_diagonal = y.abs().eq(f32::INFINITY) & x.abs().eq(f32::INFINITY);
+    let [rise, run] = [y, x].map(|side| is_diagonal.select(side.min(1.0).max(-1.0), side));
+    (y.eq(y) & x.eq(x)).select(atan2(rise, run), y + x)
+}
+
 fn arccosine_of_size(x: F32) -> F32 {
     (1.0 - x.abs()).sqrt() * polynomial(x.abs(), &ARCCOSINE)
 }

@@ -41,6 +41,7 @@ pub fn built_in<'f>(function: GlslStd450Op, ty: &Type, x: &Arguments<'_, 'f>) ->
         Asin => x.one(math::asin),
         Acos => x.one(math::acos),
         Atan => x.one(math::atan),
+        Atan2 if x.floats.preserves_specials => x.two(math::atan2_of_any),
         Atan2 => x.two(math::atan2),
         Sinh => x.one(math::sinh),
         Cosh => x.one(math::cosh),

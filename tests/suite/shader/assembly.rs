@@ -120,7 +120,7 @@ fn a_float_that_is_too_large_becomes_the_greatest_integer() {
 }
 
 #[test]
-fn float_controls_order_the_zeros_and_keep_a_power_of_infinity() {
+fn float_controls_order_the_zeros_and_keep_infinities_and_nans() {
     let of = |function: &str, operands: [f32; 2]| {
         let body = format!("%z = OpExtInst %float %glsl {function} %x %y %result = OpBitcast %uint %z");
         result(&module("OpExecutionMode %main SignedZeroInfNanPreserve 32", "", &body), &operands.map(f32::to_bits))
@@ -129,6 +129,8 @@ fn float_controls_order_the_zeros_and_keep_a_power_of_infinity() {
         assert_eq!([of("FMin", zeros), of("FMax", zeros)], [1 << 31, 0]);
     }
     assert_eq!([0.1, -0.1, 0.0].map(|y| f32::from_bits(of("Pow", [f32::INFINITY, y]))), [f32::INFINITY, 0.0, 1.0]);
+    assert_eq!([[1.0, f32::NAN], [f32::NAN, 1.0]].map(|point| of("Atan2", point)), [f32::NAN.to_bits(); 2]);
+    assert_eq!(of("Atan2", [f32::NEG_INFINITY, f32::INFINITY]), of("Atan2", [-1.0, 1.0]));
 }
 
 #[test]
