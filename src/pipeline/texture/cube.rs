@@ -48,13 +48,13 @@ impl<'f> Face<'f> {
         self.index.ne(self.index.quad([0; 4])).any_in_quad()
     }
 
-    /// The level of detail for a quad on several faces. Each face gives another, and the quad takes the finest, so a
-    /// lane that is only extrapolated past the edge of a sky box's triangle blurs nothing.
+    /// The level of detail for a quad on several faces. Each face gives another, and the quad takes that of the lane
+    /// whose direction reaches least far. On a sky box that is the face that is drawn, since the others lie past its edge.
     pub fn lod_at_seam(&self, size: &[F32<'f>]) -> F32<'f> {
         let step = |lane| self.project(self.direction.map(|along| along.quad([lane; 4]) - along.quad([0; 4])));
         let lod = Derivatives::from_steps([1, 2].map(|lane| step(lane).to_vec()), size).lod();
-        let in_row = lod.min(lod.quad([1, 0, 3, 2]));
-        in_row.quad([0; 4]).min(in_row.quad([2; 4]))
+        let reach = along_normal(self.index, self.direction).abs();
+        least_in_quad(reach.gt(least_in_quad(reach)).select(f32::MAX, lod))
     }
 
     /// How far the place on the face moves, along each axis of the cube, when the direction changes by a little.
@@ -119,6 +119,11 @@ impl<'f> Face<'f> {
 
 fn along_normal<'f>(face: U32<'f>, [x, y, z]: [F32<'f>; 3]) -> F32<'f> {
     face.signed().gt(3).select(z, face.signed().gt(1).select(y, x))
+}
+
+fn least_in_quad(value: F32) -> F32 {
+    let in_row = value.min(value.quad([1, 0, 3, 2]));
+    in_row.quad([0; 4]).min(in_row.quad([2; 4]))
 }
 
 /// The two texels of a position that is counted from texel -1.

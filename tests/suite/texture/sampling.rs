@@ -229,6 +229,10 @@ fn a_quad_on_the_corner_of_a_cube_keeps_the_level_of_the_face_that_is_seen() {
     let lanes = quad([-10.0 / 9.0; 2], 2.0 / 9.0, 2.0 / 9.0);
     let lanes = lanes.map(|lane| Probe { coordinates: [lane.coordinates[0], lane.coordinates[1], 1.0], ..lane });
     assert!(cube.run(Action::QueryLod, &lanes)[3][0] < 0.05);
+    // A face to a pixel. Only the first lane is on the front face, at its centre.
+    let lanes = [[0.0, 0.0], [2.0, 0.0], [0.0, 2.0], [2.0, 2.0]];
+    let lanes = lanes.map(|[x, y]| Probe { coordinates: [x, y, 1.0], ..at(0.0, 0.0) });
+    assert!((cube.run(Action::QueryLod, &lanes)[0][1] - 9f32.log2()).abs() < 0.01);
 }
 
 #[test]
