@@ -6,8 +6,8 @@ use std::ops::Range;
 
 use super::spans::{EVERYTHING, Spans};
 use super::{
-    Attachment, Bindings, Command, ComputeCommand, Dispatch, Held, QueryCommand, RenderCommand, RenderPass, Resource,
-    Set, Transfer,
+    Attachment, Bindings, Command, ComputeCommand, Dispatch, Held, Query, QueryCommand, RenderCommand, RenderPass,
+    Resource, Set, Transfer,
 };
 use crate::shader::{Interface, ResourceKind};
 
@@ -74,6 +74,10 @@ impl Footprint {
         self.writes.add(written);
     }
 
+    fn add_counting(&mut self, query: &Option<Query>) {
+        query.iter().flat_map(Query::nest).for_each(|query| self.reads.add(query.span()));
+    }
+
     fn add_query(&mut self, command: &QueryCommand) {
         match command {
             QueryCommand::Reset(set, range) => self.writes.add(set.span(range.clone())),
@@ -94,7 +98,7 @@ impl Footprint {
                 ComputeCommand::SetPipeline(new) => pipeline = Some(new),
                 ComputeCommand::Bind(bind) => bindings.apply(bind),
                 ComputeCommand::Require(condition) => self.reads.add(first_bytes(condition.value.span(), 4)),
-                ComputeCommand::Count(query) => query.iter().for_each(|query| self.reads.add(query.span())),
+                ComputeCommand::Count(query) => self.add_counting(query),
                 ComputeCommand::Dispatch(size) => {
                     if let Dispatch::Indirect { arguments, .. } = size {
                         self.reads.add(first_bytes(arguments.span(), size_of::<[u32; 3]>()));
@@ -146,7 +150,7 @@ impl Footprint {
             Set::VertexBuffer(_, buffer) | Set::IndexBuffer(buffer, _) => {
                 buffer.iter().for_each(|buffer| self.reads.add(buffer.span()));
             }
-            Set::Query(_, query) => query.iter().for_each(|query| self.reads.add(query.span())),
+            Set::Query(_, query) => self.add_counting(query),
             Set::Condition(condition) => {
                 condition.iter().for_each(|condition| self.reads.add(first_bytes(condition.value.span(), 4)));
             }

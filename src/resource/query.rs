@@ -1,6 +1,7 @@
 //! Counters that commands write and programs read back: samples, primitives, statistics and timestamps.
 
 use std::{
+    iter,
     ops::Range,
     sync::{
         Arc, LazyLock,
@@ -77,7 +78,7 @@ impl QuerySet {
     }
 
     pub fn query(self: &Arc<Self>, index: u32) -> Query {
-        Query { set: self.clone(), index }
+        Query { set: self.clone(), index, outer: None }
     }
 
     pub fn reset(&self, range: Range<u32>) {
@@ -126,16 +127,31 @@ impl QuerySet {
 pub struct Query {
     set: Arc<QuerySet>,
     index: u32,
+    /// Another that is active at the same time, and counts the same statistics.
+    outer: Option<Arc<Query>>,
 }
 
 impl Query {
+    pub fn within(self, outer: Query) -> Self {
+        Self { outer: Some(Arc::new(outer)), ..self }
+    }
+
+    pub fn is(&self, other: &Query) -> bool {
+        self.span() == other.span()
+    }
+
+    /// Itself, and those that it is within.
+    pub(crate) fn nest(&self) -> impl Iterator<Item = &Query> {
+        iter::successors(Some(self), |query| query.outer.as_deref())
+    }
+
     /// Adds to one of the counters. An occlusion query has only counter 0.
     pub fn add(&self, counter: usize, amount: u64) {
         self.slot().counters[counter].fetch_add(amount, Ordering::Relaxed);
     }
 
     pub fn count(&self, statistic: Statistic, amount: u64) {
-        self.add(statistic as usize, amount);
+        self.nest().for_each(|query| query.add(statistic as usize, amount));
     }
 
     /// Sets its one counter, and makes that available.

@@ -146,6 +146,35 @@ fn an_occlusion_query_counts_across_passes() {
 }
 
 #[test]
+fn statistics_queries_that_overlap_each_count() {
+    // Vulkan forbids this, but Zink does it.
+    let gpu = Gpu::open(&DRIVER).with_everything();
+    let (image, bindings) = (gpu.image(1), gpu.bindings(&[]));
+    let pass = gpu.pass(&[&image], 0);
+    let pipeline = gpu.graphics(WHITE, &bindings, &pass);
+    let info = vk::QueryPoolCreateInfo::default()
+        .query_type(vk::QueryType::PIPELINE_STATISTICS)
+        .pipeline_statistics(vk::QueryPipelineStatisticFlags::FRAGMENT_SHADER_INVOCATIONS);
+    let mut fragments = [0u32; 2];
+    unsafe {
+        let pool = gpu.device.create_query_pool(&info.query_count(2), None).unwrap();
+        gpu.run(|commands| {
+            let draw = |width| in_pass(&gpu, commands, &pass, || cover(&gpu, commands, pipeline, columns(0, width)));
+            gpu.device.cmd_reset_query_pool(commands, pool, 0, 2);
+            gpu.device.cmd_begin_query(commands, pool, 0, Default::default());
+            draw(2);
+            gpu.device.cmd_begin_query(commands, pool, 1, Default::default());
+            draw(2);
+            gpu.device.cmd_end_query(commands, pool, 0);
+            draw(4);
+            gpu.device.cmd_end_query(commands, pool, 1);
+        });
+        gpu.device.get_query_pool_results(pool, 0, &mut fragments, vk::QueryResultFlags::WAIT).unwrap();
+    }
+    assert_eq!(fragments, [4 * SIDE, 6 * SIDE]);
+}
+
+#[test]
 fn transform_feedback_records_whole_primitives_until_its_buffer_is_full() {
     // A strip of three triangles, of which two fit. Then the bytes written, and the primitives written and needed.
     check([0, 1, 2, 1, 3, 2, 9, 9, 24, 2, 3], |gpu| unsafe {

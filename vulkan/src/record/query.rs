@@ -9,7 +9,7 @@ use crate::memory::Buffer;
 use crate::query::{self, QueryPool};
 
 impl Recorder {
-    fn count_in(&mut self, pool: &QueryPool, stream: u32, query: Option<Query>) {
+    fn count_in(&mut self, pool: &QueryPool, index: u32, stream: u32, is_active: bool) {
         let counted = match pool.kind {
             vk::QueryType::OCCLUSION => Counted::Samples,
             vk::QueryType::PIPELINE_STATISTICS => Counted::Statistics,
@@ -18,10 +18,15 @@ impl Recorder {
             vk::QueryType::MESH_PRIMITIVES_GENERATED_EXT => Counted::MeshPrimitives,
             kind => return log::error!("a query of the type {kind:?} cannot begin or end"),
         };
-        if counted == Counted::Statistics {
-            self.state.statistics = query.clone();
-        }
-        self.set(Set::Query(counted, query));
+        let query = pool.set.query(index);
+        let active = if counted == Counted::Statistics {
+            self.state.statistics.retain(|active| !active.is(&query));
+            self.state.statistics.extend(is_active.then_some(query));
+            self.state.statistics_query()
+        } else {
+            is_active.then_some(query)
+        };
+        self.set(Set::Query(counted, active));
     }
 
     fn finish_query(&mut self, pool: &QueryPool, index: u32, command: fn(Query) -> QueryCommand) {
@@ -42,11 +47,11 @@ pub fn end(recorder: &mut Recorder, pool: &QueryPool, index: u32) {
 
 /// Every count is precise.
 pub fn begin_in_stream(recorder: &mut Recorder, pool: &QueryPool, index: u32, _: vk::QueryControlFlags, stream: u32) {
-    recorder.count_in(pool, stream, Some(pool.set.query(index)));
+    recorder.count_in(pool, index, stream, true);
 }
 
 pub fn end_in_stream(recorder: &mut Recorder, pool: &QueryPool, index: u32, stream: u32) {
-    recorder.count_in(pool, stream, None);
+    recorder.count_in(pool, index, stream, false);
     recorder.finish_query(pool, index, QueryCommand::End);
 }
 

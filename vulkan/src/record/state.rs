@@ -19,8 +19,8 @@ pub struct State {
     pub bindings: Bindings,
     compute_pipeline: Option<Arc<ComputePipeline>>,
     condition: Option<Condition>,
-    /// The query that dispatches count in.
-    pub statistics: Option<Query>,
+    /// The active queries for statistics. Vulkan allows one, but Zink begins one for each of OpenGL's counters.
+    pub statistics: Vec<Query>,
     /// Those of the last draw in a subpass that has ended.
     pub samples: u32,
 }
@@ -63,6 +63,11 @@ impl State {
         last.into_iter().for_each(|set| self.remember(set.clone()));
     }
 
+    /// One query that counts for all those for statistics.
+    pub fn statistics_query(&self) -> Option<Query> {
+        self.statistics.iter().cloned().reduce(|outer, inner| inner.within(outer))
+    }
+
     /// The commands that bring a new render pass to this state.
     pub fn for_render(&self) -> impl Iterator<Item = Set> {
         self.graphics.iter().cloned().chain(self.bindings.commands(Point::Graphics).map(Set::Bind))
@@ -71,7 +76,7 @@ impl State {
     pub fn for_compute(&self) -> impl Iterator<Item = ComputeCommand> {
         let binds = self.bindings.commands(Point::Compute).map(ComputeCommand::Bind);
         let condition = self.condition.clone().map(ComputeCommand::Require);
-        let count = self.statistics.clone().map(|query| ComputeCommand::Count(Some(query)));
+        let count = self.statistics_query().map(|query| ComputeCommand::Count(Some(query)));
         condition
             .into_iter()
             .chain(count)
