@@ -69,7 +69,9 @@ impl DepthStencilState {
             return self.test_stencil(tile, draw, samples, tile.builder().constant(true));
         };
         let plane = read!(tile, TileContext.depth).at(samples.sample * PLANE_BYTES);
-        let [least, greatest] = read!(draw, DrawConstants.depth_range);
+        // Within the format's own range, so that encoding need not clamp again.
+        let held = |bound: F32<'f>| format.normalized_range().map_or(bound, |(low, high)| bound.clamp(low, high));
+        let [least, greatest] = read!(draw, DrawConstants.depth_range).map(held);
         let new = encode_depth(format, samples.depth.clamp(least, greatest));
         // A copy may have left anything in the spare byte of a 24-bit depth.
         let used_bits = if format.channel(0).0.bits == 24 { 0xFF_FFFF } else { -1 };

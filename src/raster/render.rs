@@ -9,9 +9,8 @@ use super::arena::{Arena, LEAST_REGION_BYTES};
 use super::bins::Bins;
 use super::draws::{CommandReader, DrawList};
 use super::geometry::{self, Cursor, Finished, GeometryPhase, Pace, SetUpStages, ThreadOutput};
-use super::grid::{Grid, TileIndex, TileSet};
-use super::memory::reserve;
-use super::tile::{Attachments, TilePhase};
+use super::grid::{Grid, TileSet};
+use super::tile::{Attachments, TileJob, TilePhase};
 use super::{RenderPass, tasks};
 use crate::Error;
 use crate::runtime::Runtime;
@@ -31,7 +30,7 @@ pub struct PassMemory {
     binned: TileSet,
     /// The tiles that an earlier part has stored.
     begun: TileSet,
-    to_draw: Vec<TileIndex>,
+    tile_jobs: Vec<TileJob>,
 }
 
 struct Renderer<'a> {
@@ -121,21 +120,15 @@ impl Renderer<'_> {
 
     /// Makes all that the jobs below `jobs` have done count.
     fn draw_tiles(&mut self, draws: &DrawList, jobs: u32, ends_pass: bool) -> Result<(), Error> {
-        let PassMemory { arena, outputs, binned, begun, to_draw } = &mut *self.memory;
+        let PassMemory { arena, outputs, binned, begun, tile_jobs } = &mut *self.memory;
         let outputs: Vec<&ThreadOutput> = outputs.iter_mut().map(|output| &*output.get_mut()).collect();
         geometry::settle(self.runtime, draws, arena, outputs.iter().map(|output| &output.ledger), jobs)?;
 
         let Self { grid, ref attachments, .. } = *self;
-        to_draw.clear();
-        if ends_pass && attachments.change_every_tile() {
-            reserve(to_draw, grid.tiles() as usize)?;
-            let all = (0..grid.tiles()).map(TileIndex);
-            to_draw.extend(all.filter(|&tile| attachments.framebuffer.layers.contains(grid.layer(tile))));
-        } else {
-            to_draw.extend(binned.iter());
-        }
         let bins: Vec<&Bins> = outputs.iter().map(|output| &output.bins).filter(|it| !it.used().is_empty()).collect();
-        let phase = TilePhase { draws, arena, bins: &bins, jobs, attachments, grid, begun, ends_pass };
-        self.runtime.pool.for_each(to_draw.len(), |at, worker| phase.draw(to_draw[at], worker))
+        let has_shortcuts = !self.runtime.settings.no_shortcuts;
+        let phase = TilePhase { draws, arena, bins: &bins, jobs, attachments, grid, begun, ends_pass, has_shortcuts };
+        phase.plan(binned, tile_jobs)?;
+        self.runtime.pool.for_each(tile_jobs.len(), |at, worker| phase.run(tile_jobs[at], worker))
     }
 }

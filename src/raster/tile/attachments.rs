@@ -2,6 +2,7 @@
 
 use std::sync::OnceLock;
 
+use super::rows::{Pattern, Rows, TEXEL_BYTES};
 use crate::format::{Aspect, Format};
 use crate::jit::Scratch;
 use crate::pipeline::depth_stencil::ordered_depth;
@@ -18,8 +19,6 @@ use crate::resource::AttachmentRows;
 use crate::runtime::{Compiled, Runtime};
 use crate::{Error, limits};
 
-/// The largest texel.
-const TEXEL_BYTES: usize = 16;
 /// A tile has room for the largest attachment at each point, so no pipeline can reach outside it. What is not used is
 /// never touched, and so costs nothing.
 const ATTACHMENT_BYTES: usize = limits::SAMPLES as usize * (TEXEL_BYTES / 4) * PLANE_BYTES as usize + 1024;
@@ -277,9 +276,45 @@ impl<'a> Attachments<'a> {
         self.need(Visit { is_first: true, is_last: true })
     }
 
+    /// Whether a tile with nothing to draw ends as the clear values, so that [`Self::blank`] does for it.
+    pub fn can_blank(&self) -> bool {
+        self.bound.iter().all(|it| it.resolve.is_none() || it.clear.is_some())
+    }
+
+    /// Writes the clear values to a row of tiles that starts with `tile`, without a pass through the planes.
+    pub fn blank(&self, tile: &Tile, count: u32, scratch: &mut Scratch) -> Result<(), Error> {
+        let [x, y] = tile.origin;
+        let inside = self.framebuffer.area.intersect(Rect { x, y, width: count * TILE, height: TILE });
+        for bound in &self.bound {
+            let Some(value) = bound.clear else { continue };
+            let stored = (0..self.samples).filter(|_| bound.store).map(|sample| (&bound.memory, sample));
+            let mut targets = stored.chain(bound.resolve.iter().map(|target| (target, 0))).peekable();
+            if targets.peek().is_none() {
+                continue;
+            }
+            let pattern = self.encode(bound, tile, value, scratch)?;
+            for (memory, sample) in targets {
+                let rows = Rows::at(memory, [inside.x, inside.y, tile.layer], sample);
+                // SAFETY: the area lies inside the attachment, and these tiles of it are this thread's.
+                unsafe { rows.fill(&pattern, inside.width * bound.format().bytes(), inside.height) };
+            }
+        }
+        Ok(())
+    }
+
+    /// The texel of a clear value, repeated. It uses the tile's planes.
+    fn encode(&self, bound: &Bound, tile: &Tile, value: [u32; 4], scratch: &mut Scratch) -> Result<Pattern, Error> {
+        self.fill(bound, tile, value, WHOLE, 1, scratch)?;
+        let planes = tile.planes(bound.point);
+        // SAFETY: each word of the texel has just been written to the start of its plane.
+        let byte = |at: usize| unsafe { planes.add(at / 4 * PLANE_BYTES as usize + at % 4).read() };
+        let bytes = bound.format().bytes() as usize;
+        Ok(Pattern::new(std::array::from_fn(|at| byte(at % bytes))))
+    }
+
     pub fn begin(&self, tile: &Tile, visit: Visit, scratch: &mut Scratch) -> Result<(), Error> {
         self.bound.iter().try_for_each(|bound| match bound.clear.filter(|_| visit.is_first) {
-            Some(value) => self.fill(bound, tile, value, WHOLE, scratch),
+            Some(value) => self.fill(bound, tile, value, WHOLE, self.samples, scratch),
             None if bound.is_written || bound.is_tested || bound.resolve.is_some() => {
                 self.transfer(bound, tile, Direction::Load, &bound.memory, self.samples, scratch)
             }
@@ -297,7 +332,7 @@ impl<'a> Attachments<'a> {
         scratch: &mut Scratch,
     ) -> Result<(), Error> {
         let mut cleared = self.bound.iter().filter_map(|bound| Some((bound, bound.point.value_in(clear)?)));
-        cleared.try_for_each(|(bound, value)| self.fill(bound, tile, value, bounds, scratch))
+        cleared.try_for_each(|(bound, value)| self.fill(bound, tile, value, bounds, self.samples, scratch))
     }
 
     pub fn end(&self, tile: &Tile, visit: Visit, scratch: &mut Scratch) -> Result<(), Error> {
@@ -322,12 +357,13 @@ impl<'a> Attachments<'a> {
         tile: &Tile,
         value: [u32; 4],
         bounds: [[u32; 2]; 2],
+        samples: u32,
         scratch: &mut Scratch,
     ) -> Result<(), Error> {
         let stage = Clear { format: bound.format(), bounded: bounds != WHOLE };
         let routine = if stage.bounded { &bound.routines.clear_part } else { &bound.routines.clear };
         let routine = routine.get_or_init(|| self.runtime.compiler.fixed(stage));
-        let args = ClearArgs { planes: tile.planes(bound.point), samples: self.samples, value, bounds };
+        let args = ClearArgs { planes: tile.planes(bound.point), samples, value, bounds };
         // SAFETY: the tile has room for the most samples of the largest texel.
         unsafe { routine.call(&args, scratch) }
     }
@@ -351,7 +387,7 @@ impl<'a> Attachments<'a> {
         let inside = self.framebuffer.area.intersect(Rect { x, y, width: TILE, height: TILE });
         for sample in 0..samples {
             let planes = tile.planes(bound.point).wrapping_add((sample * bytes.div_ceil(4) * PLANE_BYTES) as usize);
-            let rows = Rows { start: memory.texel([inside.x, inside.y, tile.layer], sample), pitch: memory.row_pitch };
+            let rows = Rows::at(memory, [inside.x, inside.y, tile.layer], sample);
             if [inside.x, inside.y] == tile.origin
                 && inside.width.is_multiple_of(SPAN)
                 && inside.height.is_multiple_of(2)
@@ -384,24 +420,5 @@ impl<'a> Attachments<'a> {
             }
         }
         Ok(())
-    }
-}
-
-#[derive(Clone, Copy)]
-struct Rows {
-    start: *mut u8,
-    pitch: u32,
-}
-
-impl Rows {
-    /// # Safety
-    ///
-    /// Both have `count` rows of `bytes`, and do not overlap.
-    unsafe fn copy_from(self, source: Rows, bytes: u32, count: u32) {
-        for row in 0..count as usize {
-            let [to, from] = [self, source].map(|rows| rows.start.wrapping_add(row * rows.pitch as usize));
-            // SAFETY: the caller's promise.
-            unsafe { to.copy_from_nonoverlapping(from, bytes as usize) };
-        }
     }
 }

@@ -1,6 +1,7 @@
 //! The second phase of a pass: draws one tile, from its attachments' load or clear to their store.
 
 mod attachments;
+mod rows;
 mod shade;
 
 pub use attachments::Attachments;
@@ -11,7 +12,7 @@ use super::arena::Arena;
 use super::bins::{Bins, MergedBin};
 use super::draws::{DrawItem, DrawList};
 use super::grid::{Grid, TileIndex, TileSet};
-use super::memory::prefetch;
+use super::memory::{prefetch, reserve};
 use crate::Error;
 use crate::pipeline::cover::PREFETCHED_AHEAD;
 use crate::pipeline::setup::Record;
@@ -33,6 +34,7 @@ pub struct TilePhase<'a> {
     /// The tiles that an earlier part has stored.
     pub begun: &'a TileSet,
     pub ends_pass: bool,
+    pub has_shortcuts: bool,
 }
 
 /// What a thread keeps from tile to tile.
@@ -43,8 +45,62 @@ struct TileBuffers {
     memory: Option<Arc<Memory>>,
 }
 
+/// What a thread takes at once.
+#[derive(Clone, Copy)]
+pub enum TileJob {
+    Draw(TileIndex),
+    /// Neighbours in a row that are only cleared. Long rows of memory are quicker to write than a tile's short ones.
+    Blank {
+        first: TileIndex,
+        count: u32,
+    },
+}
+
+fn tile_memory(memory: &mut Option<Arc<Memory>>) -> Result<*mut u8, Error> {
+    Ok(match memory {
+        Some(memory) => memory.as_ptr(),
+        None => memory.insert(Memory::sparse(PLANES_BYTES + LISTS_BYTES)?).as_ptr(),
+    })
+}
+
 impl TilePhase<'_> {
-    pub fn draw(&self, index: TileIndex, worker: &mut Worker) -> Result<(), Error> {
+    /// Lists the jobs, given the tiles that have entries.
+    pub fn plan(&self, binned: &TileSet, jobs: &mut Vec<TileJob>) -> Result<(), Error> {
+        let Self { grid, attachments, .. } = *self;
+        jobs.clear();
+        if !(self.ends_pass && attachments.change_every_tile()) {
+            jobs.extend(binned.iter().map(TileJob::Draw));
+            return Ok(());
+        }
+        reserve(jobs, grid.tiles() as usize)?;
+        let can_blank = self.has_shortcuts && attachments.can_blank();
+        for tile in (0..grid.tiles()).map(TileIndex) {
+            if !attachments.framebuffer.layers.contains(grid.layer(tile)) {
+                continue;
+            }
+            let starts_row = || grid.origin(tile)[0] <= attachments.framebuffer.area.x;
+            match jobs.last_mut() {
+                _ if !can_blank || binned.contains(tile) || self.begun.contains(tile) => jobs.push(TileJob::Draw(tile)),
+                Some(TileJob::Blank { count, .. }) if !starts_row() => *count += 1,
+                _ => jobs.push(TileJob::Blank { first: tile, count: 1 }),
+            }
+        }
+        Ok(())
+    }
+
+    pub fn run(&self, job: TileJob, worker: &mut Worker) -> Result<(), Error> {
+        match job {
+            TileJob::Draw(index) => self.draw(index, worker),
+            TileJob::Blank { first, count } => {
+                let memory = tile_memory(&mut worker.locals.get::<TileBuffers>().memory)?;
+                // SAFETY: as in `draw`.
+                let tile = unsafe { Tile::new(memory, self.grid.origin(first), self.grid.layer(first)) };
+                self.attachments.blank(&tile, count, &mut worker.scratch)
+            }
+        }
+    }
+
+    fn draw(&self, index: TileIndex, worker: &mut Worker) -> Result<(), Error> {
         let TileBuffers { bin, memory } = worker.locals.get();
         bin.gather(self.bins, index, self.jobs)?;
         let visit = Visit { is_first: !self.begun.contains(index), is_last: self.ends_pass };
@@ -58,14 +114,11 @@ impl TilePhase<'_> {
             prefetch(self.arena.at(entry.record).cast::<Record>());
         }
 
-        let memory = match memory {
-            Some(memory) => memory,
-            None => memory.insert(Memory::sparse(PLANES_BYTES + LISTS_BYTES)?),
-        };
+        let memory = tile_memory(memory)?;
         // SAFETY: the memory is this thread's, and starts with that many bytes for the planes.
-        let tile = unsafe { Tile::new(memory.as_ptr(), self.grid.origin(index), self.grid.layer(index)) };
+        let tile = unsafe { Tile::new(memory, self.grid.origin(index), self.grid.layer(index)) };
         // SAFETY: the rest of it is for the lists, and the arena holds the records that the bins name.
-        let mut shader = unsafe { TileShader::new(self.draws, self.arena, &tile, memory.as_ptr().add(PLANES_BYTES)) };
+        let mut shader = unsafe { TileShader::new(self.draws, self.arena, &tile, memory.add(PLANES_BYTES)) };
         let scratch = &mut worker.scratch;
         self.attachments.begin(&tile, visit, scratch)?;
         for (at, (draw, run)) in bin.runs.iter().enumerate() {

@@ -1,0 +1,62 @@
+//! The rows of an attachment's memory, where Rust moves them itself.
+
+use crate::resource::AttachmentRows;
+
+/// The largest texel. The others' sizes divide it.
+pub const TEXEL_BYTES: usize = 16;
+
+/// One texel, over and over.
+pub struct Pattern([[u8; TEXEL_BYTES]; 64]);
+
+impl Pattern {
+    pub fn new(texels: [u8; TEXEL_BYTES]) -> Self {
+        Self([texels; _])
+    }
+}
+
+#[derive(Clone, Copy)]
+pub struct Rows {
+    pub start: *mut u8,
+    pub pitch: u32,
+}
+
+impl Rows {
+    /// Of one sample, from the texel at x, y and a layer on.
+    pub fn at(memory: &AttachmentRows, texel: [u32; 3], sample: u32) -> Self {
+        Self { start: memory.texel(texel, sample), pitch: memory.row_pitch }
+    }
+
+    fn row(self, row: u32) -> *mut u8 {
+        self.start.wrapping_add(row as usize * self.pitch as usize)
+    }
+
+    /// # Safety
+    ///
+    /// Both have `count` rows of `bytes`, and do not overlap.
+    pub unsafe fn copy_from(self, source: Rows, bytes: u32, count: u32) {
+        // SAFETY: the caller's promise.
+        (0..count).for_each(|row| unsafe { self.row(row).copy_from_nonoverlapping(source.row(row), bytes as usize) });
+    }
+
+    /// Writes only what differs. A background mostly stays from frame to frame, and reading memory is twice as quick.
+    ///
+    /// # Safety
+    ///
+    /// It has `count` rows of `bytes`, which are whole texels and this thread's.
+    pub unsafe fn fill(self, pattern: &Pattern, bytes: u32, count: u32) {
+        let pattern = pattern.0.as_flattened();
+        for row in (0..count).map(|row| self.row(row)) {
+            // SAFETY: the caller's promise.
+            let row = unsafe {
+                // Linux splits a fresh huge page that is read before it is written.
+                [0, bytes as usize - 1]
+                    .into_iter()
+                    .for_each(|end| row.add(end).write_volatile(pattern[end % TEXEL_BYTES]));
+                std::slice::from_raw_parts_mut(row, bytes as usize)
+            };
+            for piece in row.chunks_mut(pattern.len()).filter(|piece| **piece != pattern[..piece.len()]) {
+                piece.copy_from_slice(&pattern[..piece.len()]);
+            }
+        }
+    }
+}
