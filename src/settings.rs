@@ -33,6 +33,20 @@ pub struct Settings {
     /// For tests: shades hidden fragments, leaves lanes idle and flushes passes in small parts. The bytes are the same.
     #[doc(hidden)]
     pub no_shortcuts: bool,
+    #[doc(hidden)]
+    pub tier: Tier,
+}
+
+/// For tests: what runs a routine. The bytes are the same.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[doc(hidden)]
+pub enum Tier {
+    /// The interpreter, until machine code is there or is worth waiting for.
+    #[default]
+    Best,
+    Compiled,
+    /// Wherever the interpreter can stand in. No timeout ends it.
+    Interpreted,
 }
 
 impl Settings {
@@ -81,6 +95,7 @@ impl Overrides {
             timeout: setting(self.timeout, "NAGAPIPE_TIMEOUT")?,
             perf_map: setting(self.perf_map, "NAGAPIPE_PERF_MAP")?,
             no_shortcuts: false,
+            tier: Tier::Best,
         })
     }
 

@@ -3,6 +3,7 @@
 //! Shapes start at their best and only get worse, until a pass over the routine changes none.
 
 use super::{Binary, Label, Op, Routine, Stmt, Unary, Value};
+use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 /// Within each aligned run of `group` lanes, a value grows by `stride` from one lane to the next.
@@ -43,6 +44,7 @@ impl Shape {
 pub struct Analysis {
     shapes: Vec<Option<Shape>>,
     divergent: Vec<bool>,
+    initial: FxHashMap<Value, Value>,
 }
 
 impl Analysis {
@@ -53,7 +55,8 @@ impl Analysis {
             _ => None,
         };
         let shapes = routine.defs.iter().map(|def| fixed(&def.op)).collect();
-        let analysis = Analysis { shapes, divergent: vec![false; routine.label_count as usize] };
+        let divergent = vec![false; routine.label_count as usize];
+        let analysis = Analysis { shapes, divergent, initial: initial_results(routine) };
         let mut pass = Pass { routine, analysis, enclosing: Vec::new(), changed: true };
         while std::mem::take(&mut pass.changed) {
             pass.statements(&routine.body);
@@ -74,6 +77,42 @@ impl Analysis {
     pub fn is_divergent(&self, label: Label) -> bool {
         self.divergent[label.index()]
     }
+
+    /// What a divergent block's result is in the lanes that never arrive, if not zero. Their quad's derivatives may read
+    /// it. An exit that gives this value has nothing to do.
+    pub fn initial(&self, result: Value) -> Option<Value> {
+        self.initial.get(&result).copied()
+    }
+}
+
+/// For each result of a block, the first value that an exit gives it and that is there before the block.
+fn initial_results(routine: &Routine) -> FxHashMap<Value, Value> {
+    let mut initial = FxHashMap::default();
+    // Statements are numbered from 1, in order.
+    let mut number = 0;
+    let mut defined_at = vec![0; routine.defs.len()];
+    let mut blocks = FxHashMap::default();
+    for stmt in routine.bodies().flatten() {
+        stmt.walk(&mut |stmt| {
+            number += 1;
+            stmt.defined().iter().for_each(|value| defined_at[value.index()] = number);
+            match stmt {
+                Stmt::Block { label, results, .. } => _ = blocks.insert(*label, (number, results)),
+                Stmt::Exit { label, args } => {
+                    let (start, results) = blocks[label];
+                    let is_there = |arg: Value| match &routine[arg].op {
+                        op if op.is_fixed() => matches!(op, Op::Const(_)),
+                        _ => defined_at[arg.index()] < start,
+                    };
+                    for (&result, &arg) in results.iter().zip(args).filter(|&(_, &arg)| is_there(arg)) {
+                        initial.entry(result).or_insert(arg);
+                    }
+                }
+                _ => {}
+            }
+        });
+    }
+    initial
 }
 
 enum Enclosing<'r> {

@@ -53,6 +53,18 @@ pub struct Jit {
     live: Mutex<FxHashMap<Key, Arc<Mutex<Weak<Loaded>>>>>,
 }
 
+/// What tells a routine's code from all other code.
+pub struct Identity {
+    name: &'static str,
+    key: Key,
+}
+
+impl Identity {
+    fn symbol(&self) -> String {
+        format!("{}_{}", self.name, self.key)
+    }
+}
+
 /// A routine that can be called.
 pub struct Code(Arc<Loaded>);
 
@@ -82,35 +94,41 @@ impl Jit {
 
     /// Optimises, compiles and loads a routine as the builder recorded it.
     pub fn compile(&self, routine: &Routine) -> Result<Code, Error> {
-        self.find_or_make(routine, |symbol| {
+        let identity = self.identify(routine);
+        self.find(&identity).map_or_else(|| self.compile_optimized(&identity, &routine.optimize()), Ok)
+    }
+
+    /// `identity` is that of the routine before it was optimised.
+    pub fn compile_optimized(&self, identity: &Identity, routine: &Routine) -> Result<Code, Error> {
+        self.find_or_make(identity, || {
             let start = Instant::now();
-            let output = self.compiler.compile(&routine.optimize(), symbol, Form::Object)?;
-            let size = routine.operations();
+            let output = self.compiler.compile(routine, &identity.symbol(), Form::Object)?;
+            let (symbol, size) = (identity.symbol(), routine.operations());
             log::debug!("compiled {symbol}, {size} operations on {} lanes, in {:.1?}", routine.lanes, start.elapsed());
             Ok([&output.bytes[..], &output.scratch_bytes.to_le_bytes()].concat())
         })
     }
 
-    /// The routine's code, if it is loaded already or in the disk cache.
-    pub fn find(&self, routine: &Routine) -> Option<Code> {
-        self.find_or_make(routine, |_| Err(None::<Error>)).ok()
+    /// A routine's code, if it is loaded already or in the disk cache.
+    pub fn find(&self, identity: &Identity) -> Option<Code> {
+        self.find_or_make(identity, || Err(None::<Error>)).ok()
     }
 
-    /// `make` gives the cache's entry for a symbol: the object, followed by the size of its scratch memory.
+    /// `make` gives the cache's entry: the object, followed by the size of its scratch memory.
     fn find_or_make<E: From<Error>>(
         &self,
-        routine: &Routine,
-        make: impl FnOnce(&str) -> Result<Vec<u8>, E>,
+        identity: &Identity,
+        make: impl FnOnce() -> Result<Vec<u8>, E>,
     ) -> Result<Code, E> {
-        let (key, symbol) = self.identify(routine);
+        let key = identity.key;
         let place = self.place_of(key);
         let mut live = place.lock();
         if let Some(loaded) = live.upgrade() {
             return Ok(Code(loaded));
         }
-        let entry = self.cache.get_or_make(key, || make(&symbol))?;
+        let entry = self.cache.get_or_make(key, make)?;
         let (object, scratch_bytes) = entry.split_last_chunk().expect("the entry passed its checksum");
-        let code = self.load(routine, symbol, object, u32::from_le_bytes(*scratch_bytes))?;
+        let code = self.load(identity, object, u32::from_le_bytes(*scratch_bytes))?;
         *live = Arc::downgrade(&code.0);
         Ok(code)
     }
@@ -125,23 +143,25 @@ impl Jit {
 
     /// Compiles and loads an optimised routine without the cache. Also gives the bytes of its instructions.
     pub fn compile_afresh(&self, routine: &Routine) -> Result<(Code, u64), Error> {
-        let (_, symbol) = self.identify(routine);
+        let identity = self.identify(routine);
+        let symbol = identity.symbol();
         let output = self.compiler.compile(routine, &symbol, Form::Object)?;
         let bytes = symbols::functions(&output.bytes, &symbol).iter().map(|function| function.bytes).sum();
-        Ok((self.load(routine, symbol, &output.bytes, output.scratch_bytes)?, bytes))
+        Ok((self.load(&identity, &output.bytes, output.scratch_bytes)?, bytes))
     }
 
-    fn identify(&self, routine: &Routine) -> (Key, String) {
+    pub fn identify(&self, routine: &Routine) -> Identity {
         let key = Key::of(&(routine, self.compiler.target(), self.compiler.passes(), llvm_version()));
-        (key, format!("{}_{key}", routine.name))
+        Identity { name: routine.name, key }
     }
 
-    fn load(&self, routine: &Routine, name: String, object: &[u8], scratch_bytes: u32) -> Result<Code, Error> {
+    fn load(&self, identity: &Identity, object: &[u8], scratch_bytes: u32) -> Result<Code, Error> {
+        let name = identity.symbol();
         let loader = self.loader.get_or_init(|| Loader::new().map(Arc::new)).clone()?;
         let symbol = CString::new(&*name).expect("a routine's name has no NUL");
         let address = loader.load(&symbol, object)?;
         if self.perf_map == PerfMap::On {
-            let short_name = &name[..routine.name.len() + "_123456".len()];
+            let short_name = &name[..identity.name.len() + "_123456".len()];
             symbols::add_to_perf_map(short_name, address, &symbols::functions(object, &name));
             // The map cannot say that an address has changed hands, so this code is never unloaded.
             std::mem::forget((loader.load(&symbol, object), loader.clone()));

@@ -44,7 +44,7 @@ impl Scratch {
 
     /// Calls `run` with at least `bytes` of memory.
     #[inline]
-    pub(super) fn lend(&mut self, bytes: usize, run: impl FnOnce(*mut u8)) -> Result<(), Error> {
+    pub(crate) fn lend(&mut self, bytes: usize, run: impl FnOnce(*mut u8)) -> Result<(), Error> {
         if bytes > self.len {
             self.grow(bytes)?;
         }

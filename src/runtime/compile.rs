@@ -7,11 +7,12 @@ use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 
 use super::ShaderSource;
-use super::backlog::{Backlog, Urgency, contained};
+use super::backlog::{Backlog, Progress, Urgency, contained};
 use super::code_cache::{CodeCache, Routines};
 use super::compiled::{Compiled, Promise};
 use super::float_mode::StandardFloats;
 use super::observer::{Observer, Purpose};
+use super::stand_in::{Deferrer, Load};
 use super::tier::{Build, Tiers};
 use crate::ir::Routine;
 use crate::jit::Jit;
@@ -23,10 +24,9 @@ use crate::{Error, Settings, limits};
 const MOST_THREADS: usize = 8;
 
 pub struct Compiler {
-    jit: Arc<Jit>,
+    deferrer: Deferrer,
     observer: Option<Arc<Observer>>,
     register_lanes: u32,
-    backlog: Backlog,
     upgrades: Backlog,
     pub(super) cache: CodeCache,
     /// The [`Routines`] of each type of [`FixedStage`].
@@ -35,11 +35,12 @@ pub struct Compiler {
 
 impl Compiler {
     pub fn new(settings: &Settings, observer: Option<Arc<Observer>>) -> Result<Self, Error> {
+        let jit = Jit::with_passes(settings, observer.as_ref().and_then(|observer| observer.passes.clone()))?;
+        let backlog = Backlog::new(settings.threads.get().min(MOST_THREADS));
         Ok(Self {
-            jit: Arc::new(Jit::with_passes(settings, observer.as_ref().and_then(|observer| observer.passes.clone()))?),
+            deferrer: Deferrer { jit: Arc::new(jit), backlog, tier: settings.tier },
             observer,
             register_lanes: settings.vector_width.bits() / 32,
-            backlog: Backlog::new(settings.threads.get().min(MOST_THREADS)),
             upgrades: Backlog::new(1),
             cache: CodeCache::new(limits::IDLE_CODE_BYTES),
             fixed: Mutex::default(),
@@ -87,14 +88,15 @@ impl Compiler {
         &self,
         name: &str,
         build: Arc<Build>,
-        first_lanes: u32,
-        best_lanes: u32,
+        load: Load,
+        [first_lanes, best_lanes]: [u32; 2],
     ) -> Arc<Promise> {
         if self.observer.is_some() {
             return self.start(Urgency::First, Some(name), move || build(best_lanes));
         }
-        let tiers = Tiers { jit: self.jit.clone(), upgrades: self.upgrades.clone(), build, first_lanes, best_lanes };
-        self.backlog.add(Urgency::First, |promise| tiers.compile(promise))
+        let (deferrer, upgrades) = (self.deferrer.clone(), self.upgrades.clone());
+        let tiers = Tiers { deferrer, upgrades, build, first_lanes, best_lanes };
+        self.deferrer.backlog.add(Urgency::First, move |promise| tiers.start(promise, load))
     }
 
     fn start(
@@ -104,10 +106,10 @@ impl Compiler {
         build: impl FnOnce() -> Result<Routine, Error> + Send + 'static,
     ) -> Arc<Promise> {
         let observed = self.observer.clone().map(|observer| (observer, shader.map(String::from)));
-        let jit = self.jit.clone();
-        let promise = self.backlog.add(urgency, move |_| match observed {
-            Some((observer, shader)) => observer.compile(&jit, shader, build),
-            None => Ok(jit.compile(&build()?)?),
+        let deferrer = self.deferrer.clone();
+        let promise = self.deferrer.backlog.add(urgency, move |_| match observed {
+            Some((observer, shader)) => observer.compile(&deferrer.jit, shader, build).map(Progress::Done),
+            None => deferrer.start(&build()?, Load::Heavy),
         });
         if self.only_inspects() {
             promise.code.wait();

@@ -19,7 +19,6 @@ use std::sync::{OnceLock, Weak};
 use parking_lot::RwLock;
 
 use crate::Error;
-use crate::jit::Code;
 
 type Job = Weak<super::compiled::Promise>;
 
@@ -42,7 +41,7 @@ struct Started(Vec<Job>);
 impl Drop for Started {
     fn drop(&mut self) {
         // Jobs that have not begun count too: this may be an exit, and they would begin during it.
-        self.0.iter().filter(|_| must_wait()).filter_map(Weak::upgrade).for_each(|job| _ = job.code.wait());
+        self.0.iter().filter(|_| must_wait()).filter_map(Weak::upgrade).for_each(|job| job.wait_for_llvm());
     }
 }
 
@@ -85,7 +84,7 @@ static GUARD_MAIN_THREAD: extern "C" fn() = {
 };
 
 /// Runs `compile`, unless the process is exiting.
-pub fn hold_off(compile: impl FnOnce() -> Result<Code, Error>) -> Result<Code, Error> {
+pub fn hold_off<T>(compile: impl FnOnce() -> Result<T, Error>) -> Result<T, Error> {
     static FINISHED: AtomicU64 = AtomicU64::new(0);
     let exiting = EXITING.read();
     if *exiting {

@@ -13,6 +13,7 @@ mod pool;
 mod profile;
 mod program;
 mod retired;
+mod stand_in;
 mod tier;
 mod watchdog;
 

@@ -6,6 +6,7 @@ use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use super::code_cache::Routines;
+use super::stand_in::Load;
 use super::{Compiled, Runtime};
 use crate::Error;
 use crate::ir::Routine;
@@ -158,7 +159,8 @@ impl<Args> Program<Args> {
             let variant = variant.clone();
             let build =
                 move |lanes| lowering(&shader, &variant, lanes).map_err(|error| Error::Compile(error.to_string()));
-            runtime.compiler.start_shader(&self.name, Arc::new(build), self.first_lanes, self.lanes)
+            let load = if matches!(self.stage, Stage::Fragment | Stage::Compute) { Load::Heavy } else { Load::Light };
+            runtime.compiler.start_shader(&self.name, Arc::new(build), load, [self.first_lanes, self.lanes])
         };
         if variant.is_empty() {
             self.only.get_or_init(|| Compiled::new(start())).clone()
@@ -192,10 +194,11 @@ impl<Args> Program<Args> {
     /// As for [`Compiled::call`].
     #[inline]
     pub unsafe fn call(&self, variant: &Compiled<Args>, args: &Args, scratch: &mut Scratch) -> Result<(), Error> {
-        // SAFETY: the caller's promise.
-        unsafe { variant.wait()?.call(args, scratch) }.map_err(|error| match error {
+        let explain = |error| match error {
             jit::Error::Stopped => Error::Timeout { shader: self.name.clone(), limit: self.timeout },
             other => other.into(),
-        })
+        };
+        // SAFETY: the caller's promise.
+        unsafe { variant.call_or(args, scratch, explain) }
     }
 }

@@ -1,4 +1,4 @@
-//! A first tier of code for large shaders, so that their first picture does not wait for LLVM's slowest work.
+//! A first tier of machine code for large shaders, so that their first picture does not wait for LLVM's slowest work.
 //!
 //! LLVM's time grows with the registers that hold a value, and the bits do not depend on them. So the first tier is the
 //! same shader with one register. The best tier is compiled only if the first stays in use, and then takes its place.
@@ -6,11 +6,12 @@
 use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
-use super::backlog::{Backlog, Urgency};
+use super::backlog::{Backlog, Progress, Urgency};
 use super::compiled::Promise;
+use super::stand_in::{Deferrer, Load, compile_time};
 use crate::Error;
 use crate::ir::Routine;
-use crate::jit::{Code, Jit};
+use crate::jit::Code;
 
 /// In operations times registers. Less compiles in about 0.3 s, which slower frames would soon cost.
 const LEAST_WORK: usize = 12_000;
@@ -20,7 +21,7 @@ pub type Build = dyn Fn(u32) -> Result<Routine, Error> + Send + Sync;
 
 #[derive(Clone)]
 pub struct Tiers {
-    pub jit: Arc<Jit>,
+    pub deferrer: Deferrer,
     /// Of one thread, so that drawing keeps the other cores.
     pub upgrades: Backlog,
     pub build: Arc<Build>,
@@ -30,29 +31,29 @@ pub struct Tiers {
 
 pub struct Upgrade {
     tiers: Tiers,
-    /// As long as the first tier took to compile. A shader that is done with sooner, as in most tests, needs no other.
+    /// As long as the first tier takes to compile. A shader that is done with sooner, as in most tests, needs no other.
     patience: Duration,
     first_call: OnceLock<Instant>,
     best: OnceLock<Arc<Promise>>,
 }
 
 impl Tiers {
-    /// The best code if that is small or cached, and otherwise the first tier's, with an upgrade left in `promise`.
-    pub(super) fn compile(self, promise: &Promise) -> Result<Code, Error> {
+    /// Starts on the best code if that is small or cached, and otherwise on the first tier's, with an upgrade left in
+    /// `promise`.
+    pub(super) fn start(self, promise: &Promise, load: Load) -> Result<Progress, Error> {
+        let deferrer = self.deferrer.clone();
         let best = (self.build)(self.best_lanes)?;
         let registers = (self.best_lanes / self.first_lanes) as usize;
         if registers == 1 || best.operations() * registers < LEAST_WORK {
-            return Ok(self.jit.compile(&best)?);
+            return deferrer.start(&best, load);
         }
-        if let Some(code) = self.jit.find(&best) {
-            return Ok(code);
+        if let Some(code) = deferrer.jit.find(&deferrer.jit.identify(&best)) {
+            return Ok(Progress::Done(code));
         }
-        let start = Instant::now();
-        let code = self.jit.compile(&(self.build)(self.first_lanes)?)?;
-        let upgrade =
-            Upgrade { tiers: self, patience: start.elapsed(), first_call: OnceLock::new(), best: OnceLock::new() };
-        _ = promise.upgrade.set(upgrade);
-        Ok(code)
+        let first = (self.build)(self.first_lanes)?;
+        let patience = compile_time(&first);
+        _ = promise.upgrade.set(Upgrade { tiers: self, patience, first_call: OnceLock::new(), best: OnceLock::new() });
+        deferrer.start(&first, load)
     }
 }
 
@@ -62,8 +63,8 @@ impl Upgrade {
     pub fn note_call(&self) -> Option<&Code> {
         if self.best.get().is_none() && self.first_call.get_or_init(Instant::now).elapsed() >= self.patience {
             self.best.get_or_init(|| {
-                let Tiers { jit, upgrades, build, best_lanes, .. } = self.tiers.clone();
-                upgrades.add(Urgency::InTurn, move |_| Ok(jit.compile(&build(best_lanes)?)?))
+                let Tiers { deferrer, upgrades, build, best_lanes, .. } = self.tiers.clone();
+                upgrades.add(Urgency::InTurn, move |_| Ok(Progress::Done(deferrer.jit.compile(&build(best_lanes)?)?)))
             });
         }
         self.best()
@@ -79,9 +80,9 @@ impl Upgrade {
 mod tests {
     use super::*;
     use crate::ir::{Builder, Sharing};
-    use crate::jit::Scratch;
+    use crate::jit::{Jit, Scratch};
     use crate::runtime::Compiled;
-    use crate::settings::{Cache, Settings};
+    use crate::settings::{Cache, Settings, Tier};
 
     /// Starts a routine that has this many operations and tells its lanes. Each call of the result runs it.
     fn start(cache: &Cache, operations: usize) -> impl Fn() -> u32 {
@@ -92,8 +93,10 @@ mod tests {
             }))
         });
         let jit = Arc::new(Jit::new(&Settings { cache: cache.clone(), ..Settings::default() }).unwrap());
-        let tiers = Tiers { jit, upgrades: Backlog::new(1), build, first_lanes: 8, best_lanes: 32 };
-        let code = Compiled::<*mut u32>::new(Backlog::new(1).add(Urgency::First, |promise| tiers.compile(promise)));
+        let backlog = Backlog::new(1);
+        let deferrer = Deferrer { jit, backlog: backlog.clone(), tier: Tier::Compiled };
+        let tiers = Tiers { deferrer, upgrades: Backlog::new(1), build, first_lanes: 8, best_lanes: 32 };
+        let code = Compiled::<*mut u32>::new(backlog.add(Urgency::First, |promise| tiers.start(promise, Load::Heavy)));
         move || {
             let mut lanes = 0;
             // SAFETY: the routine stores one word.

@@ -100,27 +100,28 @@ impl<'u, 'c> Emitter<'u, 'c> {
             Enclosing::Branch(_) => None,
         });
         let mut loses = false;
-        for_each_exit(body, |label, _| {
-            loses |= Some(label.index()) <= innermost && self.unit.analysis.is_divergent(label)
-        });
+        for stmt in body {
+            stmt.walk(&mut |stmt| {
+                if let Stmt::Exit { label, .. } = *stmt {
+                    loses |= Some(label.index()) <= innermost && self.unit.analysis.is_divergent(label);
+                }
+            });
+        }
         loses
     }
 
     pub(super) fn block(&mut self, label: Label, body: &'u [Stmt], results: &[Value]) {
         let (divergent, saved) = (self.unit.analysis.is_divergent(label), has_barrier(body));
-        let mut exits = Vec::new();
-        for_each_exit(body, |to, args| exits.extend((to == label).then_some(args)));
-        let joined = |(at, &value): (usize, &Value)| {
+        let joined = |&value: &Value| {
             let local = self.local(&self.unit.types_of(value), saved);
-            let initial = exits.iter().map(|args| args[at]).find(|&arg| divergent && self.is_emitted(arg));
+            let initial = self.unit.analysis.initial(value).filter(|_| divergent);
             if divergent {
-                // Even a lane that never arrives has a defined value, since its quad's derivatives may read it.
                 let zeros = || self.unit.types_of(value).iter().map(|ty| ty.const_zero()).collect();
                 self.write(&local, &initial.map_or_else(zeros, |initial| self.vectors(initial)));
             }
             Joined { value, local, initial }
         };
-        let results = results.iter().enumerate().map(joined).collect();
+        let results = results.iter().map(joined).collect();
         let arrived = self.loses_lanes(body).then(|| self.local_holding(&self.uniform_mask(false), saved));
         let entered = self.keep(self.mask.clone(), saved);
         let end = self.llvm.block("end");
@@ -139,10 +140,6 @@ impl<'u, 'c> Emitter<'u, 'c> {
             self.go_on_if_any();
         }
         join.results.iter().for_each(|result| self.bind(result.value, self.read(&result.local)));
-    }
-
-    fn is_emitted(&self, value: Value) -> bool {
-        self.homes.contains_key(&value) || self.unit.routine.constant(value).is_some()
     }
 
     pub(super) fn exit(&mut self, label: Label, args: &[Value]) {
@@ -192,15 +189,5 @@ impl<'u, 'c> Emitter<'u, 'c> {
             }
             self.llvm.jump(head);
         }
-    }
-}
-
-fn for_each_exit<'s>(body: &'s [Stmt], mut visit: impl FnMut(Label, &'s [Value])) {
-    for stmt in body {
-        stmt.walk(&mut |stmt| {
-            if let Stmt::Exit { label, args } = stmt {
-                visit(*label, args);
-            }
-        });
     }
 }

@@ -7,7 +7,7 @@ mod scenes;
 use crate::kit::settings;
 use nagapipe::Settings;
 use nagapipe::internal::jit::Target;
-use nagapipe::settings::{Cache, Cpu, Registers, Threads, VectorWidth};
+use nagapipe::settings::{Cache, Cpu, Registers, Threads, Tier, VectorWidth};
 use std::io::Write;
 
 const DIGESTS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/digests.txt");
@@ -37,7 +37,12 @@ fn choose(mut cpu: Cpu, vector_width: VectorWidth, registers: Registers, threads
 #[test]
 fn the_defaults_give_the_digests_with_an_empty_cache_and_a_full_one() {
     let folder = tempfile::tempdir().unwrap();
-    (0..2).for_each(|_| check(&Settings { cache: Cache::Folder(folder.path().into()), ..settings() }));
+    (0..2).for_each(|_| check(&Settings { cache: Cache::Folder(folder.path().into()), ..Settings::default() }));
+}
+
+#[test]
+fn the_interpreter_gives_the_digests() {
+    check(&Settings { tier: Tier::Interpreted, ..settings() });
 }
 
 #[test]
