@@ -3,6 +3,7 @@
 mod command;
 mod execute;
 mod footprint;
+mod polls;
 mod queue;
 mod schedule;
 mod spans;
@@ -15,6 +16,7 @@ pub use crate::resource::*;
 pub use crate::runtime::{BufferAddress, ShaderSource, exit_spares_llvm};
 pub use crate::transfer::{BufferRows, HostRows, TextureRegion, Transfer};
 pub use command::*;
+pub use polls::Polls;
 pub use queue::{Counter, Queue, Step};
 
 use std::sync::Arc;

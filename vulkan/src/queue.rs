@@ -104,6 +104,6 @@ pub unsafe fn submit2(queue: &Queue, count: u32, batches: *const vk::SubmitInfo2
 }
 
 unsafe fn push(queue: &Queue, mut steps: Vec<Step>, fence: vk::Fence) -> Result {
-    steps.extend(fence.try_get().map(|fence| Step::Set(fence.0.clone(), 1)));
+    steps.extend(fence.try_get().map(|fence| Step::Set(fence.counter.clone(), 1)));
     queue.push(steps)
 }

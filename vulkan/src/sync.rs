@@ -1,8 +1,11 @@
 //! Fences, semaphores and events. Each is a counter of the queue's.
 
 use std::iter;
+use std::time::Instant;
 
 use ash::vk;
+use nagapipe::internal::device::Polls;
+use parking_lot::Mutex;
 
 pub use nagapipe::internal::device::Counter;
 
@@ -21,25 +24,33 @@ fn reach<'a>(
     device.queue().wait(nanoseconds, || if all { goals.clone().all(reached) } else { goals.clone().any(reached) })
 }
 
-/// 1 when it is signalled.
-pub struct Fence(pub Counter);
+pub struct Fence {
+    /// 1 when it is signalled.
+    pub counter: Counter,
+    polls: Mutex<Polls>,
+}
 
 impl Create for Fence {
     type Info<'a> = vk::FenceCreateInfo<'a>;
 
     unsafe fn new(info: &vk::FenceCreateInfo) -> Result<Self> {
-        Ok(Self(Counter::new(info.flags.contains(vk::FenceCreateFlags::SIGNALED).into())))
+        let counter = Counter::new(info.flags.contains(vk::FenceCreateFlags::SIGNALED).into());
+        Ok(Self { counter, polls: Mutex::default() })
     }
 }
 
 pub unsafe fn reset_fences(device: &Device, count: u32, fences: *const vk::Fence) -> Result {
-    ffi::slice(fences, count).iter().for_each(|fence| device.queue().set(&fence.get().0, 0));
+    ffi::slice(fences, count).iter().for_each(|fence| device.queue().set(&fence.get().counter, 0));
     Ok(())
 }
 
 pub fn fence_status(device: &Device, fence: &Fence) -> Result {
     device.queue().check()?;
-    if fence.0.get() == 0 { Err(vk::Result::NOT_READY) } else { Ok(()) }
+    if fence.counter.get() == 0 && fence.polls.lock().is_spinning(Instant::now()) {
+        _ = reach(device, Polls::REST.as_nanos() as u64, true, iter::once((&fence.counter, 1)));
+        fence.polls.lock().end_rest(Instant::now());
+    }
+    if fence.counter.get() == 0 { Err(vk::Result::NOT_READY) } else { Ok(()) }
 }
 
 pub unsafe fn wait_for_fences(
@@ -49,7 +60,7 @@ pub unsafe fn wait_for_fences(
     all: vk::Bool32,
     timeout: u64,
 ) -> Result {
-    let goals = ffi::slice(fences, count).iter().map(|fence| (&fence.get().0, 1));
+    let goals = ffi::slice(fences, count).iter().map(|fence| (&fence.get().counter, 1));
     reach(device, timeout, all != vk::FALSE, goals)
 }
 

@@ -141,7 +141,7 @@ pub unsafe fn acquire(
     let acquired = screen.with(|chain| chain.acquire(is_free, time_left))?.map_err(failure)?.ok_or(late)?;
 
     device.queue().set(&taken[acquired.index], 1);
-    fence.try_get().into_iter().for_each(|fence| device.queue().set(&fence.0, 1));
+    fence.try_get().into_iter().for_each(|fence| device.queue().set(&fence.counter, 1));
     *out = acquired.index as u32;
     let status = if acquired.resized { Err(vk::Result::SUBOPTIMAL_KHR) } else { Ok(()) };
     *screen.status.lock() = status;
