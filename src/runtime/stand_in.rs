@@ -126,3 +126,30 @@ impl StandIn {
         Ok(is_done)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::ir::{Builder, Sharing};
+    use crate::runtime::Compiled;
+    use crate::settings::{Cache, Settings};
+
+    #[test]
+    fn each_call_takes_effect_once_whichever_tier_ends_it() {
+        const TURNS: u32 = 100_000;
+        let routine = Builder::build("test", 8, |f| {
+            let count = f.args().pointer(0).memory(Sharing::Owned);
+            f.count(0, TURNS, 1, |_| count.store(0, count.load::<u32>(0) + 1));
+        });
+        let jit = Arc::new(Jit::new(&Settings { cache: Cache::Off, ..Settings::default() }).unwrap());
+        let backlog = Backlog::new(2);
+        let deferrer = Deferrer { jit, backlog: backlog.clone(), tier: Tier::Best };
+        let promise = backlog.add(Urgency::First, move |_| deferrer.start(&routine, Load::Heavy));
+        let code = Compiled::<*mut u32>::new(promise.clone());
+        let mut count = 0;
+        // SAFETY: the routine reaches one word.
+        (0..3).for_each(|_| unsafe { code.call(&&raw mut count, &mut Scratch::default()) }.unwrap());
+        assert_eq!(count, 3 * TURNS);
+        assert!(promise.stand_in.wait().is_some() && promise.code.wait().is_ok());
+    }
+}

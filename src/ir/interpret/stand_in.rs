@@ -70,7 +70,11 @@ impl Effects {
         for stmt in routine.bodies().flatten() {
             stmt.walk(&mut |stmt| match stmt {
                 Stmt::Fence(_) => self.signals = true,
-                Stmt::Store { access, .. } if lasts(access) => self.signals |= access.sharing == Sharing::Volatile,
+                Stmt::Store { access, .. } if lasts(access) => {
+                    self.signals |= access.sharing == Sharing::Volatile;
+                    // Programs work in place by binding one buffer twice, once as read-only.
+                    self.reads_its_stores |= access.sharing == Sharing::Shared;
+                }
                 Stmt::Def(value) => match &routine[*value].op {
                     Op::Load(access) if lasts(access) => {
                         self.signals |= access.sharing == Sharing::Volatile;
@@ -167,6 +171,12 @@ mod tests {
         assert!(!call(Some(Instant::now())));
         assert!(call(None));
         assert_eq!(words, [10_007; 8]);
+    }
+
+    #[test]
+    fn a_store_to_a_programs_buffer_is_taken_back_though_it_is_never_loaded() {
+        let stores = |sharing| interpreter(|f, words| words.store(0, f.lane()), sharing).unwrap().reads_its_stores;
+        assert_eq!([Sharing::Shared, Sharing::Owned].map(stores), [true, false]);
     }
 
     #[test]
