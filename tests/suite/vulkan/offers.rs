@@ -62,6 +62,20 @@ fn no_conformance_is_claimed_and_wgpu_is_not_told_so() {
 }
 
 #[test]
+fn zink_is_not_offered_the_format_that_would_decode_its_alpha() {
+    let gpu = Gpu::open(&DRIVER);
+    let zink = vk::ApplicationInfo::default().engine_name(c"mesa zink");
+    let zink =
+        unsafe { gpu.entry.create_instance(&vk::InstanceCreateInfo::default().application_info(&zink), None) }.unwrap();
+    let is_offered = |instance: &ash::Instance| {
+        let format =
+            unsafe { instance.get_physical_device_format_properties(physical(instance), vk::Format::R8G8_SRGB) };
+        !format.optimal_tiling_features.is_empty()
+    };
+    assert_eq!([&gpu.instance, &zink].map(is_offered), [true, false]);
+}
+
+#[test]
 fn a_device_has_only_the_commands_of_its_version_and_its_extensions() {
     let names = [
         c"vkCmdDraw",

@@ -9,6 +9,7 @@ use nagapipe::internal::format::{Aspect, Format};
 use nagapipe::internal::limits;
 use nagapipe::internal::pipeline::texture::MAX_SIZE;
 
+use super::PhysicalDevice;
 use super::properties::SAMPLE_COUNTS;
 use crate::convert;
 use crate::ffi::{self, Result, fill_chain};
@@ -28,6 +29,11 @@ struct Features {
 }
 
 impl Features {
+    /// An old Zink keeps sRGB luminance with alpha in `R8G8_SRGB` if it can, and the alpha is then decoded as a colour.
+    fn offered(device: &PhysicalDevice, format: vk::Format) -> Self {
+        if device.for_zink && format == vk::Format::R8G8_SRGB { Self::default() } else { Self::of(format) }
+    }
+
     fn of(format: vk::Format) -> Self {
         let texture = Can::SAMPLED_IMAGE | Can::TRANSFER_SRC | Can::TRANSFER_DST | Can::HOST_IMAGE_TRANSFER_EXT;
         if Planes::of(format).is_some() {
@@ -76,8 +82,8 @@ impl Features {
     }
 }
 
-pub fn format(_: vk::PhysicalDevice, format: vk::Format, out: &mut vk::FormatProperties) {
-    let features = Features::of(format);
+pub fn format(device: &PhysicalDevice, format: vk::Format, out: &mut vk::FormatProperties) {
+    let features = Features::offered(device, format);
     // The first version of the flags is the low 31 bits of the second.
     let short = |flags: Can| vk::FormatFeatureFlags::from_raw(flags.as_raw() as u32 & (u32::MAX >> 1));
     *out = vk::FormatProperties {
@@ -87,9 +93,9 @@ pub fn format(_: vk::PhysicalDevice, format: vk::Format, out: &mut vk::FormatPro
     };
 }
 
-pub unsafe fn format2(device: vk::PhysicalDevice, given: vk::Format, out: &mut vk::FormatProperties2) {
+pub unsafe fn format2(device: &PhysicalDevice, given: vk::Format, out: &mut vk::FormatProperties2) {
     format(device, given, &mut out.format_properties);
-    let Features { linear, optimal, buffer } = Features::of(given);
+    let Features { linear, optimal, buffer } = Features::offered(device, given);
     fill_chain! { out.p_next;
         FormatProperties3 { linear_tiling_features: linear, optimal_tiling_features: optimal, buffer_features: buffer }
     }
