@@ -53,9 +53,10 @@ pub fn log(x: F32) -> F32 {
 pub fn pow<'f>(base: F32<'f>, exponent: F32<'f>) -> F32<'f> {
     const MOST_MULTIPLIED: f32 = 256.0;
     let Some(power) = exponent.as_constant() else {
-        // A finite logarithm of zero makes 0^0 one.
-        let logarithm = base.eq(0.0).select(f32::MIN, positive_log2(base, &SHORT_LOG2));
-        return exp2(base.ge(0.0).select(logarithm, f32::NAN) * exponent);
+        // The languages leave 0^0 open. Mesa's is zero, and Godot's fog volumes get their shapes from that.
+        let of_zero = exponent.lt(0.0).select(f32::INFINITY, 0.0);
+        let logarithm = base.ge(0.0).select(positive_log2(base, &SHORT_LOG2), f32::NAN);
+        return base.eq(0.0).select(of_zero, exp2(logarithm * exponent));
     };
     let size = power.abs();
     if size > MOST_MULTIPLIED || (size * 2.0).fract() != 0.0 {

@@ -94,10 +94,10 @@ fn quantizing_flushes_what_would_be_a_denormal() {
 }
 
 #[test]
-fn a_power_that_is_spelled_out_is_one_at_zero() {
+fn a_power_that_is_spelled_out_is_zero_at_zero() {
     let body = "%log = OpExtInst %float %glsl Log2 %x %bits = OpBitcast %uint %log %back = OpBitcast %float %bits
         %scaled = OpFMul %float %y %back %power = OpExtInst %float %glsl Exp2 %scaled %result = OpBitcast %uint %power";
-    assert_eq!(result(&module("", "", body), &[0, 0]), 1f32.to_bits());
+    assert_eq!(result(&module("", "", body), &[0, 0]), 0);
 }
 
 #[test]

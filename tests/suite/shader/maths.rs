@@ -110,7 +110,8 @@ fn familiar_arguments_give_exact_results() {
     );
     assert_eq!(at("tanh(x)", [0.0, 1e9, -1e9]), [0.0, 1.0, -1.0]);
     assert_eq!(at("atan2(y, x)", [0.0, 1.0, -1.0]), [0.0, 0.0, PI as f32]);
-    assert_eq!(evaluate("pow(x, y)", &[[0.0, 0.01], [0.0, 0.0], [1.0, 99.0], [2.0, 5.0]]), [0.0, 1.0, 1.0, 32.0]);
+    assert_eq!(evaluate("pow(x, y)", &[[0.0, 0.01], [0.0, 0.0], [1.0, 99.0], [2.0, 5.0]]), [0.0, 0.0, 1.0, 32.0]);
+    assert_eq!(evaluate("pow(x, y) + pow(x, 0.0)", &[[0.0, 0.0], [0.0, -1.0]]), [1.0, f32::INFINITY]);
     assert_eq!(at("mix(1e10, y + 0.1, x)", [0.0, 1.0]), [1e10, 0.1]);
     assert_eq!(at("smoothstep(y + 1.0, y, x)", [-1.0, 0.5, 2.0]), [1.0, 0.5, 0.0]);
 }
