@@ -4,27 +4,29 @@ use std::time::{Duration, Instant};
 
 /// The questions whether one piece of work is over that have been answered with no.
 #[derive(Default)]
-pub struct Polls {
-    last: Option<Instant>,
-    in_a_row: u32,
+pub struct Polls(Option<Streak>);
+
+struct Streak {
+    start: Instant,
+    last: Instant,
+    polls: u32,
 }
 
 impl Polls {
-    /// How long each poll of a program that spins should wait for the work.
+    /// How long a poll of a program that spins should wait for the work. That ends its streak.
     pub const REST: Duration = Duration::from_millis(1);
-    const LONGEST_GAP: Duration = Duration::from_micros(200);
-    const LEAST_IN_A_ROW: u32 = 8;
+    const LONGEST_GAP: Duration = Duration::from_micros(100);
+    /// A program that asks once for each of many resources is done sooner.
+    const SHORTEST_STREAK: Duration = Duration::from_micros(200);
+    const LEAST_POLLS: u32 = 4;
 
     /// Counts a poll.
     pub fn is_spinning(&mut self, now: Instant) -> bool {
-        let follows = self.last.replace(now).is_some_and(|last| now - last < Self::LONGEST_GAP);
-        self.in_a_row = if follows { self.in_a_row.saturating_add(1) } else { 0 };
-        self.in_a_row >= Self::LEAST_IN_A_ROW
-    }
-
-    /// So that the rest does not count as a gap.
-    pub fn end_rest(&mut self, now: Instant) {
-        self.last = Some(now);
+        let streak = self.0.take().filter(|streak| now - streak.last < Self::LONGEST_GAP);
+        let (start, polls) = streak.map_or((now, 1), |streak| (streak.start, streak.polls + 1));
+        let spins = polls >= Self::LEAST_POLLS && now - start >= Self::SHORTEST_STREAK;
+        self.0 = (!spins).then_some(Streak { start, last: now, polls });
+        spins
     }
 }
 
@@ -33,15 +35,16 @@ mod tests {
     use super::*;
 
     #[test]
-    fn only_many_quick_polls_in_a_row_are_spinning() {
+    fn only_a_lasting_streak_of_quick_polls_is_spinning() {
         let mut polls = Polls::default();
         let mut now = Instant::now();
-        let mut poll = |microseconds| {
-            now += Duration::from_micros(microseconds);
+        let mut poll = |nanoseconds| {
+            now += Duration::from_nanos(nanoseconds);
             polls.is_spinning(now)
         };
-        assert!(!(0..100).any(|_| poll(1000)));
-        assert_eq!((1..100).find(|_| poll(30)), Some(Polls::LEAST_IN_A_ROW));
-        assert!(!poll(1000));
+        assert!(!(0..1000).any(|_| poll(50)));
+        assert!(!(0..100).any(|_| poll(1_000_000)));
+        assert_eq!((1..100).find(|_| poll(20_000)), Some(10));
+        assert!(!poll(20_000));
     }
 }

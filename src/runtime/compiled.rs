@@ -25,7 +25,7 @@ impl Promise {
     }
 
     pub fn wait_for_llvm(&self) {
-        if self.stand_in.wait().as_ref().is_none_or(StandIn::awaits_code) {
+        if self.stand_in.wait().as_ref().is_none_or(|stand_in| stand_in.hurry(self)) {
             self.code.wait();
         }
     }

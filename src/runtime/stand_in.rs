@@ -87,7 +87,9 @@ pub struct StandIn {
 }
 
 impl StandIn {
-    pub fn awaits_code(&self) -> bool {
+    /// For a thread that is about to wait for the code. Says whether any is to come.
+    pub fn hurry(&self, promise: &Promise) -> bool {
+        self.backlog.hurry(promise, Urgency::First);
         self.patience.is_some()
     }
 
@@ -118,7 +120,7 @@ impl StandIn {
         let patience = self.patience.unwrap_or(Duration::MAX);
         assert!(is_done || self.patience.is_some(), "an interpreted operation is not defined for its operands");
         if !is_done || before + took >= patience {
-            self.backlog.hurry(promise, Urgency::First);
+            self.hurry(promise);
             self.retire();
         } else if (before..before + took).contains(&(patience / 4)) {
             self.backlog.hurry(promise, Urgency::InUse);

@@ -48,7 +48,6 @@ pub fn fence_status(device: &Device, fence: &Fence) -> Result {
     device.queue().check()?;
     if fence.counter.get() == 0 && fence.polls.lock().is_spinning(Instant::now()) {
         _ = reach(device, Polls::REST.as_nanos() as u64, true, iter::once((&fence.counter, 1)));
-        fence.polls.lock().end_rest(Instant::now());
     }
     if fence.counter.get() == 0 { Err(vk::Result::NOT_READY) } else { Ok(()) }
 }

@@ -72,6 +72,19 @@ impl Program {
         Self { routine, analysis, places, steps, fixed, row, words, others }
     }
 
+    /// Those that a call has at once. Each run of an interleaving has a copy.
+    pub fn register_bytes(&self) -> usize {
+        let mut runs = 0;
+        for stmt in self.routine.bodies().flatten() {
+            stmt.walk(&mut |stmt| {
+                if let Stmt::Interleave { count, .. } = stmt {
+                    runs = runs.max(*count as usize);
+                }
+            });
+        }
+        4 * self.words * (1 + runs) + self.others.iter().map(Self::register_bytes).sum::<usize>()
+    }
+
     pub fn lanes(&self) -> usize {
         self.routine.lanes as usize
     }

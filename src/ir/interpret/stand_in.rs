@@ -14,6 +14,7 @@ use std::time::Instant;
 const STEPS_BETWEEN_LOOKS_AT_THE_CLOCK: u64 = 2048;
 /// A call that stores more is given up, which bounds the memory that taking it back needs.
 const MOST_NOTED: usize = 1 << 17;
+const MOST_REGISTER_BYTES: usize = 16 << 20;
 
 pub struct Interpreter {
     program: Program,
@@ -22,12 +23,19 @@ pub struct Interpreter {
 }
 
 impl Interpreter {
-    /// Nothing if other threads may act on what it does before it ends, since that cannot be taken back.
+    /// Nothing if its registers would be huge, or if other threads may act on what it does before it ends, since that
+    /// cannot be taken back.
     pub fn new(routine: Arc<Routine>) -> Option<Self> {
         let mut effects = Effects::default();
         effects.add(&routine);
-        let Effects { signals, reads_its_stores } = effects;
-        (!signals).then(|| Self { program: Program::with_shapes(routine), reads_its_stores })
+        let Effects { synchronizes, loads_shared, stores_shared, loads_owned } = effects;
+        if synchronizes || (loads_shared && stores_shared) {
+            return None;
+        }
+        let program = Program::with_shapes(routine);
+        // Programs work in place by binding one buffer twice, once as read-only.
+        let reads_its_stores = loads_owned || stores_shared;
+        (program.register_bytes() <= MOST_REGISTER_BYTES).then_some(Self { program, reads_its_stores })
     }
 
     pub fn scratch_bytes(&self) -> usize {
@@ -56,31 +64,34 @@ impl Interpreter {
     }
 }
 
+/// On memory other than scratch, in which each call starts afresh.
 #[derive(Default)]
 struct Effects {
     /// Through atomics or fences.
-    signals: bool,
-    reads_its_stores: bool,
+    synchronizes: bool,
+    loads_shared: bool,
+    stores_shared: bool,
+    loads_owned: bool,
 }
 
 impl Effects {
     fn add(&mut self, routine: &Routine) {
-        // Each call starts afresh in scratch memory.
         let lasts = |access: &Access| !is_in_scratch(routine, access.base);
         for stmt in routine.bodies().flatten() {
             stmt.walk(&mut |stmt| match stmt {
-                Stmt::Fence(_) => self.signals = true,
+                Stmt::Fence(_) => self.synchronizes = true,
                 Stmt::Store { access, .. } if lasts(access) => {
-                    self.signals |= access.sharing == Sharing::Volatile;
-                    // Programs work in place by binding one buffer twice, once as read-only.
-                    self.reads_its_stores |= access.sharing == Sharing::Shared;
+                    self.synchronizes |= access.sharing == Sharing::Volatile;
+                    self.stores_shared |= access.sharing == Sharing::Shared;
                 }
                 Stmt::Def(value) => match &routine[*value].op {
-                    Op::Load(access) if lasts(access) => {
-                        self.signals |= access.sharing == Sharing::Volatile;
-                        self.reads_its_stores |= access.sharing != Sharing::Constant;
-                    }
-                    Op::Atomic(_, access, ..) => self.signals |= lasts(access),
+                    Op::Load(access) if lasts(access) => match access.sharing {
+                        Sharing::Constant => {}
+                        Sharing::Owned | Sharing::Spare => self.loads_owned = true,
+                        Sharing::Shared => self.loads_shared = true,
+                        Sharing::Volatile => self.synchronizes = true,
+                    },
+                    Op::Atomic(_, access, ..) => self.synchronizes |= lasts(access),
                     _ => {}
                 },
                 _ => {}
@@ -185,6 +196,7 @@ mod tests {
             |f, words| _ = words.atomic::<u32>(Atomic::Add, f.lane() * 4, f.lane(), f.lane()),
             Sharing::Shared,
         );
-        assert!(adds.is_none());
+        let copies = interpreter(|_, words| words.store(4, words.load::<u32>(0)), Sharing::Shared);
+        assert!(adds.is_none() && copies.is_none());
     }
 }
