@@ -23,7 +23,7 @@ pub enum Primitives {
         corners: BufferSlice,
         stride: usize,
     },
-    /// Each is an [`Instance`], or the device address of one.
+    /// Each is an `Instance`, or the device address of one.
     Instances {
         array: BufferSlice,
         has_addresses: bool,
@@ -38,7 +38,7 @@ pub struct Triangles {
     pub stride: usize,
     pub format: Positions,
     pub indices: Option<(BufferSlice, IndexFormat)>,
-    /// Holds a [`Transform`].
+    /// Holds a `Transform`.
     pub transform: Option<BufferSlice>,
 }
 
