@@ -32,7 +32,7 @@ struct State {
     deferred: VecDeque<(Urgency, Job)>,
     /// Each ends when it finds no job, which gives its stack back.
     threads: usize,
-    /// Those of them that have a deferred job.
+    /// Those of them whose job is unlikely to be needed.
     threads_ahead: usize,
 }
 
@@ -63,9 +63,10 @@ pub enum Urgency {
     InTurn,
     /// For what is not needed yet. It starts no second thread, so that the program keeps the other cores.
     Foreseen,
-    /// From here on a job has a stand-in, and such jobs take at most half of the cores.
+    /// From here on a job has a stand-in.
     InUse,
     Likely,
+    /// Such jobs take at most half of the cores.
     Unlikely,
 }
 
@@ -117,9 +118,11 @@ impl Backlog {
     /// Unless there are enough for a job of this urgency.
     fn start_thread(&self, state: &mut State, urgency: Urgency) -> Result<(), Error> {
         let wanted = match urgency {
-            Urgency::First | Urgency::InTurn => self.most_threads + state.threads_ahead,
+            Urgency::First | Urgency::InTurn | Urgency::InUse | Urgency::Likely => {
+                self.most_threads + state.threads_ahead
+            }
             Urgency::Foreseen => 1 + state.threads_ahead,
-            Urgency::InUse | Urgency::Likely | Urgency::Unlikely => self.most_ahead(),
+            Urgency::Unlikely => self.most_ahead(),
         };
         if state.threads < wanted {
             let backlog = self.clone();
@@ -137,14 +140,16 @@ impl Backlog {
         let _floats = StandardFloats::enter();
         let mut state = self.state.lock();
         loop {
+            let may_go_ahead = state.threads_ahead < self.most_ahead();
             if let Some(job) = state.pressing.pop_front() {
                 MutexGuard::unlocked(&mut state, || self.run(job));
-            } else if state.threads_ahead < self.most_ahead()
-                && let Some((_, job)) = state.deferred.pop_front()
+            } else if let Some((urgency, job)) =
+                state.deferred.pop_front_if(|(urgency, _)| *urgency != Urgency::Unlikely || may_go_ahead)
             {
-                state.threads_ahead += 1;
+                let ahead = usize::from(urgency == Urgency::Unlikely);
+                state.threads_ahead += ahead;
                 MutexGuard::unlocked(&mut state, || self.run(job));
-                state.threads_ahead -= 1;
+                state.threads_ahead -= ahead;
             } else {
                 state.threads -= 1;
                 return;
@@ -158,7 +163,6 @@ impl Backlog {
             Ok(Progress::Deferred { stand_in, urgency, rest }) => {
                 // Under one lock, so that the job neither ends nor is hurried in between.
                 let mut state = self.state.lock();
-                _ = self.start_thread(&mut state, urgency);
                 state.push(urgency, Job { promise: job.promise, compile: rest });
                 _ = promise.stand_in.set(Some(stand_in));
             }

@@ -61,7 +61,7 @@ impl Deferrer {
         let Some(interpreter) = may_defer.then(|| Interpreter::new(optimized.clone())).flatten() else {
             return Ok(Progress::Done(self.jit.compile_optimized(&identity, &optimized)?));
         };
-        let (urgency, share) = if load == Load::Heavy { (Urgency::Likely, 4) } else { (Urgency::Unlikely, 1) };
+        let (urgency, share) = if load == Load::Heavy { (Urgency::Likely, 16) } else { (Urgency::Unlikely, 1) };
         let stand_in = StandIn {
             interpreter: Mutex::new(Some(Arc::new(interpreter))),
             backlog: self.backlog.clone(),
