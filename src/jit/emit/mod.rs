@@ -32,6 +32,8 @@ use smallvec::{SmallVec, smallvec};
 const FAST_CALLING_CONVENTION: u32 = 8;
 /// LLVM's time grows with the square of a block's length, so a branch ends one after this many operations on registers.
 const LONGEST_BLOCK: usize = 1024;
+/// A store counts as this many, since LLVM's scheduler orders it against every other access of its block.
+const STORE_LENGTH: usize = 16;
 
 /// Adds `routine` to `module` as the function `symbol`. Gives the bytes of scratch memory that it needs.
 pub fn emit<'c>(
@@ -195,10 +197,13 @@ impl<'u, 'c> Emitter<'u, 'c> {
 
     /// Says whether control reaches the end.
     fn statements(&mut self, stmts: &'u [Stmt]) -> bool {
+        let mut length = 0;
         for (at, stmt) in stmts.iter().enumerate() {
-            if (at + 1) % (LONGEST_BLOCK / self.unit.registers()) == 0 {
+            if length >= LONGEST_BLOCK {
                 self.watch();
+                length = 0;
             }
+            length += self.length_of(stmt);
             self.unit.routine.line_of(stmt).into_iter().for_each(|line| self.set_line(line));
             match stmt {
                 Stmt::Def(value) => self.define(*value),
@@ -219,6 +224,14 @@ impl<'u, 'c> Emitter<'u, 'c> {
             }
         }
         !matches!(stmts.last(), Some(Stmt::Exit { .. } | Stmt::Loop { .. }))
+    }
+
+    /// Its share of [`LONGEST_BLOCK`].
+    fn length_of(&self, stmt: &Stmt) -> usize {
+        let Stmt::Store { access, values } = stmt else { return self.unit.registers() };
+        let is_uniform = values.iter().chain([&access.base, &access.offset]).all(|&value| self.is_uniform(value));
+        let group = self.consecutive_group(access).unwrap_or(1);
+        STORE_LENGTH * if is_uniform { 1 } else { (self.unit.routine.lanes / group) as usize }
     }
 
     fn define(&mut self, value: Value) {
