@@ -31,7 +31,7 @@ pub struct Tiers {
 
 pub struct Upgrade {
     tiers: Tiers,
-    /// As long as the first tier takes to compile. A shader that is done with sooner, as in most tests, needs no other.
+    /// It grows with the first tier's compile time. A shader that is done with sooner, as in most tests, needs no other.
     patience: Duration,
     first_call: OnceLock<Instant>,
     best: OnceLock<Arc<Promise>>,
