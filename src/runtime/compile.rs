@@ -17,6 +17,7 @@ use super::tier::{Build, Tiers};
 use crate::ir::Routine;
 use crate::jit::Jit;
 use crate::pipeline::FixedStage;
+use crate::settings::{PerfMap, Tier};
 use crate::shader::{Shader, Stage};
 use crate::{Error, Settings, limits};
 
@@ -37,8 +38,10 @@ impl Compiler {
     pub fn new(settings: &Settings, observer: Option<Arc<Observer>>) -> Result<Self, Error> {
         let jit = Jit::with_passes(settings, observer.as_ref().and_then(|observer| observer.passes.clone()))?;
         let backlog = Backlog::new(settings.threads.get().min(MOST_THREADS));
+        // `perf` could not tell one interpreted routine from another.
+        let tier = if settings.perf_map == PerfMap::On { Tier::Compiled } else { settings.tier };
         Ok(Self {
-            deferrer: Deferrer { jit: Arc::new(jit), backlog, tier: settings.tier },
+            deferrer: Deferrer { jit: Arc::new(jit), backlog, tier },
             observer,
             register_lanes: settings.vector_width.bits() / 32,
             upgrades: Backlog::new(1),
