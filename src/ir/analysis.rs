@@ -92,26 +92,24 @@ fn initial_results(routine: &Routine) -> FxHashMap<Value, Value> {
     let mut number = 0;
     let mut defined_at = vec![0; routine.defs.len()];
     let mut blocks = FxHashMap::default();
-    for stmt in routine.bodies().flatten() {
-        stmt.walk(&mut |stmt| {
-            number += 1;
-            stmt.defined().iter().for_each(|value| defined_at[value.index()] = number);
-            match stmt {
-                Stmt::Block { label, results, .. } => _ = blocks.insert(*label, (number, results)),
-                Stmt::Exit { label, args } => {
-                    let (start, results) = blocks[label];
-                    let is_there = |arg: Value| match &routine[arg].op {
-                        op if op.is_fixed() => matches!(op, Op::Const(_)),
-                        _ => defined_at[arg.index()] < start,
-                    };
-                    for (&result, &arg) in results.iter().zip(args).filter(|&(_, &arg)| is_there(arg)) {
-                        initial.entry(result).or_insert(arg);
-                    }
+    routine.walk(|stmt| {
+        number += 1;
+        stmt.defined().iter().for_each(|value| defined_at[value.index()] = number);
+        match stmt {
+            Stmt::Block { label, results, .. } => _ = blocks.insert(*label, (number, results)),
+            Stmt::Exit { label, args } => {
+                let (start, results) = blocks[label];
+                let is_there = |arg: Value| match &routine[arg].op {
+                    op if op.is_fixed() => matches!(op, Op::Const(_)),
+                    _ => defined_at[arg.index()] < start,
+                };
+                for (&result, &arg) in results.iter().zip(args).filter(|&(_, &arg)| is_there(arg)) {
+                    initial.entry(result).or_insert(arg);
                 }
-                _ => {}
             }
-        });
-    }
+            _ => {}
+        }
+    });
     initial
 }
 

@@ -222,17 +222,18 @@ impl Routine {
         self.subroutines.iter().map(|subroutine| &subroutine.body[..]).chain([&self.body[..]])
     }
 
+    /// Calls `visit` for every statement of every body, outermost first.
+    pub fn walk<'r>(&'r self, mut visit: impl FnMut(&'r Stmt)) {
+        self.bodies().flatten().for_each(|stmt| stmt.walk(&mut visit));
+    }
+
     /// The routines that it runs, each once.
-    pub fn others(&self) -> Vec<&Routine> {
-        let mut others = Vec::<&Routine>::new();
-        for stmt in self.bodies().flatten() {
-            stmt.walk(&mut |stmt| match stmt {
-                Stmt::Run { routine, .. } if others.iter().all(|other| other.name != routine.name) => {
-                    others.push(routine)
-                }
-                _ => {}
-            });
-        }
+    pub fn others(&self) -> Vec<&Arc<Routine>> {
+        let mut others = Vec::<&Arc<Routine>>::new();
+        self.walk(|stmt| match stmt {
+            Stmt::Run { routine, .. } if others.iter().all(|other| other.name != routine.name) => others.push(routine),
+            _ => {}
+        });
         others
     }
 
@@ -280,18 +281,16 @@ impl Routine {
             from.iter().zip(to).for_each(|(&from, &to)| incoming.entry(to).or_default().push(from));
         };
         let mut block_results = FxHashMap::default();
-        for stmt in self.bodies().flatten() {
-            stmt.walk(&mut |stmt| match stmt {
-                Stmt::Block { label, results, .. } => _ = block_results.insert(*label, results),
-                Stmt::Exit { label, args } => flow(args, block_results[label]),
-                Stmt::Loop { params, inits, nexts, .. } => [inits, nexts].iter().for_each(|given| flow(given, params)),
-                Stmt::Call { callee, args, results } => {
-                    flow(args, &self.subroutines[callee.index()].params);
-                    flow(&self.subroutines[callee.index()].results, results);
-                }
-                _ => {}
-            });
-        }
+        self.walk(|stmt| match stmt {
+            Stmt::Block { label, results, .. } => _ = block_results.insert(*label, results),
+            Stmt::Exit { label, args } => flow(args, block_results[label]),
+            Stmt::Loop { params, inits, nexts, .. } => [inits, nexts].iter().for_each(|given| flow(given, params)),
+            Stmt::Call { callee, args, results } => {
+                flow(args, &self.subroutines[callee.index()].params);
+                flow(&self.subroutines[callee.index()].results, results);
+            }
+            _ => {}
+        });
         incoming
     }
 

@@ -23,13 +23,11 @@ pub fn compile_time(routine: &Routine) -> Duration {
     // Such a store is taken apart, lane by lane.
     const OPERATIONS_OF_WIDE_STORE: u32 = 30;
     let mut operations = routine.operations() as u32;
-    for stmt in routine.bodies().flatten() {
-        stmt.walk(&mut |stmt| {
-            if matches!(stmt, Stmt::Store { access, .. } if access.count > 1) {
-                operations += OPERATIONS_OF_WIDE_STORE;
-            }
-        });
-    }
+    routine.walk(|stmt| {
+        if matches!(stmt, Stmt::Store { access, .. } if access.count > 1) {
+            operations += OPERATIONS_OF_WIDE_STORE;
+        }
+    });
     EACH_ROUTINE + EACH_OPERATION_ON_A_LANE * routine.lanes * operations
 }
 

@@ -50,16 +50,9 @@ impl Program {
         let mut steps = vec![None; routine.defs.len()];
         let fixed = Vec::from_iter((0..routine.defs.len() as u32).map(Value).filter(|&at| routine[at].op.is_fixed()));
         let mut defined = fixed.clone();
-        let mut others = Vec::<Self>::new();
+        let others = routine.others().into_iter().cloned().map(prepare).collect();
         // The optimiser leaves dead definitions in the list, and those need no room.
-        for stmt in routine.bodies().flatten() {
-            stmt.walk(&mut |stmt| match stmt {
-                Stmt::Run { routine, .. } if others.iter().all(|other| other.routine.name != routine.name) => {
-                    others.push(prepare(routine.clone()))
-                }
-                _ => defined.extend(stmt.defined()),
-            });
-        }
+        routine.walk(|stmt| defined.extend(stmt.defined()));
         defined.extend(routine.subroutines.iter().flat_map(|subroutine| &subroutine.params));
         for &value in &defined {
             let count = if let Op::Load(access) = &routine[value].op { access.count } else { 1 };
@@ -75,13 +68,11 @@ impl Program {
     /// Those that a call has at once. Each run of an interleaving has a copy.
     pub fn register_bytes(&self) -> usize {
         let mut runs = 0;
-        for stmt in self.routine.bodies().flatten() {
-            stmt.walk(&mut |stmt| {
-                if let Stmt::Interleave { count, .. } = stmt {
-                    runs = runs.max(*count as usize);
-                }
-            });
-        }
+        self.routine.walk(|stmt| {
+            if let Stmt::Interleave { count, .. } = stmt {
+                runs = runs.max(*count as usize);
+            }
+        });
         4 * self.words * (1 + runs) + self.others.iter().map(Self::register_bytes).sum::<usize>()
     }
 

@@ -1,6 +1,6 @@
 //! Runs an optimised routine in place of its machine code, on the same memory and to the same bits.
 //!
-//! That is some ten times slower, and a call may be long. So one that runs out of time is taken back, for the machine
+//! That is much slower, and a call may be long. So one that runs out of time is taken back, for the machine
 //! code to do again.
 
 use super::Fault;
@@ -77,26 +77,24 @@ struct Effects {
 impl Effects {
     fn add(&mut self, routine: &Routine) {
         let lasts = |access: &Access| !is_in_scratch(routine, access.base);
-        for stmt in routine.bodies().flatten() {
-            stmt.walk(&mut |stmt| match stmt {
-                Stmt::Fence(_) => self.synchronizes = true,
-                Stmt::Store { access, .. } if lasts(access) => {
-                    self.synchronizes |= access.sharing == Sharing::Volatile;
-                    self.stores_shared |= access.sharing == Sharing::Shared;
-                }
-                Stmt::Def(value) => match &routine[*value].op {
-                    Op::Load(access) if lasts(access) => match access.sharing {
-                        Sharing::Constant => {}
-                        Sharing::Owned | Sharing::Spare => self.loads_owned = true,
-                        Sharing::Shared => self.loads_shared = true,
-                        Sharing::Volatile => self.synchronizes = true,
-                    },
-                    Op::Atomic(_, access, ..) => self.synchronizes |= lasts(access),
-                    _ => {}
+        routine.walk(|stmt| match stmt {
+            Stmt::Fence(_) => self.synchronizes = true,
+            Stmt::Store { access, .. } if lasts(access) => {
+                self.synchronizes |= access.sharing == Sharing::Volatile;
+                self.stores_shared |= access.sharing == Sharing::Shared;
+            }
+            Stmt::Def(value) => match &routine[*value].op {
+                Op::Load(access) if lasts(access) => match access.sharing {
+                    Sharing::Constant => {}
+                    Sharing::Owned | Sharing::Spare => self.loads_owned = true,
+                    Sharing::Shared => self.loads_shared = true,
+                    Sharing::Volatile => self.synchronizes = true,
                 },
+                Op::Atomic(_, access, ..) => self.synchronizes |= lasts(access),
                 _ => {}
-            });
-        }
+            },
+            _ => {}
+        });
         routine.others().into_iter().for_each(|other| self.add(other));
     }
 }

@@ -38,7 +38,7 @@ impl Rows {
         (0..count).for_each(|row| unsafe { self.row(row).copy_from_nonoverlapping(source.row(row), bytes as usize) });
     }
 
-    /// Writes only what differs. A background mostly stays from frame to frame, and reading memory is twice as quick.
+    /// Writes only what differs. A background mostly stays from frame to frame, and what is only read is not written back.
     ///
     /// # Safety
     ///
