@@ -33,7 +33,7 @@ impl From<jit::Error> for Error {
         match error {
             jit::Error::OutOfMemory(bytes) => Self::OutOfMemory { bytes },
             jit::Error::Cpu(_) | jit::Error::Passes { .. } => Self::Unsupported(error.to_string()),
-            jit::Error::Llvm(_) | jit::Error::Stopped => Self::Compile(error.to_string()),
+            jit::Error::Llvm(_) | jit::Error::Mapping(_) | jit::Error::Stopped => Self::Compile(error.to_string()),
         }
     }
 }

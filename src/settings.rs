@@ -41,12 +41,12 @@ pub struct Settings {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[doc(hidden)]
 pub enum Tier {
-    /// The interpreter, until machine code is there or is worth waiting for.
+    /// The baseline's code, and LLVM's once the routine has proved hot.
     #[default]
     Best,
-    Compiled,
-    /// Wherever the interpreter can stand in. No timeout ends it.
-    Interpreted,
+    Llvm,
+    /// Where the CPU has one.
+    Baseline,
 }
 
 impl Settings {

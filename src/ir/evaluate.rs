@@ -1,6 +1,4 @@
 //! Computes operations on constants, to the same bits as the generated code.
-//!
-//! The functions are inlined so that the interpreter's kernels keep only the arm of their own operation.
 
 use super::{Binary, Def, Op, Type, Unary, Value};
 use half::f16;
@@ -20,35 +18,29 @@ pub fn constant(defs: &[Def], ty: Type, op: &Op) -> Option<u64> {
     Some(result & ty.ones())
 }
 
-#[inline(always)]
 pub fn float(bits: u64) -> f32 {
     f32::from_bits(bits as u32)
 }
 
 /// The value of either kind of float.
-#[inline(always)]
 pub fn number(ty: Type, bits: u64) -> f64 {
     if ty == Type::F64 { f64::from_bits(bits) } else { float(bits).into() }
 }
 
 /// The bits of the nearest float. A double is so much wider than a float that rounding one operation to both in turn
 /// gives what rounding it once does.
-#[inline(always)]
 pub fn nearest(ty: Type, number: f64) -> u64 {
     match ty {
-        Type::F64 if number.is_nan() => ty.nan(),
+        _ if number.is_nan() => ty.nan(),
         Type::F64 => number.to_bits(),
-        _ if (number as f32).is_nan() => ty.nan(),
         _ => (number as f32).to_bits().into(),
     }
 }
 
-#[inline(always)]
 fn signed(ty: Type, bits: u64) -> i64 {
     if ty == Type::I64 { bits as i64 } else { (bits as i32).into() }
 }
 
-#[inline(always)]
 pub fn fma(ty: Type, operands: [u64; 3]) -> u64 {
     if ty == Type::F64 {
         let [a, b, c] = operands.map(f64::from_bits);
@@ -64,7 +56,6 @@ fn half_toward_zero(x: f32) -> u16 {
 }
 
 /// `ty` is the operand's. Bits above the result's size may be set.
-#[inline(always)]
 pub fn unary(op: Unary, ty: Type, a: u64) -> Option<u64> {
     let x = number(ty, a);
     let unused_bits = 64 - ty.bits();
@@ -100,10 +91,9 @@ pub fn unary(op: Unary, ty: Type, a: u64) -> Option<u64> {
     })
 }
 
-#[inline(always)]
 pub fn binary(op: Binary, ty: Type, a: u64, b: u64) -> Option<u64> {
-    let (i, j) = (signed(ty, a), signed(ty, b));
-    let (x, y) = (number(ty, a), number(ty, b));
+    let [i, j] = [a, b].map(|bits| signed(ty, bits));
+    let [x, y] = [a, b].map(|bits| number(ty, bits));
     let computed = |number| nearest(ty, number);
     let half = |bits: u64, shift: u32| bits >> shift & 0xFFFF;
     let halves = |each: fn(u64, u64) -> u64| [0, 16].map(|at| (each(half(a, at), half(b, at)) & 0xFFFF) << at);
@@ -129,9 +119,8 @@ pub fn binary(op: Binary, ty: Type, a: u64, b: u64) -> Option<u64> {
         Binary::FSub => computed(x - y),
         Binary::FMul => computed(x * y),
         Binary::FDiv => computed(x / y),
-        Binary::FMin if x < y => a,
-        Binary::FMax if x > y => a,
-        Binary::FMin | Binary::FMax => b,
+        Binary::FMin => [b, a][usize::from(x < y)],
+        Binary::FMax => [b, a][usize::from(x > y)],
         Binary::Eq => (a == b).into(),
         Binary::Ne => (a != b).into(),
         Binary::SLt => (i < j).into(),

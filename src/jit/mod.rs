@@ -1,22 +1,21 @@
-//! Turns routines into machine code in this process, through the disk cache. Only this module names LLVM.
+//! Turns routines into machine code in this process: at once with the [`baseline`], or with [`llvm`] and through the
+//! disk cache. Both are back ends of one emitter ([`emit`]). Only this module names LLVM.
 
-mod compiler;
+mod baseline;
 mod emit;
-mod loader;
+mod llvm;
 mod scratch;
-mod study;
-mod symbols;
 mod target;
 
-pub use compiler::{Compiler, Form};
+pub use llvm::{Compiler, Form, Passes, add_other_architecture, print_after_all_passes};
 pub use scratch::{Scratch, Watch};
-pub use study::{Passes, add_other_architecture, print_after_all_passes};
 pub use target::{Architecture, Target};
 
 use crate::cache::{Cache, Key};
 use crate::ir::Routine;
 use crate::settings::{Cpu, PerfMap, Settings};
-use loader::Loader;
+use llvm::{Loader, symbols};
+use memmap2::Mmap;
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 use std::ffi::CString;
@@ -31,6 +30,8 @@ pub enum Error {
     Passes { passes: String, cause: String },
     #[error("LLVM failed: {0}")]
     Llvm(String),
+    #[error("cannot map memory for code: {0}")]
+    Mapping(String),
     #[error("out of memory: cannot allocate {0} bytes for a shader's variables")]
     OutOfMemory(usize),
     #[error("the watch stopped the routine")]
@@ -54,6 +55,7 @@ pub struct Jit {
 }
 
 /// What tells a routine's code from all other code.
+#[derive(PartialEq, Eq, Hash)]
 pub struct Identity {
     name: &'static str,
     key: Key,
@@ -69,11 +71,18 @@ impl Identity {
 pub struct Code(Arc<Loaded>);
 
 struct Loaded {
-    entry: unsafe extern "C" fn(args: *const u8, scratch: *mut u8),
+    entry: Entry,
     scratch_bytes: usize,
-    object_bytes: usize,
-    symbol: CString,
-    loader: Arc<Loader>,
+    code_bytes: usize,
+    owner: Owner,
+}
+
+type Entry = unsafe extern "C" fn(args: *const u8, scratch: *mut u8);
+
+/// What keeps code in memory.
+enum Owner {
+    Loader { loader: Arc<Loader>, symbol: CString },
+    Pages(#[expect(dead_code, reason = "held for the code in it")] Mmap),
 }
 
 impl Jit {
@@ -96,6 +105,16 @@ impl Jit {
     pub fn compile(&self, routine: &Routine) -> Result<Code, Error> {
         let identity = self.identify(routine);
         self.find(&identity).map_or_else(|| self.compile_optimized(&identity, &routine.optimize()), Ok)
+    }
+
+    /// The baseline's code for an optimised routine, if this target has a baseline.
+    pub fn compile_baseline(&self, routine: &Routine) -> Option<Result<Code, Error>> {
+        let start = Instant::now();
+        let load = |baseline::Output { pages, entry, scratch_bytes }| {
+            log::debug!("assembled {}, {} operations, in {:.1?}", routine.name, routine.operations(), start.elapsed());
+            Code::new(pages[entry..].as_ptr().addr(), scratch_bytes, pages.len(), Owner::Pages(pages))
+        };
+        Some(baseline::compile(self.target(), routine)?.map(load))
     }
 
     /// `identity` is that of the routine before it was optimised.
@@ -166,22 +185,20 @@ impl Jit {
             // The map cannot say that an address has changed hands, so this code is never unloaded.
             std::mem::forget((loader.load(&symbol, object), loader.clone()));
         }
-        // SAFETY: the emitter gives every routine this signature.
-        let entry = unsafe { std::mem::transmute::<usize, unsafe extern "C" fn(*const u8, *mut u8)>(address) };
-        Ok(Code(Arc::new(Loaded {
-            entry,
-            scratch_bytes: scratch_bytes as usize,
-            object_bytes: object.len(),
-            symbol,
-            loader,
-        })))
+        Ok(Code::new(address, scratch_bytes, object.len(), Owner::Loader { loader, symbol }))
     }
 }
 
 impl Code {
+    fn new(address: usize, scratch_bytes: u32, code_bytes: usize, owner: Owner) -> Self {
+        // SAFETY: both back ends give every routine this signature.
+        let entry = unsafe { std::mem::transmute::<usize, Entry>(address) };
+        Self(Arc::new(Loaded { entry, scratch_bytes: scratch_bytes as usize, code_bytes, owner }))
+    }
+
     /// About how much memory it takes.
     pub fn bytes(&self) -> usize {
-        self.0.object_bytes
+        self.0.code_bytes
     }
 
     /// Runs the routine. It fails if the scratch memory cannot grow to fit it, or if the watch stopped it.
@@ -199,7 +216,9 @@ impl Code {
 
 impl Drop for Loaded {
     fn drop(&mut self) {
-        self.loader.release(&self.symbol);
+        if let Owner::Loader { loader, symbol } = &self.owner {
+            loader.release(symbol);
+        }
     }
 }
 

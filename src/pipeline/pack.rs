@@ -10,7 +10,7 @@ use super::tile::QUAD_BYTES;
 use crate::ir::{Bool, Builder, Routine, U32, Unit, Var};
 
 /// The lanes of a routine that has only uniform values.
-const SCALAR: u32 = 4;
+const SCALAR: u32 = 8;
 
 /// Clears the samples of a list's quads that something later overwrites, last quad first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

@@ -13,8 +13,7 @@ use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 
 use super::compiled::Promise;
-use super::tier::Upgrade;
-use crate::jit::Code;
+use super::tier::Tiered;
 
 /// What the loader spends on a routine beside its code: a page of instructions, one of constants, and its own records.
 const OVERHEAD_BYTES: usize = 12 << 10;
@@ -42,8 +41,7 @@ impl Entry {
     }
 
     fn bytes(&self) -> usize {
-        let best = self.promise.upgrade.get().and_then(Upgrade::best);
-        OVERHEAD_BYTES + self.promise.ready().into_iter().chain(best).map(Code::bytes).sum::<usize>()
+        OVERHEAD_BYTES + self.promise.get().into_iter().flatten().map(Tiered::bytes).sum::<usize>()
     }
 }
 

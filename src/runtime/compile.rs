@@ -7,14 +7,12 @@ use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 
 use super::ShaderSource;
-use super::backlog::{Backlog, Progress, Urgency, contained};
+use super::backlog::{Backlog, Urgency, contained};
 use super::code_cache::{CodeCache, Routines};
 use super::compiled::{Compiled, Promise};
 use super::float_mode::StandardFloats;
 use super::observer::{Observer, Purpose};
-use super::stand_in::{Deferrer, Load};
-use super::tier::{Build, Tiers};
-use crate::ir::Routine;
+use super::tier::{Build, Tiered, Tiers};
 use crate::jit::Jit;
 use crate::pipeline::FixedStage;
 use crate::settings::{PerfMap, Tier};
@@ -25,10 +23,10 @@ use crate::{Error, Settings, limits};
 const MOST_THREADS: usize = 8;
 
 pub struct Compiler {
-    deferrer: Deferrer,
+    tiers: Arc<Tiers>,
+    backlog: Backlog,
     observer: Option<Arc<Observer>>,
     register_lanes: u32,
-    upgrades: Backlog,
     pub(super) cache: CodeCache,
     /// The [`Routines`] of each type of [`FixedStage`].
     fixed: Mutex<FxHashMap<TypeId, Arc<dyn Any + Send + Sync>>>,
@@ -37,14 +35,15 @@ pub struct Compiler {
 impl Compiler {
     pub fn new(settings: &Settings, observer: Option<Arc<Observer>>) -> Result<Self, Error> {
         let jit = Jit::with_passes(settings, observer.as_ref().and_then(|observer| observer.passes.clone()))?;
-        let backlog = Backlog::new(settings.threads.get().min(MOST_THREADS));
-        // `perf` could not tell one interpreted routine from another.
-        let tier = if settings.perf_map == PerfMap::On { Tier::Compiled } else { settings.tier };
+        let threads = settings.threads.get().min(MOST_THREADS);
+        // Whoever profiles wants the code that stays.
+        let tier = if settings.perf_map == PerfMap::On { Tier::Llvm } else { settings.tier };
         Ok(Self {
-            deferrer: Deferrer { jit: Arc::new(jit), backlog, tier },
+            // Drawing keeps the other half of the cores.
+            tiers: Tiers::new(jit, tier, threads.div_ceil(2)),
+            backlog: Backlog::new(threads),
             observer,
             register_lanes: settings.vector_width.bits() / 32,
-            upgrades: Backlog::new(1),
             cache: CodeCache::new(limits::IDLE_CODE_BYTES),
             fixed: Mutex::default(),
         })
@@ -82,40 +81,23 @@ impl Compiler {
         self.cache.get(table, stage, || {
             let stage = stage.clone();
             let lanes = self.register_lanes;
-            self.start(urgency, None, move || Ok(stage.routine(lanes)))
+            self.start(urgency, None, Box::new(move || Ok(stage.routine(lanes))))
         })
     }
 
-    /// The routine runs with `first_lanes` until it is compiled for `best_lanes`, if that would take long.
-    pub(super) fn start_shader(
-        &self,
-        name: &str,
-        build: Arc<Build>,
-        load: Load,
-        [first_lanes, best_lanes]: [u32; 2],
-    ) -> Arc<Promise> {
-        if self.observer.is_some() {
-            return self.start(Urgency::First, Some(name), move || build(best_lanes));
-        }
-        let (deferrer, upgrades) = (self.deferrer.clone(), self.upgrades.clone());
-        let tiers = Tiers { deferrer, upgrades, build, first_lanes, best_lanes };
-        self.deferrer.backlog.add(Urgency::First, move |promise| tiers.start(promise, load))
+    pub(super) fn start_shader(&self, name: &str, build: Box<Build>) -> Arc<Promise> {
+        self.start(Urgency::First, Some(name), build)
     }
 
-    fn start(
-        &self,
-        urgency: Urgency,
-        shader: Option<&str>,
-        build: impl FnOnce() -> Result<Routine, Error> + Send + 'static,
-    ) -> Arc<Promise> {
+    fn start(&self, urgency: Urgency, shader: Option<&str>, build: Box<Build>) -> Arc<Promise> {
         let observed = self.observer.clone().map(|observer| (observer, shader.map(String::from)));
-        let deferrer = self.deferrer.clone();
-        let promise = self.deferrer.backlog.add(urgency, move |_| match observed {
-            Some((observer, shader)) => observer.compile(&deferrer.jit, shader, build).map(Progress::Done),
-            None => deferrer.start(&build()?, Load::Heavy),
+        let tiers = self.tiers.clone();
+        let promise = self.backlog.add(urgency, move || match observed {
+            Some((observer, shader)) => observer.compile(&tiers.jit, shader, build).map(Tiered::Best),
+            None => tiers.compile(build),
         });
         if self.only_inspects() {
-            promise.code.wait();
+            promise.wait();
         }
         promise
     }

@@ -41,7 +41,7 @@ struct Started(Vec<Job>);
 impl Drop for Started {
     fn drop(&mut self) {
         // Jobs that have not begun count too: this may be an exit, and they would begin during it.
-        self.0.iter().filter(|_| must_wait()).filter_map(Weak::upgrade).for_each(|job| job.wait_for_llvm());
+        self.0.iter().filter(|_| must_wait()).filter_map(Weak::upgrade).for_each(|job| _ = job.wait());
     }
 }
 
@@ -49,7 +49,7 @@ pub(super) fn finish_before_this_thread_ends(job: Job) {
     thread_local!(static STARTED: RefCell<Started> = RefCell::default());
     _ = STARTED.try_with(|started| {
         let jobs = &mut started.borrow_mut().0;
-        jobs.retain(|job| job.upgrade().is_some_and(|job| job.code.get().is_none()));
+        jobs.retain(|job| job.upgrade().is_some_and(|job| job.get().is_none()));
         jobs.extend(must_wait().then_some(job));
     });
 }

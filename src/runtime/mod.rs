@@ -13,7 +13,6 @@ mod pool;
 mod profile;
 mod program;
 mod retired;
-mod stand_in;
 mod tier;
 mod watchdog;
 

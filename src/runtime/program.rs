@@ -6,7 +6,6 @@ use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use super::code_cache::Routines;
-use super::stand_in::Load;
 use super::{Compiled, Runtime};
 use crate::Error;
 use crate::ir::Routine;
@@ -33,10 +32,7 @@ pub struct ShaderSource<'a> {
 /// `Args` are what the stage's routines take.
 pub struct Program<Args> {
     pub name: String,
-    /// The most that its code has.
     pub lanes: u32,
-    /// Those of its first tier.
-    first_lanes: u32,
     stage: Stage,
     shader: Arc<Shader>,
     lowering: Arc<Lowering>,
@@ -118,14 +114,9 @@ impl<Args> Program<Args> {
         let settings = &runtime.settings;
         let register_lanes = settings.vector_width.bits() / 32;
         let lanes = register_lanes * settings.registers.count().unwrap_or(registers(interface, stage));
-        // The other stages lay their results out by their lanes. With one thread, nothing draws during an upgrade.
-        let has_tiers = matches!(stage, Stage::Fragment | Stage::Compute)
-            && settings.registers.count().is_none()
-            && settings.threads.get() > 1;
         Program {
             name: name.into(),
             lanes,
-            first_lanes: if has_tiers { register_lanes } else { lanes },
             stage,
             shader,
             lowering: Arc::new(lowering),
@@ -157,10 +148,9 @@ impl<Args> Program<Args> {
             let shader = self.shader.clone();
             let lowering = self.lowering.clone();
             let variant = variant.clone();
-            let build =
-                move |lanes| lowering(&shader, &variant, lanes).map_err(|error| Error::Compile(error.to_string()));
-            let load = if matches!(self.stage, Stage::Fragment | Stage::Compute) { Load::Heavy } else { Load::Light };
-            runtime.compiler.start_shader(&self.name, Arc::new(build), load, [self.first_lanes, self.lanes])
+            let lanes = self.lanes;
+            let build = move || lowering(&shader, &variant, lanes).map_err(|error| Error::Compile(error.to_string()));
+            runtime.compiler.start_shader(&self.name, Box::new(build))
         };
         if variant.is_empty() {
             self.only.get_or_init(|| Compiled::new(start())).clone()
@@ -194,11 +184,10 @@ impl<Args> Program<Args> {
     /// As for [`Compiled::call`].
     #[inline]
     pub unsafe fn call(&self, variant: &Compiled<Args>, args: &Args, scratch: &mut Scratch) -> Result<(), Error> {
-        let explain = |error| match error {
+        // SAFETY: the caller's promise.
+        unsafe { variant.wait()?.call(args, scratch) }.map_err(|error| match error {
             jit::Error::Stopped => Error::Timeout { shader: self.name.clone(), limit: self.timeout },
             other => other.into(),
-        };
-        // SAFETY: the caller's promise.
-        unsafe { variant.call_or(args, scratch, explain) }
+        })
     }
 }

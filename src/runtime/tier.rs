@@ -1,123 +1,189 @@
-//! A first tier of machine code for large shaders, so that their first picture does not wait for LLVM's slowest work.
+//! Runs a routine as the baseline's code until it has proved worth LLVM's time. The bits are the same.
 //!
-//! LLVM's time grows with the registers that hold a value, and the bits do not depend on them. So the first tier is the
-//! same shader with one register. The best tier is compiled only if the first stays in use, and then takes its place.
+//! Most routines of a first picture run for less time than LLVM would take over them, and nothing says which beforehand.
+//! So calls are timed, and a routine goes to LLVM once they add up to a share of that. Drawing never waits for it.
 
-use std::sync::{Arc, OnceLock};
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::{Arc, OnceLock, Weak};
 use std::time::{Duration, Instant};
 
-use super::backlog::{Backlog, Progress, Urgency};
+use parking_lot::Mutex;
+use rustc_hash::FxHashMap;
+
+use super::backlog::{Backlog, Urgency};
 use super::compiled::Promise;
-use super::stand_in::{Deferrer, Load, compile_time};
 use crate::Error;
-use crate::ir::Routine;
-use crate::jit::Code;
+use crate::ir::{Routine, Stmt};
+use crate::jit::{self, Code, Identity, Jit, Scratch};
+use crate::settings::Tier;
 
-/// In operations times registers. Less compiles in about 0.3 s, which slower frames would soon cost.
-const LEAST_WORK: usize = 12_000;
+/// Records a routine. It is done again for LLVM, since the routines of a game would fill memory.
+pub type Build = dyn Fn() -> Result<Routine, Error> + Send + Sync;
 
-/// Builds a shader's routine for a number of lanes.
-pub type Build = dyn Fn(u32) -> Result<Routine, Error> + Send + Sync;
-
-#[derive(Clone)]
-pub struct Tiers {
-    pub deferrer: Deferrer,
-    /// Of one thread, so that drawing keeps the other cores.
-    pub upgrades: Backlog,
-    pub build: Arc<Build>,
-    pub first_lanes: u32,
-    pub best_lanes: u32,
+pub enum Tiered {
+    Best(Code),
+    First(Arc<FirstTier>),
 }
 
-pub struct Upgrade {
-    tiers: Tiers,
-    /// It grows with the first tier's compile time. A shader that is done with sooner, as in most tests, needs no other.
+pub struct FirstTier {
+    code: Code,
+    /// How long it runs before LLVM starts, on all threads together.
     patience: Duration,
-    first_call: OnceLock<Instant>,
+    spent_nanoseconds: AtomicU64,
+    build: Box<Build>,
+    tiers: Arc<Tiers>,
     best: OnceLock<Arc<Promise>>,
 }
 
+pub struct Tiers {
+    pub jit: Jit,
+    tier: Tier,
+    upgrades: Backlog,
+    /// Pipelines often share a shader, whose calls then count together.
+    first_tiers: Mutex<FxHashMap<Identity, Weak<FirstTier>>>,
+}
+
+/// Roughly what LLVM takes for an optimised routine.
+fn llvm_time(routine: &Routine) -> Duration {
+    const EACH_ROUTINE: Duration = Duration::from_millis(2);
+    const EACH_OPERATION_ON_A_LANE: Duration = Duration::from_nanos(1500);
+    // Such a store is taken apart, lane by lane.
+    const OPERATIONS_OF_WIDE_STORE: u32 = 30;
+    let mut operations = routine.operations() as u32;
+    routine.walk(|stmt| {
+        if matches!(stmt, Stmt::Store { access, .. } if access.count > 1) {
+            operations += OPERATIONS_OF_WIDE_STORE;
+        }
+    });
+    EACH_ROUTINE + EACH_OPERATION_ON_A_LANE * routine.lanes * operations
+}
+
 impl Tiers {
-    /// Starts on the best code if that is small or cached, and otherwise on the first tier's, with an upgrade left in
-    /// `promise`.
-    pub(super) fn start(self, promise: &Promise, load: Load) -> Result<Progress, Error> {
-        let deferrer = self.deferrer.clone();
-        let best = (self.build)(self.best_lanes)?;
-        let registers = (self.best_lanes / self.first_lanes) as usize;
-        if registers == 1 || best.operations() * registers < LEAST_WORK {
-            return deferrer.start(&best, load);
+    /// LLVM gets up to this many threads.
+    pub fn new(jit: Jit, tier: Tier, threads: usize) -> Arc<Self> {
+        Arc::new(Self { jit, tier, upgrades: Backlog::new(threads), first_tiers: Mutex::default() })
+    }
+
+    /// The best code if that is cached or the CPU has no baseline, and otherwise a first tier.
+    pub fn compile(self: Arc<Self>, build: Box<Build>) -> Result<Tiered, Error> {
+        let routine = build()?;
+        let identity = self.jit.identify(&routine);
+        if let Some(code) = (self.tier != Tier::Baseline).then(|| self.jit.find(&identity)).flatten() {
+            return Ok(Tiered::Best(code));
         }
-        if let Some(code) = deferrer.jit.find(&deferrer.jit.identify(&best)) {
-            return Ok(Progress::Done(code));
+        if let Some(shared) = self.first_tiers.lock().get(&identity).and_then(Weak::upgrade) {
+            return Ok(Tiered::First(shared));
         }
-        let first = (self.build)(self.first_lanes)?;
-        let patience = compile_time(&first);
-        _ = promise.upgrade.set(Upgrade { tiers: self, patience, first_call: OnceLock::new(), best: OnceLock::new() });
-        deferrer.start(&first, load)
+        let optimized = routine.optimize();
+        let Some(code) = (self.tier != Tier::Llvm).then(|| self.jit.compile_baseline(&optimized)).flatten() else {
+            return Ok(Tiered::Best(self.jit.compile_optimized(&identity, &optimized)?));
+        };
+        let share: f64 = std::env::var("SHARE").map_or(0.25, |it| it.parse().unwrap());
+        let first = Arc::new(FirstTier {
+            code: code?,
+            patience: if self.tier == Tier::Baseline { Duration::MAX } else { llvm_time(&optimized).mul_f64(share) },
+            spent_nanoseconds: AtomicU64::new(0),
+            build,
+            tiers: self.clone(),
+            best: OnceLock::new(),
+        });
+        let mut first_tiers = self.first_tiers.lock();
+        if first_tiers.len() == first_tiers.capacity() {
+            first_tiers.retain(|_, first| first.strong_count() > 0);
+        }
+        first_tiers.insert(identity, Arc::downgrade(&first));
+        Ok(Tiered::First(first))
     }
 }
 
-impl Upgrade {
-    /// The best code, if it is ready. It starts compiling here, once the first tier has been in use for long enough.
-    #[inline]
-    pub fn note_call(&self) -> Option<&Code> {
-        if self.best.get().is_none() && self.first_call.get_or_init(Instant::now).elapsed() >= self.patience {
-            self.best.get_or_init(|| {
-                let Tiers { deferrer, upgrades, build, best_lanes, .. } = self.tiers.clone();
-                upgrades.add(Urgency::InTurn, move |_| Ok(Progress::Done(deferrer.jit.compile(&build(best_lanes)?)?)))
-            });
+impl Tiered {
+    /// About how much memory its code takes.
+    pub fn bytes(&self) -> usize {
+        match self {
+            Self::Best(code) => code.bytes(),
+            Self::First(first) => first.code.bytes() + first.best_code().map_or(0, Code::bytes),
         }
-        self.best()
     }
 
+    /// Runs the best code so far.
+    ///
+    /// # Safety
+    ///
+    /// As for [`Code::call`].
     #[inline]
-    pub fn best(&self) -> Option<&Code> {
-        self.best.get()?.ready()
+    pub unsafe fn call<Args>(&self, args: &Args, scratch: &mut Scratch) -> Result<(), jit::Error> {
+        let (code, timed) = match self {
+            Self::Best(code) => (code, None),
+            Self::First(first) if first.best.get().is_none() => (&first.code, Some((first, Instant::now()))),
+            Self::First(first) => (first.best_code().unwrap_or(&first.code), None),
+        };
+        // SAFETY: the caller's promise.
+        let result = unsafe { code.call(args, scratch) };
+        if let Some((first, start)) = timed {
+            first.note_call(start.elapsed());
+        }
+        result
     }
 }
 
-#[cfg(test)]
+impl FirstTier {
+    #[inline]
+    fn best_code(&self) -> Option<&Code> {
+        if let Some(Ok(Tiered::Best(code))) = self.best.get()?.get() { Some(code) } else { None }
+    }
+
+    fn note_call(self: &Arc<Self>, took: Duration) {
+        let before = Duration::from_nanos(self.spent_nanoseconds.fetch_add(took.as_nanos() as u64, Relaxed));
+        if before + took >= self.patience {
+            let first = self.clone();
+            let compile = move || Ok(Tiered::Best(first.tiers.jit.compile(&(first.build)()?)?));
+            self.best.get_or_init(|| self.tiers.upgrades.add(Urgency::InTurn, compile));
+        }
+    }
+}
+
+#[cfg(all(test, target_arch = "x86_64"))]
 mod tests {
     use super::*;
     use crate::ir::{Builder, Sharing};
-    use crate::jit::{Jit, Scratch};
-    use crate::runtime::Compiled;
-    use crate::settings::{Cache, Settings, Tier};
+    use crate::settings::{Cache, Settings};
 
-    /// Starts a routine that has this many operations and tells its lanes. Each call of the result runs it.
-    fn start(cache: &Cache, operations: usize) -> impl Fn() -> u32 {
-        let build = Arc::new(move |lanes| {
-            Ok(Builder::build("test", lanes, |f| {
-                (0..operations).fold(f.lane(), |unused, _| unused * unused);
-                f.args().pointer(0).memory(Sharing::Owned).store(0, f.constant(lanes));
-            }))
-        });
-        let jit = Arc::new(Jit::new(&Settings { cache: cache.clone(), ..Settings::default() }).unwrap());
-        let backlog = Backlog::new(1);
-        let deferrer = Deferrer { jit, backlog: backlog.clone(), tier: Tier::Compiled };
-        let tiers = Tiers { deferrer, upgrades: Backlog::new(1), build, first_lanes: 8, best_lanes: 32 };
-        let code = Compiled::<*mut u32>::new(backlog.add(Urgency::First, |promise| tiers.start(promise, Load::Heavy)));
-        move || {
-            let mut lanes = 0;
-            // SAFETY: the routine stores one word.
-            unsafe { code.call(&&raw mut lanes, &mut Scratch::default()) }.unwrap();
-            lanes
-        }
+    fn tiers(cache: &Cache) -> Arc<Tiers> {
+        Tiers::new(Jit::new(&Settings { cache: cache.clone(), ..Settings::default() }).unwrap(), Tier::Best, 1)
+    }
+
+    fn counter(tiers: &Arc<Tiers>) -> Tiered {
+        let count = |f: &Builder| {
+            let count = f.args().pointer(0).memory(Sharing::Owned);
+            f.count(0, 1000, 1, |_| count.store(0, count.load::<u32>(0) + 1));
+        };
+        tiers.clone().compile(Box::new(move || Ok(Builder::build("test", 8, count)))).unwrap()
     }
 
     #[test]
-    fn a_large_routine_starts_with_one_register_and_is_replaced_while_in_use_unless_it_is_cached() {
+    fn a_routine_goes_to_llvm_only_once_it_is_hot_and_then_starts_from_the_cache() {
         let folder = tempfile::tempdir().unwrap();
         let cache = Cache::Folder(folder.path().into());
-        let run = start(&cache, LEAST_WORK);
-        assert_eq!(run(), 8);
-        let mut later = (0..10_000).inspect(|_| std::thread::sleep(Duration::from_millis(10)));
-        assert!(later.any(|_| run() == 32));
-        assert_eq!(start(&cache, LEAST_WORK)(), 32);
+        let code = counter(&tiers(&cache));
+        let Tiered::First(first) = &code else { return assert!(!is_x86_feature_detected!("avx2")) };
+        assert!(first.best.get().is_none());
+        let mut count = 0;
+        let mut calls = 0;
+        while first.best_code().is_none() {
+            // SAFETY: the routine reaches one word.
+            unsafe { code.call(&&raw mut count, &mut Scratch::default()) }.unwrap();
+            calls += 1;
+        }
+        assert_eq!(count, 1000u32.wrapping_mul(calls));
+        assert!(matches!(counter(&tiers(&cache)), Tiered::Best(_)));
     }
 
     #[test]
-    fn a_small_routine_has_one_tier() {
-        assert_eq!(start(&Cache::Off, 10)(), 32);
+    fn equal_routines_share_their_first_tier() {
+        let tiers = tiers(&Cache::Off);
+        match [counter(&tiers), counter(&tiers)] {
+            [Tiered::First(one), Tiered::First(other)] => assert!(Arc::ptr_eq(&one, &other)),
+            _ => assert!(!is_x86_feature_detected!("avx2")),
+        }
     }
 }

@@ -1,39 +1,37 @@
-//! The memory of an interpreted routine.
+//! The memory of an interpreted routine: slices at their real addresses, outside which every access is a fault.
 
 use super::Fault;
-use crate::ir::{Atomic, Binary, Type, Unit, evaluate};
+use crate::ir::{Access, Atomic, Binary, Type, evaluate};
 
-pub trait Memory {
-    fn load(&self, address: u64, unit: Unit) -> Result<u64, Fault>;
-
-    fn store(&mut self, address: u64, unit: Unit, bits: u64) -> Result<(), Fault>;
-}
-
-/// Slices at their real addresses, outside which every access is a fault.
-pub struct Checked<'m> {
+pub struct Memory<'m> {
     pub constant: Vec<&'m [u8]>,
     pub mutable: Vec<&'m mut [u8]>,
 }
 
-/// Where a unit at `address` is in a slice, if all of it is.
-fn find(slice: &[u8], address: u64, unit: Unit) -> Option<std::ops::Range<usize>> {
+/// Where `bytes` at `address` are in a slice, if all are.
+fn find(slice: &[u8], address: u64, bytes: usize) -> Option<std::ops::Range<usize>> {
     let start = usize::try_from(address.checked_sub(slice.as_ptr() as u64)?).ok()?;
-    Some(start..start.checked_add(unit as usize).filter(|&end| end <= slice.len())?)
+    Some(start..start.checked_add(bytes).filter(|&end| end <= slice.len())?)
 }
 
-impl Memory for Checked<'_> {
-    fn load(&self, address: u64, unit: Unit) -> Result<u64, Fault> {
+impl Memory<'_> {
+    /// The unit at `address`, and so on for each of the access's words.
+    pub fn load(&self, access: &Access, address: u64) -> Result<[u64; 4], Fault> {
         let mut slices = self.constant.iter().copied().chain(self.mutable.iter().map(|slice| &**slice));
-        let bytes = slices.find_map(|slice| slice.get(find(slice, address, unit)?)).ok_or(Fault::Load(address))?;
-        Ok(bytes.iter().rfold(0, |high, &byte| high << 8 | u64::from(byte)))
+        let bytes = slices.find_map(|slice| slice.get(find(slice, address, access.bytes() as usize)?));
+        let mut units = bytes.ok_or(Fault::Load(address))?.chunks(access.unit as usize);
+        let number = |unit: &[u8]| unit.iter().rfold(0, |high, &byte| high << 8 | u64::from(byte));
+        Ok(std::array::from_fn(|_| units.next().map_or(0, number)))
     }
 
-    fn store(&mut self, address: u64, unit: Unit, bits: u64) -> Result<(), Fault> {
+    pub fn store(&mut self, access: &Access, address: u64, units: impl Iterator<Item = u64>) -> Result<(), Fault> {
         let found = self.mutable.iter_mut().find_map(|slice| {
-            let range = find(slice, address, unit)?;
+            let range = find(slice, address, access.bytes() as usize)?;
             slice.get_mut(range)
         });
-        found.ok_or(Fault::Store(address))?.copy_from_slice(&bits.to_le_bytes()[..unit as usize]);
+        for (bytes, unit) in found.ok_or(Fault::Store(address))?.chunks_mut(access.unit as usize).zip(units) {
+            bytes.copy_from_slice(&unit.to_le_bytes()[..access.unit as usize]);
+        }
         Ok(())
     }
 }

@@ -1,115 +1,83 @@
 //! What each operation gives in each lane.
 
-use super::Fault;
-use super::machine::{Machine, Run};
-use super::memory::{Memory, updated};
-use super::program::each_lane;
-use crate::ir::{Access, Atomic, Op, Sharing, Unary, Value, evaluate};
+use super::memory::updated;
+use super::{Fault, Lanes, Machine, Run};
+use crate::ir::{Access, Op, Sharing, Unary, Value, evaluate};
 
-impl<M: Memory> Machine<'_, M> {
-    pub(super) fn compute(&mut self, run: &mut Run, value: Value) -> Result<(), Fault> {
-        let program = run.program;
-        let def = &program.routine[value];
-        let place = program.place(value);
-        match def.op {
-            Op::Load(ref access) => self.load(run, value, access)?,
-            Op::Atomic(op, ref access, operand, comparand) => {
-                self.atomic(run, value, op, access, [operand, comparand])?
-            }
-            Op::Part(part, load) => run.registers.copy(place, program.part(load, part)),
-            Op::Get(var) => run.registers.copy(place, program.variable(var)),
-            _ => {
-                let lanes = program.distinct_lanes(value);
-                for lane in 0..lanes {
-                    let bits = run.in_lane(value, lane).ok_or(Fault::Undefined(value))? & def.ty.ones();
-                    if lanes == 1 { run.registers.fill(place, bits) } else { run.registers.set(place, lane, bits) }
+impl Machine<'_, '_> {
+    pub(super) fn compute(&mut self, run: &Run, value: Value) -> Result<Lanes, Fault> {
+        let routine = self.routine;
+        let def = &routine[value];
+        let count = routine.lanes as usize;
+        let operands = Vec::from_iter(def.op.operands().into_iter().map(|operand| self.read(run, operand)));
+        let in_lane = |lane: usize| {
+            let operand = |at: usize| operands[at][lane];
+            Some(match def.op {
+                Op::Unary(Unary::LaneBits, a) => self.lane_bits(run, a),
+                Op::Unary(Unary::AnyLane, a) => (self.lane_bits(run, a) != 0).into(),
+                Op::Unary(Unary::CountLanes, a) => self.lane_bits(run, a).count_ones().into(),
+                Op::Unary(op, a) => evaluate::unary(op, routine[a].ty, operand(0))?,
+                Op::Binary(op, a, _) => evaluate::binary(op, routine[a].ty, operand(0), operand(1))?,
+                Op::Fma(..) => evaluate::fma(def.ty, [0, 1, 2].map(operand)),
+                Op::Select(..) => operand(if operand(0) != 0 { 1 } else { 2 }),
+                Op::Quad(order, _) => operands[0][lane & !3 | usize::from(order[lane & 3])],
+                Op::Shuffle(size, ..) => operands[0][lane - lane % size as usize + operand(1) as usize % size as usize],
+                Op::Lane(lane, _) => operands[0][lane as usize],
+                Op::Any(a) => (self.lane_bits(run, a) & run.active != 0).into(),
+                Op::Active => run.active >> lane,
+                Op::Part(part, _) => operands[0][usize::from(part) * count + lane],
+                Op::Get(var) => run.vars[var.0 as usize][lane],
+                Op::Load(_) | Op::Atomic(..) => unreachable!("they are handled below"),
+                Op::Const(_) | Op::Lanes(_) | Op::Table(_) | Op::Args | Op::Scratch | Op::Bound => return None,
+            })
+        };
+        match &def.op {
+            Op::Load(access) => self.load(run, access),
+            Op::Atomic(op, access, ..) => {
+                let [.., operand, comparand] = &operands[..] else { unreachable!("an atomic has both") };
+                let mut olds = vec![0; count];
+                for (lane, address) in self.acting(run, access) {
+                    olds[lane] = self.memory.load(access, address)?[0];
+                    let new = updated(*op, def.ty, [olds[lane], operand[lane], comparand[lane]]);
+                    self.memory.store(access, address, [new].into_iter())?;
                 }
+                Ok(olds)
             }
+            _ => (0..count).map(|lane| Ok(in_lane(lane).ok_or(Fault::Undefined(value))? & def.ty.ones())).collect(),
         }
-        Ok(())
     }
 
-    fn load(&self, run: &mut Run, value: Value, access: &Access) -> Result<(), Fault> {
-        let program = run.program;
-        let lanes = program.distinct_lanes(value);
-        for lane in 0..lanes {
-            let address = run.address(access, lane);
-            for part in 0..access.count {
-                let load = |address: u64| self.memory.load(address.wrapping_add(4 * u64::from(part)), access.unit);
-                let bits = address.map_or(Ok(0), load)?;
-                let place = program.part(value, part);
-                if lanes == 1 { run.registers.fill(place, bits) } else { run.registers.set(place, lane, bits) }
-            }
+    /// The lanes that are within the limit, active or not, and their addresses.
+    fn addresses(&self, run: &Run, access: &Access) -> Vec<(usize, u64)> {
+        let [bases, offsets] = [access.base, access.offset].map(|value| self.read(run, value));
+        let limits = access.limit.map(|limit| self.read(run, limit));
+        let fits = |&lane: &usize| {
+            limits.as_ref().is_none_or(|limits| offsets[lane] + u64::from(access.bytes()) <= limits[lane])
+        };
+        (0..bases.len()).filter(fits).map(|lane| (lane, bases[lane].wrapping_add(offsets[lane]))).collect()
+    }
+
+    /// Those of the [`Machine::addresses`] whose lanes are active.
+    fn acting(&self, run: &Run, access: &Access) -> Vec<(usize, u64)> {
+        self.addresses(run, access).into_iter().filter(|(lane, _)| run.active >> lane & 1 == 1).collect()
+    }
+
+    fn load(&self, run: &Run, access: &Access) -> Result<Lanes, Fault> {
+        let count = self.routine.lanes as usize;
+        let mut words = vec![0; usize::from(access.count) * count];
+        for (lane, address) in self.addresses(run, access) {
+            let units = self.memory.load(access, address)?;
+            words.iter_mut().skip(lane).step_by(count).zip(units).for_each(|(word, unit)| *word = unit);
         }
-        Ok(())
+        Ok(words)
     }
 
     pub(super) fn store(&mut self, run: &Run, access: &Access, values: &[Value]) -> Result<(), Fault> {
+        let values = Vec::from_iter(values.iter().map(|&value| self.read(run, value)));
         let is_spare = access.sharing == Sharing::Spare && access.limit.is_none();
-        for lane in each_lane(if is_spare { u64::MAX >> (64 - run.program.lanes()) } else { run.active }) {
-            let Some(address) = run.address(access, lane) else { continue };
-            for (part, &value) in (0..).zip(values) {
-                self.memory.store(address.wrapping_add(4 * part), access.unit, run.get(value, lane))?;
-            }
-        }
-        Ok(())
-    }
-
-    fn atomic(
-        &mut self,
-        run: &mut Run,
-        value: Value,
-        op: Atomic,
-        access: &Access,
-        [operand, comparand]: [Value; 2],
-    ) -> Result<(), Fault> {
-        let program = run.program;
-        run.registers.fill(program.place(value), 0);
-        for lane in each_lane(run.active) {
-            let Some(address) = run.address(access, lane) else { continue };
-            let old = self.memory.load(address, access.unit)?;
-            let new = updated(op, program.routine[value].ty, [old, run.get(operand, lane), run.get(comparand, lane)]);
-            self.memory.store(address, access.unit, new)?;
-            run.registers.set(program.place(value), lane, old);
-        }
-        Ok(())
-    }
-}
-
-impl Run<'_> {
-    #[inline]
-    fn get(&self, value: Value, lane: usize) -> u64 {
-        self.registers.get(self.program.place(value), lane)
-    }
-
-    /// Nothing where the operation is not defined. Bits above the result's size may be set.
-    #[inline]
-    fn in_lane(&self, value: Value, lane: usize) -> Option<u64> {
-        let routine = &*self.program.routine;
-        let get = |operand| self.get(operand, lane);
-        Some(match routine[value].op {
-            Op::Unary(Unary::LaneBits, a) => self.lane_bits(a),
-            Op::Unary(Unary::AnyLane, a) => (self.lane_bits(a) != 0).into(),
-            Op::Unary(Unary::CountLanes, a) => self.lane_bits(a).count_ones().into(),
-            Op::Unary(op, a) => evaluate::unary(op, routine[a].ty, get(a))?,
-            Op::Binary(op, a, b) => evaluate::binary(op, routine[a].ty, get(a), get(b))?,
-            Op::Fma(a, b, c) => evaluate::fma(routine[value].ty, [a, b, c].map(get)),
-            Op::Select(holds, a, b) => get(if get(holds) != 0 { a } else { b }),
-            Op::Quad(order, a) => self.get(a, lane & !3 | usize::from(order[lane & 3])),
-            Op::Shuffle(size, a, from) => self.get(a, lane - lane % size as usize + get(from) as usize % size as usize),
-            Op::Lane(lane, a) => self.get(a, lane as usize),
-            Op::Any(a) => (self.lane_bits(a) & self.active != 0).into(),
-            Op::Active => self.active >> lane,
-            Op::Load(_) | Op::Atomic(..) | Op::Part(..) | Op::Get(_) => unreachable!("`compute` handles them"),
-            Op::Const(_) | Op::Lanes(_) | Op::Table(_) | Op::Args | Op::Scratch | Op::Bound => return None,
-        })
-    }
-
-    /// Nothing if the lane is outside the limit.
-    #[inline]
-    fn address(&self, access: &Access, lane: usize) -> Option<u64> {
-        let offset = self.get(access.offset, lane);
-        let fits = access.limit.is_none_or(|limit| offset + u64::from(access.bytes()) <= self.get(limit, lane));
-        fits.then(|| self.get(access.base, lane).wrapping_add(offset))
+        let places = if is_spare { self.addresses(run, access) } else { self.acting(run, access) };
+        places
+            .into_iter()
+            .try_for_each(|(lane, address)| self.memory.store(access, address, values.iter().map(|value| value[lane])))
     }
 }

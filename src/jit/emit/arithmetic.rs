@@ -1,47 +1,40 @@
-//! Operations that touch no memory. Only IEEE operations are used, and no fast-math flag.
+//! Operations that touch no memory.
 
-use super::llvm::{Reg, element_bits, lanes_of, vector};
-use super::{Emitter, Regs};
-use crate::ir::{Binary, Op, Type, Unary, Value, ZERO_BYTE};
-use crate::jit::Architecture;
-use inkwell::values::InstructionOpcode as Opcode;
-use inkwell::{FloatPredicate, IntPredicate};
+use super::{Backend, Emitter, Regs};
+use crate::ir::{Access, Binary, Op, Type, Unary, Unit, Value};
 use smallvec::smallvec;
 
 /// How many operations deep an address is computed again in scalars, rather than taken out of a vector.
 const SCALAR_DEPTH: u32 = 6;
 
-impl<'c> Emitter<'_, 'c> {
-    pub(super) fn compute(&self, value: Value) -> Regs<'c> {
-        let (llvm, uniform) = (&self.llvm, self.is_uniform(value));
+impl<B: Backend> Emitter<'_, B> {
+    pub(super) fn compute(&self, value: Value) -> Regs<B> {
+        let backend = self.backend;
+        let uniform = self.is_uniform(value);
         let get = |operand: Value| self.operand(operand, uniform);
+        let is_same_in = |size: u32, operand: Value| self.unit.analysis.shape(operand).constant_run() >= size;
         match self.unit.routine[value].op {
             Op::Unary(Unary::LaneBits, a) => {
-                smallvec![llvm.convert(Opcode::Trunc, self.lane_bits(&self.vectors(a)), llvm.int(32))]
+                smallvec![backend.unary(Unary::Narrow, backend.lane_bits(&self.vectors(a)))]
             }
             Op::Unary(Unary::CountLanes, a) => {
-                let count = self.unary(Unary::CountOnes, self.lane_bits(&self.vectors(a)));
-                smallvec![llvm.convert(Opcode::Trunc, count, llvm.int(32))]
+                let count = backend.unary(Unary::CountOnes, backend.lane_bits(&self.vectors(a)));
+                smallvec![backend.unary(Unary::Narrow, count)]
             }
             Op::Any(a) | Op::Unary(Unary::AnyLane, a) if self.is_uniform(a) => get(a),
             Op::Unary(Unary::AnyLane, a) => smallvec![self.any(&self.vectors(a))],
-            Op::Unary(op, a) => get(a).into_iter().map(|a| self.unary(op, a)).collect(),
-            Op::Binary(op, a, b) => get(a).into_iter().zip(get(b)).map(|(a, b)| self.binary(op, a, b)).collect(),
+            Op::Unary(Unary::HalfToFloat, a) if !uniform && let Some(floats) = self.widen_halves(a) => floats,
+            Op::Unary(op, a) => get(a).into_iter().map(|a| backend.unary(op, a)).collect(),
+            Op::Binary(op, a, b) => self.combine(op, &get(a), &get(b)),
             Op::Fma(a, b, c) => {
                 let [a, b, c] = [a, b, c].map(get);
-                (0..a.len()).map(|at| llvm.intrinsic("llvm.fma", &[a[at], b[at], c[at]])).collect()
+                (0..a.len()).map(|at| backend.fma([a[at], b[at], c[at]])).collect()
             }
             Op::Select(condition, a, b) => self.blend(&get(condition), &get(a), &get(b)),
-            Op::Quad(_, a) if self.unit.analysis.shape(a).constant_run() >= 4 => get(a),
-            Op::Quad(order, a) => {
-                let picks = (0..self.unit.width).map(|lane| lane & !3 | u32::from(order[lane as usize & 3]));
-                get(a).into_iter().map(|a| llvm.shuffle(a, a, picks.clone())).collect()
-            }
-            Op::Shuffle(size, a, _) if self.unit.analysis.shape(a).constant_run() >= size => get(a),
-            Op::Shuffle(size, a, source) => self.shuffle(size, a, source),
-            Op::Lane(lane, a) if self.unit.routine[a].ty == Type::Bool => {
-                smallvec![self.bits_from(self.in_lane(a, lane))]
-            }
+            Op::Quad(_, a) if is_same_in(4, a) => get(a),
+            Op::Quad(order, a) => backend.permute(4, &get(a), |lane| order[lane as usize % 4].into()),
+            Op::Shuffle(size, a, _) if is_same_in(size, a) => get(a),
+            Op::Shuffle(size, a, source) => self.shuffle(size, &self.vectors(a), source),
             Op::Lane(lane, a) => smallvec![self.in_lane(a, lane)],
             Op::Any(a) => smallvec![self.any(&self.active_among(self.vectors(a)))],
             Op::Active => self.active(),
@@ -49,12 +42,42 @@ impl<'c> Emitter<'_, 'c> {
         }
     }
 
+    pub(super) fn combine(&self, op: Binary, a: &[B::Reg], b: &[B::Reg]) -> Regs<B> {
+        a.iter().zip(b).map(|(&a, &b)| self.backend.binary(op, a, b)).collect()
+    }
+
+    fn widen_halves(&self, operand: Value) -> Option<Regs<B>> {
+        let routine = self.unit.routine;
+        let (words, high) = match routine[operand].op {
+            Op::Binary(Binary::Shr, words, by)
+                if routine.constant(by) == Some(16) && self.outlast(&[words], operand) =>
+            {
+                (words, true)
+            }
+            // These were 16 bits wide a moment ago.
+            Op::Load(Access { unit: Unit::Half, .. }) | Op::Unary(Unary::FloatToHalf, _) => return None,
+            _ => (operand, false),
+        };
+        self.backend.widen_halves(&self.vectors(words), high)
+    }
+
+    fn shuffle(&self, size: u32, regs: &[B::Reg], source: Value) -> Regs<B> {
+        match &self.unit.routine[source].op {
+            Op::Const(source) => self.backend.permute(size, regs, |_| *source as u32 % size),
+            Op::Lanes(sources) => self.backend.permute(size, regs, |lane| sources[lane as usize] % size),
+            _ => {
+                let in_group = |source| self.with_constant(Binary::And, source, (size - 1).into());
+                self.backend.shuffle(size, regs, &Regs::<B>::from_iter(self.vectors(source).into_iter().map(in_group)))
+            }
+        }
+    }
+
     /// One lane of a value, as a scalar.
-    pub(super) fn in_lane(&self, value: Value, lane: u32) -> Reg<'c> {
+    pub(super) fn in_lane(&self, value: Value, lane: u32) -> B::Reg {
         self.recompute(value, lane, SCALAR_DEPTH)
     }
 
-    fn recompute(&self, value: Value, lane: u32, depth: u32) -> Reg<'c> {
+    fn recompute(&self, value: Value, lane: u32, depth: u32) -> B::Reg {
         use Binary::{Add, And, Mul, Or, Shl, Shr, Sub};
         let def = &self.unit.routine[value];
         let is_regular = depth > 0 && def.ty != Type::Bool && self.unit.analysis.shape(value).group >= 4;
@@ -64,195 +87,19 @@ impl<'c> Emitter<'_, 'c> {
             Op::Binary(op @ (Add | Sub | Mul | Shl | Shr | And | Or), a, b)
                 if is_regular && self.outlast(&[a, b], value) =>
             {
-                self.binary(op, inner(a), inner(b))
+                self.backend.binary(op, inner(a), inner(b))
             }
-            Op::Unary(op @ Unary::ZeroExtend, a) if is_regular && self.outlast(&[a], value) => self.unary(op, inner(a)),
-            _ => self.pick_lane(&self.natural(value), lane),
+            Op::Unary(op @ Unary::ZeroExtend, a) if is_regular && self.outlast(&[a], value) => {
+                self.backend.unary(op, inner(a))
+            }
+            _ => self.pick_lane(def.ty, &self.natural(value), lane),
         }
     }
 
-    pub(super) fn pick_lane(&self, regs: &[Reg<'c>], lane: u32) -> Reg<'c> {
-        let width = self.unit.width;
-        if lanes_of(regs[0]) == 1 { regs[0] } else { self.llvm.extract(regs[(lane / width) as usize], lane % width) }
-    }
-
-    pub(super) fn unary(&self, op: Unary, a: Reg<'c>) -> Reg<'c> {
-        let llvm = &self.llvm;
-        let half = llvm.context.f16_type().into();
-        let zero_is_defined = llvm.constant(llvm.int(1), 0);
-        match op {
-            Unary::Computed => a,
-            Unary::Not => llvm.not(a),
-            Unary::CountOnes => llvm.intrinsic("llvm.ctpop", &[a]),
-            Unary::LeadingZeros => llvm.intrinsic("llvm.ctlz", &[a, zero_is_defined]),
-            Unary::TrailingZeros => llvm.intrinsic("llvm.cttz", &[a, zero_is_defined]),
-            Unary::ReverseBits => llvm.intrinsic("llvm.bitreverse", &[a]),
-            Unary::FNeg => llvm.negate(a),
-            Unary::FAbs => llvm.intrinsic("llvm.fabs", &[a]),
-            Unary::Sqrt => llvm.intrinsic("llvm.sqrt", &[a]),
-            Unary::Floor => llvm.intrinsic("llvm.floor", &[a]),
-            Unary::Ceil => llvm.intrinsic("llvm.ceil", &[a]),
-            Unary::Trunc => llvm.intrinsic("llvm.trunc", &[a]),
-            Unary::RoundEven => llvm.intrinsic("llvm.roundeven", &[a]),
-            Unary::Canonical => {
-                let ty = if element_bits(a.get_type()) == 64 { Type::F64 } else { Type::F32 };
-                let nan = llvm.constant(vector(llvm.int(ty.bits()), lanes_of(a)), ty.nan());
-                llvm.select(llvm.compare_floats(FloatPredicate::UNO, a, a), llvm.as_float(nan), a)
-            }
-            Unary::SignedToFloat => llvm.convert(Opcode::SIToFP, a, llvm.float()),
-            Unary::UnsignedToFloat => llvm.convert(Opcode::UIToFP, a, llvm.float()),
-            Unary::FloatToSigned => llvm.freeze(llvm.convert(Opcode::FPToSI, a, llvm.int(32))),
-            Unary::SignedToDouble => llvm.convert(Opcode::SIToFP, a, llvm.double()),
-            Unary::UnsignedToDouble => llvm.convert(Opcode::UIToFP, a, llvm.double()),
-            Unary::FloatToLong => llvm.freeze(llvm.convert(Opcode::FPToSI, a, llvm.int(64))),
-            Unary::FloatToDouble => llvm.convert(Opcode::FPExt, a, llvm.double()),
-            // The `freeze` keeps LLVM from joining it with another conversion.
-            Unary::DoubleToFloat => llvm.freeze(llvm.convert(Opcode::FPTrunc, a, llvm.float())),
-            Unary::RoundToHalf => llvm.convert(Opcode::FPExt, llvm.convert(Opcode::FPTrunc, a, half), llvm.float()),
-            Unary::FloatToHalfTowardZero => self.half_toward_zero(a),
-            Unary::FloatToBits => llvm.as_integer(a),
-            Unary::BitsToFloat => llvm.as_float(a),
-            Unary::HalfToFloat => {
-                let narrow = llvm.convert(Opcode::BitCast, llvm.convert(Opcode::Trunc, a, llvm.int(16)), half);
-                llvm.convert(Opcode::FPExt, narrow, llvm.float())
-            }
-            Unary::FloatToHalf => {
-                let narrow = llvm.convert(Opcode::BitCast, llvm.convert(Opcode::FPTrunc, a, half), llvm.int(16));
-                llvm.convert(Opcode::ZExt, narrow, llvm.int(32))
-            }
-            Unary::SignExtend => llvm.convert(Opcode::SExt, a, llvm.int(64)),
-            Unary::ZeroExtend => llvm.convert(Opcode::ZExt, a, llvm.int(64)),
-            Unary::Narrow => llvm.convert(Opcode::Trunc, a, llvm.int(32)),
-            Unary::LaneBits | Unary::CountLanes | Unary::AnyLane => unreachable!("it spans registers"),
-            Unary::Origin => unreachable!("origins have been traced"),
+    pub(super) fn pick_lane(&self, ty: Type, regs: &[B::Reg], lane: u32) -> B::Reg {
+        if !self.backend.type_of(regs[0]).is_vector {
+            return regs[0];
         }
-    }
-
-    /// `a` where it compares so with `b`, or else `b`.
-    fn first_if(&self, predicate: FloatPredicate, a: Reg<'c>, b: Reg<'c>) -> Reg<'c> {
-        let (llvm, holds) = (&self.llvm, self.llvm.compare_floats(predicate, a, b));
-        if self.unit.target.architecture == Architecture::X86_64 {
-            return llvm.select(holds, a, b);
-        }
-        // A choice between floats would become `fminnm`, which does not pass over a signalling NaN.
-        let [a, b] = [a, b].map(|float| llvm.as_integer(float));
-        llvm.as_float(llvm.select(holds, a, b))
-    }
-
-    pub(super) fn binary(&self, op: Binary, a: Reg<'c>, b: Reg<'c>) -> Reg<'c> {
-        let llvm = &self.llvm;
-        let plain = |opcode| llvm.binary(opcode, a, b);
-        let compare = |predicate| self.mask_from(llvm.compare(predicate, a, b));
-        let compare_floats = |predicate| self.mask_from(llvm.compare_floats(predicate, a, b));
-        let halves = |each: &dyn Fn(Reg<'c>, Reg<'c>) -> Reg<'c>| {
-            let [x, y] = [a, b].map(|words| llvm.bitcast(words, vector(llvm.int(16), 2 * lanes_of(a))));
-            llvm.bitcast(each(x, y), a.get_type())
-        };
-        match op {
-            Binary::Add => plain(Opcode::Add),
-            Binary::Sub => plain(Opcode::Sub),
-            Binary::Mul => plain(Opcode::Mul),
-            Binary::SDiv => self.divide(true, a, b),
-            Binary::UDiv => self.divide(false, a, b),
-            Binary::SRem | Binary::URem => {
-                llvm.binary(Opcode::Sub, a, llvm.binary(Opcode::Mul, self.divide(op == Binary::SRem, a, b), b))
-            }
-            Binary::And => plain(Opcode::And),
-            Binary::Or => plain(Opcode::Or),
-            Binary::Xor => plain(Opcode::Xor),
-            Binary::Shl => plain(Opcode::Shl),
-            Binary::Shr => plain(Opcode::LShr),
-            Binary::Sar => plain(Opcode::AShr),
-            Binary::SMin => llvm.intrinsic("llvm.smin", &[a, b]),
-            Binary::SMax => llvm.intrinsic("llvm.smax", &[a, b]),
-            Binary::UMin => llvm.intrinsic("llvm.umin", &[a, b]),
-            Binary::UMax => llvm.intrinsic("llvm.umax", &[a, b]),
-            Binary::FAdd => plain(Opcode::FAdd),
-            Binary::FSub => plain(Opcode::FSub),
-            Binary::FMul => plain(Opcode::FMul),
-            Binary::FDiv => plain(Opcode::FDiv),
-            Binary::FMin => self.first_if(FloatPredicate::OLT, a, b),
-            Binary::FMax => self.first_if(FloatPredicate::OGT, a, b),
-            Binary::Eq => compare(IntPredicate::EQ),
-            Binary::Ne => compare(IntPredicate::NE),
-            Binary::SLt => compare(IntPredicate::SLT),
-            Binary::SLe => compare(IntPredicate::SLE),
-            Binary::ULt => compare(IntPredicate::ULT),
-            Binary::ULe => compare(IntPredicate::ULE),
-            Binary::FEq => compare_floats(FloatPredicate::OEQ),
-            Binary::FNe => compare_floats(FloatPredicate::UNE),
-            Binary::FLt => compare_floats(FloatPredicate::OLT),
-            Binary::FLe => compare_floats(FloatPredicate::OLE),
-            Binary::Dot16 => halves(&|x, y| self.dot16(x, y)),
-            Binary::Sub16 => halves(&|x, y| llvm.binary(Opcode::Sub, x, y)),
-            Binary::SaturatingSub16 => halves(&|x, y| llvm.intrinsic("llvm.usub.sat", &[x, y])),
-            Binary::Min16 => halves(&|x, y| llvm.intrinsic("llvm.umin", &[x, y])),
-            Binary::MulHigh16 => halves(&|x, y| self.mul_high16(x, y)),
-            Binary::Bytes(picks) => self.bytes(picks, a, b),
-        }
-    }
-
-    /// No CPU divides vectors of integers, but a double holds the quotient of two words closely enough to truncate.
-    fn divide(&self, signed: bool, a: Reg<'c>, b: Reg<'c>) -> Reg<'c> {
-        let llvm = &self.llvm;
-        let [divide, to_float, to_int] = match signed {
-            true => [Opcode::SDiv, Opcode::SIToFP, Opcode::FPToSI],
-            false => [Opcode::UDiv, Opcode::UIToFP, Opcode::FPToUI],
-        };
-        if element_bits(b.get_type()) == 64 || !matches!(b, Reg::VectorValue(divisor) if !divisor.is_const()) {
-            return llvm.binary(divide, a, b);
-        }
-        let [a, b] = [a, b].map(|words| llvm.convert(to_float, words, llvm.double()));
-        llvm.convert(to_int, llvm.binary(Opcode::FDiv, a, b), llvm.int(32))
-    }
-
-    fn wide_product(&self, extend: Opcode, x: Reg<'c>, y: Reg<'c>) -> Reg<'c> {
-        let [x, y] = [x, y].map(|halves| self.llvm.convert(extend, halves, self.llvm.int(32)));
-        self.llvm.binary(Opcode::Mul, x, y)
-    }
-
-    /// Calls the x86 instruction for registers of 128, 256 or 512 bits. LLVM does not find these reliably by itself.
-    fn x86_on_halves(&self, names: [&str; 3], x: Reg<'c>, y: Reg<'c>) -> Option<Reg<'c>> {
-        let width = [8, 16, 32].iter().position(|&halves| halves == lanes_of(x));
-        let width = width.filter(|_| self.unit.target.architecture == Architecture::X86_64)?;
-        self.llvm.call(&format!("llvm.x86.{}", names[width]), &[], &[x, y])
-    }
-
-    fn mul_high16(&self, x: Reg<'c>, y: Reg<'c>) -> Reg<'c> {
-        self.x86_on_halves(["sse2.pmulhu.w", "avx2.pmulhu.w", "avx512.pmulhu.w.512"], x, y).unwrap_or_else(|| {
-            let (llvm, product) = (&self.llvm, self.wide_product(Opcode::ZExt, x, y));
-            let high = llvm.binary(Opcode::LShr, product, llvm.constant_like(product, 16));
-            llvm.convert(Opcode::Trunc, high, llvm.int(16))
-        })
-    }
-
-    fn dot16(&self, x: Reg<'c>, y: Reg<'c>) -> Reg<'c> {
-        self.x86_on_halves(["sse2.pmadd.wd", "avx2.pmadd.wd", "avx512.pmaddw.d.512"], x, y).unwrap_or_else(|| {
-            let (llvm, products) = (&self.llvm, self.wide_product(Opcode::SExt, x, y));
-            let every_other = |half| llvm.shuffle(products, products, (0..lanes_of(x) / 2).map(|at| 2 * at + half));
-            llvm.binary(Opcode::Add, every_other(0), every_other(1))
-        })
-    }
-
-    /// LLVM's time goes up steeply with the number of shuffles and of their elements, so this keeps both down.
-    fn bytes(&self, picks: [u8; 4], a: Reg<'c>, b: Reg<'c>) -> Reg<'c> {
-        let llvm = &self.llvm;
-        let is_half = |two: &[u8]| two == [ZERO_BYTE; 2] || two[0].is_multiple_of(2) && two[1] == two[0] + 1;
-        let size = if picks.chunks(2).all(is_half) { 2 } else { 1 };
-        let (in_word, count) = (4 / size, 4 / size * lanes_of(a));
-        let [x, y] = [a, b].map(|words| llvm.bitcast(words, vector(llvm.int(8 * size), count)));
-        let pick = |at: u32| u32::from(picks[(at % in_word * size) as usize]);
-        let is_zero = |at: u32| pick(at) == u32::from(ZERO_BYTE);
-        let source = |at: u32| u32::from(pick(at) >= 4) * count + at - at % in_word + pick(at) % 4 / size;
-        let zeros = x.get_type().const_zero();
-        let picked = if picks.iter().all(|pick| !(4..ZERO_BYTE).contains(pick)) {
-            llvm.shuffle(x, zeros, (0..count).map(source))
-        } else if picks.contains(&ZERO_BYTE) {
-            let picked = llvm.shuffle(x, y, (0..count).map(source));
-            llvm.shuffle(picked, zeros, (0..count).map(|at| if is_zero(at) { count + at } else { at }))
-        } else {
-            llvm.shuffle(x, y, (0..count).map(source))
-        };
-        llvm.bitcast(picked, a.get_type())
+        self.backend.extract(ty, regs[(lane / self.unit.width) as usize], lane % self.unit.width)
     }
 }

@@ -1,149 +1,144 @@
-//! Fences, and atomics, which take effect in the active lanes alone, in the order of the lanes.
+//! Atomics, which take effect in the active lanes alone, in the order of the lanes.
 //!
 //! A locked instruction takes its line from every other core, so there are as few of them as the results allow.
 
-use super::llvm::{Reg, built, element_bits};
-use super::{Emitter, Regs};
-use crate::ir::{Access, Atomic, Binary, Ordering, Sharing, Unary, Value};
-use inkwell::values::{InstructionOpcode as Opcode, PointerValue};
-use inkwell::{AtomicOrdering, AtomicRMWBinOp, FloatPredicate, IntPredicate};
+use super::{Backend, Emitter, RegType, Regs};
+use crate::ir::{Access, Atomic, Binary, Sharing, Type, Unary, Value};
 
-const RELAXED: AtomicOrdering = AtomicOrdering::Monotonic;
+/// One lane's share of an atomic.
+#[derive(Clone, Copy)]
+struct Lane<Pointer, Reg> {
+    pointer: Pointer,
+    operand: Reg,
+    comparand: Reg,
+}
 
-/// One lane's address, operand and comparand.
-type Lane<'c> = (PointerValue<'c>, Reg<'c>, Reg<'c>);
+/// An atomic in all lanes.
+struct Lanes<B: Backend> {
+    /// An `I64` with a bit for each that acts.
+    acting: B::Reg,
+    /// The base, the offset, the operand and the comparand.
+    values: [Value; 4],
+    /// An array for what each lane finds.
+    results: B::Pointer,
+}
 
-impl<'c> Emitter<'_, 'c> {
-    pub(super) fn fence(&self, ordering: Ordering) {
-        let ordering = match ordering {
-            Ordering::Acquire => AtomicOrdering::Acquire,
-            Ordering::Release => AtomicOrdering::Release,
-            Ordering::AcquireRelease => AtomicOrdering::AcquireRelease,
-        };
-        built(self.llvm.builder.build_fence(ordering, false, ""));
-    }
-
-    pub(super) fn atomic(&mut self, op: Atomic, access: &Access, operand: Value, comparand: Value) -> Regs<'c> {
+impl<B: Backend> Emitter<'_, B> {
+    pub(super) fn atomic(&mut self, op: Atomic, access: &Access, operand: Value, comparand: Value) -> Regs<B> {
+        let backend = self.backend;
+        let ty = access.unit.ty();
         let acting = self.acting(self.within_limit(access)).unwrap_or_else(|| self.uniform_mask(true));
-        let (llvm, lanes) = (&self.llvm, self.lane_bits(&acting));
-        let results = self.spill(&[self.unit_type(access, self.unit.routine.lanes).const_zero()]);
-        let values = [access.base, access.offset, operand, comparand];
+        let lanes = Lanes {
+            acting: backend.lane_bits(&acting),
+            values: [access.base, access.offset, operand, comparand],
+            results: self.spill(&self.spread(backend.constant(ty, 0))),
+        };
         if access.sharing == Sharing::Owned {
-            self.each_lane(lanes, values, results, |(pointer, operand, comparand)| {
-                let old = llvm.load(operand.get_type(), pointer, false);
-                llvm.store(pointer, self.updated(op, old, operand, comparand), false);
+            self.each_lane(&lanes, |lane| {
+                let old = backend.load(RegType::scalar(ty), lane.pointer, false);
+                backend.store(lane.pointer, self.updated(op, old, lane), false);
                 old
             });
         } else if self.is_uniform(access.base) && self.is_uniform(access.offset) {
-            self.all_at_once(op, lanes, values, results);
+            self.all_at_once(op, ty, &lanes);
         } else {
-            self.each_lane(lanes, values, results, |lane| self.locked(op, lane));
+            self.each_lane(&lanes, |lane| self.locked(op, lane));
         }
-        let ty = self.unit_type(access, self.unit.width);
-        let bytes = i64::from(access.bytes() * self.unit.width);
-        (0..self.unit.registers() as i64).map(|at| llvm.load(ty, llvm.offset_by(results, at * bytes), false)).collect()
+        let vector = RegType::vector(ty);
+        let register = |at: u32| backend.offset_by(lanes.results, (at * self.bytes_of(vector)).into());
+        (0..self.unit.registers() as u32).map(|at| backend.load(vector, register(at), false)).collect()
     }
 
-    fn spill(&self, regs: &[Reg<'c>]) -> PointerValue<'c> {
-        let all = self.llvm.concat(regs);
-        let array = self.llvm.stack_slot(all.get_type());
-        self.llvm.store(array, all, false);
+    fn spill(&self, regs: &[B::Reg]) -> B::Pointer {
+        let ty = self.backend.type_of(regs[0]);
+        let array = self.backend.stack_slot(ty, regs.len() as u32);
+        for (at, &reg) in (0..).zip(regs) {
+            self.backend.store(self.backend.offset_by(array, (at * self.bytes_of(ty)).into()), reg, false);
+        }
         array
     }
 
-    fn pointer_from(&self, base: Reg<'c>, offset: Reg<'c>) -> PointerValue<'c> {
-        self.llvm.offset(self.llvm.pointer(base), self.llvm.convert(Opcode::ZExt, offset, self.llvm.int(64)))
-    }
-
-    /// Loops over the set bits of `lanes`, and puts what `update` gives in `results`.
-    fn each_lane(
-        &self,
-        lanes: Reg<'c>,
-        values: [Value; 4],
-        results: PointerValue<'c>,
-        update: impl FnOnce(Lane<'c>) -> Reg<'c>,
-    ) {
-        let llvm = &self.llvm;
-        let arrays = values.map(|value| (!self.is_uniform(value)).then(|| self.spill(&self.vectors(value))));
-        let (pending, head, done) = (llvm.variable(), llvm.block("atomic"), llvm.block("done"));
-        llvm.set(pending, lanes);
-        llvm.jump(head);
-        llvm.enter(head);
-        let bits = llvm.get(pending, lanes.get_type());
-        llvm.guard(llvm.is_nonzero(bits), done);
-        let lane = llvm.intrinsic("llvm.cttz", &[bits, llvm.constant(llvm.int(1), 1)]);
-        llvm.set(pending, llvm.binary(Opcode::And, bits, llvm.binary(Opcode::Sub, bits, llvm.constant_like(bits, 1))));
-        let element = |array, bytes: u32| {
-            llvm.offset(array, llvm.binary(Opcode::Mul, lane, llvm.constant_like(lane, bytes.into())))
-        };
-        let bytes = values.map(|value| self.unit.routine[value].ty.bits() / 8);
+    /// Loops over the lanes that act. `update` gives each one's result.
+    fn each_lane(&self, lanes: &Lanes<B>, update: impl FnOnce(Lane<B::Pointer, B::Reg>) -> B::Reg) {
+        let backend = self.backend;
+        let long = RegType::scalar(Type::I64);
+        let arrays = lanes.values.map(|value| (!self.is_uniform(value)).then(|| self.spill(&self.vectors(value))));
+        let pending = backend.variable(long);
+        let [head, done] = ["atomic", "done"].map(|name| backend.block(name));
+        backend.set(pending, lanes.acting);
+        backend.jump(head);
+        backend.enter(head);
+        let bits = backend.get(pending, long);
+        backend.guard(self.with_constant(Binary::Ne, bits, 0), done);
+        let lane = backend.unary(Unary::Narrow, backend.unary(Unary::TrailingZeros, bits));
+        backend.set(pending, backend.binary(Binary::And, bits, self.with_constant(Binary::Sub, bits, 1)));
+        let element =
+            |array, ty| backend.offset(array, self.with_constant(Binary::Mul, lane, self.bytes_of(ty).into()));
+        let types = lanes.values.map(|value| RegType::scalar(self.unit.routine[value].ty));
         let [base, offset, operand, comparand] = std::array::from_fn(|at| match arrays[at] {
-            Some(array) => llvm.load(llvm.int(8 * bytes[at]), element(array, bytes[at]), false),
-            None => self.scalar(values[at]),
+            Some(array) => backend.load(types[at], element(array, types[at]), false),
+            None => self.scalar(lanes.values[at]),
         });
-        let old = update((self.pointer_from(base, offset), operand, comparand));
-        llvm.store(element(results, bytes[2]), old, false);
-        llvm.jump(head);
-        llvm.enter(done);
+        let old = update(Lane { pointer: backend.offset(backend.pointer(base), offset), operand, comparand });
+        backend.store(element(lanes.results, backend.type_of(old)), old, false);
+        backend.jump(head);
+        backend.enter(done);
     }
 
-    /// All lanes use one word: they update a copy, which then replaces it unless another thread came between.
-    fn all_at_once(&self, op: Atomic, lanes: Reg<'c>, values: [Value; 4], results: PointerValue<'c>) {
-        let llvm = &self.llvm;
-        let word = self.unit.scalar_type(self.unit.routine[values[2]].ty);
-        let pointer = self.pointer_from(self.scalar(values[0]), self.scalar(values[1]));
-        let (copy, again, done) = (llvm.variable(), llvm.block("again"), llvm.block("swapped"));
-        llvm.guard(llvm.is_nonzero(lanes), done);
-        llvm.jump(again);
-        llvm.enter(again);
-        let seen = llvm.load(word, pointer, true);
-        llvm.set(copy, seen);
-        self.each_lane(lanes, values, results, |(_, operand, comparand)| {
-            let old = llvm.get(copy, word);
-            llvm.set(copy, self.updated(op, old, operand, comparand));
-            old
+    /// All lanes use one word: they update a copy, which then replaces it.
+    fn all_at_once(&self, op: Atomic, ty: Type, lanes: &Lanes<B>) {
+        let backend = self.backend;
+        let word = RegType::scalar(ty);
+        let [base, offset, ..] = lanes.values;
+        let pointer = backend.offset(backend.pointer(self.scalar(base)), self.scalar(offset));
+        let copy = backend.variable(word);
+        let done = backend.block("swapped");
+        backend.guard(self.with_constant(Binary::Ne, lanes.acting, 0), done);
+        self.swap_until_undisturbed(pointer, word, done, |seen| {
+            backend.set(copy, seen);
+            self.each_lane(lanes, |lane| {
+                let old = backend.get(copy, word);
+                backend.set(copy, self.updated(op, old, lane));
+                old
+            });
+            backend.get(copy, word)
         });
-        let new = llvm.get(copy, word);
-        llvm.guard(llvm.compare(IntPredicate::NE, new, seen), done);
-        llvm.guard(llvm.compare(IntPredicate::EQ, self.swap_if(pointer, seen, new), seen), again);
-        llvm.jump(done);
-        llvm.enter(done);
     }
 
-    fn locked(&self, op: Atomic, (pointer, operand, comparand): Lane<'c>) -> Reg<'c> {
-        let llvm = &self.llvm;
-        let instruction = match op {
-            Atomic::Add => Some(AtomicRMWBinOp::Add),
-            Atomic::Sub => Some(AtomicRMWBinOp::Sub),
-            Atomic::Xor => Some(AtomicRMWBinOp::Xor),
-            Atomic::Exchange => Some(AtomicRMWBinOp::Xchg),
-            _ => None,
-        };
-        if let Some(instruction) = instruction {
-            return built(llvm.builder.build_atomicrmw(instruction, pointer, operand.into_int_value(), RELAXED)).into();
-        }
-        // The others mostly change nothing, which a plain load shows, or have no instruction.
-        let [again, done] = ["again", "updated"].map(|name| llvm.block(name));
-        llvm.jump(again);
-        llvm.enter(again);
-        let seen = llvm.load(operand.get_type(), pointer, true);
-        let new = self.updated(op, seen, operand, comparand);
-        llvm.guard(llvm.compare(IntPredicate::NE, new, seen), done);
-        llvm.guard(llvm.compare(IntPredicate::EQ, self.swap_if(pointer, seen, new), seen), again);
-        llvm.jump(done);
-        llvm.enter(done);
+    fn locked(&self, op: Atomic, lane: Lane<B::Pointer, B::Reg>) -> B::Reg {
+        let backend = self.backend;
+        backend.update(op, lane.pointer, lane.operand).unwrap_or_else(|| {
+            let ty = backend.type_of(lane.operand);
+            self.swap_until_undisturbed(lane.pointer, ty, backend.block("updated"), |seen| self.updated(op, seen, lane))
+        })
+    }
+
+    /// Replaces a word by `change` of it, and starts over if another thread came between. Most updates change nothing,
+    /// which a plain load shows. It goes on in `done`, and gives what the word held.
+    fn swap_until_undisturbed(
+        &self,
+        pointer: B::Pointer,
+        ty: RegType,
+        done: B::Block,
+        change: impl FnOnce(B::Reg) -> B::Reg,
+    ) -> B::Reg {
+        let backend = self.backend;
+        let again = backend.block("again");
+        backend.jump(again);
+        backend.enter(again);
+        let seen = backend.load(ty, pointer, true);
+        let new = change(seen);
+        backend.guard(backend.binary(Binary::Ne, new, seen), done);
+        backend.guard(backend.binary(Binary::Eq, backend.swap_if(pointer, seen, new), seen), again);
+        backend.jump(done);
+        backend.enter(done);
         seen
     }
 
-    /// Gives what the word held.
-    fn swap_if(&self, pointer: PointerValue<'c>, expected: Reg<'c>, new: Reg<'c>) -> Reg<'c> {
-        let pair = built(self.llvm.builder.build_cmpxchg(pointer, expected, new, RELAXED, RELAXED));
-        built(self.llvm.builder.build_extract_value(pair, 0, ""))
-    }
-
-    fn updated(&self, op: Atomic, old: Reg<'c>, operand: Reg<'c>, comparand: Reg<'c>) -> Reg<'c> {
-        let llvm = &self.llvm;
-        let plain = |op| self.binary(op, old, operand);
+    fn updated(&self, op: Atomic, old: B::Reg, Lane { operand, comparand, .. }: Lane<B::Pointer, B::Reg>) -> B::Reg {
+        let backend = self.backend;
+        let plain = |op| backend.binary(op, old, operand);
+        let floats = || [old, operand].map(|bits| backend.unary(Unary::BitsToFloat, bits));
         match op {
             Atomic::Add => plain(Binary::Add),
             Atomic::Sub => plain(Binary::Sub),
@@ -155,26 +150,20 @@ impl<'c> Emitter<'_, 'c> {
             Atomic::UMin => plain(Binary::UMin),
             Atomic::UMax => plain(Binary::UMax),
             Atomic::Exchange => operand,
-            Atomic::CompareExchange => llvm.select(llvm.compare(IntPredicate::EQ, old, comparand), operand, old),
+            Atomic::CompareExchange => backend.select(backend.binary(Binary::Eq, old, comparand), operand, old),
             Atomic::FAdd => {
-                let [old, operand] = [old, operand].map(|bits| self.bits_as_float(bits));
-                llvm.as_integer(self.unary(Unary::Canonical, self.binary(Binary::FAdd, old, operand)))
+                let [x, y] = floats();
+                backend.unary(Unary::FloatToBits, backend.unary(Unary::Canonical, backend.binary(Binary::FAdd, x, y)))
             }
             Atomic::FMin | Atomic::FMax => {
-                let [x, y] = [old, operand].map(|bits| self.bits_as_float(bits));
+                let [x, y] = floats();
                 let (beats, tied) = match op {
-                    Atomic::FMin => (FloatPredicate::OLT, plain(Binary::Or)),
-                    _ => (FloatPredicate::OGT, plain(Binary::And)),
+                    Atomic::FMin => (backend.binary(Binary::FLt, y, x), plain(Binary::Or)),
+                    _ => (backend.binary(Binary::FLt, x, y), plain(Binary::And)),
                 };
-                let is_nan = llvm.compare_floats(FloatPredicate::UNO, x, x);
-                let replaces = llvm.binary(Opcode::Or, llvm.compare_floats(beats, y, x), is_nan);
-                llvm.select(llvm.compare_floats(FloatPredicate::OEQ, x, y), tied, llvm.select(replaces, operand, old))
+                let replaces = backend.binary(Binary::Or, beats, backend.binary(Binary::FNe, x, x));
+                backend.select(backend.binary(Binary::FEq, x, y), tied, backend.select(replaces, operand, old))
             }
         }
-    }
-
-    fn bits_as_float(&self, bits: Reg<'c>) -> Reg<'c> {
-        let llvm = &self.llvm;
-        llvm.bitcast(bits, if element_bits(bits.get_type()) == 64 { llvm.double() } else { llvm.float() })
     }
 }

@@ -3,42 +3,42 @@
 //! The code between two barriers runs for each vector in turn. Each vector notes where it goes on, so even a barrier
 //! that only some reach neither hangs nor crashes.
 
-use super::llvm::{Reg, Ty, element_bits, vector};
-use super::variables::Variable;
-use super::{Emitter, Home, Regs};
-use crate::ir::{Routine, Stmt, Value};
-use inkwell::IntPredicate;
-use inkwell::basic_block::BasicBlock;
-use inkwell::values::{InstructionOpcode as Opcode, PointerValue};
+use super::{Backend, Emitter, Home, RegType, Regs};
+use crate::ir::{Binary, Routine, Stmt, Type, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
+use smallvec::SmallVec;
 
 /// A variable of the emitted code.
-#[derive(Clone)]
-pub struct Local<'c>(Vec<(Ty<'c>, Place)>);
+pub struct Local<B: Backend>(SmallVec<[(RegType, Place<B::Variable>); 4]>);
+
+impl<B: Backend> Clone for Local<B> {
+    fn clone(&self) -> Self {
+        Self(self.0.clone())
+    }
+}
 
 #[derive(Clone, Copy)]
-enum Place {
+enum Place<Variable> {
     Register(Variable),
     /// An array in scratch memory with an element for each run.
     Saved {
         start: u32,
-        stride: u32,
     },
 }
 
 /// A mask that is needed again later.
-pub enum Kept<'c> {
-    Here(Option<Regs<'c>>),
-    Saved(Local<'c>),
+pub enum Kept<B: Backend> {
+    Here(Option<Regs<B>>),
+    Saved(Local<B>),
 }
 
-pub struct Interleaving<'c> {
+pub struct Interleaving<B: Backend> {
     count: u32,
-    run: Local<'c>,
+    run: Local<B>,
     /// Which of `resumptions` each run goes on at.
-    resume_at: Option<Local<'c>>,
-    resumptions: Vec<BasicBlock<'c>>,
-    next_run: BasicBlock<'c>,
+    resume_at: Option<Local<B>>,
+    resumptions: Vec<B::Block>,
+    next_run: B::Block,
     liveness: Liveness,
 }
 
@@ -91,12 +91,12 @@ impl Liveness {
     }
 }
 
-impl<'u, 'c> Emitter<'u, 'c> {
+impl<'u, B: Backend> Emitter<'u, B> {
     pub(super) fn interleave(&mut self, count: u32, index: Value, body: &'u [Stmt]) {
-        let word = self.llvm.int(32);
+        let backend = self.backend;
         let [dispatch, start, next_run, done] =
-            ["dispatch", "run", "next_run", "done"].map(|name| self.llvm.block(name));
-        let [run, unfinished] = [0, count].map(|initial| self.local_holding(&[self.llvm.word(initial)], false));
+            ["dispatch", "run", "next_run", "done"].map(|name| self.backend.block(name));
+        let [run, unfinished] = [0, count].map(|initial| self.local_holding(&[self.word(initial)], false));
         let mut liveness = Liveness::default();
         liveness.statements(self.unit.routine, body);
         self.interleaving = Some(Interleaving {
@@ -107,48 +107,50 @@ impl<'u, 'c> Emitter<'u, 'c> {
             next_run,
             liveness,
         });
-        let resume_at = self.local(&[word], true);
-        let Place::Saved { start: first, .. } = resume_at.0[0].1 else { unreachable!("the local is saved") };
-        self.llvm.store(self.llvm.offset_by(self.scratch(), first.into()), vector(word, count).const_zero(), false);
+        let resume_at = self.local(&[RegType::scalar(Type::I32)], true);
+        let Place::Saved { start: first } = resume_at.0[0].1 else { unreachable!("the local is saved") };
+        let zeros = self.constant(RegType::vector(Type::I32), 0);
+        for run in (0..count).step_by(self.unit.width as usize) {
+            backend.store(backend.offset_by(backend.scratch(), i64::from(first) + 4 * i64::from(run)), zeros, false);
+        }
         self.interleaving().resume_at = Some(resume_at.clone());
         self.homes.insert(index, Home::Saved(run.clone()));
         let entered = self.mask.clone();
-        self.llvm.jump(dispatch);
+        self.backend.jump(dispatch);
 
-        self.llvm.enter(start);
+        self.backend.enter(start);
         if self.statements(body) {
-            self.write(&resume_at, &[self.llvm.word(u32::MAX)]);
-            let left = self.llvm.binary(Opcode::Sub, self.read(&unfinished)[0], self.llvm.word(1));
+            self.write(&resume_at, &[self.word(u32::MAX)]);
+            let left = self.with_constant(Binary::Sub, self.read(&unfinished)[0], 1);
             self.write(&unfinished, &[left]);
-            self.llvm.guard(self.llvm.is_nonzero(left), done);
-            self.llvm.jump(next_run);
+            self.backend.guard(self.with_constant(Binary::Ne, left, 0), done);
+            self.backend.jump(next_run);
         }
 
-        let llvm = &self.llvm;
-        llvm.enter(next_run);
-        let next = llvm.binary(Opcode::Add, self.read(&run)[0], llvm.word(1));
-        self.write(&run, &[llvm.select(llvm.compare(IntPredicate::EQ, next, llvm.word(count)), llvm.word(0), next)]);
-        llvm.jump(dispatch);
-        llvm.enter(dispatch);
+        backend.enter(next_run);
+        let next = self.with_constant(Binary::Add, self.read(&run)[0], 1);
+        self.write(&run, &[backend.select(self.with_constant(Binary::Eq, next, count.into()), self.word(0), next)]);
+        backend.jump(dispatch);
+        backend.enter(dispatch);
         let resume_at = self.read(&resume_at)[0];
-        llvm.switch(resume_at, &self.interleaving.take().expect("it was set above").resumptions, next_run);
-        llvm.enter(done);
+        backend.switch(resume_at, &self.interleaving.take().expect("it was set above").resumptions, next_run);
+        backend.enter(done);
         self.mask = entered;
     }
 
-    fn interleaving(&mut self) -> &mut Interleaving<'c> {
+    fn interleaving(&mut self) -> &mut Interleaving<B> {
         self.interleaving.as_mut().expect("barriers are inside an interleaving")
     }
 
     pub(super) fn barrier(&mut self) {
         let mask = self.keep(self.mask.clone(), true);
-        let resume = self.llvm.block("resume");
+        let resume = self.backend.block("resume");
         let Interleaving { resume_at, resumptions, next_run, .. } = self.interleaving();
         let (resume_at, at, next_run) = (resume_at.clone(), resumptions.len() as u32, *next_run);
         resumptions.push(resume);
-        self.write(&resume_at.expect("the interleaving has begun"), &[self.llvm.word(at)]);
-        self.llvm.jump(next_run);
-        self.llvm.enter(resume);
+        self.write(&resume_at.expect("the interleaving has begun"), &[self.word(at)]);
+        self.backend.jump(next_run);
+        self.backend.enter(resume);
         self.mask = self.kept(mask);
     }
 
@@ -164,60 +166,58 @@ impl<'u, 'c> Emitter<'u, 'c> {
     }
 
     /// A local that is `saved` keeps its contents across barriers.
-    pub(super) fn local(&mut self, types: &[Ty<'c>], saved: bool) -> Local<'c> {
-        let place = |&ty: &Ty<'c>| match &self.interleaving {
+    pub(super) fn local(&mut self, types: &[RegType], saved: bool) -> Local<B> {
+        let place = |&ty: &RegType| match &self.interleaving {
             Some(interleaving) if saved => {
-                let element = element_bits(ty).max(32) / 8;
-                let stride = if ty.is_vector_type() { self.unit.width * element } else { element };
                 let start = self.scratch_bytes;
-                self.scratch_bytes = start.saturating_add((stride * interleaving.count).next_multiple_of(64));
-                (ty, Place::Saved { start, stride })
+                self.scratch_bytes =
+                    start.saturating_add((self.bytes_of(ty) * interleaving.count).next_multiple_of(64));
+                (ty, Place::Saved { start })
             }
-            _ => (ty, Place::Register(self.llvm.variable())),
+            _ => (ty, Place::Register(self.backend.variable(ty))),
         };
         Local(types.iter().map(place).collect())
     }
 
-    pub(super) fn local_holding(&mut self, regs: &[Reg<'c>], saved: bool) -> Local<'c> {
-        let local = self.local(&regs.iter().map(|reg| reg.get_type()).collect::<Vec<_>>(), saved);
+    pub(super) fn local_holding(&mut self, regs: &[B::Reg], saved: bool) -> Local<B> {
+        let local = self.local(&regs.iter().map(|&reg| self.backend.type_of(reg)).collect::<Vec<_>>(), saved);
         self.write(&local, regs);
         local
     }
 
     /// This run's element of a saved array.
-    fn locate(&self, start: u32, stride: u32) -> PointerValue<'c> {
-        let (llvm, run) =
-            (&self.llvm, &self.interleaving.as_ref().expect("saved locals are inside an interleaving").run);
-        let run = llvm.convert(Opcode::ZExt, self.read(run)[0], llvm.int(64));
-        let element = llvm.binary(Opcode::Mul, run, llvm.constant_like(run, stride.into()));
-        llvm.offset_by(llvm.offset(self.scratch(), element), start.into())
+    fn locate(&self, start: u32, ty: RegType) -> B::Pointer {
+        let backend = self.backend;
+        let run = &self.interleaving.as_ref().expect("saved locals are inside an interleaving").run;
+        let element = self.with_constant(Binary::Mul, self.read(run)[0], self.bytes_of(ty).into());
+        backend.offset_by(backend.offset(backend.scratch(), element), start.into())
     }
 
-    pub(super) fn read(&self, local: &Local<'c>) -> Regs<'c> {
+    pub(super) fn read(&self, local: &Local<B>) -> Regs<B> {
         let read = |&(ty, place)| match place {
-            Place::Register(variable) => self.llvm.get(variable, ty),
-            Place::Saved { start, stride } => self.llvm.load(ty, self.locate(start, stride), false),
+            Place::Register(variable) => self.backend.get(variable, ty),
+            Place::Saved { start } => self.backend.load(ty, self.locate(start, ty), false),
         };
         local.0.iter().map(read).collect()
     }
 
-    pub(super) fn write(&self, local: &Local<'c>, regs: &[Reg<'c>]) {
-        for (&(_, place), &reg) in local.0.iter().zip(regs) {
+    pub(super) fn write(&self, local: &Local<B>, regs: &[B::Reg]) {
+        for (&(ty, place), &reg) in local.0.iter().zip(regs) {
             match place {
-                Place::Register(variable) => self.llvm.set(variable, reg),
-                Place::Saved { start, stride } => self.llvm.store(self.locate(start, stride), reg, false),
+                Place::Register(variable) => self.backend.set(variable, reg),
+                Place::Saved { start } => self.backend.store(self.locate(start, ty), reg, false),
             }
         }
     }
 
-    pub(super) fn keep(&mut self, mask: Option<Regs<'c>>, across_barrier: bool) -> Kept<'c> {
+    pub(super) fn keep(&mut self, mask: Option<Regs<B>>, across_barrier: bool) -> Kept<B> {
         match mask {
             Some(mask) if across_barrier => Kept::Saved(self.local_holding(&mask, true)),
             mask => Kept::Here(mask),
         }
     }
 
-    pub(super) fn kept(&self, kept: Kept<'c>) -> Option<Regs<'c>> {
+    pub(super) fn kept(&self, kept: Kept<B>) -> Option<Regs<B>> {
         match kept {
             Kept::Here(mask) => mask,
             Kept::Saved(local) => Some(self.read(&local)),

@@ -4,47 +4,45 @@
 //! innermost place where other lanes may be waiting.
 
 use super::barrier::{Local, has_barrier};
-use super::{Emitter, Regs};
-use crate::ir::{Label, Op, Sharing, Stmt, Value};
-use inkwell::basic_block::BasicBlock;
-use inkwell::values::InstructionOpcode as Opcode;
+use super::{Backend, Emitter, Regs};
+use crate::ir::{Binary, Label, Op, Sharing, Stmt, Unary, Value};
 
 /// Up to this many operations are run for no lane, rather than tested for.
 const MOST_UNGUARDED: usize = 6;
 
-pub enum Enclosing<'c> {
-    Block(Join<'c>),
+pub enum Enclosing<B: Backend> {
+    Block(Join<B>),
     /// A varying branch, and where the lanes that did not take it wait.
-    Branch(BasicBlock<'c>),
+    Branch(B::Block),
 }
 
-pub struct Join<'c> {
+pub struct Join<B: Backend> {
     label: Label,
-    end: BasicBlock<'c>,
+    end: B::Block,
     divergent: bool,
-    results: Vec<Joined<'c>>,
+    results: Vec<Joined<B>>,
     /// The lanes that have arrived, unless all that entered will.
-    arrived: Option<Local<'c>>,
+    arrived: Option<Local<B>>,
 }
 
-struct Joined<'c> {
+struct Joined<B: Backend> {
     value: Value,
-    local: Local<'c>,
+    local: Local<B>,
     /// What the local holds from the start, so that an exit with it need not blend.
     initial: Option<Value>,
 }
 
-impl<'u, 'c> Emitter<'u, 'c> {
+impl<'u, B: Backend> Emitter<'u, B> {
     /// `rest` is what follows the branch.
     pub(super) fn branch(&mut self, condition: Value, body: &'u [Stmt], rest: &[Stmt]) {
-        let after = self.llvm.block("after");
+        let after = self.backend.block("after");
         let uniform = self.is_uniform(condition);
         let (taken, left) = if uniform {
-            self.llvm.guard(self.scalar(condition), after);
+            self.backend.guard(self.scalar(condition), after);
             (self.mask.clone(), self.mask.clone())
         } else {
             let holds = self.vectors(condition);
-            let fails = holds.iter().map(|&holds| self.llvm.not(holds)).collect();
+            let fails = holds.iter().map(|&holds| self.backend.unary(Unary::Not, holds)).collect();
             (Some(self.active_among(holds)), Some(self.active_among(fails)))
         };
         // A uniform branch that is not taken passes no barrier.
@@ -54,13 +52,13 @@ impl<'u, 'c> Emitter<'u, 'c> {
             self.statements(body);
         } else {
             if !self.is_cheap(body) {
-                self.llvm.guard(self.any(&self.active()), after);
+                self.backend.guard(self.any(&self.active()), after);
             }
             self.enclosing.push(Enclosing::Branch(after));
             self.statements(body);
             self.enclosing.pop();
         }
-        self.llvm.enter(after);
+        self.backend.enter(after);
         self.mask = self.kept(left);
         if !uniform && !self.is_cheap(rest) {
             self.go_on_if_any();
@@ -80,11 +78,11 @@ impl<'u, 'c> Emitter<'u, 'c> {
     }
 
     fn go_on_if_any(&self) {
-        self.llvm.guard(self.any(&self.active()), self.waiting_place());
+        self.backend.guard(self.any(&self.active()), self.waiting_place());
     }
 
     /// Where to go when no lane is active.
-    fn waiting_place(&self) -> BasicBlock<'c> {
+    fn waiting_place(&self) -> B::Block {
         let place = self.enclosing.iter().rev().find_map(|enclosing| match enclosing {
             Enclosing::Block(join) => join.divergent.then_some(join.end),
             Enclosing::Branch(after) => Some(*after),
@@ -116,7 +114,7 @@ impl<'u, 'c> Emitter<'u, 'c> {
             let local = self.local(&self.unit.types_of(value), saved);
             let initial = self.unit.analysis.initial(value).filter(|_| divergent);
             if divergent {
-                let zeros = || self.unit.types_of(value).iter().map(|ty| ty.const_zero()).collect();
+                let zeros = || self.unit.types_of(value).iter().map(|&ty| self.constant(ty, 0)).collect();
                 self.write(&local, &initial.map_or_else(zeros, |initial| self.vectors(initial)));
             }
             Joined { value, local, initial }
@@ -124,17 +122,17 @@ impl<'u, 'c> Emitter<'u, 'c> {
         let results = results.iter().map(joined).collect();
         let arrived = self.loses_lanes(body).then(|| self.local_holding(&self.uniform_mask(false), saved));
         let entered = self.keep(self.mask.clone(), saved);
-        let end = self.llvm.block("end");
+        let end = self.backend.block("end");
 
         self.enclosing.push(Enclosing::Block(Join { label, end, divergent, results, arrived }));
-        let region = self.llvm.open_region();
+        let region = self.backend.open_region();
         self.statements(body);
         if !saved {
-            self.llvm.close_region(region, end);
+            self.backend.close_region(region, end);
         }
         let Some(Enclosing::Block(join)) = self.enclosing.pop() else { unreachable!("the block is innermost") };
 
-        self.llvm.enter(end);
+        self.backend.enter(end);
         self.mask = join.arrived.as_ref().map_or_else(|| self.kept(entered), |arrived| Some(self.read(arrived)));
         if divergent && join.arrived.is_some() {
             self.go_on_if_any();
@@ -154,9 +152,9 @@ impl<'u, 'c> Emitter<'u, 'c> {
             self.write(&result.local, &merged);
         }
         if let Some(arrived) = &join.arrived {
-            self.write(arrived, &self.combine(Opcode::Or, &self.read(arrived), &active));
+            self.write(arrived, &self.combine(Binary::Or, &self.read(arrived), &active));
         }
-        self.llvm.jump(if join.divergent { self.waiting_place() } else { join.end });
+        self.backend.jump(if join.divergent { self.waiting_place() } else { join.end });
     }
 
     /// Every lane that goes round does so at the body's end, so the parameters need no blending.
@@ -168,15 +166,15 @@ impl<'u, 'c> Emitter<'u, 'c> {
         body: &'u [Stmt],
         nexts: &[Value],
     ) {
-        let passed = |this: &Self, values: &[Value]| -> Vec<Regs<'c>> {
+        let passed = |this: &Self, values: &[Value]| -> Vec<Regs<B>> {
             values.iter().zip(params).map(|(&value, &param)| this.operand(value, this.is_uniform(param))).collect()
         };
         let locals: Vec<_> = passed(self, inits).iter().map(|regs| self.local_holding(regs, false)).collect();
         let changes_mask = self.loses_lanes(body) || (self.mask.is_some() && has_barrier(body));
         let mask = changes_mask.then(|| self.local_holding(&self.active(), false));
-        let head = self.llvm.block("loop");
-        self.llvm.jump(head);
-        self.llvm.enter(head);
+        let head = self.backend.block("loop");
+        self.backend.jump(head);
+        self.backend.enter(head);
         if let Some(mask) = &mask {
             self.mask = Some(self.read(mask));
         }
@@ -187,7 +185,7 @@ impl<'u, 'c> Emitter<'u, 'c> {
             if watched {
                 self.watch();
             }
-            self.llvm.jump(head);
+            self.backend.jump(head);
         }
     }
 }

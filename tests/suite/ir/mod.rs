@@ -1,4 +1,4 @@
-//! A routine gives the same bits interpreted as it was recorded, interpreted after optimisation, and compiled.
+//! A routine gives the same bits interpreted as it was recorded, interpreted after optimisation, and from either compiler.
 
 mod generator;
 
@@ -6,7 +6,7 @@ use crate::kit::{Random, settings};
 use generator::{INPUT_BYTES, OUTPUT_BYTES};
 use nagapipe::Settings;
 use nagapipe::internal::ir::{Builder, Fault, Routine, Sharing, Type};
-use nagapipe::internal::jit::{Jit, Scratch};
+use nagapipe::internal::jit::{Code, Jit, Scratch};
 use nagapipe::settings::{Cpu, VectorWidth};
 use std::ops::Range;
 
@@ -51,10 +51,13 @@ fn compare(seeds: Range<u64>, statements: u32) {
         let routine = Builder::build("random", lanes, |f| generator::write(f, seed, statements));
         let input = input(seed);
         let expected = interpreted(&routine, &input);
-        let code = jit.compile(&routine).unwrap();
+        let optimized = routine.optimize();
         // SAFETY: every access has a limit, and the interpreter has found each within the two arrays.
-        let compiled = output_of(&input, |args, _| unsafe { code.call(args, &mut Scratch::default()) }.unwrap());
-        for (form, found) in [("optimised", interpreted(&routine.optimize(), &input)), ("compiled", compiled)] {
+        let run =
+            |code: Code| output_of(&input, |args, _| unsafe { code.call(args, &mut Scratch::default()) }.unwrap());
+        let baseline = jit.compile_baseline(&optimized).map(|code| ("baseline", run(code.unwrap())));
+        let forms = [("optimised", interpreted(&optimized, &input)), ("LLVM", run(jit.compile(&routine).unwrap()))];
+        for (form, found) in forms.into_iter().chain(baseline) {
             let Some(at) = (0..found.len()).find(|&at| found[at] != expected[at]) else { continue };
             let target = &jit.target().cpu;
             failures.push(format!(

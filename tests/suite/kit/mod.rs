@@ -19,7 +19,7 @@ pub struct Gpu {
 /// The defaults, without the user's cache.
 pub fn settings() -> Settings {
     // Most tests are so small that they would otherwise be interpreted.
-    Settings { cache: Cache::Off, tier: nagapipe::settings::Tier::Compiled, ..Settings::default() }
+    Settings { cache: Cache::Off, tier: nagapipe::settings::Tier::Llvm, ..Settings::default() }
 }
 
 /// A 2D texture of one level, to sample and to copy.

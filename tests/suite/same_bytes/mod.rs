@@ -41,9 +41,8 @@ fn the_defaults_give_the_digests_with_an_empty_cache_and_a_full_one() {
 }
 
 #[test]
-#[cfg_attr(debug_assertions, ignore = "slow unless optimised: run by `make test-release`")]
-fn the_interpreter_gives_the_digests() {
-    check(&Settings { tier: Tier::Interpreted, ..settings() });
+fn the_baseline_gives_the_digests() {
+    check(&Settings { tier: Tier::Baseline, ..settings() });
 }
 
 #[test]

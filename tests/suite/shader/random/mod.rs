@@ -42,7 +42,7 @@ fn compare(programs: Range<u64>) {
             gpus.push((name, Gpu::new(Settings { cpu, vector_width, registers, ..settings() })));
         }
     }
-    let interpreter = Gpu::new(Settings { tier: nagapipe::settings::Tier::Interpreted, ..settings() });
+    let baseline = Gpu::new(Settings { tier: nagapipe::settings::Tier::Baseline, ..settings() });
     let mut failures = Vec::new();
     for first in programs.step_by(PROGRAMS_PER_MODULE as usize) {
         let ((declarations, body), mut random) = (module(first..first + PROGRAMS_PER_MODULE), Random(first));
@@ -51,7 +51,7 @@ fn compare(programs: Range<u64>) {
         let (expected, (name, gpu)) =
             (results(&LAVAPIPE), &gpus[(first / PROGRAMS_PER_MODULE) as usize * 7 % gpus.len()]);
         let found = results(gpu);
-        assert!(found == results(&interpreter), "the programs from {first} on differ when they are interpreted");
+        assert!(found == results(&baseline), "the programs from {first} on differ in the first tier");
         let programs = found.chunks(INVOCATIONS).zip(expected.chunks(INVOCATIONS)).skip(1);
         for (seed, _) in (first..).zip(programs).filter(|(_, (found, expected))| found != expected) {
             println!("program {seed} differs on {name}:\n{}", generator::program(seed, "program"));

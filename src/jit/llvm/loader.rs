@@ -1,6 +1,7 @@
 //! Loads objects into this process with ORC, and unloads each when its last user is gone.
 
-use super::{Error, compiler};
+use super::compiler;
+use crate::jit::Error;
 use half::f16;
 use inkwell::llvm_sys::core::LLVMCreateMemoryBufferWithMemoryRangeCopy;
 use inkwell::llvm_sys::error::{LLVMDisposeErrorMessage, LLVMErrorRef, LLVMGetErrorMessage};

@@ -2,8 +2,8 @@
 //!
 //! No device reaches these by itself, so `build.rs` links them into this package's own programs alone.
 
-use super::Error;
 use super::compiler::TARGET_PARTS;
+use crate::jit::Error;
 use inkwell::module::Module;
 use inkwell::passes::PassBuilderOptions;
 use inkwell::targets::{Target, TargetMachine};

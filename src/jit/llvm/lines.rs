@@ -8,7 +8,7 @@ use inkwell::debug_info::{
 use inkwell::module::{FlagBehavior, Module};
 use inkwell::values::FunctionValue;
 
-use super::Emitter;
+use super::builder::Llvm;
 
 /// The module's information is complete once this is dropped.
 pub struct LineTable<'c> {
@@ -46,16 +46,11 @@ impl<'c> LineTable<'c> {
             true,
         ));
     }
-}
 
-impl Emitter<'_, '_> {
-    /// Marks what is emitted from now on, if this is a listing.
-    pub(super) fn set_line(&self, line: u32) {
-        let Some((table, function)) = self.unit.line_table.as_ref().zip(self.llvm.function.get_subprogram()) else {
-            return;
-        };
-        let place =
-            table.builder.create_debug_location(self.unit.context, line, 0, function.as_debug_info_scope(), None);
-        self.llvm.builder.set_current_debug_location(place);
+    /// Marks what is emitted from now on.
+    pub fn set_line(&self, llvm: &Llvm<'_, 'c>, line: u32) {
+        let Some(function) = llvm.function.get_subprogram() else { return };
+        let place = self.builder.create_debug_location(llvm.context, line, 0, function.as_debug_info_scope(), None);
+        llvm.builder.set_current_debug_location(place);
     }
 }

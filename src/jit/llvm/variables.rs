@@ -2,7 +2,7 @@
 //!
 //! LLVM's own passes do both, but merely linking its pass manager costs every program 8 MiB of resident memory.
 
-use super::llvm::{Llvm, Reg, Ty, built};
+use super::builder::{Llvm, Reg, Ty, built};
 use inkwell::basic_block::BasicBlock;
 use inkwell::values::{BasicValue, InstructionOpcode as Opcode, InstructionValue, PhiValue};
 use rustc_hash::FxHashMap;

@@ -1,7 +1,10 @@
 //! Runs LLVM: from an optimised routine to LLVM IR, assembly or a position-independent object.
 
-use super::{Error, Passes, Target, emit};
+use super::lines::LineTable;
+use super::module::add_routine;
+use super::study::Passes;
 use crate::ir::Routine;
+use crate::jit::{Error, Target};
 use inkwell::OptimizationLevel;
 use inkwell::context::Context;
 use inkwell::module::Module;
@@ -75,8 +78,8 @@ impl Compiler {
         module.set_triple(&machine.0.get_triple());
         module.set_data_layout(&machine.0.get_target_data().get_data_layout());
         let is_marked = form != Form::Object && !routine.lines.is_empty();
-        let line_table = is_marked.then(|| emit::LineTable::new(&context, &module));
-        let scratch_bytes = emit::emit(&context, &module, &self.target, routine, symbol, line_table);
+        let line_table = is_marked.then(|| LineTable::new(&context, &module));
+        let scratch_bytes = add_routine(&context, &module, &self.target, routine, symbol, line_table);
         let bytes = self.finish(&module, &machine.0, form)?;
         self.idle.lock().push(machine);
         Ok(Output { bytes, scratch_bytes })
