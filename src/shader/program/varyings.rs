@@ -15,6 +15,13 @@ pub enum Slot {
 }
 
 impl Slot {
+    fn capture(&mut self) -> Option<&mut Option<Capture>> {
+        match self {
+            Self::Varying(Varying { capture, .. }) | Self::BuiltIn(_, _, capture) => Some(capture),
+            Self::Derived(..) => None,
+        }
+    }
+
     pub fn semantic(&self) -> Option<Semantic> {
         match *self {
             Self::Varying(varying) => Some(varying.semantic()),
@@ -27,7 +34,24 @@ impl Slot {
 pub fn slots(ty: &Type, decorations: Decorations) -> Result<Vec<Slot>> {
     let mut layout = Layout { slots: Vec::new(), location: None };
     layout.declared(ty, decorations, Decorations::default())?;
+    if decorations.offset.is_none() {
+        give_each_block_a_buffer(ty, &mut layout.slots);
+    }
     Ok(layout.slots)
+}
+
+/// Transform feedback records the blocks of an array in consecutive buffers.
+fn give_each_block_a_buffer(mut ty: &Type, slots: &mut [Slot]) {
+    let mut blocks = 1usize;
+    while let Form::Sequence { sequence: Sequence::Array { .. }, element, count } = &ty.form {
+        blocks = blocks.saturating_mul(*count as usize);
+        ty = element;
+    }
+    for (at, block) in (0..).zip(slots.chunks_mut((slots.len() / blocks.max(1)).max(1))) {
+        for capture in block.iter_mut().filter_map(Slot::capture).flatten() {
+            capture.buffer = capture.buffer.saturating_add(at);
+        }
+    }
 }
 
 struct Layout {
@@ -56,7 +80,7 @@ impl Layout {
         }
         if let (Some(buffer), Some(start)) = (decorations.xfb_buffer, own.offset) {
             for (at, slot) in (0..).zip(&mut self.slots[first..]) {
-                if let Slot::Varying(Varying { capture, .. }) | Slot::BuiltIn(_, _, capture) = slot {
+                if let Some(capture) = slot.capture() {
                     let (stride, offset) = (decorations.xfb_stride.unwrap_or(0), start.saturating_add(4 * at));
                     *capture = Some(Capture { stream: decorations.stream.unwrap_or(0), buffer, stride, offset });
                 }

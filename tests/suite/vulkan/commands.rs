@@ -208,6 +208,39 @@ fn transform_feedback_records_whole_primitives_until_its_buffer_is_full() {
     });
 }
 
+#[test]
+fn transform_feedback_records_an_array_of_blocks_in_consecutive_buffers() {
+    check([10, 11, 20, 21], |gpu| unsafe {
+        let (pass, bindings) = (gpu.pass(&[&gpu.image(1)], 0), gpu.bindings(&[]));
+        let recorded = [gpu.buffer(&[0; 2]), gpu.buffer(&[0; 2])];
+        let vertex = "layout(location = 0, xfb_buffer = 0, xfb_offset = 0) out Block { uint index; } blocks[2];
+            void main() { blocks[0].index = 10 + gl_VertexIndex; blocks[1].index = 20 + gl_VertexIndex; }";
+        let recipe = Recipe { vertex, topology: vk::PrimitiveTopology::LINE_LIST, discard: true, ..WHITE };
+        let pipeline = gpu.graphics(recipe, &bindings, &pass);
+        gpu.run(|commands| {
+            in_pass(gpu, commands, &pass, || {
+                gpu.device.cmd_bind_pipeline(commands, GRAPHICS, pipeline);
+                recording(gpu, commands, &recorded, || gpu.device.cmd_draw(commands, 2, 1, 0, 0));
+            })
+        });
+        recorded.iter().flat_map(Buffer::read).collect()
+    });
+}
+
+/// Has transform feedback fill the buffers from their starts.
+unsafe fn recording(gpu: &Gpu, commands: vk::CommandBuffer, buffers: &[Buffer], draw: impl FnOnce()) {
+    let feedback = ash::ext::transform_feedback::Device::new(&gpu.instance, &gpu.device);
+    let feedback = feedback.fp();
+    unsafe {
+        for (at, buffer) in (0..).zip(buffers) {
+            (feedback.cmd_bind_transform_feedback_buffers_ext)(commands, at, 1, &buffer.handle, &0, &vk::WHOLE_SIZE);
+        }
+        (feedback.cmd_begin_transform_feedback_ext)(commands, 0, 1, &vk::Buffer::null(), &0);
+        draw();
+        (feedback.cmd_end_transform_feedback_ext)(commands, 0, 0, &vk::Buffer::null(), &0);
+    }
+}
+
 /// Draws some indices with rasteriser discard. Gives those that transform feedback records, and how many were shaded.
 fn captured(gpu: &Gpu, topology: vk::PrimitiveTopology, indices: &[u32]) -> (Vec<u32>, u32) {
     let (recorded, shaded) = (gpu.buffer(&[u32::MAX; 32]), gpu.buffer(&[0]));
@@ -218,16 +251,13 @@ fn captured(gpu: &Gpu, topology: vk::PrimitiveTopology, indices: &[u32]) -> (Vec
     );
     let recipe = Recipe { vertex, topology, restart: indices.contains(&u32::MAX), discard: true, ..WHITE };
     let pipeline = gpu.graphics(recipe, &bindings, &pass);
-    let feedback = ash::ext::transform_feedback::Device::new(&gpu.instance, &gpu.device);
     gpu.run(|commands| {
         in_pass(gpu, commands, &pass, || unsafe {
             gpu.device.cmd_bind_pipeline(commands, GRAPHICS, pipeline);
             gpu.device.cmd_bind_descriptor_sets(commands, GRAPHICS, bindings.layout, 0, &[bindings.set], &[]);
             gpu.device.cmd_bind_index_buffer(commands, index_buffer.handle, 0, vk::IndexType::UINT32);
-            (feedback.fp().cmd_bind_transform_feedback_buffers_ext)(commands, 0, 1, &recorded.handle, &0, &128);
-            (feedback.fp().cmd_begin_transform_feedback_ext)(commands, 0, 1, &vk::Buffer::null(), &0);
-            gpu.device.cmd_draw_indexed(commands, indices.len() as u32, 1, 0, 0, 0);
-            (feedback.fp().cmd_end_transform_feedback_ext)(commands, 0, 0, &vk::Buffer::null(), &0);
+            let draw = || gpu.device.cmd_draw_indexed(commands, indices.len() as u32, 1, 0, 0, 0);
+            recording(gpu, commands, std::slice::from_ref(&recorded), draw);
         })
     });
     (recorded.read().into_iter().take_while(|index| *index != u32::MAX).collect(), shaded.read()[0])
