@@ -1,8 +1,7 @@
 //! X11 windows, through the program's own connection. A local server shares the images, and a remote one is sent them.
 
-use std::{fs::File, iter, sync::Arc, time::Duration};
+use std::{ffi::c_void, fs::File, iter, sync::Arc, time::Duration};
 
-use as_raw_xcb_connection::AsRawXcbConnection;
 use raw_window_handle::{RawDisplayHandle, RawWindowHandle};
 use x11rb::connection::{Connection, RequestConnection};
 use x11rb::errors::ReplyOrIdError;
@@ -32,6 +31,19 @@ pub struct Window {
     format: Format,
 }
 
+/// Xlib is opened only now: the crates that bind it do so as every program starts.
+///
+/// # Safety
+/// `display` is an open display of Xlib's. The connection is its own, and outlives the library that finds it.
+unsafe fn connection_of(display: *mut c_void) -> Result<*mut c_void, libloading::Error> {
+    // SAFETY: the library has no constructor, and the function has this type.
+    unsafe {
+        let library = libloading::Library::new("libX11-xcb.so.1")?;
+        let get = library.get::<unsafe extern "C" fn(*mut c_void) -> *mut c_void>(b"XGetXCBConnection")?;
+        Ok(get(display))
+    }
+}
+
 impl Window {
     /// # Safety
     /// As for [`super::Window::new`].
@@ -42,8 +54,8 @@ impl Window {
             }
             (RawDisplayHandle::Xlib(xlib), RawWindowHandle::Xlib(window)) => {
                 // SAFETY: the caller's promise.
-                let display = xlib.display.map(|display| unsafe { tiny_xlib::Display::from_ptr(display.as_ptr()) });
-                (display.map(|display| display.as_raw_xcb_connection().cast()), window.window as u32)
+                let connection = xlib.display.map(|display| unsafe { connection_of(display.as_ptr()) });
+                (connection.transpose().map_err(lost)?, window.window as u32)
             }
             _ => return Err(lost("it is neither X11's nor Wayland's")),
         };
