@@ -2,6 +2,7 @@
 
 use std::collections::VecDeque;
 use std::panic::{self, AssertUnwindSafe};
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Weak};
 use std::thread;
 
@@ -33,15 +34,17 @@ struct Job {
     /// What nothing holds any more is not compiled.
     promise: Weak<Promise>,
     compile: Box<Compile>,
+    urgency: Urgency,
 }
 
-#[derive(Clone, Copy, PartialEq)]
 pub enum Urgency {
     /// For long jobs: one that starts last leaves the other threads idle.
     First,
     InTurn,
     /// For what is not needed yet. It starts no second thread, so that the program keeps the other cores.
     Foreseen,
+    /// The job whose number is greatest when a thread comes free goes first.
+    Ranked(Arc<AtomicU64>),
 }
 
 /// A bug in a lowering fails one pipeline, not the host program.
@@ -61,15 +64,15 @@ impl Backlog {
     ) -> Arc<Promise> {
         let promise = Arc::<Promise>::default();
         exit::finish_before_this_thread_ends(Arc::downgrade(&promise));
-        if let Err(error) = self.push(urgency, Job { promise: Arc::downgrade(&promise), compile: Box::new(compile) }) {
+        if let Err(error) = self.push(Job { promise: Arc::downgrade(&promise), compile: Box::new(compile), urgency }) {
             _ = promise.set(Err(error));
         }
         promise
     }
 
-    fn push(&self, urgency: Urgency, job: Job) -> Result<(), Error> {
+    fn push(&self, job: Job) -> Result<(), Error> {
         let mut state = self.state.lock();
-        if state.threads < if urgency == Urgency::Foreseen { 1 } else { self.most_threads } {
+        if state.threads < if matches!(job.urgency, Urgency::Foreseen) { 1 } else { self.most_threads } {
             let backlog = self.clone();
             let builder = thread::Builder::new().name("nagapipe-jit".into()).stack_size(STACK_BYTES);
             match builder.spawn(move || backlog.work_off()) {
@@ -78,7 +81,7 @@ impl Backlog {
                 Err(_) => {}
             }
         }
-        if urgency == Urgency::First {
+        if matches!(job.urgency, Urgency::First) {
             state.jobs.push_front(job)
         } else {
             state.jobs.push_back(job)
@@ -98,8 +101,45 @@ impl Backlog {
     /// Without one, the thread no longer counts.
     fn next_job(&self) -> Option<Job> {
         let mut state = self.state.lock();
-        let job = state.jobs.pop_front();
+        let rank =
+            |&at: &usize| if let Urgency::Ranked(rank) = &state.jobs[at].urgency { rank.load(Relaxed) } else { 0 };
+        let next = match state.jobs.front() {
+            Some(Job { urgency: Urgency::Ranked(_), .. }) => (0..state.jobs.len()).max_by_key(rank),
+            _ => Some(0),
+        };
+        let job = next.and_then(|at| state.jobs.remove(at));
         state.threads -= usize::from(job.is_none());
         job
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use std::sync::Barrier;
+
+    #[test]
+    fn ranked_jobs_go_by_their_rank_when_a_thread_comes_free() {
+        let backlog = Backlog::new(1);
+        let failed = || Err(Error::Compile(String::new()));
+        let gate = Arc::new(Barrier::new(2));
+        let held = gate.clone();
+        let _busy = backlog.add(Urgency::InTurn, move || {
+            held.wait();
+            failed()
+        });
+        let order = Arc::new(Mutex::new(Vec::new()));
+        let ranks = [1, 2, 3].map(|rank| Arc::new(AtomicU64::new(rank)));
+        let promises = [0, 1, 2].map(|at| {
+            let order = order.clone();
+            backlog.add(Urgency::Ranked(ranks[at].clone()), move || {
+                order.lock().push(at);
+                failed()
+            })
+        });
+        ranks[0].store(4, Relaxed);
+        gate.wait();
+        promises.iter().for_each(|promise| _ = promise.wait());
+        assert_eq!(*order.lock(), [0, 2, 1]);
     }
 }

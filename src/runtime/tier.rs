@@ -17,6 +17,11 @@ use crate::ir::{Routine, Stmt};
 use crate::jit::{self, Code, Identity, Jit, Scratch};
 use crate::settings::Tier;
 
+/// A routine goes to LLVM when it has run for this much less than LLVM would take. Breaking even would take far longer,
+/// but most that get this far go on running, and the cache keeps their code for the program's next run.
+const IMPATIENCE: u32 = 16;
+const HOT: u64 = 1 << 24;
+
 /// Records a routine. It is done again for LLVM, since the routines of a game would fill memory.
 pub type Build = dyn Fn() -> Result<Routine, Error> + Send + Sync;
 
@@ -29,7 +34,8 @@ pub struct FirstTier {
     code: Code,
     /// How long it runs before LLVM starts, on all threads together.
     patience: Duration,
-    spent_nanoseconds: AtomicU64,
+    /// How long it has run, with [`HOT`] for its patience. LLVM takes the hottest first.
+    heat: Arc<AtomicU64>,
     build: Box<Build>,
     tiers: Arc<Tiers>,
     best: OnceLock<Arc<Promise>>,
@@ -78,11 +84,10 @@ impl Tiers {
         let Some(code) = (self.tier != Tier::Llvm).then(|| self.jit.compile_baseline(&optimized)).flatten() else {
             return Ok(Tiered::Best(self.jit.compile_optimized(&identity, &optimized)?));
         };
-        let share: f64 = std::env::var("SHARE").map_or(0.25, |it| it.parse().unwrap());
         let first = Arc::new(FirstTier {
             code: code?,
-            patience: if self.tier == Tier::Baseline { Duration::MAX } else { llvm_time(&optimized).mul_f64(share) },
-            spent_nanoseconds: AtomicU64::new(0),
+            patience: if self.tier == Tier::Baseline { Duration::MAX } else { llvm_time(&optimized) / IMPATIENCE },
+            heat: Arc::default(),
             build,
             tiers: self.clone(),
             best: OnceLock::new(),
@@ -114,8 +119,8 @@ impl Tiered {
     pub unsafe fn call<Args>(&self, args: &Args, scratch: &mut Scratch) -> Result<(), jit::Error> {
         let (code, timed) = match self {
             Self::Best(code) => (code, None),
-            Self::First(first) if first.best.get().is_none() => (&first.code, Some((first, Instant::now()))),
-            Self::First(first) => (first.best_code().unwrap_or(&first.code), None),
+            Self::First(first) if let Some(best) = first.best_code() => (best, None),
+            Self::First(first) => (&first.code, Some((first, Instant::now()))),
         };
         // SAFETY: the caller's promise.
         let result = unsafe { code.call(args, scratch) };
@@ -133,11 +138,13 @@ impl FirstTier {
     }
 
     fn note_call(self: &Arc<Self>, took: Duration) {
-        let before = Duration::from_nanos(self.spent_nanoseconds.fetch_add(took.as_nanos() as u64, Relaxed));
-        if before + took >= self.patience {
-            let first = self.clone();
-            let compile = move || Ok(Tiered::Best(first.tiers.jit.compile(&(first.build)()?)?));
-            self.best.get_or_init(|| self.tiers.upgrades.add(Urgency::InTurn, compile));
+        let heat = (took.div_duration_f32(self.patience) * HOT as f32) as u64;
+        if self.heat.fetch_add(heat, Relaxed) + heat >= HOT {
+            self.best.get_or_init(|| {
+                let first = self.clone();
+                let compile = move || Ok(Tiered::Best(first.tiers.jit.compile(&(first.build)()?)?));
+                self.tiers.upgrades.add(Urgency::Ranked(self.heat.clone()), compile)
+            });
         }
     }
 }
