@@ -13,6 +13,8 @@ const MOST_WHOLE: usize = 15_000;
 const PIECE: usize = 4_000;
 /// The register allocator looks at each branch once for every value that lives across it.
 const BRANCH_WEIGHT: usize = 40;
+/// The most values that go into and out of a piece. LLVM's scheduler compares each of a call's stores with every other.
+const MOST_PASSED: usize = 128;
 
 fn weight(stmt: &Stmt) -> usize {
     let mut weight = 0;
@@ -131,7 +133,7 @@ impl Cutter<'_> {
         piece_weight + done_weight
     }
 
-    /// Nothing if a call would change a value's shape, or what it holds in lanes that have left.
+    /// Nothing if a call would pass too much, or change a value's shape or what it holds in lanes that have left.
     fn boundary(&self, piece: &[Stmt]) -> Option<Boundary> {
         let routine = &*self.routine;
         let mut read = FxHashMap::default();
@@ -163,11 +165,9 @@ impl Cutter<'_> {
             .windows(2)
             .all(|pair| self.analysis.is_divergent(pair[0].0) == self.analysis.is_divergent(pair[1].0));
         let can_move = inputs.iter().map(|(value, _)| value).chain(&outputs).all(is_whole);
-        (can_move && diverge_alike && (targets.is_empty() || outputs.is_empty())).then_some(Boundary {
-            inputs,
-            outputs,
-            targets,
-        })
+        let passed = inputs.len() + outputs.len() + targets.iter().map(|(_, types)| types.len()).sum::<usize>();
+        (can_move && diverge_alike && passed <= MOST_PASSED && (targets.is_empty() || outputs.is_empty()))
+            .then_some(Boundary { inputs, outputs, targets })
     }
 
     /// Gives the statements that take the piece's place.

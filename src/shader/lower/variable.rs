@@ -14,7 +14,8 @@ use crate::shader::{Outputs, limits};
 use rspirv::spirv::{Op, StorageClass};
 use std::cell::Cell;
 
-const MOST_REGISTERS: u32 = 512;
+/// Engines copy whole uniform blocks into variables. In registers, what is not read costs nothing, and the rest stays uniform.
+const MOST_REGISTERS: u32 = 2048;
 
 impl<'a, 'f> Lowering<'a, 'f> {
     pub fn declare_globals(&mut self) -> Result<()> {
