@@ -2,6 +2,7 @@
 //!
 //! For each triangle, the lanes first try a row of *blocks* of 4x4 pixels. Then, in each block that the triangle
 //! touches, each lane tests a pixel. Blocks start at the triangle's first quad, so a small triangle needs only one.
+//! A triangle that fills the tile takes every block, with no look at its edges.
 //!
 //! ```text
 //!  the lanes of a block     0  1 │  4  5
@@ -20,7 +21,7 @@ use super::list::{self, FragmentList, ListFormat, ListItem, QUADS_BEFORE_FLUSH};
 use super::samples::{Coverage, SamplePattern};
 use super::setup::Record;
 use super::state::DepthStencilState;
-use super::tile::{PIXEL_BYTES, QUAD_BYTES, QUAD_ROW_BYTES, TileContext};
+use super::tile::{PIXEL_BYTES, QUAD_BYTES, QUAD_ROW_BYTES, TILE, TileContext, quad_offset};
 use crate::ir::{Bool, Builder, F32, I32, I64, Memory, Routine, Sharing, U32, Var};
 
 /// A block's pixels, and a tile's row of blocks, whatever the width.
@@ -82,7 +83,8 @@ impl FixedStage for Cover {
             };
             f.repeat(|done| {
                 walk.prefetch_ahead(next.get());
-                walk.triangle(&TileTriangle::load(read!(f.args(), CoverArgs.prepared), next.get(), self.samples));
+                let load = || TileTriangle::load(read!(f.args(), CoverArgs.prepared), next.get(), self.samples);
+                f.if_else(load().fills_tile.ne(0), || walk.whole_tile(&load()), || walk.triangle(&load()));
                 next.set(next.get() + 1);
                 let is_finished = next.get().eq(read!(f.args(), CoverArgs.count));
                 f.exit_if(is_finished | walk.quads.get().gt(QUADS_BEFORE_FLUSH), done);
@@ -214,23 +216,49 @@ impl<'f> Walk<'_, 'f> {
         x & y
     }
 
+    fn whole_tile(&self, triangle: &TileTriangle<'f>) {
+        let f = triangle.record.builder();
+        let origin = read!(self.record(triangle.record), Record.origin);
+        let pixel = pixel_in_block(f);
+        let from_origin = |axis: usize, first: U32<'f>| {
+            (pixel[axis].to_f32() + (triangle.centre[axis] - origin[axis])) + first.signed().to_f32()
+        };
+        f.count(0, TILE, BLOCK as u32, |y| {
+            f.count(0, TILE, BLOCK as u32, |x| {
+                self.take(triangle, quad_offset(x, y), [from_origin(0, x), from_origin(1, y)], |_| f.constant(true));
+            });
+        });
+    }
+
     fn block(&self, triangle: &TileTriangle<'f>, block: &Block<'f>) {
         let f = block.index.builder();
-        let Cover { samples, sample_mask, test, lists } = *self.cover;
-        let record = self.record(triangle.record);
-        let offset = block.offset(triangle);
         let mut at_centres = block.edge_values(triangle);
         let uncut = at_centres[0];
         let cut = || self.in_scissor(triangle, block).select(uncut, OUTSIDE);
         at_centres[0] = f.choose(triangle.is_cut.ne(0), cut, || uncut);
+        let covers =
+            |sample| all_inside([0, 1, 2].map(|side| triangle.edges[side].at_sample(at_centres[side], sample)));
+        let from_origin = block.centres_from(triangle, read!(self.record(triangle.record), Record.origin));
+        self.take(triangle, block.offset(triangle), from_origin, covers);
+    }
 
+    /// Tests and lists the block that a plane holds at `offset`. Its pixels' centres are seen from the record's origin.
+    fn take(
+        &self,
+        triangle: &TileTriangle<'f>,
+        offset: U32<'f>,
+        from_origin: [F32<'f>; 2],
+        covers: impl Fn(u32) -> Bool<'f>,
+    ) {
+        let f = offset.builder();
+        let Cover { samples, sample_mask, test, lists } = *self.cover;
+        let record = self.record(triangle.record);
         let passing_lanes = |(sample, location): (u32, _)| {
             if sample_mask >> sample & 1 == 0 {
                 return f.constant(0);
             }
-            let covered = all_inside([0, 1, 2].map(|side| triangle.edges[side].at_sample(at_centres[side], sample)));
+            let covered = covers(sample);
             let Some(test) = test else { return covered.lane_bits() };
-            let from_origin = block.centres_from(triangle, read!(record, Record.origin));
             let samples = Samples {
                 sample,
                 offset: offset + f.per_lane(|lane| lane % 8 * PIXEL_BYTES + lane / 8 * QUAD_ROW_BYTES),

@@ -7,7 +7,7 @@ use super::constants::{DrawConstants, SUBPIXELS};
 use super::samples::{SampleLocation, SamplePattern};
 use super::setup::{ArenaOffset, Record};
 use super::tile::{TILE, TileContext, quad_offset};
-use crate::ir::{Builder, Bundle, F32, I32, Memory, Routine, U32, Word};
+use crate::ir::{Bool, Builder, Bundle, F32, I32, Memory, Routine, U32, Word};
 use crate::limits::SAMPLES;
 use std::mem::offset_of;
 
@@ -16,7 +16,7 @@ pub const BLOCK: i32 = 4;
 /// The most triangles that one call takes. Each word of a [`TileTriangle`] has a row this long.
 pub const PREPARED: u32 = 64;
 const ROW_BYTES: u32 = PREPARED * 4;
-const MOST_ROWS: u32 = 7 + 3 * (4 + SAMPLES);
+const MOST_ROWS: u32 = 8 + 3 * (4 + SAMPLES);
 pub const PREPARED_BYTES: u32 = MOST_ROWS * ROW_BYTES;
 const SUBPIXEL_BITS: i32 = SUBPIXELS.ilog2() as i32;
 /// Within the guard band, an edge function changes by less than this across a tile.
@@ -83,6 +83,12 @@ impl<'f> Edge<'f> {
         Edge { along_x, along_y, start: at_first_pixel + reach, reach, samples }
     }
 
+    /// Of a tile whose first pixel is the first block's.
+    fn has_tile_inside(&self) -> Bool<'f> {
+        let worst_pixel = self.start - self.reach + (self.along_x.min(0) + self.along_y.min(0)) * (TILE as i32 - 1);
+        self.samples.iter().copied().reduce(I32::min).map_or(worst_pixel, |sample| worst_pixel + sample).ge(0)
+    }
+
     pub fn at_sample(&self, at_centre: I32<'f>, sample: u32) -> I32<'f> {
         self.samples.get(sample as usize).map_or(at_centre, |&step| at_centre + step)
     }
@@ -101,6 +107,8 @@ pub struct TileTriangle<'f> {
     pub rows: U32<'f>,
     /// Not zero if the blocks reach outside the scissor.
     pub is_cut: U32<'f>,
+    /// Not zero if it covers every sample of the tile.
+    pub fills_tile: U32<'f>,
     /// The first pixel's centre in the picture.
     pub centre: [F32<'f>; 2],
 }
@@ -109,6 +117,7 @@ impl<'f> Bundle<'f> for TileTriangle<'f> {
     fn each(&mut self, visit: &mut dyn FnMut(&mut Word<'f>)) {
         let numbers = [&mut self.record, &mut self.offset, &mut self.columns, &mut self.rows, &mut self.is_cut];
         numbers.into_iter().for_each(|number| number.each(visit));
+        self.fills_tile.each(visit);
         self.edges.each(visit);
         self.centre.each(visit);
     }
@@ -178,13 +187,18 @@ impl<'f> TileTriangle<'f> {
         let [b, c] = [0, 2].map(|at| [corners[at].signed(), corners[at + 1].signed()]);
         let [a, b, c] =
             [a, b, c].map(|vertex| [0, 1].map(|axis| vertex[axis] - (pixel[axis] * SUBPIXELS + SUBPIXELS / 2)));
+        let edges = [(a, b), (b, c), (c, a)].map(|(from, to)| Edge::new(from, to, samples));
+        let is_cut = is_cut[0] | is_cut[1];
+        let spans_tile = (blocks[0] + blocks[1]).eq(2 * TILE as i32 / BLOCK);
+        let fills_tile = edges.iter().fold(spans_tile & !is_cut, |fills, edge| fills & edge.has_tile_inside());
         TileTriangle {
             record,
-            edges: [(a, b), (b, c), (c, a)].map(|(from, to)| Edge::new(from, to, samples)),
+            edges,
+            fills_tile: fills_tile.select(1, 0),
             offset: quad_offset(in_tile[0].unsigned(), in_tile[1].unsigned()),
             columns: (1 << blocks[0].unsigned()) - 1,
             rows: blocks[1].unsigned(),
-            is_cut: (is_cut[0] | is_cut[1]).select(1, 0),
+            is_cut: is_cut.select(1, 0),
             centre: pixel.map(|pixel| pixel.to_f32() + 0.5),
         }
     }

@@ -78,6 +78,17 @@ pub struct Texel<'f> {
     pub layer: I32<'f>,
     pub level: I32<'f>,
     pub sample: I32<'f>,
+    pub arrangement: Arrangement,
+}
+
+/// How the lanes' texels are likely to lie. It is only a hint.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Arrangement {
+    Scattered,
+    /// Along a row.
+    Rows,
+    /// In quads that are side by side.
+    Quads,
 }
 
 #[derive(Clone, Copy)]

@@ -25,7 +25,7 @@ mod trial;
 pub use environment::{Binding, Environment, Outputs, Place};
 pub use error::Error;
 pub use faults::{Fault, FaultKind, FaultLog, Invocation};
-pub use image::{Dimension, ImageAction, ImageOp, ImageType, Lod, Lookup, Texel};
+pub use image::{Arrangement, Dimension, ImageAction, ImageOp, ImageType, Lod, Lookup, Texel};
 pub use interface::{
     BuiltIn, Capture, Interface, Interpolation, Resource, ResourceKind, Sampling, ScalarType, Stage, Varying,
 };

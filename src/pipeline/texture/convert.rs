@@ -8,7 +8,7 @@ use super::{ImageDescriptor, ImageKey, SamplerDescriptor, SamplerKey};
 use crate::format::Format;
 use crate::ir::{Builder, Routine, Sharing, U32, Word};
 use crate::pipeline::FixedStage;
-use crate::shader::{Binding, Dimension, ImageType, Lod, Lookup, ScalarType, Texel};
+use crate::shader::{Arrangement, Binding, Dimension, ImageType, Lod, Lookup, ScalarType, Texel};
 
 /// What such a routine is specialised on.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -78,7 +78,13 @@ impl Conversion {
             Source::Samples(key, count) => {
                 let image = image(key, true);
                 let coordinates = [x, y, z].map(|at| at.to_i32_unchecked());
-                let texel = |sample| Texel { coordinates, layer: coordinates[2], level: f.constant(0), sample };
+                let texel = |sample| Texel {
+                    coordinates,
+                    layer: coordinates[2],
+                    level: f.constant(0),
+                    sample,
+                    arrangement: Arrangement::Rows,
+                };
                 let samples: Vec<_> = (0..count as i32).map(|at| image.read_words(texel(f.constant(at)))).collect();
                 if image.format == self.target {
                     return image.format.resolve(&samples);

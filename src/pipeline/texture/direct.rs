@@ -4,8 +4,8 @@
 
 use super::MAX_LEVELS;
 use super::image::{Image, Level, store};
-use crate::ir::{Atomic, Bool, I32, Scalar, U32, Val, Word};
-use crate::shader::{Dimension, Texel};
+use crate::ir::{Atomic, Bool, I32, Memory, Scalar, U32, Val, Word};
+use crate::shader::{Arrangement, Dimension, Texel};
 
 impl<'f> Image<'f> {
     fn any_level(&self, level: I32<'f>) -> Level<'f> {
@@ -31,19 +31,50 @@ impl<'f> Image<'f> {
     }
 
     pub fn read_words(&self, texel: Texel<'f>) -> Vec<U32<'f>> {
-        let (inside, offset) = self.locate(texel);
-        let offset = inside.select(offset, 0);
-        if self.ty.multisampled {
-            self.prefetch_below(offset);
+        let by_lane = || {
+            let (inside, offset) = self.locate(texel);
+            let offset = inside.select(offset, 0);
+            self.prefetch_below(self.texels().at(offset.in_lane(0)));
+            self.load(offset).into_iter().map(|word| inside.select(word, 0)).collect()
+        };
+        // Larger texels are as quickly transposed, and two quads need eight lanes.
+        if texel.arrangement == Arrangement::Scattered || !matches!(self.format.bytes(), 4 | 8) || self.f.lanes() < 8 {
+            return by_lane();
         }
-        self.load(offset).into_iter().map(|word| inside.select(word, 0)).collect()
+        self.read_runs(texel, by_lane)
+    }
+
+    /// Loads four texels at once if all lanes' make runs of four, as they do when a pass reads the pixel that it writes.
+    /// What does not depend on the sample is kept apart, so that it stays outside a loop over samples.
+    fn read_runs(&self, texel: Texel<'f>, otherwise: impl FnOnce() -> Vec<U32<'f>>) -> Vec<U32<'f>> {
+        let f = self.f;
+        // From two quads to their two rows, and back.
+        let reorder = |word: U32<'f>| match texel.arrangement {
+            Arrangement::Quads => {
+                word.word().shuffle(8, f.per_lane(|lane| [0, 1, 4, 5, 2, 3, 6, 7][lane as usize % 8])).typed()
+            }
+            _ => word,
+        };
+        let (inside, offset) = self.locate(Texel { sample: f.constant(0), ..texel });
+        let offset = reorder(inside.select(offset, 0));
+        // The padding after any memory keeps these valid.
+        let in_runs = offset.quad([0; 4]) + f.per_lane(|lane| lane % 4 * self.format.bytes());
+        let are_apart = (!inside | offset.ne(in_runs)).in_any_lane();
+        let sample = texel.sample.unsigned().in_lane(0).min(self.samples() - 1);
+        let together = || {
+            let texels = self.texels().at(sample * self.sample_pitch());
+            self.prefetch_below(texels.at(in_runs.in_lane(0)));
+            texels.load_words(in_runs, self.format.words() as u32).into_iter().map(reorder).collect()
+        };
+        f.choose(!are_apart & !texel.sample.unsigned().ne(sample).in_any_lane(), together, otherwise)
     }
 
     /// Each sample has rows of its own, which are more streams than a CPU follows by itself. A vector's pixels lie in a
     /// band of four rows, and the next band comes soon.
-    fn prefetch_below(&self, offset: U32<'f>) {
-        let texel = self.texels().at(offset.in_lane(0));
-        (4..8).for_each(|row| texel.at(self.first_level().row_pitch * row).prefetch());
+    fn prefetch_below(&self, texel: Memory<'f>) {
+        if self.ty.multisampled {
+            (4..8).for_each(|row| texel.at(self.first_level().row_pitch * row).prefetch());
+        }
     }
 
     pub fn read(&self, texel: Texel<'f>) -> [Word<'f>; 4] {

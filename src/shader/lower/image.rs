@@ -6,7 +6,7 @@ use super::value::{Value, from_stage};
 use crate::ir::{Atomic, F32, I32, Scalar, Type as IrType, Val, Word};
 use crate::shader::error::{Result, invalid, unsupported};
 use crate::shader::spirv::{Form, Id, Image, Instruction, Type};
-use crate::shader::{Binding, BuiltIn, Dimension, ImageAction, ImageOp, Lod, Lookup, Stage, Texel};
+use crate::shader::{Arrangement, Binding, BuiltIn, Dimension, ImageAction, ImageOp, Lod, Lookup, Stage, Texel};
 use rspirv::spirv::{ImageOperands, Op};
 use std::array::from_fn;
 use std::rc::Rc;
@@ -251,6 +251,12 @@ impl<'a, 'f> Lowering<'a, 'f> {
             layer: if has_layer { values[count] } else { zero },
             level: self.optional(options.lod)?.unwrap_or(zero),
             sample: self.optional(options.sample.filter(|_| image.ty.multisampled))?.unwrap_or(zero),
+            arrangement: match self.program.stage {
+                _ if count < 2 => Arrangement::Scattered,
+                Stage::Fragment => Arrangement::Quads,
+                Stage::Compute => Arrangement::Rows,
+                _ => Arrangement::Scattered,
+            },
         };
         let mut offset = options.offset.map(|id| self.axes::<i32>(image, id)).transpose()?;
         if image.is_attachment {

@@ -9,7 +9,7 @@ use nagapipe::internal::format::Format;
 use nagapipe::internal::ir::{Builder, Sharing, U32, Word};
 use nagapipe::internal::jit::{Jit, Scratch};
 use nagapipe::internal::pipeline::texture::operate;
-use nagapipe::internal::shader::{ImageAction, ImageType, ScalarType, Texel};
+use nagapipe::internal::shader::{Arrangement, ImageAction, ImageType, ScalarType, Texel};
 use proptest::prelude::RngExt;
 use proptest::test_runner::{RngAlgorithm, TestRng};
 
@@ -86,7 +86,7 @@ impl<'a> Bound<'a> {
 
 pub fn texel(place: [U32; 5]) -> Texel {
     let [x, y, slice, level, sample] = place.map(U32::signed);
-    Texel { coordinates: [x, y, slice], layer: slice, level, sample }
+    Texel { coordinates: [x, y, slice], layer: slice, level, sample, arrangement: Arrangement::Rows }
 }
 
 pub fn run(transfer: Transfer) {
