@@ -44,7 +44,7 @@ impl FixedStage for Interpolate {
     type Args = BatchArgs;
 
     fn routine(&self, lanes: u32) -> Routine {
-        Builder::build("interpolate", lanes, |f| {
+        Builder::build("interpolate", Self::lanes(lanes), |f| {
             BatchVector::each(f, self.samples.count(), self.packing, |vector| {
                 let mut pixels = Pixels::new(vector);
                 if self.per_sample {
@@ -63,6 +63,11 @@ impl FixedStage for Interpolate {
 }
 
 impl Interpolate {
+    /// A value is a long chain of few instructions, beside which a second register of up to 256 bits costs little.
+    pub fn lanes(register_lanes: u32) -> u32 {
+        (2 * register_lanes).min(16)
+    }
+
     fn fill<'f>(&self, vector: BatchVector<'f>, pixels: Pixels<'f>) {
         let [inverse_w] = pixels.floats(offset_of!(Record, inverse_w));
         let shaded_at = self.offset(vector, pixels, Sampling::Sample);

@@ -9,7 +9,7 @@ use super::list::{Fragment, FragmentList, LIST_BYTES, ListFormat, ListItem};
 use super::tile::QUAD_BYTES;
 use crate::ir::{Bool, Builder, Routine, U32, Unit, Var};
 
-/// The lanes of a routine that has only uniform values.
+/// The lanes of a routine that has only uniform values. The baseline compiler takes none with fewer.
 const SCALAR: u32 = 8;
 
 /// Clears the samples of a list's quads that something later overwrites, last quad first.

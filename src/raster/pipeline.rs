@@ -84,10 +84,11 @@ impl RenderPipeline {
         // The longest jobs start first.
         let fragment = program.fragment.as_ref().zip(plan.shading.as_ref()).map(|(shader, shading)| {
             let program = shader.within(runtime, &shading.fragment);
-            let output_lanes = runtime.settings.vector_width.bits() / 32 * shading.output.registers();
+            let register_lanes = runtime.settings.vector_width.bits() / 32;
+            let output_lanes = register_lanes * shading.output.registers();
             let format = ListFormat::for_samples(shading.output.samples);
             FragmentStages {
-                lanes: program.lanes.max(output_lanes),
+                lanes: program.lanes.max(output_lanes).max(Interpolate::lanes(register_lanes)),
                 program,
                 format,
                 for_quads: PackedStages::new(runtime, shading, Packing::Quads),
