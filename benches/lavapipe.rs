@@ -27,7 +27,7 @@ struct Arguments {
 
 fn main() -> ExitCode {
     let Arguments { pictures, .. } = Arguments::parse();
-    let nagapipe = Gpu::new(nagapipe::Settings::from_env().unwrap());
+    let nagapipe = Gpu::new(workloads::settings());
     let mut comparison = Comparison::new();
     for workload in workloads::all().iter().filter(|workload| is_chosen(&workload.path())) {
         let name = workload.path();

@@ -14,7 +14,7 @@ use workloads::{Gpu, Scene, growth, is_chosen, median_times};
 fn main() {
     threads();
     println!("\n{:12} {:>8} {:>10} {:>16} {:>7}", "", "count", "ms", "ms at ten times", "factor");
-    let gpu = Gpu::new(Settings::from_env().unwrap());
+    let gpu = Gpu::new(workloads::settings());
     for &(name, count, build) in growth::ALL.iter().filter(|(name, ..)| is_chosen(name)) {
         let [small, large] = median_times(
             &[count, 10 * count].map(|count| Scene::new(&gpu, &move |scene| build(scene, count))),
@@ -28,7 +28,7 @@ fn main() {
 fn threads() {
     let observer = Arc::new(Observer::new(Purpose::Measure, None));
     let gpus = [1, 2].map(|count| {
-        let settings = Settings { threads: Threads::new(count).unwrap(), ..Settings::from_env().unwrap() };
+        let settings = Settings { threads: Threads::new(count).unwrap(), ..workloads::settings() };
         Gpu::open(&nagapipe::internal::observed_instance(settings, Some(observer.clone())))
     });
     println!("{:20} {:>9} {:>9} {:>9} {:>9}", "", "1 thread", "2 threads", "speed-up", "serial");

@@ -4,7 +4,8 @@
 mod workloads;
 
 use criterion::{Criterion, criterion_group, criterion_main};
-use nagapipe::{Settings, settings::Cache};
+use nagapipe::Settings;
+use nagapipe::settings::{Cache, Tier};
 use std::time::{Duration, Instant};
 use workloads::{Gpu, Workload};
 
@@ -13,7 +14,7 @@ fn workload(path: &str) -> Workload {
 }
 
 fn settings() -> Settings {
-    Settings { cache: Cache::Off, ..Settings::from_env().unwrap() }
+    Settings { cache: Cache::Off, ..workloads::settings() }
 }
 
 fn frames(criterion: &mut Criterion, name: &str, settings: &Settings, path: &str) {
@@ -27,17 +28,18 @@ fn frames(criterion: &mut Criterion, name: &str, settings: &Settings, path: &str
 
 /// How much longer a new device takes over its first frame, pipelines included, than over its second.
 fn compile(criterion: &mut Criterion) {
-    for name in ["thumbnail", "raymarch", "noise", "bloom"] {
+    let names = ["thumbnail", "raymarch", "noise", "bloom"];
+    for (tier, name) in [Tier::Baseline, Tier::Llvm].into_iter().flat_map(|tier| names.map(|name| (tier, name))) {
         let workload = workload(&format!("frames/{name}"));
         let once = |_| {
-            let (gpu, start) = (Gpu::new(settings()), Instant::now());
+            let (gpu, start) = (Gpu::new(Settings { tier, ..settings() }), Instant::now());
             let scene = workload.build(&gpu);
             scene.draw(0);
             let first = start.elapsed();
             scene.draw(0);
             (2 * first).saturating_sub(start.elapsed())
         };
-        criterion.bench_function(&format!("compile/{name}"), |bencher| {
+        criterion.bench_function(&format!("compile/{tier:?}/{name}"), |bencher| {
             bencher.iter_custom(|runs| (0..runs).map(once).sum())
         });
     }

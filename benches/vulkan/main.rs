@@ -21,6 +21,7 @@ use report::{Comparison, is_chosen};
 use scene::Scene;
 use std::path::Path;
 use std::process::ExitCode;
+use std::time::{Duration, Instant};
 
 fn main() -> ExitCode {
     let driver = Path::new(env!("CARGO_BIN_EXE_nagapipe")).with_file_name("libnagapipe_vulkan.so");
@@ -35,8 +36,17 @@ fn main() -> ExitCode {
         };
         let scenes = [ours, theirs];
         let pictures = scenes.each_ref().map(Scene::picture);
+        warm_up(&scenes[0]);
         let times = timing::median_times(&scenes, |scene, _| scene.draw());
         comparison.add(workload.name, pictures.each_ref().map(|pixels| bytemuck::cast_slice(pixels)), Some(times));
     }
     comparison.finish()
+}
+
+/// Draws for long enough that LLVM has replaced the first tier's code wherever it matters.
+fn warm_up(scene: &Scene) {
+    let start = Instant::now();
+    while start.elapsed() < Duration::from_secs(1) {
+        scene.draw();
+    }
 }

@@ -22,6 +22,11 @@ pub use kit::Scene;
 pub use report::{Comparison, is_chosen};
 pub use timing::{median, median_times};
 
+/// Those of the environment. Every routine gets its best code at once, since a steady frame is what is timed.
+pub fn settings() -> nagapipe::Settings {
+    nagapipe::Settings { tier: nagapipe::settings::Tier::Llvm, ..nagapipe::Settings::from_env().unwrap() }
+}
+
 /// Adds the steps of a frame to a scene, and gives the texture that they leave the picture in.
 type Build = dyn Fn(&mut Scene) -> nagapipe::wgpu::TextureView;
 
