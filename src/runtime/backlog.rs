@@ -43,7 +43,7 @@ pub enum Urgency {
     InTurn,
     /// For what is not needed yet. It starts no second thread, so that the program keeps the other cores.
     Foreseen,
-    /// The job whose number is greatest when a thread comes free goes first.
+    /// In its turn, the ranked job whose number is greatest by then takes its place.
     Ranked(Arc<AtomicU64>),
 }
 

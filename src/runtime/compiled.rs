@@ -32,7 +32,7 @@ impl<Args> Compiled<Args> {
     /// # Safety
     ///
     /// All that the routine reaches through the pointers in `args` is valid.
-    #[inline]
+    #[inline(always)]
     pub unsafe fn call(&self, args: &Args, scratch: &mut Scratch) -> Result<(), Error> {
         // SAFETY: the routine was written for this type, and the caller vouches for the pointers.
         Ok(unsafe { self.wait()?.call(args, scratch) }?)

@@ -20,6 +20,7 @@ use crate::settings::Tier;
 /// A routine goes to LLVM when it has run for this much less than LLVM would take. Breaking even would take far longer,
 /// but most that get this far go on running, and the cache keeps their code for the program's next run.
 const IMPATIENCE: u32 = 16;
+/// The heat of a routine that has used up its patience.
 const HOT: u64 = 1 << 24;
 
 /// Records a routine. It is done again for LLVM, since the routines of a game would fill memory.
@@ -34,7 +35,7 @@ pub struct FirstTier {
     code: Code,
     /// How long it runs before LLVM starts, on all threads together.
     patience: Duration,
-    /// How long it has run, with [`HOT`] for its patience. LLVM takes the hottest first.
+    /// How long it has run, on the scale of [`HOT`]. LLVM takes the hottest first.
     heat: Arc<AtomicU64>,
     build: Box<Build>,
     tiers: Arc<Tiers>,
@@ -74,11 +75,12 @@ impl Tiers {
     pub fn compile(self: Arc<Self>, build: Box<Build>) -> Result<Tiered, Error> {
         let routine = build()?;
         let identity = self.jit.identify(&routine);
-        if let Some(code) = (self.tier != Tier::Baseline).then(|| self.jit.find(&identity)).flatten() {
-            return Ok(Tiered::Best(code));
-        }
+        // First, since `find` waits while LLVM is at work on the routine.
         if let Some(shared) = self.first_tiers.lock().get(&identity).and_then(Weak::upgrade) {
             return Ok(Tiered::First(shared));
+        }
+        if let Some(code) = (self.tier != Tier::Baseline).then(|| self.jit.find(&identity)).flatten() {
+            return Ok(Tiered::Best(code));
         }
         let optimized = routine.optimize();
         let Some(code) = (self.tier != Tier::Llvm).then(|| self.jit.compile_baseline(&optimized)).flatten() else {
@@ -115,19 +117,16 @@ impl Tiered {
     /// # Safety
     ///
     /// As for [`Code::call`].
-    #[inline]
+    #[inline(always)]
     pub unsafe fn call<Args>(&self, args: &Args, scratch: &mut Scratch) -> Result<(), jit::Error> {
-        let (code, timed) = match self {
-            Self::Best(code) => (code, None),
-            Self::First(first) if let Some(best) = first.best_code() => (best, None),
-            Self::First(first) => (&first.code, Some((first, Instant::now()))),
+        let code = match self {
+            Self::Best(code) => code,
+            Self::First(first) if let Some(best) = first.best_code() => best,
+            // SAFETY: the caller's promise.
+            Self::First(first) => return first.timed(|| unsafe { first.code.call(args, scratch) }),
         };
         // SAFETY: the caller's promise.
-        let result = unsafe { code.call(args, scratch) };
-        if let Some((first, start)) = timed {
-            first.note_call(start.elapsed());
-        }
-        result
+        unsafe { code.call(args, scratch) }
     }
 }
 
@@ -137,15 +136,25 @@ impl FirstTier {
         if let Some(Ok(Tiered::Best(code))) = self.best.get()?.get() { Some(code) } else { None }
     }
 
-    fn note_call(self: &Arc<Self>, took: Duration) {
-        let heat = (took.div_duration_f32(self.patience) * HOT as f32) as u64;
+    fn compile_best(&self) -> Result<Tiered, Error> {
+        let best = (self.build)().and_then(|routine| Ok(self.tiers.jit.compile(&routine)?));
+        best.map(Tiered::Best).inspect_err(|error| log::warn!("a routine keeps its slower code: {error}"))
+    }
+
+    #[cold]
+    fn timed<R>(self: &Arc<Self>, call: impl FnOnce() -> R) -> R {
+        let start = Instant::now();
+        let result = call();
+        let heat = (start.elapsed().div_duration_f32(self.patience) * HOT as f32) as u64;
         if self.heat.fetch_add(heat, Relaxed) + heat >= HOT {
             self.best.get_or_init(|| {
-                let first = self.clone();
-                let compile = move || Ok(Tiered::Best(first.tiers.jit.compile(&(first.build)()?)?));
+                // Weak, so that the job lapses when the routine is dropped.
+                let first = Arc::downgrade(self);
+                let compile = move || first.upgrade().ok_or(Error::Compile("it is gone".into()))?.compile_best();
                 self.tiers.upgrades.add(Urgency::Ranked(self.heat.clone()), compile)
             });
         }
+        result
     }
 }
 
@@ -183,6 +192,18 @@ mod tests {
         }
         assert_eq!(count, 1000u32.wrapping_mul(calls));
         assert!(matches!(counter(&tiers(&cache)), Tiered::Best(_)));
+    }
+
+    #[test]
+    fn a_routine_that_is_dropped_while_it_waits_for_llvm_is_freed() {
+        let tiers = tiers(&Cache::Off);
+        let (release, held) = std::sync::mpsc::channel::<()>();
+        let _busy = tiers.upgrades.add(Urgency::InTurn, move || Err(Error::Compile(format!("{:?}", held.recv()))));
+        let Tiered::First(first) = counter(&tiers) else { return assert!(!is_x86_feature_detected!("avx2")) };
+        first.timed(|| std::thread::sleep(first.patience));
+        assert!(first.best.get().is_some());
+        assert!(Arc::into_inner(first).is_some());
+        drop(release);
     }
 
     #[test]

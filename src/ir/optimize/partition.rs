@@ -13,8 +13,10 @@ const MOST_WHOLE: usize = 15_000;
 const PIECE: usize = 4_000;
 /// The register allocator looks at each branch once for every value that lives across it.
 const BRANCH_WEIGHT: usize = 40;
-/// The most values that go into and out of a piece. LLVM's scheduler compares each of a call's stores with every other.
+/// The most values that go into and out of a piece. LLVM's scheduler compares each of a call's stores with every other,
+/// so a wider cut costs more than it saves, up to the second weight.
 const MOST_PASSED: usize = 128;
+const MOST_WITHOUT_WIDE_CUTS: usize = 10 * MOST_WHOLE;
 
 fn weight(stmt: &Stmt) -> usize {
     let mut weight = 0;
@@ -22,12 +24,12 @@ fn weight(stmt: &Stmt) -> usize {
     weight
 }
 
-fn is_huge(body: &[Stmt]) -> bool {
-    body.iter().map(weight).sum::<usize>() > MOST_WHOLE
+fn total_weight(body: &[Stmt]) -> usize {
+    body.iter().map(weight).sum()
 }
 
 pub fn cut_huge_functions(routine: &mut Routine) {
-    if !routine.bodies().any(is_huge) {
+    if !routine.bodies().any(|body| total_weight(body) > MOST_WHOLE) {
         return;
     }
     let analysis = Analysis::new(routine);
@@ -38,7 +40,7 @@ pub fn cut_huge_functions(routine: &mut Routine) {
 
     let subroutines = std::mem::take(&mut routine.subroutines);
     let mut body = std::mem::take(&mut routine.body);
-    let mut cutter = Cutter { routine, analysis, uses, callees: Vec::new() };
+    let mut cutter = Cutter { routine, analysis, uses, callees: Vec::new(), most_passed: 0 };
     for mut subroutine in subroutines {
         cutter.function(&mut subroutine.body);
         let id = cutter.add(subroutine);
@@ -65,6 +67,8 @@ struct Cutter<'r> {
     uses: FxHashMap<Value, usize>,
     /// What each of the old subroutines has become.
     callees: Vec<SubroutineId>,
+    /// For the present function.
+    most_passed: usize,
 }
 
 /// How a piece meets the rest of its function.
@@ -90,7 +94,9 @@ impl Cutter<'_> {
                 }
             });
         }
-        if is_huge(body) {
+        let weight = total_weight(body);
+        self.most_passed = if weight > MOST_WITHOUT_WIDE_CUTS { usize::MAX } else { MOST_PASSED };
+        if weight > MOST_WHOLE {
             self.statements(body);
         }
     }
@@ -166,7 +172,7 @@ impl Cutter<'_> {
             .all(|pair| self.analysis.is_divergent(pair[0].0) == self.analysis.is_divergent(pair[1].0));
         let can_move = inputs.iter().map(|(value, _)| value).chain(&outputs).all(is_whole);
         let passed = inputs.len() + outputs.len() + targets.iter().map(|(_, types)| types.len()).sum::<usize>();
-        (can_move && diverge_alike && passed <= MOST_PASSED && (targets.is_empty() || outputs.is_empty()))
+        (can_move && diverge_alike && passed <= self.most_passed && (targets.is_empty() || outputs.is_empty()))
             .then_some(Boundary { inputs, outputs, targets })
     }
 

@@ -4,7 +4,7 @@
 
 use super::assembler::{Assembler, FRAME_POINTER, RealOperand, real_register};
 use super::frame::Frame;
-use super::instruction::{Base, COPY, Effect, Home, Instruction, Item, Label, Listing, Operand, Register, Size};
+use super::instruction::{Backing, Base, COPY, Effect, Instruction, Item, Label, Listing, Operand, Register, Size};
 use super::liveness::{Lifetime, Liveness, NEVER};
 use iced_x86::Code;
 use smallvec::SmallVec;
@@ -40,14 +40,14 @@ struct Location {
 struct Allocator<'a> {
     assembler: &'a mut Assembler,
     frame: &'a mut Frame,
-    homes: Vec<Home>,
+    backings: Vec<Backing>,
     liveness: Liveness,
     locations: Vec<Location>,
     /// The general registers and the vector ones.
     banks: [Bank; 2],
     /// When the slot of each register that has one may be given back, its number, and whether it is a vector.
     expiries: BinaryHeap<Reverse<(u32, u32, bool)>>,
-    /// The loops that have begun and not ended.
+    /// Loops that have begun, each inside the one before.
     loops: Vec<Range<u32>>,
 }
 
@@ -57,8 +57,8 @@ pub fn encode(mut listing: Listing, frame: &mut Frame, assembler: &mut Assembler
     let mut allocator = Allocator {
         assembler,
         frame,
-        locations: vec![Location::default(); listing.homes.len()],
-        homes: listing.homes,
+        locations: vec![Location::default(); listing.backings.len()],
+        backings: listing.backings,
         liveness,
         banks: [GENERAL_REGISTERS, u16::MAX].map(|free| Bank { holders: [None; 16], free, pinned: 0 }),
         expiries: BinaryHeap::new(),
@@ -80,8 +80,9 @@ pub fn encode(mut listing: Listing, frame: &mut Frame, assembler: &mut Assembler
 impl Allocator<'_> {
     fn label(&mut self, label: Label, position: u32) {
         self.assembler.place(label);
-        self.loops.push(position..self.liveness.last_jumps[&label]);
-        self.loops.retain(|turn| turn.end > position);
+        let end = self.liveness.last_jumps[&label].max(position);
+        while self.loops.pop_if(|earlier| earlier.end <= end).is_some() {}
+        self.loops.push(position..end);
     }
 
     fn instruction(&mut self, instruction: &mut Instruction) {
@@ -111,7 +112,7 @@ impl Allocator<'_> {
                 self.copy(
                     real,
                     whole,
-                    held_in.map_or_else(|| self.home(tied, 0), |it| RealOperand::register(it, whole)),
+                    held_in.map_or_else(|| self.backing(tied, 0), |it| RealOperand::register(it, whole)),
                 );
                 real
             }
@@ -124,8 +125,8 @@ impl Allocator<'_> {
         operands.insert(0, RealOperand::register(real, result.size));
         self.emit(instruction, &operands);
         self.hold(result, real);
-        if self.lifetime(result).needs_home {
-            self.write_home(result, real);
+        if self.lifetime(result).needs_backing {
+            self.write_backing(result, real);
         }
         self.note_next_use(result);
     }
@@ -141,9 +142,9 @@ impl Allocator<'_> {
 
     fn resolve(&mut self, operand: Operand) -> RealOperand {
         match operand {
-            Operand::Either(register) if self.real(register).is_none() => self.home(register, 0),
+            Operand::Either(register) if self.real(register).is_none() => self.backing(register, 0),
             Operand::Register(register) | Operand::Either(register) => RealOperand::Register(self.fetch(register)),
-            Operand::Within(register, bytes) => self.home(register, bytes.into()),
+            Operand::Within(register, bytes) => self.backing(register, bytes.into()),
             Operand::Memory(address) => RealOperand::Memory {
                 base: match address.base {
                     Base::Register(base) => self.fetch(base),
@@ -162,7 +163,7 @@ impl Allocator<'_> {
     fn fetch(&mut self, register: Register) -> iced_x86::Register {
         let real = self.real(register).unwrap_or_else(|| {
             let real = self.make_room(register.size);
-            self.copy(real, register.size.whole(), self.home(register, 0));
+            self.copy(real, register.size.whole(), self.backing(register, 0));
             self.hold(register, real);
             self.pin(register);
             real
@@ -179,8 +180,8 @@ impl Allocator<'_> {
         let held = (0..).zip(bank.holders).filter_map(|(real, holder)| Some((real, holder?)));
         let furthest = held.filter(|(real, _)| bank.pinned >> real & 1 == 0).max_by_key(|(_, holder)| holder.next_use);
         let (real, Holder { register, .. }) = furthest.expect("an instruction has few operands");
-        if self.homes[register.index()] == Home::Temporary && self.locations[register.index()].slot.is_none() {
-            self.write_home(register, real);
+        if self.backings[register.index()] == Backing::Temporary && self.locations[register.index()].slot.is_none() {
+            self.write_backing(register, real);
         }
         self.release(register, real);
         real
@@ -230,21 +231,21 @@ impl Allocator<'_> {
         self.assembler.emit(code, &[RealOperand::register(real, size), from]);
     }
 
-    fn home(&self, register: Register, bytes: i32) -> RealOperand {
-        match (self.homes[register.index()], self.locations[register.index()].slot) {
-            (Home::Constant(offset), _) => RealOperand::memory(iced_x86::Register::RIP, offset as i32 + bytes),
+    fn backing(&self, register: Register, bytes: i32) -> RealOperand {
+        match (self.backings[register.index()], self.locations[register.index()].slot) {
+            (Backing::Constant(offset), _) => RealOperand::memory(iced_x86::Register::RIP, offset as i32 + bytes),
             (_, slot) => RealOperand::memory(FRAME_POINTER, slot.expect("it is set before it is used") + bytes),
         }
     }
 
-    fn write_home(&mut self, register: Register, real: u8) {
+    fn write_backing(&mut self, register: Register, real: u8) {
         let size = register.size.whole();
         if self.locations[register.index()].slot.is_none() {
             self.locations[register.index()].slot = Some(self.frame.take_slot(size));
             self.expiries.push(Reverse((self.lifetime(register).last, register.number, size.is_vector())));
         }
         let code = if size.is_vector() { Code::VEX_Vmovaps_ymmm256_ymm } else { Code::Mov_rm64_r64 };
-        self.assembler.emit(code, &[self.home(register, 0), RealOperand::register(real, size)]);
+        self.assembler.emit(code, &[self.backing(register, 0), RealOperand::register(real, size)]);
     }
 
     /// A value from before a loop is needed again in its next turn, so it keeps its slot to the loop's end.
@@ -255,8 +256,8 @@ impl Allocator<'_> {
             self.expiries.pop();
             let register = Register { number, size: if is_vector { Size::Ymm } else { Size::Long } };
             let first = self.lifetime(register).first;
-            let entered = self.loops.iter().filter(|turn| turn.start > first && turn.end > position);
-            match entered.map(|turn| turn.end).max() {
+            let outermost_since = self.loops.get(self.loops.partition_point(|turn| turn.start <= first));
+            match outermost_since.map(|turn| turn.end).filter(|&end| end > position) {
                 Some(end) => self.expiries.push(Reverse((end, number, is_vector))),
                 None => {
                     let slot = self.locations[register.index()].slot.expect("only those with a slot expire");

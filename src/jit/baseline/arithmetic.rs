@@ -5,7 +5,7 @@
 
 use super::function::Function;
 use super::instruction::{Instruction, Operand, Register, Size};
-use super::value::{Held, Place, by_size, condition};
+use super::value::{Form, Held, by_size, condition};
 use crate::ir::{Binary, Type, Unary, ZERO_BYTE};
 use crate::jit::emit::Backend;
 use iced_x86::Code::{self, *};
@@ -14,13 +14,11 @@ use iced_x86::Register::{EDX, RAX};
 /// In the table of `vpshufb`, picks a zero.
 pub const NO_BYTE: u8 = 0x80;
 
-/// The instruction for words, the one for 64-bit lanes if there is one, and their immediate.
-type VectorForm = (Code, Option<Code>, Option<u8>);
-
-fn unary_form(op: Unary) -> Option<VectorForm> {
-    let round = |mode: u8| (VEX_Vroundps_ymm_ymmm256_imm8, Some(VEX_Vroundpd_ymm_ymmm256_imm8), Some(8 | mode));
+/// The instruction for words, the one for 64-bit lanes, and their immediate.
+fn unary_form(op: Unary) -> Option<(Code, Code, Option<u8>)> {
+    let round = |mode: u8| (VEX_Vroundps_ymm_ymmm256_imm8, VEX_Vroundpd_ymm_ymmm256_imm8, Some(8 | mode));
     Some(match op {
-        Unary::Sqrt => (VEX_Vsqrtps_ymm_ymmm256, Some(VEX_Vsqrtpd_ymm_ymmm256), None),
+        Unary::Sqrt => (VEX_Vsqrtps_ymm_ymmm256, VEX_Vsqrtpd_ymm_ymmm256, None),
         Unary::RoundEven => round(0),
         Unary::Floor => round(1),
         Unary::Ceil => round(2),
@@ -29,7 +27,8 @@ fn unary_form(op: Unary) -> Option<VectorForm> {
     })
 }
 
-fn binary_form(op: Binary) -> Option<VectorForm> {
+/// The same, though not all have one for 64-bit lanes.
+fn binary_form(op: Binary) -> Option<(Code, Option<Code>, Option<u8>)> {
     let both = |words, longs| (words, Some(longs), None);
     let words = |code| (code, None, None);
     let compare = |predicate| (VEX_Vcmpps_ymm_ymm_ymmm256_imm8, Some(VEX_Vcmppd_ymm_ymm_ymmm256_imm8), Some(predicate));
@@ -124,17 +123,7 @@ impl Function<'_> {
     /// Of a vector that is the same in every lane.
     fn as_scalar(&self, vector: Option<Held>) -> Held {
         let vector = vector.expect("an operation has an instruction for scalars or for vectors");
-        Held { ty: vector.ty, place: Place::Splat(self.in_vectors(vector)[0]) }
-    }
-
-    /// A constant, in every lane if `like` is a vector.
-    pub(super) fn constant_like(&self, like: Held, bits: u64) -> Held {
-        let scalar = Held::constant(like.ty, bits);
-        if like.is_vector() { self.broadcast(scalar) } else { scalar }
-    }
-
-    pub(super) fn with_constant(&self, op: Binary, a: Held, bits: u64) -> Held {
-        self.binary(op, a, self.constant_like(a, bits))
+        Held { ty: vector.ty, form: Form::Splat(self.in_vectors(vector)[0]) }
     }
 
     fn spell_unary(&self, op: Unary, a: Held) -> Option<Held> {
@@ -168,7 +157,7 @@ impl Function<'_> {
 
     fn vector_unary(&self, op: Unary, a: Held) -> Option<Held> {
         let Some((for_words, for_longs, immediate)) = unary_form(op) else { return self.convert_vector(op, a) };
-        let code = by_size(a.ty, Some(for_words), for_longs)?;
+        let code = by_size(a.ty, for_words, for_longs);
         let parts = self.in_vectors(a);
         Some(Held::vector(a.ty, |part| {
             let mut instruction = Instruction::new(code, &[Operand::Either(parts[part])]);
@@ -184,7 +173,7 @@ impl Function<'_> {
         };
         let remainder = |divide| self.binary(Binary::Sub, a, self.binary(Binary::Mul, self.binary(divide, a, b), b));
         Some(match op {
-            Binary::Add | Binary::Or if matches!(b.place, Place::Constant(0)) => a,
+            Binary::Add | Binary::Or if matches!(b.form, Form::Constant(0)) => a,
             // A double holds the quotient of two words closely enough to truncate.
             Binary::SDiv if a.ty == Type::I32 => quotient_of_words(Unary::SignedToDouble),
             Binary::UDiv if a.ty == Type::I32 => quotient_of_words(Unary::UnsignedToDouble),
@@ -206,8 +195,8 @@ impl Function<'_> {
         let result = match op {
             _ if ty.is_float() => return None,
             _ if condition(op).is_some() => {
-                let place = Place::Comparison(op, self.in_general(a), self.in_general(b));
-                return Some(Held { ty: Type::Bool, place });
+                let form = Form::Comparison(op, self.in_general(a), self.in_general(b));
+                return Some(Held { ty: Type::Bool, form });
             }
             Binary::Add => in_place(Add_r32_rm32, Add_r64_rm64),
             Binary::Sub => in_place(Sub_r32_rm32, Sub_r64_rm64),

@@ -3,7 +3,7 @@
 use super::arithmetic::NO_BYTE;
 use super::function::Function;
 use super::instruction::{Operand, Register, Size};
-use super::value::{Held, Place, by_size};
+use super::value::{Form, Held, by_size};
 use crate::ir::{Binary, Type, Unary};
 use crate::jit::emit::Backend;
 use iced_x86::Code::{self, *};
@@ -14,10 +14,13 @@ const TWO_TO_52: f64 = (1u64 << 52) as f64;
 impl Function<'_> {
     pub(super) fn spell_conversion(&self, op: Unary, a: Held) -> Option<Held> {
         let ty = op.result(a.ty);
-        Some(match (op, a.place) {
-            // Floats are used in vector registers.
-            (Unary::BitsToFloat, Place::General(_) | Place::Lane(..)) => {
-                Held { ty, place: Place::Splat(self.in_vectors(a)[0]) }
+        Some(match (op, a.form) {
+            // Floats are used in vector registers. An integer is never loaded twice, since it may have been checked.
+            (Unary::BitsToFloat, Form::General(register)) if let Some(address) = self.source_of(register) => {
+                Held { ty, form: Form::Splat(self.splat(ty, Operand::Memory(address))) }
+            }
+            (Unary::BitsToFloat, Form::General(_) | Form::Lane(..)) => {
+                Held { ty, form: Form::Splat(self.in_vectors(a)[0]) }
             }
             (Unary::BitsToFloat | Unary::FloatToBits, _) => a.cast(ty),
             (Unary::RoundToHalf, _) => self.unary(Unary::HalfToFloat, self.unary(Unary::FloatToHalf, a)),
@@ -58,10 +61,10 @@ impl Function<'_> {
         let from_long = |code| {
             let zeros = self.in_vectors(Held::constant(Type::I32, 0))[0].sized(Size::Xmm);
             let float = self.compute(code, Size::Xmm, &[Operand::Register(zeros), self.as_operand(a)]);
-            Held { ty, place: Place::Splat(self.splat(ty, Operand::Either(float))) }
+            Held { ty, form: Form::Splat(self.splat(ty, Operand::Either(float))) }
         };
         Some(match op {
-            Unary::ZeroExtend if matches!(a.place, Place::Constant(_)) => a.cast(ty),
+            Unary::ZeroExtend if matches!(a.form, Form::Constant(_)) => a.cast(ty),
             Unary::ZeroExtend => general(Mov_r32_rm32, Size::Word, self.as_operand(a)),
             Unary::SignExtend => general(Movsxd_r64_rm32, Size::Long, self.as_operand(a)),
             Unary::Narrow => general(Mov_r32_rm32, Size::Word, Operand::Either(self.in_general(a).sized(Size::Word))),

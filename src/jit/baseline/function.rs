@@ -2,21 +2,20 @@
 
 use super::frame::{ARGS, SCRATCH};
 use super::instruction::{
-    Address, Base, COPY, Effect, Home, Instruction, Item, Label, Listing, Operand, Register, Size,
+    Address, Backing, Base, COPY, Effect, Instruction, Item, Label, Listing, Operand, Register, Size,
 };
 use super::memory::Pointer;
 use super::pool::Words;
-use super::value::{Held, Place, by_size};
+use super::value::{Form, Held, by_size};
 use super::{Module, WIDTH};
 use crate::ir::{Access, Binary, Ordering, Routine, Sharing, SubroutineId, Type, Unary, Unit, Value};
-use crate::jit::emit::{Backend, RegType};
+use crate::jit::emit::{self, Backend, RegType};
 use iced_x86::Code::{self, *};
 use iced_x86::Register::{EAX, RAX};
 use rustc_hash::FxHashMap;
-use smallvec::SmallVec;
 use std::cell::{Cell, RefCell};
 
-pub type Regs = SmallVec<[Held; 4]>;
+pub type Regs<'m> = emit::Regs<Function<'m>>;
 
 /// The first two virtual registers hold the addresses of the routine's arguments and of scratch memory.
 const ARGS_REGISTER: Register = Register { number: 0, size: Size::Long };
@@ -35,7 +34,7 @@ pub struct Function<'m> {
     constants: RefCell<FxHashMap<(u32, Size), Register>>,
     /// The register for the address of each table, and the table's place in the pool.
     tables: RefCell<FxHashMap<Value, (Register, u32)>>,
-    /// Where scalars were loaded from, if that never changes. A vector is quicker to fill from there.
+    /// Where scalars were loaded from, if that never changes. Floats are quicker to broadcast from there.
     sources: RefCell<FxHashMap<u32, Address>>,
 }
 
@@ -50,7 +49,7 @@ impl<'m> Function<'m> {
             module,
             subroutines,
             others,
-            listing: RefCell::new(Listing { start, items: Vec::new(), homes: vec![Home::Temporary; 2] }),
+            listing: RefCell::new(Listing { start, items: Vec::new(), backings: vec![Backing::Temporary; 2] }),
             current: Cell::new(start),
             end: module.label(),
             constants: RefCell::default(),
@@ -78,10 +77,10 @@ impl<'m> Function<'m> {
         self.listing.borrow_mut().items.push(item);
     }
 
-    fn register(&self, size: Size, home: Home) -> Register {
-        let homes = &mut self.listing.borrow_mut().homes;
-        homes.push(home);
-        Register { number: homes.len() as u32 - 1, size }
+    fn register(&self, size: Size, backing: Backing) -> Register {
+        let backings = &mut self.listing.borrow_mut().backings;
+        backings.push(backing);
+        Register { number: backings.len() as u32 - 1, size }
     }
 
     pub(super) fn list(&self, instruction: Instruction) {
@@ -90,7 +89,7 @@ impl<'m> Function<'m> {
 
     /// Lists an instruction with a new register for its result.
     pub(super) fn define(&self, size: Size, instruction: Instruction) -> Register {
-        let result = self.register(size, Home::Temporary);
+        let result = self.register(size, Backing::Temporary);
         self.list(Instruction { result: Some(result), ..instruction });
         result
     }
@@ -111,12 +110,26 @@ impl<'m> Function<'m> {
     /// A general register gets the first two words.
     pub(super) fn pooled(&self, words: Words, size: Size) -> Register {
         let offset = self.module.pool.borrow_mut().add(words);
-        let new = || self.register(size, Home::Constant(offset));
+        let new = || self.register(size, Backing::Constant(offset));
         self.constants.borrow_mut().entry((offset, size.whole())).or_insert_with(new).sized(size)
     }
 
     pub(super) fn source_of(&self, scalar: Register) -> Option<Address> {
         self.sources.borrow().get(&scalar.number).copied()
+    }
+
+    /// Jumps to one of the blocks, which are numbered from `first`.
+    fn bisect(&self, index: Held, first: usize, blocks: &[Label]) {
+        let (lower, upper) = blocks.split_at(blocks.len() / 2);
+        if lower.is_empty() {
+            return self.jump(upper[0]);
+        }
+        let middle = first + lower.len();
+        let in_upper = self.module.label();
+        self.guard(self.with_constant(Binary::ULt, index, middle as u64), in_upper);
+        self.bisect(index, first, lower);
+        self.enter(in_upper);
+        self.bisect(index, middle, upper);
     }
 
     fn pass(&self, values: &[Held]) {
@@ -127,9 +140,9 @@ impl<'m> Function<'m> {
     }
 }
 
-impl Backend for Function<'_> {
+impl<'m> Backend for Function<'m> {
     type Reg = Held;
-    /// Its registers, in the place of a value.
+    /// Its registers are assigned, unlike a value's.
     type Variable = Held;
     type Pointer = Pointer;
     type Block = Label;
@@ -148,7 +161,7 @@ impl Backend for Function<'_> {
     }
 
     fn table(&self, value: Value, words: &[u32]) -> Held {
-        let add = || (self.register(Size::Long, Home::Temporary), self.module.pool.borrow_mut().add_table(words));
+        let add = || (self.register(Size::Long, Backing::Temporary), self.module.pool.borrow_mut().add_table(words));
         Held::general(Type::I64, self.tables.borrow_mut().entry(value).or_insert_with(add).0)
     }
 
@@ -177,17 +190,17 @@ impl Backend for Function<'_> {
     }
 
     fn broadcast(&self, scalar: Held) -> Held {
-        Held { ty: scalar.ty, place: Place::Vector(self.in_vectors(scalar)) }
+        Held { ty: scalar.ty, form: Form::Vector(self.in_vectors(scalar)) }
     }
 
     fn extract(&self, ty: Type, vector: Held, lane: u32) -> Held {
-        let bytes = lane * by_size(ty, 4, 8);
+        let bytes = lane * RegType::scalar(ty).bytes(WIDTH);
         let part = self.in_vectors(vector)[bytes as usize / 32];
-        match self.listing.borrow().homes[part.index()] {
-            Home::Constant(offset) if ty == Type::I32 => {
+        match self.listing.borrow().backings[part.index()] {
+            Backing::Constant(offset) if ty == Type::I32 => {
                 Held::constant(ty, self.module.pool.borrow().word_at(offset + bytes).into())
             }
-            _ => Held { ty, place: Place::Lane(part, bytes as u8 % 32) },
+            _ => Held { ty, form: Form::Lane(part, bytes as u8 % 32) },
         }
     }
 
@@ -195,7 +208,7 @@ impl Backend for Function<'_> {
         (0..WIDTH).map(|lane| self.extract(Type::I32, words, lane)).collect()
     }
 
-    fn shuffle(&self, size: u32, regs: &[Held], sources: &[Held]) -> Regs {
+    fn shuffle(&self, size: u32, regs: &[Held], sources: &[Held]) -> Regs<'m> {
         let groups = self.words(&std::array::from_fn::<_, { WIDTH as usize }, _>(|lane| lane as u32 / size * size));
         let shuffle = |(&reg, &sources): (&Held, &Held)| match (size, reg.ty.bits()) {
             (4, ..=32) => {
@@ -206,7 +219,7 @@ impl Backend for Function<'_> {
         regs.iter().zip(sources).map(shuffle).collect()
     }
 
-    fn permute(&self, size: u32, regs: &[Held], source: impl Fn(u32) -> u32) -> Regs {
+    fn permute(&self, size: u32, regs: &[Held], source: impl Fn(u32) -> u32) -> Regs<'m> {
         let sources = |register: u32| {
             let words: Words = std::array::from_fn(|lane| source(register * WIDTH + lane as u32));
             self.words(&words)
@@ -247,17 +260,17 @@ impl Backend for Function<'_> {
         self.pointer(self.select_scalar(condition, self.address(a), self.address(b)))
     }
 
-    fn stack_slot(&self, RegType { ty, is_vector }: RegType, count: u32) -> Pointer {
-        let bytes = count * by_size(ty, 4, 8) * if is_vector { WIDTH } else { 1 };
+    fn stack_slot(&self, ty: RegType, count: u32) -> Pointer {
+        let bytes = count * ty.bytes(WIDTH);
         Address::new(Base::Frame, self.module.frame.borrow_mut().reserve(bytes)).into()
     }
 
-    /// No access is ever moved or merged, so all are as good as volatile.
+    /// No load is ever moved or merged, so each that is used is as good as volatile.
     fn load(&self, ty: RegType, pointer: Pointer, _volatile: bool) -> Held {
         self.load_whole(ty, pointer)
     }
 
-    fn store(&self, pointer: Pointer, value: Held, _volatile: bool) {
+    fn store(&self, pointer: Pointer, value: Held) {
         self.store_whole(pointer, value);
     }
 
@@ -278,7 +291,7 @@ impl Backend for Function<'_> {
         self.store_scalar(access.unit, pointer, value);
     }
 
-    fn gather(&self, access: &Access, pointers: &[Pointer]) -> Regs {
+    fn gather(&self, access: &Access, pointers: &[Pointer]) -> Regs<'m> {
         self.load_lanes(access, pointers)
     }
 
@@ -290,7 +303,7 @@ impl Backend for Function<'_> {
         access.unit == Unit::Word
     }
 
-    fn load_groups(&self, access: &Access, pointers: &[Pointer], mask: Option<Held>) -> Regs {
+    fn load_groups(&self, access: &Access, pointers: &[Pointer], mask: Option<Held>) -> Regs<'m> {
         self.load_consecutive(access, pointers, mask)
     }
 
@@ -298,7 +311,7 @@ impl Backend for Function<'_> {
         self.store_consecutive(access, pointers, words, mask);
     }
 
-    /// x86 keeps every one of those orders by itself.
+    /// x86 orders loads and stores that strictly by itself.
     fn fence(&self, _: Ordering) {}
 
     fn swap_if(&self, pointer: Pointer, expected: Held, new: Held) -> Held {
@@ -312,14 +325,14 @@ impl Backend for Function<'_> {
 
     fn variable(&self, RegType { ty, is_vector }: RegType) -> Held {
         match is_vector {
-            true => Held::vector(ty, |_| self.register(Size::Ymm, Home::Variable)),
-            false => Held::general(ty, self.register(Size::Long, Home::Variable)),
+            true => Held::vector(ty, |_| self.register(Size::Ymm, Backing::Variable)),
+            false => Held::general(ty, self.register(Size::Long, Backing::Variable)),
         }
     }
 
     fn get(&self, variable: Held, _: RegType) -> Held {
-        match variable.place {
-            Place::Vector(parts) => Held::vector(variable.ty, |part| self.update_copy(COPY, parts[part], &[])),
+        match variable.form {
+            Form::Vector(parts) => Held::vector(variable.ty, |part| self.update_copy(COPY, parts[part], &[])),
             _ => Held::general(variable.ty, self.update_copy(COPY, self.in_general(variable), &[])),
         }
     }
@@ -327,8 +340,8 @@ impl Backend for Function<'_> {
     fn set(&self, variable: Held, value: Held) {
         let copy =
             |to, from| self.list(Instruction { result: Some(to), tied: Some(from), ..Instruction::new(COPY, &[]) });
-        match variable.place {
-            Place::Vector(parts) => {
+        match variable.form {
+            Form::Vector(parts) => {
                 let new = self.in_vectors(value);
                 (0..by_size(variable.ty, 1, 2)).for_each(|part| copy(parts[part], new[part]));
             }
@@ -360,8 +373,8 @@ impl Backend for Function<'_> {
     }
 
     fn switch(&self, index: Held, blocks: &[Label], otherwise: Label) {
-        (0..).zip(blocks).for_each(|(at, &block)| self.guard(self.with_constant(Binary::Ne, index, at), block));
-        self.jump(otherwise);
+        self.guard(self.with_constant(Binary::ULt, index, blocks.len() as u64), otherwise);
+        self.bisect(index, 0, blocks);
     }
 
     fn open_region(&self) {}

@@ -25,7 +25,7 @@ impl Size {
     }
 }
 
-/// A virtual register. One instruction sets it, unless it is a [`Home::Variable`].
+/// A virtual register. One instruction sets it, unless it is a [`Backing::Variable`].
 #[derive(Clone, Copy, PartialEq)]
 pub struct Register {
     pub number: u32,
@@ -44,7 +44,7 @@ impl Register {
 
 /// Where a virtual register is while no real one holds it.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Home {
+pub enum Backing {
     /// A slot of the frame, if it comes to that.
     Temporary,
     /// A slot, which each assignment writes.
@@ -76,9 +76,9 @@ impl Address {
 #[derive(Clone, Copy)]
 pub enum Operand {
     Register(Register),
-    /// The register or its home, where the instruction takes memory too.
+    /// The register or its backing, where the instruction takes memory too.
     Either(Register),
-    /// This many bytes into a register's home.
+    /// This many bytes into a register's backing.
     Within(Register, u8),
     Memory(Address),
     /// A real register that is never given out.
@@ -155,5 +155,5 @@ pub struct Listing {
     pub start: Label,
     pub items: Vec<Item>,
     /// Of each virtual register.
-    pub homes: Vec<Home>,
+    pub backings: Vec<Backing>,
 }

@@ -1,12 +1,12 @@
 //! Drops the instructions that nothing needs, and finds when each virtual register is used.
 //!
-//! A *stretch* is the code from one label or call to the next. It has one way in, so real registers keep their contents
+//! An *extended block* is the code from one label or call to the next. It has one way in, so real registers keep their contents
 //! all through it.
 
-use super::instruction::{Effect, Home, Instruction, Item, Label, Listing, Operand, Register};
+use super::instruction::{Backing, Effect, Instruction, Item, Label, Listing, Operand, Register};
 use rustc_hash::FxHashMap;
 
-/// The next use of a register that its stretch does not use again.
+/// The next use of a register that its extended block does not use again.
 pub const NEVER: u32 = u32::MAX;
 
 /// Positions count a listing's items.
@@ -14,14 +14,14 @@ pub const NEVER: u32 = u32::MAX;
 pub struct Lifetime {
     pub first: u32,
     pub last: u32,
-    /// Whether it is read from its home, which is therefore written as soon as it is set.
-    pub needs_home: bool,
+    /// Whether it is read from its backing, which is therefore written as soon as it is set.
+    pub needs_backing: bool,
 }
 
 pub struct Liveness {
     /// Of each register that is used.
     pub lifetimes: Vec<Option<Lifetime>>,
-    /// For each source and then the result of each instruction, in reverse: where it is next used in its stretch.
+    /// For each source and then the result of each instruction, in reverse: where it is next used in its extended block.
     pub next_uses: Vec<u32>,
     /// For each label that is jumped to, the last jump.
     pub last_jumps: FxHashMap<Label, u32>,
@@ -29,22 +29,23 @@ pub struct Liveness {
 
 struct Pass<'l> {
     liveness: Liveness,
-    homes: &'l [Home],
+    backings: &'l [Backing],
     next_use: Vec<u32>,
     position: u32,
-    stretch_end: u32,
+    block_end: u32,
 }
 
 impl Liveness {
-    pub fn new(Listing { items, homes, .. }: &mut Listing) -> Self {
+    pub fn new(Listing { items, backings, .. }: &mut Listing) -> Self {
         let jump = |(position, item): (u32, &Item)| match *item {
             Item::Jump(_, to) => Some((to, position)),
             _ => None,
         };
         let last_jumps = (0..).zip(&*items).filter_map(jump).collect();
-        let liveness = Self { lifetimes: vec![None; homes.len()], next_uses: Vec::new(), last_jumps };
+        let liveness = Self { lifetimes: vec![None; backings.len()], next_uses: Vec::new(), last_jumps };
         let end = items.len() as u32;
-        let mut pass = Pass { liveness, homes, next_use: vec![NEVER; homes.len()], position: end, stretch_end: end };
+        let mut pass =
+            Pass { liveness, backings, next_use: vec![NEVER; backings.len()], position: end, block_end: end };
         let mut follower_stays = false;
         for item in items.iter_mut().rev() {
             pass.position -= 1;
@@ -62,7 +63,7 @@ impl Pass<'_> {
     fn visit(&mut self, item: &Item, follower_stays: bool) -> bool {
         match item {
             Item::Label(label) if !self.liveness.last_jumps.contains_key(label) => return false,
-            Item::Label(_) | Item::Call(_) => self.stretch_end = self.position,
+            Item::Label(_) | Item::Call(_) => self.block_end = self.position,
             Item::Instruction(instruction) if self.is_needed(instruction, follower_stays) => self.note(instruction),
             Item::Instruction(_) | Item::Dropped => return false,
             Item::Jump(..) => {}
@@ -73,7 +74,7 @@ impl Pass<'_> {
     fn is_needed(&self, instruction: &Instruction, follower_stays: bool) -> bool {
         // Only a variable can be used before the instruction that sets it, in a loop.
         let is_used = |result: Register| {
-            self.liveness.lifetimes[result.index()].is_some() || self.homes[result.index()] == Home::Variable
+            self.liveness.lifetimes[result.index()].is_some() || self.backings[result.index()] == Backing::Variable
         };
         match instruction.effect {
             Effect::None => instruction.result.is_some_and(is_used),
@@ -92,24 +93,24 @@ impl Pass<'_> {
         sources.iter().for_each(|source| self.next_use[source.index()] = self.position);
         for operand in &instruction.operands {
             if let Operand::Within(register, _) = *operand {
-                self.extend(register).needs_home = true;
+                self.extend(register).needs_backing = true;
             }
         }
     }
 
     fn mention(&mut self, register: Register) {
         let next = self.next_use[register.index()];
-        self.liveness.next_uses.push(if next < self.stretch_end { next } else { NEVER });
+        self.liveness.next_uses.push(if next < self.block_end { next } else { NEVER });
         self.extend(register);
     }
 
     fn extend(&mut self, register: Register) -> &mut Lifetime {
         let position = self.position;
-        let needs_home = self.homes[register.index()] == Home::Variable;
+        let needs_backing = self.backings[register.index()] == Backing::Variable;
         let lifetime = &mut self.liveness.lifetimes[register.index()];
-        let lifetime = lifetime.get_or_insert(Lifetime { first: position, last: position, needs_home });
+        let lifetime = lifetime.get_or_insert(Lifetime { first: position, last: position, needs_backing });
         lifetime.first = position;
-        lifetime.needs_home |= lifetime.last > self.stretch_end;
+        lifetime.needs_backing |= lifetime.last > self.block_end;
         lifetime
     }
 }

@@ -3,7 +3,7 @@
 use super::WIDTH;
 use super::function::{Function, Regs};
 use super::instruction::{Address, Base, Operand, Register, Size};
-use super::value::{Held, Place};
+use super::value::{Form, Held};
 use crate::ir::{Access, Binary, Sharing, Type, Unit};
 use crate::jit::emit::{Backend, RegType};
 use iced_x86::Code::*;
@@ -22,10 +22,10 @@ impl From<Address> for Pointer {
     }
 }
 
-impl Function<'_> {
+impl<'m> Function<'m> {
     pub(super) fn add_index(&self, pointer: Pointer, bytes: Held) -> Pointer {
-        match bytes.place {
-            Place::Constant(bytes) => self.offset_by(pointer, bytes as i64),
+        match bytes.form {
+            Form::Constant(bytes) => self.offset_by(pointer, bytes as i64),
             _ if pointer.index.is_some() => self.offset(self.pointer(self.address(pointer)), bytes),
             _ => Pointer { index: Some(bytes), ..pointer },
         }
@@ -54,7 +54,7 @@ impl Function<'_> {
     }
 
     pub(super) fn store_whole(&self, pointer: Pointer, value: Held) {
-        let Place::Vector(parts) = value.place else { return self.store_scalar(Unit::of(value.ty), pointer, value) };
+        let Form::Vector(parts) = value.form else { return self.store_scalar(Unit::of(value.ty), pointer, value) };
         for (at, &part) in (0..).zip(&parts[..value.ty.bits().div_ceil(32) as usize]) {
             self.store_register(self.offset_by(pointer, 32 * at), part);
         }
@@ -94,7 +94,7 @@ impl Function<'_> {
         self.join_halves(self.load_register(low, Size::Xmm), self.memory(high))
     }
 
-    pub(super) fn load_lanes(&self, access: &Access, pointers: &[Pointer]) -> Regs {
+    pub(super) fn load_lanes(&self, access: &Access, pointers: &[Pointer]) -> Regs<'m> {
         let word = |register: Register| Held::vector(Type::I32, |_| register);
         let run = WIDTH as usize / pointers.len();
         let longs = |lanes: [usize; 4]| {
@@ -147,7 +147,7 @@ impl Function<'_> {
         }
     }
 
-    pub(super) fn load_consecutive(&self, access: &Access, pointers: &[Pointer], mask: Option<Held>) -> Regs {
+    pub(super) fn load_consecutive(&self, access: &Access, pointers: &[Pointer], mask: Option<Held>) -> Regs<'m> {
         let masks = mask.map(|mask| self.in_memory_order(&[mask; 2][..access.count.into()]));
         let load = |at: usize| match (self.places_of(access, pointers, at), masks.map(|masks| masks[at])) {
             ((whole, None), None) => self.load_register(whole, Size::Ymm),

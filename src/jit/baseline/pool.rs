@@ -9,6 +9,8 @@ pub type Words = [u32; super::WIDTH as usize];
 pub struct Pool {
     entries: Vec<Words>,
     offsets: FxHashMap<Words, u32>,
+    /// By the address of their words, which a routine's functions share.
+    tables: FxHashMap<*const u32, u32>,
 }
 
 impl Pool {
@@ -24,8 +26,10 @@ impl Pool {
     pub fn add_table(&mut self, words: &[u32]) -> u32 {
         let end = self.bytes().len() as u32;
         let padded = |some: &[u32]| std::array::from_fn(|at| some.get(at).copied().unwrap_or(0));
-        self.entries.extend(words.chunks(super::WIDTH as usize).map(padded));
-        end
+        *self.tables.entry(words.as_ptr()).or_insert_with(|| {
+            self.entries.extend(words.chunks(super::WIDTH as usize).map(padded));
+            end
+        })
     }
 
     pub fn word_at(&self, offset: u32) -> u32 {

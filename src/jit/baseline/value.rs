@@ -13,12 +13,12 @@ use iced_x86::Code::{self, *};
 #[derive(Clone, Copy)]
 pub struct Held {
     pub ty: Type,
-    pub place: Place,
+    pub form: Form,
 }
 
 /// All but the last are scalars. They stay where they came to be until an instruction wants them elsewhere.
 #[derive(Clone, Copy)]
-pub enum Place {
+pub enum Form {
     Constant(u64),
     General(Register),
     /// This many bytes into a vector.
@@ -62,21 +62,21 @@ fn repeated(bits: u64) -> Words {
 impl Held {
     pub fn constant(ty: Type, bits: u64) -> Self {
         let bits = if ty == Type::Bool && bits != 0 { u32::MAX.into() } else { bits & ty.ones() };
-        Self { ty, place: Place::Constant(bits) }
+        Self { ty, form: Form::Constant(bits) }
     }
 
     pub fn general(ty: Type, register: Register) -> Self {
-        Self { ty, place: Place::General(register) }
+        Self { ty, form: Form::General(register) }
     }
 
     /// `part` gives each of its registers.
     pub fn vector(ty: Type, mut part: impl FnMut(usize) -> Register) -> Self {
         let first = part(0);
-        Self { ty, place: Place::Vector([first, if ty.bits() == 64 { part(1) } else { first }]) }
+        Self { ty, form: Form::Vector([first, if ty.bits() == 64 { part(1) } else { first }]) }
     }
 
     pub fn is_vector(self) -> bool {
-        matches!(self.place, Place::Vector(_))
+        matches!(self.form, Form::Vector(_))
     }
 
     /// The same bits.
@@ -92,43 +92,42 @@ impl Held {
 impl Function<'_> {
     pub(super) fn in_general(&self, scalar: Held) -> Register {
         let size = scalar.scalar_size();
-        match scalar.place {
-            Place::Constant(bits) => self.pooled(repeated(bits), size),
-            Place::General(register) => register.sized(size),
-            Place::Lane(..) => {
+        match scalar.form {
+            Form::Constant(bits) => self.pooled(repeated(bits), size),
+            Form::General(register) => register.sized(size),
+            Form::Lane(..) => {
                 self.compute(by_size(scalar.ty, Mov_r32_rm32, Mov_r64_rm64), size, &[self.as_operand(scalar)])
             }
-            Place::Splat(vector) => {
+            Form::Splat(vector) => {
                 let code = by_size(scalar.ty, VEX_Vmovd_rm32_xmm, VEX_Vmovq_rm64_xmm);
                 self.compute(code, size, &[Operand::Register(vector.sized(Size::Xmm))])
             }
-            Place::Comparison(..) => {
+            Form::Comparison(..) => {
                 let [holds, fails] = [1, 0].map(|bits| Held::constant(Type::Bool, bits));
                 self.in_general(self.select_scalar(scalar, holds, fails))
             }
-            Place::Vector(_) => unreachable!("it is a scalar"),
+            Form::Vector(_) => unreachable!("it is a scalar"),
         }
     }
 
     /// For where an instruction takes a general register or memory.
     pub(super) fn as_operand(&self, scalar: Held) -> Operand {
-        match scalar.place {
-            Place::Lane(vector, bytes) => Operand::Within(vector, bytes),
+        match scalar.form {
+            Form::Lane(vector, bytes) => Operand::Within(vector, bytes),
             _ => Operand::Either(self.in_general(scalar)),
         }
     }
 
     /// A vector's registers, or a scalar in every lane.
     pub(super) fn in_vectors(&self, value: Held) -> [Register; 2] {
-        let from = match value.place {
-            Place::Vector(parts) => return parts,
-            Place::Splat(vector) => return [vector; 2],
-            Place::Constant(bits) => {
+        let from = match value.form {
+            Form::Vector(parts) => return parts,
+            Form::Splat(vector) => return [vector; 2],
+            Form::Constant(bits) => {
                 return [self.pooled(repeated(by_size(value.ty, bits << 32 | bits, bits)), Size::Ymm); 2];
             }
-            Place::Lane(..) => self.as_operand(value),
-            Place::General(register) if let Some(address) = self.source_of(register) => Operand::Memory(address),
-            Place::General(_) | Place::Comparison(..) => {
+            Form::Lane(..) => self.as_operand(value),
+            Form::General(_) | Form::Comparison(..) => {
                 let code = by_size(value.ty, VEX_Vmovd_xmm_rm32, VEX_Vmovq_xmm_rm64);
                 Operand::Either(self.compute(code, Size::Xmm, &[self.as_operand(value)]))
             }
@@ -143,8 +142,8 @@ impl Function<'_> {
 
     /// Sets the flags for the instruction that is listed next.
     pub(super) fn test(&self, holds: Held) -> Condition {
-        let (op, a, b) = match holds.place {
-            Place::Comparison(op, a, b) => (op, a, b),
+        let (op, a, b) = match holds.form {
+            Form::Comparison(op, a, b) => (op, a, b),
             _ => (Binary::Ne, self.in_general(holds), self.in_general(Held::constant(Type::Bool, 0))),
         };
         let code = if a.size == Size::Long { Cmp_r64_rm64 } else { Cmp_r32_rm32 };

@@ -28,7 +28,11 @@ impl<B: Backend> Emitter<'_, B> {
         let uniform = self.has_one_address(access);
         let last_byte = u64::from(access.bytes() - 1);
         let room = |&bytes: &B::Reg| {
-            let room = self.with_constant(Binary::Sub, self.with_constant(Binary::UMax, bytes, last_byte), last_byte);
+            let room = self.backend.with_constant(
+                Binary::Sub,
+                self.backend.with_constant(Binary::UMax, bytes, last_byte),
+                last_byte,
+            );
             if self.is_uniform(limit) && !uniform { self.backend.broadcast(room) } else { room }
         };
         let rooms: Regs<B> = self.natural(limit).iter().map(room).collect();
@@ -86,7 +90,7 @@ impl<B: Backend> Emitter<'_, B> {
         let anchor = if access.may_stray() { whole - 1 } else { 0 };
         let pointer = |first: u32| {
             let start = self.in_lane(access.offset, first - first % whole);
-            let offset = self.with_constant(Binary::Add, start, (anchor * access.bytes()).into());
+            let offset = self.backend.with_constant(Binary::Add, start, (anchor * access.bytes()).into());
             let back = (i64::from(first % whole) - i64::from(anchor)) * i64::from(access.bytes());
             self.backend.offset_by(self.pointer_in(access, first, offset), back)
         };

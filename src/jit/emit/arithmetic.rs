@@ -66,7 +66,7 @@ impl<B: Backend> Emitter<'_, B> {
             Op::Const(source) => self.backend.permute(size, regs, |_| *source as u32 % size),
             Op::Lanes(sources) => self.backend.permute(size, regs, |lane| sources[lane as usize] % size),
             _ => {
-                let in_group = |source| self.with_constant(Binary::And, source, (size - 1).into());
+                let in_group = |source| self.backend.with_constant(Binary::And, source, (size - 1).into());
                 self.backend.shuffle(size, regs, &Regs::<B>::from_iter(self.vectors(source).into_iter().map(in_group)))
             }
         }

@@ -36,7 +36,7 @@ impl<B: Backend> Emitter<'_, B> {
         if access.sharing == Sharing::Owned {
             self.each_lane(&lanes, |lane| {
                 let old = backend.load(RegType::scalar(ty), lane.pointer, false);
-                backend.store(lane.pointer, self.updated(op, old, lane), false);
+                backend.store(lane.pointer, self.updated(op, old, lane));
                 old
             });
         } else if self.is_uniform(access.base) && self.is_uniform(access.offset) {
@@ -45,7 +45,7 @@ impl<B: Backend> Emitter<'_, B> {
             self.each_lane(&lanes, |lane| self.locked(op, lane));
         }
         let vector = RegType::vector(ty);
-        let register = |at: u32| backend.offset_by(lanes.results, (at * self.bytes_of(vector)).into());
+        let register = |at: u32| backend.offset_by(lanes.results, (at * vector.bytes(self.unit.width)).into());
         (0..self.unit.registers() as u32).map(|at| backend.load(vector, register(at), false)).collect()
     }
 
@@ -53,7 +53,7 @@ impl<B: Backend> Emitter<'_, B> {
         let ty = self.backend.type_of(regs[0]);
         let array = self.backend.stack_slot(ty, regs.len() as u32);
         for (at, &reg) in (0..).zip(regs) {
-            self.backend.store(self.backend.offset_by(array, (at * self.bytes_of(ty)).into()), reg, false);
+            self.backend.store(self.backend.offset_by(array, (at * ty.bytes(self.unit.width)).into()), reg);
         }
         array
     }
@@ -69,18 +69,19 @@ impl<B: Backend> Emitter<'_, B> {
         backend.jump(head);
         backend.enter(head);
         let bits = backend.get(pending, long);
-        backend.guard(self.with_constant(Binary::Ne, bits, 0), done);
+        backend.guard(backend.with_constant(Binary::Ne, bits, 0), done);
         let lane = backend.unary(Unary::Narrow, backend.unary(Unary::TrailingZeros, bits));
-        backend.set(pending, backend.binary(Binary::And, bits, self.with_constant(Binary::Sub, bits, 1)));
-        let element =
-            |array, ty| backend.offset(array, self.with_constant(Binary::Mul, lane, self.bytes_of(ty).into()));
+        backend.set(pending, backend.binary(Binary::And, bits, backend.with_constant(Binary::Sub, bits, 1)));
+        let element = |array, ty: RegType| {
+            backend.offset(array, backend.with_constant(Binary::Mul, lane, ty.bytes(self.unit.width).into()))
+        };
         let types = lanes.values.map(|value| RegType::scalar(self.unit.routine[value].ty));
         let [base, offset, operand, comparand] = std::array::from_fn(|at| match arrays[at] {
             Some(array) => backend.load(types[at], element(array, types[at]), false),
             None => self.scalar(lanes.values[at]),
         });
         let old = update(Lane { pointer: backend.offset(backend.pointer(base), offset), operand, comparand });
-        backend.store(element(lanes.results, backend.type_of(old)), old, false);
+        backend.store(element(lanes.results, backend.type_of(old)), old);
         backend.jump(head);
         backend.enter(done);
     }
@@ -93,7 +94,7 @@ impl<B: Backend> Emitter<'_, B> {
         let pointer = backend.offset(backend.pointer(self.scalar(base)), self.scalar(offset));
         let copy = backend.variable(word);
         let done = backend.block("swapped");
-        backend.guard(self.with_constant(Binary::Ne, lanes.acting, 0), done);
+        backend.guard(backend.with_constant(Binary::Ne, lanes.acting, 0), done);
         self.swap_until_undisturbed(pointer, word, done, |seen| {
             backend.set(copy, seen);
             self.each_lane(lanes, |lane| {

@@ -18,6 +18,11 @@ impl RegType {
     pub fn vector(ty: Type) -> Self {
         Self { ty, is_vector: true }
     }
+
+    /// What it takes in memory, where a register has `width` lanes.
+    pub fn bytes(self, width: u32) -> u32 {
+        self.ty.bits().max(32) / 8 * if self.is_vector { width } else { 1 }
+    }
 }
 
 /// Writes one function. It drops what has no effect and is never used.
@@ -73,7 +78,7 @@ pub trait Backend {
     /// Room for `count` of a type, until the function returns.
     fn stack_slot(&self, ty: RegType, count: u32) -> Self::Pointer;
     fn load(&self, ty: RegType, pointer: Self::Pointer, volatile: bool) -> Self::Reg;
-    fn store(&self, pointer: Self::Pointer, value: Self::Reg, volatile: bool);
+    fn store(&self, pointer: Self::Pointer, value: Self::Reg);
     fn prefetch(&self, pointer: Self::Pointer, to_write: bool);
 
     /// These two move one of an access's units, as a scalar.
@@ -126,4 +131,18 @@ pub trait Backend {
 
     /// Marks what follows with a line of the source, for listings.
     fn set_line(&self, _line: u32) {}
+
+    /// A constant, in every lane if the type is a vector.
+    fn constant_of(&self, ty: RegType, bits: u64) -> Self::Reg {
+        let scalar = self.constant(ty.ty, bits);
+        if ty.is_vector { self.broadcast(scalar) } else { scalar }
+    }
+
+    fn constant_like(&self, like: Self::Reg, bits: u64) -> Self::Reg {
+        self.constant_of(self.type_of(like), bits)
+    }
+
+    fn with_constant(&self, op: Binary, a: Self::Reg, bits: u64) -> Self::Reg {
+        self.binary(op, a, self.constant_like(a, bits))
+    }
 }

@@ -39,7 +39,7 @@ pub struct Interleaving<B: Backend> {
     resume_at: Option<Local<B>>,
     resumptions: Vec<B::Block>,
     next_run: B::Block,
-    liveness: Liveness,
+    crossings: Crossings,
 }
 
 pub fn has_barrier(body: &[Stmt]) -> bool {
@@ -48,13 +48,13 @@ pub fn has_barrier(body: &[Stmt]) -> bool {
 
 /// Numbers the stretches of code between barriers, to find the values that are used outside their own.
 #[derive(Default)]
-struct Liveness {
+struct Crossings {
     stretch: u32,
     defined_in: FxHashMap<Value, u32>,
     crossing: FxHashSet<Value>,
 }
 
-impl Liveness {
+impl Crossings {
     fn statements(&mut self, routine: &Routine, stmts: &[Stmt]) {
         for stmt in stmts {
             match stmt {
@@ -97,21 +97,21 @@ impl<'u, B: Backend> Emitter<'u, B> {
         let [dispatch, start, next_run, done] =
             ["dispatch", "run", "next_run", "done"].map(|name| self.backend.block(name));
         let [run, unfinished] = [0, count].map(|initial| self.local_holding(&[self.word(initial)], false));
-        let mut liveness = Liveness::default();
-        liveness.statements(self.unit.routine, body);
+        let mut crossings = Crossings::default();
+        crossings.statements(self.unit.routine, body);
         self.interleaving = Some(Interleaving {
             count,
             run: run.clone(),
             resume_at: None,
             resumptions: vec![start],
             next_run,
-            liveness,
+            crossings,
         });
         let resume_at = self.local(&[RegType::scalar(Type::I32)], true);
         let Place::Saved { start: first } = resume_at.0[0].1 else { unreachable!("the local is saved") };
-        let zeros = self.constant(RegType::vector(Type::I32), 0);
+        let zeros = self.backend.constant_of(RegType::vector(Type::I32), 0);
         for run in (0..count).step_by(self.unit.width as usize) {
-            backend.store(backend.offset_by(backend.scratch(), i64::from(first) + 4 * i64::from(run)), zeros, false);
+            backend.store(backend.offset_by(backend.scratch(), i64::from(first) + 4 * i64::from(run)), zeros);
         }
         self.interleaving().resume_at = Some(resume_at.clone());
         self.homes.insert(index, Home::Saved(run.clone()));
@@ -121,15 +121,18 @@ impl<'u, B: Backend> Emitter<'u, B> {
         self.backend.enter(start);
         if self.statements(body) {
             self.write(&resume_at, &[self.word(u32::MAX)]);
-            let left = self.with_constant(Binary::Sub, self.read(&unfinished)[0], 1);
+            let left = self.backend.with_constant(Binary::Sub, self.read(&unfinished)[0], 1);
             self.write(&unfinished, &[left]);
-            self.backend.guard(self.with_constant(Binary::Ne, left, 0), done);
+            self.backend.guard(self.backend.with_constant(Binary::Ne, left, 0), done);
             self.backend.jump(next_run);
         }
 
         backend.enter(next_run);
-        let next = self.with_constant(Binary::Add, self.read(&run)[0], 1);
-        self.write(&run, &[backend.select(self.with_constant(Binary::Eq, next, count.into()), self.word(0), next)]);
+        let next = self.backend.with_constant(Binary::Add, self.read(&run)[0], 1);
+        self.write(
+            &run,
+            &[backend.select(self.backend.with_constant(Binary::Eq, next, count.into()), self.word(0), next)],
+        );
         backend.jump(dispatch);
         backend.enter(dispatch);
         let resume_at = self.read(&resume_at)[0];
@@ -155,14 +158,14 @@ impl<'u, B: Backend> Emitter<'u, B> {
     }
 
     pub(super) fn lives_across_barrier(&self, value: Value) -> bool {
-        self.interleaving.as_ref().is_some_and(|interleaving| interleaving.liveness.crossing.contains(&value))
+        self.interleaving.as_ref().is_some_and(|interleaving| interleaving.crossings.crossing.contains(&value))
     }
 
     /// Whether `operands` can be used wherever `value` is, though a barrier may have come between.
     pub(super) fn outlast(&self, operands: &[Value], value: Value) -> bool {
-        let Some(Interleaving { liveness, .. }) = &self.interleaving else { return true };
-        let lasts = |value| liveness.crossing.contains(value) || !liveness.defined_in.contains_key(value);
-        !liveness.crossing.contains(&value) || operands.iter().all(lasts)
+        let Some(Interleaving { crossings, .. }) = &self.interleaving else { return true };
+        let lasts = |value| crossings.crossing.contains(value) || !crossings.defined_in.contains_key(value);
+        !crossings.crossing.contains(&value) || operands.iter().all(lasts)
     }
 
     /// A local that is `saved` keeps its contents across barriers.
@@ -171,7 +174,7 @@ impl<'u, B: Backend> Emitter<'u, B> {
             Some(interleaving) if saved => {
                 let start = self.scratch_bytes;
                 self.scratch_bytes =
-                    start.saturating_add((self.bytes_of(ty) * interleaving.count).next_multiple_of(64));
+                    start.saturating_add((ty.bytes(self.unit.width) * interleaving.count).next_multiple_of(64));
                 (ty, Place::Saved { start })
             }
             _ => (ty, Place::Register(self.backend.variable(ty))),
@@ -189,7 +192,7 @@ impl<'u, B: Backend> Emitter<'u, B> {
     fn locate(&self, start: u32, ty: RegType) -> B::Pointer {
         let backend = self.backend;
         let run = &self.interleaving.as_ref().expect("saved locals are inside an interleaving").run;
-        let element = self.with_constant(Binary::Mul, self.read(run)[0], self.bytes_of(ty).into());
+        let element = self.backend.with_constant(Binary::Mul, self.read(run)[0], ty.bytes(self.unit.width).into());
         backend.offset_by(backend.offset(backend.scratch(), element), start.into())
     }
 
@@ -205,7 +208,7 @@ impl<'u, B: Backend> Emitter<'u, B> {
         for (&(ty, place), &reg) in local.0.iter().zip(regs) {
             match place {
                 Place::Register(variable) => self.backend.set(variable, reg),
-                Place::Saved { start } => self.backend.store(self.locate(start, ty), reg, false),
+                Place::Saved { start } => self.backend.store(self.locate(start, ty), reg),
             }
         }
     }

@@ -114,7 +114,7 @@ impl<'u, B: Backend> Emitter<'u, B> {
             let local = self.local(&self.unit.types_of(value), saved);
             let initial = self.unit.analysis.initial(value).filter(|_| divergent);
             if divergent {
-                let zeros = || self.unit.types_of(value).iter().map(|&ty| self.constant(ty, 0)).collect();
+                let zeros = || self.unit.types_of(value).iter().map(|&ty| self.backend.constant_of(ty, 0)).collect();
                 self.write(&local, &initial.map_or_else(zeros, |initial| self.vectors(initial)));
             }
             Joined { value, local, initial }

@@ -28,7 +28,7 @@ impl<B: Backend> Emitter<'_, B> {
     }
 
     pub(super) fn zero_outside(&self, mask: &[B::Reg], regs: &[B::Reg]) -> Regs<B> {
-        let zero = self.constant(self.backend.type_of(regs[0]), 0);
+        let zero = self.backend.constant_like(regs[0], 0);
         mask.iter().zip(regs).map(|(&mask, &reg)| self.backend.select(mask, reg, zero)).collect()
     }
 

@@ -70,7 +70,8 @@ impl<B: Backend> Emitter<'_, B> {
         let masked = mask.map(|mask| (backend.lane_bits(&mask), self.nowhere()));
         let pointer = |lane: usize| {
             let Some((bits, nowhere)) = masked else { return pointers[lane] };
-            let acts = self.with_constant(Binary::Ne, self.with_constant(Binary::And, bits, 1 << lane), 0);
+            let acts =
+                self.backend.with_constant(Binary::Ne, self.backend.with_constant(Binary::And, bits, 1 << lane), 0);
             backend.select_pointer(acts, pointers[lane], nowhere)
         };
         let width = self.unit.width as usize;

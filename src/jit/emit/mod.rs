@@ -255,21 +255,6 @@ impl<'u, B: Backend> Emitter<'u, B> {
         self.backend.constant(Type::I32, value.into())
     }
 
-    /// A constant, in every lane if the type is a vector.
-    fn constant(&self, ty: RegType, bits: u64) -> B::Reg {
-        let scalar = self.backend.constant(ty.ty, bits);
-        if ty.is_vector { self.backend.broadcast(scalar) } else { scalar }
-    }
-
-    fn with_constant(&self, op: Binary, reg: B::Reg, bits: u64) -> B::Reg {
-        self.backend.binary(op, reg, self.constant(self.backend.type_of(reg), bits))
-    }
-
-    /// What a type takes in memory.
-    fn bytes_of(&self, ty: RegType) -> u32 {
-        ty.ty.bits().max(32) / 8 * if ty.is_vector { self.unit.width } else { 1 }
-    }
-
     fn call(&mut self, callee: SubroutineId, args: &[Value], results: &[Value]) {
         let subroutine = &self.unit.routine.subroutines[callee.index()];
         let as_parameter = |(&arg, &param)| self.operand(arg, self.is_uniform(param));
@@ -283,6 +268,6 @@ impl<'u, B: Backend> Emitter<'u, B> {
     /// Returns if the watch says so.
     fn watch(&self) {
         let stop = self.backend.load(RegType::scalar(Type::I32), self.backend.scratch(), true);
-        self.backend.leave_unless(self.with_constant(Binary::Eq, stop, 0));
+        self.backend.leave_unless(self.backend.with_constant(Binary::Eq, stop, 0));
     }
 }

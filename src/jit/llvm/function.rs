@@ -180,8 +180,8 @@ impl<'c> Backend for Function<'_, 'c> {
         self.llvm.load(self.ty(ty), pointer, volatile)
     }
 
-    fn store(&self, pointer: PointerValue<'c>, value: Reg<'c>, volatile: bool) {
-        self.llvm.store(pointer, value, volatile);
+    fn store(&self, pointer: PointerValue<'c>, value: Reg<'c>) {
+        self.llvm.store(pointer, value, false);
     }
 
     fn prefetch(&self, pointer: PointerValue<'c>, to_write: bool) {
