@@ -17,11 +17,14 @@ use crate::ir::{Routine, Stmt};
 use crate::jit::{self, Code, Identity, Jit, Scratch};
 use crate::settings::Tier;
 
-/// A routine goes to LLVM when it has run for this much less than LLVM would take. Breaking even would take far longer,
-/// but most that get this far go on running, and the cache keeps their code for the program's next run.
-const IMPATIENCE: u32 = 16;
-/// The heat of a routine that has used up its patience.
-const HOT: u64 = 1 << 24;
+/// A routine's heat is the time that it has run, on all threads together. This is as long as LLVM would take over it.
+const LLVM_HEAT: u64 = 1 << 28;
+/// The heat at which a routine goes to LLVM. That saves about half of its time from then on.
+const HOT: u64 = LLVM_HEAT / 2;
+/// The same for one that has been running for this share of the time since its first call. It will soon be hot anyway, and
+/// the cache keeps its code for the program's next run.
+const HOT_IF_BUSY: u64 = LLVM_HEAT / 16;
+const BUSY_SHARE: f32 = 0.025;
 
 /// Records a routine. It is done again for LLVM, since the routines of a game would fill memory.
 pub type Build = dyn Fn() -> Result<Routine, Error> + Send + Sync;
@@ -33,9 +36,9 @@ pub enum Tiered {
 
 pub struct FirstTier {
     code: Code,
-    /// How long it runs before LLVM starts, on all threads together.
-    patience: Duration,
-    /// How long it has run, on the scale of [`HOT`]. LLVM takes the hottest first.
+    llvm_time: Duration,
+    first_call: OnceLock<Instant>,
+    /// LLVM takes the hottest first.
     heat: Arc<AtomicU64>,
     build: Box<Build>,
     tiers: Arc<Tiers>,
@@ -88,7 +91,8 @@ impl Tiers {
         };
         let first = Arc::new(FirstTier {
             code: code?,
-            patience: if self.tier == Tier::Baseline { Duration::MAX } else { llvm_time(&optimized) / IMPATIENCE },
+            llvm_time: if self.tier == Tier::Baseline { Duration::MAX } else { llvm_time(&optimized) },
+            first_call: OnceLock::new(),
             heat: Arc::default(),
             build,
             tiers: self.clone(),
@@ -145,8 +149,12 @@ impl FirstTier {
     fn timed<R>(self: &Arc<Self>, call: impl FnOnce() -> R) -> R {
         let start = Instant::now();
         let result = call();
-        let heat = (start.elapsed().div_duration_f32(self.patience) * HOT as f32) as u64;
-        if self.heat.fetch_add(heat, Relaxed) + heat >= HOT {
+        let end = Instant::now();
+        let added = ((end - start).div_duration_f32(self.llvm_time) * LLVM_HEAT as f32) as u64;
+        let heat = self.heat.fetch_add(added, Relaxed) + added;
+        let known_for = (end - *self.first_call.get_or_init(|| start)).div_duration_f32(self.llvm_time);
+        let is_busy = heat as f32 >= BUSY_SHARE * known_for * LLVM_HEAT as f32;
+        if heat >= if is_busy { HOT_IF_BUSY } else { HOT } {
             self.best.get_or_init(|| {
                 // Weak, so that the job lapses when the routine is dropped.
                 let first = Arc::downgrade(self);
@@ -200,7 +208,7 @@ mod tests {
         let (release, held) = std::sync::mpsc::channel::<()>();
         let _busy = tiers.upgrades.add(Urgency::InTurn, move || Err(Error::Compile(format!("{:?}", held.recv()))));
         let Tiered::First(first) = counter(&tiers) else { return assert!(!is_x86_feature_detected!("avx2")) };
-        first.timed(|| std::thread::sleep(first.patience));
+        first.timed(|| std::thread::sleep(first.llvm_time));
         assert!(first.best.get().is_some());
         assert!(Arc::into_inner(first).is_some());
         drop(release);
