@@ -15,7 +15,7 @@ use super::observer::{Observer, Purpose};
 use super::tier::{Build, Tiered, Tiers};
 use crate::jit::Jit;
 use crate::pipeline::FixedStage;
-use crate::settings::{PerfMap, Tier};
+use crate::settings::{Cache, PerfMap, Tier};
 use crate::shader::{Shader, Stage};
 use crate::{Error, Settings, limits};
 
@@ -27,6 +27,7 @@ pub struct Compiler {
     backlog: Backlog,
     observer: Option<Arc<Observer>>,
     register_lanes: u32,
+    has_disk_cache: bool,
     pub(super) cache: CodeCache,
     /// The [`Routines`] of each type of [`FixedStage`].
     fixed: Mutex<FxHashMap<TypeId, Arc<dyn Any + Send + Sync>>>,
@@ -44,6 +45,7 @@ impl Compiler {
             backlog: Backlog::new(threads),
             observer,
             register_lanes: settings.vector_width.bits() / 32,
+            has_disk_cache: settings.cache != Cache::Off,
             cache: CodeCache::new(limits::IDLE_CODE_BYTES),
             fixed: Mutex::default(),
         })
@@ -100,5 +102,11 @@ impl Compiler {
             promise.wait();
         }
         promise
+    }
+}
+
+impl Drop for Compiler {
+    fn drop(&mut self) {
+        self.tiers.close(self.has_disk_cache.then_some(&self.backlog));
     }
 }

@@ -3,6 +3,7 @@
 //! Most routines of a first picture run for less time than LLVM would take over them, and nothing says which beforehand.
 //! So calls are timed, and a routine goes to LLVM once they add up to a share of that. Drawing never waits for it.
 
+use std::cmp::Reverse;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, OnceLock, Weak};
 use std::time::{Duration, Instant};
@@ -25,6 +26,11 @@ const HOT: u64 = LLVM_HEAT / 2;
 /// the cache keeps its code for the program's next run.
 const HOT_IF_BUSY: u64 = LLVM_HEAT / 16;
 const BUSY_SHARE: f32 = 0.025;
+/// From this heat on, a routine is worth having in the cache when the program runs again.
+const WARM: u64 = LLVM_HEAT / 128;
+const MOST_WARM: usize = 64;
+/// The most of LLVM's time that a device spends on those as it closes.
+const MOST_AT_CLOSE: Duration = Duration::from_millis(300);
 
 /// Records a routine. It is done again for LLVM, since the routines of a game would fill memory.
 pub type Build = dyn Fn() -> Result<Routine, Error> + Send + Sync;
@@ -51,6 +57,8 @@ pub struct Tiers {
     upgrades: Backlog,
     /// Pipelines often share a shader, whose calls then count together.
     first_tiers: Mutex<FxHashMap<Identity, Weak<FirstTier>>>,
+    /// The first small routines to get warm, which outlive their pipelines until [`Self::close`].
+    warm: Mutex<Vec<Arc<FirstTier>>>,
 }
 
 /// Roughly what LLVM takes for an optimised routine.
@@ -71,7 +79,13 @@ fn llvm_time(routine: &Routine) -> Duration {
 impl Tiers {
     /// LLVM gets up to this many threads.
     pub fn new(jit: Jit, tier: Tier, threads: usize) -> Arc<Self> {
-        Arc::new(Self { jit, tier, upgrades: Backlog::new(threads), first_tiers: Mutex::default() })
+        Arc::new(Self {
+            jit,
+            tier,
+            upgrades: Backlog::new(threads),
+            first_tiers: Mutex::default(),
+            warm: Mutex::default(),
+        })
     }
 
     /// The best code if that is cached or the CPU has no baseline, and otherwise a first tier.
@@ -91,7 +105,7 @@ impl Tiers {
         };
         let first = Arc::new(FirstTier {
             code: code?,
-            llvm_time: if self.tier == Tier::Baseline { Duration::MAX } else { llvm_time(&optimized) },
+            llvm_time: llvm_time(&optimized),
             first_call: OnceLock::new(),
             heat: Arc::default(),
             build,
@@ -104,6 +118,21 @@ impl Tiers {
         }
         first_tiers.insert(identity, Arc::downgrade(&first));
         Ok(Tiered::First(first))
+    }
+
+    /// A short program ends before LLVM has got to all that it uses, and so would never reach full speed. With a
+    /// `backlog`, this puts its hottest routines in the cache, in no more time than the first tier has run for.
+    pub fn close(&self, backlog: Option<&Backlog>) {
+        let mut warm = std::mem::take(&mut *self.warm.lock());
+        let Some(backlog) = backlog else { return };
+        let mut budget = warm.iter().map(|first| first.time_run()).sum::<Duration>().min(MOST_AT_CLOSE);
+        warm.retain(|first| first.best_code().is_none());
+        warm.sort_by_cached_key(|first| Reverse(first.heat.load(Relaxed)));
+        warm.retain(|first| budget.checked_sub(first.llvm_time).map(|left| budget = left).is_some());
+        let start = |first: Arc<FirstTier>| backlog.add(Urgency::InTurn, move || first.compile_best());
+        for promise in Vec::from_iter(warm.into_iter().map(start)) {
+            promise.wait();
+        }
     }
 }
 
@@ -126,6 +155,7 @@ impl Tiered {
         let code = match self {
             Self::Best(code) => code,
             Self::First(first) if let Some(best) = first.best_code() => best,
+            Self::First(first) if first.tiers.tier == Tier::Baseline => &first.code,
             // SAFETY: the caller's promise.
             Self::First(first) => return first.timed(|| unsafe { first.code.call(args, scratch) }),
         };
@@ -140,6 +170,10 @@ impl FirstTier {
         if let Some(Ok(Tiered::Best(code))) = self.best.get()?.get() { Some(code) } else { None }
     }
 
+    fn time_run(&self) -> Duration {
+        self.llvm_time.mul_f32(self.heat.load(Relaxed) as f32 / LLVM_HEAT as f32)
+    }
+
     fn compile_best(&self) -> Result<Tiered, Error> {
         let best = (self.build)().and_then(|routine| Ok(self.tiers.jit.compile(&routine)?));
         best.map(Tiered::Best).inspect_err(|error| log::warn!("a routine keeps its slower code: {error}"))
@@ -152,8 +186,12 @@ impl FirstTier {
         let end = Instant::now();
         let added = ((end - start).div_duration_f32(self.llvm_time) * LLVM_HEAT as f32) as u64;
         let heat = self.heat.fetch_add(added, Relaxed) + added;
-        let known_for = (end - *self.first_call.get_or_init(|| start)).div_duration_f32(self.llvm_time);
-        let is_busy = heat as f32 >= BUSY_SHARE * known_for * LLVM_HEAT as f32;
+        if (heat - added..heat).contains(&WARM) && self.llvm_time < MOST_AT_CLOSE {
+            let mut warm = self.tiers.warm.lock();
+            let has_room = warm.len() < MOST_WARM;
+            warm.extend(has_room.then(|| self.clone()));
+        }
+        let is_busy = self.time_run() >= (end - *self.first_call.get_or_init(|| start)).mul_f32(BUSY_SHARE);
         if heat >= if is_busy { HOT_IF_BUSY } else { HOT } {
             self.best.get_or_init(|| {
                 // Weak, so that the job lapses when the routine is dropped.
@@ -210,8 +248,23 @@ mod tests {
         let Tiered::First(first) = counter(&tiers) else { return assert!(!is_x86_feature_detected!("avx2")) };
         first.timed(|| std::thread::sleep(first.llvm_time));
         assert!(first.best.get().is_some());
+        tiers.close(None);
         assert!(Arc::into_inner(first).is_some());
         drop(release);
+    }
+
+    #[test]
+    fn closing_puts_a_warm_routine_in_the_cache_only_if_the_first_tier_has_run_for_as_long() {
+        for (heat, is_cached) in [(LLVM_HEAT / 2, false), (2 * LLVM_HEAT, true)] {
+            let folder = tempfile::tempdir().unwrap();
+            let cache = Cache::Folder(folder.path().into());
+            let closing = tiers(&cache);
+            let Tiered::First(first) = counter(&closing) else { return assert!(!is_x86_feature_detected!("avx2")) };
+            first.heat.store(heat, Relaxed);
+            closing.warm.lock().push(first);
+            closing.close(Some(&Backlog::new(1)));
+            assert_eq!(matches!(counter(&tiers(&cache)), Tiered::Best(_)), is_cached);
+        }
     }
 
     #[test]
