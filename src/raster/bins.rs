@@ -1,5 +1,6 @@
 //! Where set-up triangles wait for the tiles. Each thread has a bin for each tile, and resets only those that it used.
 
+use std::iter::once;
 use std::ops::Range;
 
 use super::grid::{Grid, TileIndex};
@@ -69,32 +70,64 @@ impl Bins {
         lengthen(&mut self.bins, grid.tiles() as usize)
     }
 
-    /// Adds a primitive to the tiles within its bounds that `touches` accepts. Gives the number of those.
-    #[inline]
+    /// Adds primitives whose records follow each other to the tiles within their bounds that `touches` accepts. Gives the
+    /// number of entries.
     pub fn add(
+        &mut self,
+        grid: Grid,
+        layer: u32,
+        owner: Owner,
+        record: impl Fn(usize) -> ArenaOffset + Copy,
+        bounds: &[Bounds],
+        touches: impl Fn(ArenaOffset, [u32; 2]) -> bool,
+    ) -> Result<usize, Error> {
+        let mut done = 0;
+        let mut count = 0;
+        while let Some(&next) = bounds.get(done) {
+            // A dense mesh has dozens in a row in one tile.
+            let tile = next[0].map(|at| at / TILE as u16);
+            let corner = tile.map(|at| at * TILE as u16);
+            let run = bounds[done..].iter().take_while(|&&bounds| lies_in_tile(bounds, corner)).count();
+            if run == 0 {
+                count += self.add_across_tiles(grid, layer, owner, record(done), next, &touches)?;
+                done += 1;
+                continue;
+            }
+            let entry = move |(at, bounds): (usize, &Bounds)| BinEntry {
+                record: record(done + at),
+                bounds: bounds.map(|pixel| pixel.map(|at| (at % TILE as u16) as u8)),
+            };
+            self.extend(
+                grid.index(tile.map(u32::from), layer),
+                owner,
+                bounds[done..][..run].iter().enumerate().map(entry),
+            )?;
+            done += run;
+            count += run;
+        }
+        Ok(count)
+    }
+
+    fn add_across_tiles(
         &mut self,
         grid: Grid,
         layer: u32,
         owner: Owner,
         record: ArenaOffset,
         bounds: Bounds,
-        touches: impl Fn([u32; 2]) -> bool,
+        touches: impl Fn(ArenaOffset, [u32; 2]) -> bool,
     ) -> Result<usize, Error> {
         let pixels = bounds.map(|pixel| pixel.map(u32::from));
         let [first, last] = pixels.map(|pixel| pixel.map(|at| at / TILE));
-        if first == last {
-            let bounds = pixels.map(|pixel| pixel.map(|at| (at % TILE) as u8));
-            return self.push(grid.index(first, layer), owner, BinEntry { record, bounds }).map(|()| 1);
-        }
         let is_small = last[0] - first[0] < 2 && last[1] - first[1] < 2;
         let mut count = 0;
         for row in first[1]..last[1] + 1 {
             for column in first[0]..last[0] + 1 {
                 let corner = [column * TILE, row * TILE];
-                if is_small || touches(corner) {
+                if is_small || touches(record, corner) {
                     let in_tile = |at: u32, axis: usize| at.saturating_sub(corner[axis]).min(TILE - 1) as u8;
                     let bounds = pixels.map(|[x, y]| [in_tile(x, 0), in_tile(y, 1)]);
-                    self.push(grid.index([column, row], layer), owner, BinEntry { record, bounds })?;
+                    self.extend(grid.index([column, row], layer), owner, once(BinEntry { record, bounds }))?;
                     count += 1;
                 }
             }
@@ -103,20 +136,32 @@ impl Bins {
     }
 
     #[inline]
-    fn push(&mut self, tile: TileIndex, owner: Owner, entry: BinEntry) -> Result<(), Error> {
+    fn extend(
+        &mut self,
+        tile: TileIndex,
+        owner: Owner,
+        entries: impl ExactSizeIterator<Item = BinEntry>,
+    ) -> Result<(), Error> {
         let bin = &mut self.bins[tile.0 as usize];
-        if bin.entries.len() == bin.entries.capacity() {
-            reserve(&mut bin.entries, 1)?;
-            self.capacity += bin.entries.capacity() - bin.entries.len();
+        let capacity = bin.entries.capacity();
+        if bin.entries.len() + entries.len() > capacity {
+            reserve(&mut bin.entries, entries.len())?;
+            self.capacity += bin.entries.capacity() - capacity;
         }
         if bin.runs.last().is_none_or(|(last, _)| *last != owner) {
             reserve(&mut bin.runs, 1)?;
             self.used.extend(bin.runs.is_empty().then_some(tile));
             bin.runs.push((owner, bin.entries.len() as u32));
         }
-        bin.entries.push(entry);
+        bin.entries.extend(entries);
         Ok(())
     }
+}
+
+/// Of the tile whose first pixel is `corner`. All four coordinates are compared at once.
+fn lies_in_tile(bounds: Bounds, corner: [u16; 2]) -> bool {
+    let [bounds, corners, within] = [bounds, [corner; 2], [[TILE as u16 - 1; 2]; 2]].map(bytemuck::cast::<_, u64>);
+    bounds & !within == corners
 }
 
 /// Whether the tile whose first pixel is `corner` is not wholly outside one of a triangle's edges.
@@ -196,7 +241,7 @@ mod tests {
         for tile in (0..grid.tiles()).map(TileIndex) {
             bins.fit(grid).unwrap();
             for record in (0..MOST_SPARE_ENTRIES as u32 / 4).map(ArenaOffset) {
-                bins.push(tile, owner, BinEntry { record, bounds: [[0; 2]; 2] }).unwrap();
+                bins.extend(tile, owner, once(BinEntry { record, bounds: [[0; 2]; 2] })).unwrap();
             }
             bins.clear();
         }

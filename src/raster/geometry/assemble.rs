@@ -79,10 +79,14 @@ impl Assembly {
         let shader = draw.vertex.as_ref().expect("only vertices are assembled").interface();
         // A stipple goes on where a line starts at the slot that the last one ends at.
         let shares = !draw.stipples_strips();
-        let (least, greatest) = bounds(slots);
         let affordable = if is_whole { slots.len() } else { slots.len() * 2 / 5 };
-        let is_dense = ((greatest - least) as usize) < affordable && Some(greatest) != restart;
-        if is_dense && shares && !shader.side_effects && !shader.loops {
+        let is_dense =
+            |&(least, greatest): &(u32, u32)| ((greatest - least) as usize) < affordable && Some(greatest) != restart;
+        if shares
+            && !shader.side_effects
+            && !shader.loops
+            && let Some((least, greatest)) = bounds(slots).filter(is_dense)
+        {
             slots.iter_mut().for_each(|slot| *slot = *slot - least + first_slot);
             return self.vertex_ids.extend((0..greatest - least + 1).map(|at| (least + at).wrapping_add(base)));
         }
@@ -114,7 +118,7 @@ impl Assembly {
         output.clear();
         for base in (0..instances).map(|instance| instance * (self.vertex_count / instances)) {
             if state.topology == Topology::Triangles && shape.step == 3 {
-                output.push_triangles(self.slots.as_chunks().0, base, |triangle| first_id + triangle);
+                output.push_triangles(self.slots.as_chunks().0, base, move |triangle| first_id + triangle);
                 count += piece.places.len() as u32;
             } else {
                 count += self.connect_instance(draw, shape, piece, base, output);
@@ -190,7 +194,9 @@ pub fn strip_triangle([a, b, c]: [u32; 3], position: u32, provoking: ProvokingVe
     }
 }
 
-/// The least and the greatest.
-fn bounds(indices: &[u32]) -> (u32, u32) {
-    indices.iter().fold((u32::MAX, 0), |(least, greatest), &index| (least.min(index), greatest.max(index)))
+/// The least and the greatest, if all are below 2^31. Without that, SSE2 would take twice as long to compare them.
+fn bounds(indices: &[u32]) -> Option<(u32, u32)> {
+    let widen = |(least, greatest): (i32, i32), &index: &u32| (least.min(index as i32), greatest.max(index as i32));
+    let (least, greatest) = indices.iter().fold((i32::MAX, -1), widen);
+    Some((least.try_into().ok()?, greatest.try_into().ok()?))
 }

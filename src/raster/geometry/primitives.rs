@@ -109,7 +109,7 @@ impl Primitives for Drawable {
 
     fn push_triangles(&mut self, triangles: &[[u32; 3]], base: u32, id_of: impl Fn(u32) -> u32) {
         let last_provokes = self.provoking == ProvokingVertex::Last;
-        self.list.extend(triangles.iter().enumerate().map(|(at, &[a, b, c])| {
+        self.list.extend(triangles.iter().enumerate().map(move |(at, &[a, b, c])| {
             let [a, b, c] = if last_provokes { [c, a, b] } else { [a, b, c] };
             Primitive { corners: [a, b, c].map(|slot| VertexSlot(base + slot)), id: id_of(at as u32) }
         }));

@@ -201,15 +201,19 @@ impl SetUp<'_> {
 
         let view = portion.draw.view;
         let layer_word = plan.layout.layer().filter(|_| view.is_none());
-        let mut record = first_record;
-        let mut entries = 0;
-        for (triangle, &bounds) in triangles.iter().zip(&self.buffers.bounds) {
+        let layer_of = |triangle: &Primitive| {
             let chosen = |word: usize| portion.vertices.get(triangle.corners[0])[word].to_bits().min(grid.layers - 1);
-            let layer = layer_word.map_or(view.unwrap_or(0), chosen);
-            // SAFETY: set-up has just written the record, at a multiple of 16 bytes.
-            let touches = |corner| bins::touches(unsafe { &*arena.at(record).cast::<Record>() }, corner);
-            entries += self.bins.add(grid, layer, self.owner, record, bounds, touches)?;
-            record.0 += record_bytes;
+            layer_word.map_or(view.unwrap_or(0), chosen)
+        };
+        // SAFETY: set-up has just written the record, at a multiple of 16 bytes.
+        let touches = |record, corner| bins::touches(unsafe { &*arena.at(record).cast::<Record>() }, corner);
+        let mut done = 0;
+        let mut entries = 0;
+        for run in triangles.chunk_by(|a, b| layer_of(a) == layer_of(b)) {
+            let record = move |at: usize| ArenaOffset(first_record.0 + (done + at) as u32 * record_bytes);
+            let bounds = &self.buffers.bounds[done..][..run.len()];
+            entries += self.bins.add(grid, layer_of(&run[0]), self.owner, record, bounds, touches)?;
+            done += run.len();
         }
         self.charge(entries)
     }
@@ -223,7 +227,7 @@ impl SetUp<'_> {
         };
         for layer in (0..grid.layers).filter(is_cleared).filter(|_| !rect.is_empty()) {
             let bounds = [[x, y], [x + width - 1, y + height - 1]].map(|pixel| pixel.map(|at| at as u16));
-            let entries = self.bins.add(grid, layer, self.owner, ArenaOffset::default(), bounds, |_| true)?;
+            let entries = self.bins.add(grid, layer, self.owner, |_| ArenaOffset::default(), &[bounds], |_, _| true)?;
             self.charge(entries)?;
         }
         Ok(())
