@@ -1,4 +1,4 @@
-//! The first tier: AVX2 code straight from the emitter, in about a hundredth of LLVM's time.
+//! The first tier: AVX2 code straight from the emitter, in a fiftieth to a hundredth of LLVM's time.
 //!
 //! Each operation becomes a few instructions on virtual registers ([`function`]). One pass backwards drops the unused
 //! ones ([`liveness`]), and one forwards gives out real registers and encodes ([`allocator`]). Values stay in registers

@@ -10,7 +10,7 @@ use nagapipe::internal::pipeline::state::Compare;
 use nagapipe::internal::pipeline::texture::AddressMode::{self, *};
 use nagapipe::internal::pipeline::texture::Filter::{Linear, Nearest};
 use nagapipe::internal::pipeline::texture::{Reduction, Swizzle, ViewDimension};
-use nagapipe::internal::shader::{Binding, ImageAction, Lod, Lookup};
+use nagapipe::internal::shader::{Arrangement, Binding, ImageAction, Lod, Lookup, Texel};
 use nagapipe::settings::{Cpu, Settings, VectorWidth};
 use proptest::prelude::RngExt;
 use proptest::test_runner::TestRng;
@@ -430,6 +430,37 @@ fn texels_outside_a_view_read_as_zero_and_are_not_written() {
     });
     assert_eq!(lab::contents(texture.memory()), before);
     assert_eq!(Bound::plain(&TextureView::null()).read(&[[0; 5]]), [[0; 4]]);
+}
+
+#[test]
+fn texels_that_are_read_in_runs_are_those_that_are_read_one_by_one() {
+    let mut rng = rng();
+    for format in [Rgba8Unorm, Rgba16Float] {
+        let shape = TextureShape { samples: 4, ..TextureShape::flat(format, 14, 6) };
+        let texture = filled(shape, noise(format, &mut rng));
+        let view = TextureView::new(&texture, &ViewRange::whole(&shape, ViewDimension::D2));
+        for arrangement in [Arrangement::Rows, Arrangement::Quads] {
+            let in_vector = |lane: u32| match arrangement {
+                Arrangement::Quads => [lane / 4 * 2 + lane % 2, lane / 2 % 2],
+                _ => [lane, 0],
+            };
+            // Some vectors run over an edge, name a sample that is not there, or mix two samples.
+            let vector = |_| {
+                let [x, y, sample, mixed] = [16, 7, 5, 6].map(|end| rng.random_range(0..end));
+                (0..lab::LANES).map(move |lane| {
+                    let [right, down] = in_vector(lane);
+                    [(x + right).wrapping_sub(2), y + down, 0, 0, sample + u32::from(mixed == 0 && lane == 5)]
+                })
+            };
+            let places = Vec::from_iter((0..200).flat_map(vector));
+            let read = |arrangement| {
+                map(&places, |f, place| {
+                    Bound::plain(&view).operate(f, ImageAction::Read(Texel { arrangement, ..lab::texel(place) }))
+                })
+            };
+            assert!(read(arrangement) == read(Arrangement::Scattered), "{format:?}");
+        }
+    }
 }
 
 #[test]
