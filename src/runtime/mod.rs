@@ -7,6 +7,7 @@ mod compile;
 mod compiled;
 mod exit;
 mod float_mode;
+mod heat;
 mod helpers;
 pub mod observer;
 mod pool;

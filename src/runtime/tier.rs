@@ -1,10 +1,10 @@
 //! Runs a routine as the baseline's code until it has proved worth LLVM's time. The bits are the same.
 //!
 //! Most routines of a first picture run for less time than LLVM would take over them, and nothing says which beforehand.
-//! So calls are timed, and a routine goes to LLVM once they add up to a share of that. Drawing never waits for it.
+//! So calls are timed, and a routine goes to LLVM once it is [hot](super::heat). Drawing never waits for it.
 
 use std::cmp::Reverse;
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, OnceLock, Weak};
 use std::time::{Duration, Instant};
 
@@ -13,23 +13,14 @@ use rustc_hash::FxHashMap;
 
 use super::backlog::{Backlog, Urgency};
 use super::compiled::Promise;
+use super::heat::Heat;
 use crate::Error;
-use crate::ir::{Routine, Stmt};
+use crate::ir::Routine;
 use crate::jit::{self, Code, Identity, Jit, Scratch};
 use crate::settings::Tier;
 
-/// A routine's heat is the time that it has run, on all threads together. This is as long as LLVM would take over it.
-const LLVM_HEAT: u64 = 1 << 28;
-/// The heat at which a routine goes to LLVM. That saves about half of its time from then on.
-const HOT: u64 = LLVM_HEAT / 2;
-/// The same for one that has been running for this share of the time since its first call. It will soon be hot anyway, and
-/// the cache keeps its code for the program's next run.
-const HOT_IF_BUSY: u64 = LLVM_HEAT / 16;
-const BUSY_SHARE: f32 = 0.025;
-/// From this heat on, a routine is worth having in the cache when the program runs again.
-const WARM: u64 = LLVM_HEAT / 128;
 const MOST_WARM: usize = 64;
-/// The most of LLVM's time that a device spends on those as it closes.
+/// The most of LLVM's time that a device spends on warm routines as it closes.
 const MOST_AT_CLOSE: Duration = Duration::from_millis(300);
 
 /// Records a routine. It is done again for LLVM, since the routines of a game would fill memory.
@@ -42,10 +33,7 @@ pub enum Tiered {
 
 pub struct FirstTier {
     code: Code,
-    llvm_time: Duration,
-    first_call: OnceLock<Instant>,
-    /// LLVM takes the hottest first.
-    heat: Arc<AtomicU64>,
+    heat: Heat,
     build: Box<Build>,
     tiers: Arc<Tiers>,
     best: OnceLock<Arc<Promise>>,
@@ -59,21 +47,6 @@ pub struct Tiers {
     first_tiers: Mutex<FxHashMap<Identity, Weak<FirstTier>>>,
     /// The first small routines to get warm, which outlive their pipelines until [`Self::close`].
     warm: Mutex<Vec<Arc<FirstTier>>>,
-}
-
-/// Roughly what LLVM takes for an optimised routine.
-fn llvm_time(routine: &Routine) -> Duration {
-    const EACH_ROUTINE: Duration = Duration::from_millis(2);
-    const EACH_OPERATION_ON_A_LANE: Duration = Duration::from_nanos(1500);
-    // Such a store is taken apart, lane by lane.
-    const OPERATIONS_OF_WIDE_STORE: u32 = 30;
-    let mut operations = routine.operations() as u32;
-    routine.walk(|stmt| {
-        if matches!(stmt, Stmt::Store { access, .. } if access.count > 1) {
-            operations += OPERATIONS_OF_WIDE_STORE;
-        }
-    });
-    EACH_ROUTINE + EACH_OPERATION_ON_A_LANE * routine.lanes * operations
 }
 
 impl Tiers {
@@ -105,9 +78,7 @@ impl Tiers {
         };
         let first = Arc::new(FirstTier {
             code: code?,
-            llvm_time: llvm_time(&optimized),
-            first_call: OnceLock::new(),
-            heat: Arc::default(),
+            heat: Heat::new(&optimized),
             build,
             tiers: self.clone(),
             best: OnceLock::new(),
@@ -125,10 +96,10 @@ impl Tiers {
     pub fn close(&self, backlog: Option<&Backlog>) {
         let mut warm = std::mem::take(&mut *self.warm.lock());
         let Some(backlog) = backlog else { return };
-        let mut budget = warm.iter().map(|first| first.time_run()).sum::<Duration>().min(MOST_AT_CLOSE);
+        let mut budget = warm.iter().map(|first| first.heat.time_run()).sum::<Duration>().min(MOST_AT_CLOSE);
         warm.retain(|first| first.best_code().is_none());
-        warm.sort_by_cached_key(|first| Reverse(first.heat.load(Relaxed)));
-        warm.retain(|first| budget.checked_sub(first.llvm_time).map(|left| budget = left).is_some());
+        warm.sort_by_cached_key(|first| Reverse(first.heat.level.load(Relaxed)));
+        warm.retain(|first| budget.checked_sub(first.heat.llvm_time).map(|left| budget = left).is_some());
         let start = |first: Arc<FirstTier>| backlog.add(Urgency::InTurn, move || first.compile_best());
         for promise in Vec::from_iter(warm.into_iter().map(start)) {
             promise.wait();
@@ -170,10 +141,6 @@ impl FirstTier {
         if let Some(Ok(Tiered::Best(code))) = self.best.get()?.get() { Some(code) } else { None }
     }
 
-    fn time_run(&self) -> Duration {
-        self.llvm_time.mul_f32(self.heat.load(Relaxed) as f32 / LLVM_HEAT as f32)
-    }
-
     fn compile_best(&self) -> Result<Tiered, Error> {
         let best = (self.build)().and_then(|routine| Ok(self.tiers.jit.compile(&routine)?));
         best.map(Tiered::Best).inspect_err(|error| log::warn!("a routine keeps its slower code: {error}"))
@@ -183,21 +150,18 @@ impl FirstTier {
     fn timed<R>(self: &Arc<Self>, call: impl FnOnce() -> R) -> R {
         let start = Instant::now();
         let result = call();
-        let end = Instant::now();
-        let added = ((end - start).div_duration_f32(self.llvm_time) * LLVM_HEAT as f32) as u64;
-        let heat = self.heat.fetch_add(added, Relaxed) + added;
-        if (heat - added..heat).contains(&WARM) && self.llvm_time < MOST_AT_CLOSE {
+        let reading = self.heat.add_call(start, Instant::now());
+        if reading.has_become_warm && self.heat.llvm_time < MOST_AT_CLOSE {
             let mut warm = self.tiers.warm.lock();
             let has_room = warm.len() < MOST_WARM;
             warm.extend(has_room.then(|| self.clone()));
         }
-        let is_busy = self.time_run() >= (end - *self.first_call.get_or_init(|| start)).mul_f32(BUSY_SHARE);
-        if heat >= if is_busy { HOT_IF_BUSY } else { HOT } {
+        if reading.is_hot {
             self.best.get_or_init(|| {
                 // Weak, so that the job lapses when the routine is dropped.
                 let first = Arc::downgrade(self);
                 let compile = move || first.upgrade().ok_or(Error::Compile("it is gone".into()))?.compile_best();
-                self.tiers.upgrades.add(Urgency::Ranked(self.heat.clone()), compile)
+                self.tiers.upgrades.add(Urgency::Ranked(self.heat.level.clone()), compile)
             });
         }
         result
@@ -246,7 +210,7 @@ mod tests {
         let (release, held) = std::sync::mpsc::channel::<()>();
         let _busy = tiers.upgrades.add(Urgency::InTurn, move || Err(Error::Compile(format!("{:?}", held.recv()))));
         let Tiered::First(first) = counter(&tiers) else { return assert!(!is_x86_feature_detected!("avx2")) };
-        first.timed(|| std::thread::sleep(first.llvm_time));
+        first.timed(|| std::thread::sleep(first.heat.llvm_time));
         assert!(first.best.get().is_some());
         tiers.close(None);
         assert!(Arc::into_inner(first).is_some());
@@ -255,12 +219,13 @@ mod tests {
 
     #[test]
     fn closing_puts_a_warm_routine_in_the_cache_only_if_the_first_tier_has_run_for_as_long() {
-        for (heat, is_cached) in [(LLVM_HEAT / 2, false), (2 * LLVM_HEAT, true)] {
+        for (share, is_cached) in [(0.5, false), (2.0, true)] {
             let folder = tempfile::tempdir().unwrap();
             let cache = Cache::Folder(folder.path().into());
             let closing = tiers(&cache);
             let Tiered::First(first) = counter(&closing) else { return assert!(!is_x86_feature_detected!("avx2")) };
-            first.heat.store(heat, Relaxed);
+            let start = Instant::now();
+            first.heat.add_call(start, start + first.heat.llvm_time.mul_f32(share));
             closing.warm.lock().push(first);
             closing.close(Some(&Backlog::new(1)));
             assert_eq!(matches!(counter(&tiers(&cache)), Tiered::Best(_)), is_cached);

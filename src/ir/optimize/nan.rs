@@ -53,13 +53,11 @@ fn copied_operands(op: &Op) -> SmallVec<[Value; 2]> {
 /// The provenance of each value whose bits can be read.
 fn provenance(routine: &Routine, may_be_nan: &dyn Fn(Value) -> bool) -> FxHashMap<Value, Provenance> {
     let mut pending = Vec::new();
-    for stmt in routine.bodies().flatten() {
-        stmt.walk(&mut |stmt| {
-            pending.extend(
-                stmt.defined().iter().filter(|&&value| matches!(routine[value].op, Op::Unary(Unary::Canonical, _))),
-            );
-        });
-    }
+    routine.walk(|stmt| {
+        pending.extend(
+            stmt.defined().iter().filter(|&&value| matches!(routine[value].op, Op::Unary(Unary::Canonical, _))),
+        );
+    });
     let mut found = FxHashMap::default();
     let mut copies = FxHashMap::<Value, Vec<Value>>::default();
     let incoming = routine.incoming_values();

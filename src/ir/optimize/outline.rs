@@ -25,9 +25,7 @@ struct Kind {
 pub fn outline_scattered_accesses(routine: &mut Routine) {
     let analysis = Analysis::new(routine);
     let mut kinds = Vec::new();
-    for stmt in routine.bodies().flatten() {
-        stmt.walk(&mut |stmt| kinds.extend(scattered(&analysis, &routine.defs, stmt).map(|(kind, _)| kind)));
-    }
+    routine.walk(|stmt| kinds.extend(scattered(&analysis, &routine.defs, stmt).map(|(kind, _)| kind)));
     if kinds.len() * routine.lanes as usize <= MOST_INLINED {
         return;
     }

@@ -19,7 +19,7 @@ pub struct Listing {
 impl Listing {
     pub fn of_ir(routine: &Routine) -> Self {
         let mut instructions = 0;
-        routine.bodies().flatten().for_each(|stmt| stmt.walk(&mut |_| instructions += 1));
+        routine.walk(|_| instructions += 1);
         Self { text: routine.to_string(), instructions, spills_and_reloads: None }
     }
 
