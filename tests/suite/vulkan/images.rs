@@ -36,6 +36,16 @@ fn an_image_that_would_hold_wrong_data_is_refused() {
 }
 
 #[test]
+fn an_image_takes_a_multiple_of_its_alignment() {
+    let gpu = Gpu::open(&DRIVER);
+    for format in [Format::R8_UNORM, Format::BC1_RGBA_UNORM_BLOCK, Format::G8_B8_R8_3PLANE_444_UNORM] {
+        let info = square(format, Usage::SAMPLED).extent(vk::Extent3D { width: 4, height: 4, depth: 1 });
+        let needs = unsafe { gpu.device.get_image_memory_requirements(gpu.device.create_image(&info, None).unwrap()) };
+        assert_eq!(needs.size % needs.alignment, 0, "{format:?}");
+    }
+}
+
+#[test]
 fn the_host_copies_rows_with_gaps_in_and_a_corner_out() {
     let gpu = Gpu::open(&DRIVER).with_everything();
     let image = gpu.image_with(square(Format::R32_UINT, Usage::HOST_TRANSFER_EXT | Usage::SAMPLED), Format::R32_UINT);

@@ -44,8 +44,9 @@ impl Part {
 }
 
 impl Bound for Part {
+    /// Rounded up, because programs count on twice the size holding two images.
     fn bytes(&self) -> u64 {
-        self.shape.bytes()
+        self.shape.bytes().next_multiple_of(Memory::ALIGNMENT as u64)
     }
 
     fn bind(&mut self, memory: BufferSlice) -> Result {
@@ -141,10 +142,11 @@ impl Create for Image {
             if shape.bytes() > TextureShape::MAX_BYTES {
                 return Err(vk::Result::ERROR_OUT_OF_DEVICE_MEMORY);
             }
-            parts.push(Part { shape, offset, texture: None });
+            let part = Part { shape, offset, texture: None };
             if !info.flags.contains(vk::ImageCreateFlags::DISJOINT) {
-                offset += shape.bytes().next_multiple_of(Memory::ALIGNMENT as u64);
+                offset += part.bytes();
             }
+            parts.push(part);
         }
         let planar = Planes::of(info.format).is_some();
         Ok(Self { parts, planar, volume: info.image_type == vk::ImageType::TYPE_3D, usage })
@@ -157,7 +159,7 @@ impl Create for Image {
 
 impl Bound for Image {
     fn bytes(&self) -> u64 {
-        self.parts.last().map_or(0, |part| part.offset + part.shape.bytes())
+        self.parts.last().map_or(0, |part| part.offset + part.bytes())
     }
 
     fn bind(&mut self, memory: BufferSlice) -> Result {
