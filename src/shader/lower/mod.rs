@@ -25,8 +25,8 @@ mod variable;
 
 use super::error::{Result, invalid};
 use super::math::Float;
-use super::operations;
-use super::program::Program;
+use super::operations::{self, Operand};
+use super::program::{Fusion, Program};
 use super::spirv::{Id, Instruction};
 use super::{Environment, Outputs, limits, math};
 use crate::ir::{Bool, Builder, Label, SubroutineId, Var, Word};
@@ -160,17 +160,45 @@ impl<'a, 'f> Lowering<'a, 'f> {
         if self.program.reciprocal_divisions.contains(&instruction.id) {
             return self.define_by(instruction, instruction.ids(), |x| x.two(|a: Float, b: Float| a * (1.0 / b)));
         }
-        let Some(fusion) = self.program.fusions.get(&instruction.id) else {
-            let operands = self.operands(instruction.ids())?;
-            return self.define(instruction, operations::compute(ty, &self.arguments(instruction, &operands))?);
+        let operands = self.operands(instruction.ids())?;
+        let words = match self.program.fusions.get(&instruction.id) {
+            Some(fusions) => self.fused_sum(instruction, &operands, fusions)?,
+            None => operations::compute(ty, &self.arguments(instruction, &operands))?,
         };
-        let [a, b] = fusion.factors;
-        let fused = |a: Float<'f>, b: Float<'f>, term: Float<'f>| match (instruction.op, fusion.side) {
-            (Op::FAdd, _) => math::multiply_add(a, b, term),
-            (_, 0) => math::multiply_add(a, b, -term),
-            _ => math::multiply_add(a, -b, term),
+        self.define(instruction, words)
+    }
+
+    fn fused_sum(
+        &mut self,
+        sum: &Instruction,
+        terms: &[Operand<'a, Word<'f>>],
+        fusions: &[Option<Fusion>],
+    ) -> Result<Vec<Word<'f>>> {
+        // A scalar factor counts for every component.
+        let scalar = |Operand { ty, parts }: &Operand<'a, Word<'f>>, at: usize| Operand {
+            ty,
+            parts: parts.iter().cycle().skip(at).take(1).copied().collect(),
         };
-        self.define_by(instruction, [a, b, instruction.arg(1 - fusion.side)?], |x| x.three(fused))
+        let is_sum = sum.op == Op::FAdd;
+        let mut words = Vec::new();
+        for (at, fusion) in fusions.iter().enumerate() {
+            let Some(Fusion { product, side }) = *fusion else {
+                let operands = [&terms[0], &terms[1]].map(|term| scalar(term, at));
+                words.extend(
+                    self.arguments(sum, &operands).two(|a: Float, b: Float| if is_sum { a + b } else { a - b })?,
+                );
+                continue;
+            };
+            let factors = self.operands(product.factors)?;
+            let [a, b] = [&factors[0], &factors[1]].map(|factor| scalar(factor, product.component));
+            let fused = |a: Float<'f>, b: Float<'f>, term: Float<'f>| match (is_sum, side) {
+                (true, _) => math::multiply_add(a, b, term),
+                (false, 0) => math::multiply_add(a, b, -term),
+                (false, _) => math::multiply_add(a, -b, term),
+            };
+            words.extend(self.arguments(sum, &[a, b, scalar(&terms[1 - side], at)]).three(fused)?);
+        }
+        operations::rounded(self.result_type(sum)?, words)
     }
 
     fn built_in_function(&mut self, instruction: &Instruction) -> Result<()> {

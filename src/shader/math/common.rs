@@ -16,7 +16,7 @@ fn order_zeros<'f>(
     picked: Float<'f>,
     merge: fn(Signed<'f>, Signed<'f>) -> Signed<'f>,
 ) -> Float<'f> {
-    if a.allows_shortcuts() {
+    if !a.orders_zeros() {
         return picked;
     }
     let merged = merge(Signed::of(a.word().bits()), Signed::of(b.word().bits()));

@@ -1,13 +1,13 @@
 //! A float of either size, so that each formula is written once.
 
 use crate::ir::{Binary, Bool, Bundle, F32, Type, Unary, Word};
+use crate::shader::spirv::FloatControls;
 use std::ops::{Add, Div, Mul, Neg, Sub};
 
 #[derive(Clone, Copy)]
 pub struct Float<'f> {
     word: Word<'f>,
-    /// Whether formulas may take shortcuts for constants that are wrong for infinities, NaNs and the sign of zero.
-    allows_shortcuts: bool,
+    controls: FloatControls,
 }
 
 /// A float, or a number that takes the size of the other operand.
@@ -36,7 +36,7 @@ impl<'f> Bundle<'f> for Float<'f> {
 
 impl<'f> From<F32<'f>> for Float<'f> {
     fn from(single: F32<'f>) -> Self {
-        Float { word: single.word(), allows_shortcuts: true }
+        Float { word: single.word(), controls: FloatControls::default() }
     }
 }
 
@@ -84,8 +84,8 @@ macro_rules! methods {
 }
 
 impl<'f> Float<'f> {
-    pub fn new(word: Word<'f>, allows_shortcuts: bool) -> Option<Self> {
-        word.ty().is_float().then_some(Float { word, allows_shortcuts })
+    pub fn new(word: Word<'f>, controls: FloatControls) -> Option<Self> {
+        word.ty().is_float().then_some(Float { word, controls })
     }
 
     pub fn word(self) -> Word<'f> {
@@ -110,13 +110,14 @@ impl<'f> Float<'f> {
         number.like(self)
     }
 
-    pub fn allows_shortcuts(self) -> bool {
-        self.allows_shortcuts
+    pub fn orders_zeros(self) -> bool {
+        self.controls.orders_zeros
     }
 
-    /// Its value, if it is a single-precision constant for which a formula may take a shortcut.
+    /// Its value, if it is a single-precision constant for which a formula may take a shortcut that is wrong for
+    /// infinities, NaNs or the sign of zero.
     pub fn as_shortcut(self) -> Option<f32> {
-        (self.allows_shortcuts && !self.is_double()).then(|| self.word.typed::<f32>().as_constant())?
+        (!self.controls.preserves_specials && !self.is_double()).then(|| self.word.typed::<f32>().as_constant())?
     }
 
     pub fn unary(self, op: Unary) -> Self {

@@ -67,7 +67,7 @@ impl<'f, T: Scalar> Component<'f> for Val<'f, T> {
 
 impl<'f> Component<'f> for Float<'f> {
     fn read(word: Word<'f>, _: Kind, floats: FloatControls) -> Option<Self> {
-        Float::new(word, !floats.preserves_specials)
+        Float::new(word, floats)
     }
 
     fn word(self) -> Word<'f> {

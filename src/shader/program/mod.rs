@@ -37,7 +37,7 @@ pub struct Program {
     pub floats: FloatControls,
     pub powers: FxHashMap<Id, [Id; 2]>,
     pub exponents: FxHashSet<Id>,
-    pub fusions: FxHashMap<Id, Fusion>,
+    pub fusions: FxHashMap<Id, Vec<Option<Fusion>>>,
     pub reciprocal_divisions: FxHashSet<Id>,
     pub shared_calls: FxHashSet<Id>,
     /// The global variables that the entry point uses.

@@ -48,7 +48,9 @@ pub fn read(module: &Module, entry: Id, stage: Stage, interface: &mut Interface)
             (PointMode, _) => interface.primitive.point_mode = true,
             // The draw's topology says what a geometry shader takes.
             (InputPoints | InputLines | InputLinesAdjacency | InputTrianglesAdjacency, _) => {}
-            (SignedZeroInfNanPreserve, _) => floats.preserves_specials = true,
+            (SignedZeroInfNanPreserve, _) => {
+                floats = FloatControls { preserves_specials: true, orders_zeros: true, ..floats }
+            }
             (FPFastMathDefault, &[_, allowed]) => {
                 floats = floats.with(FloatControls::from_fast_math_mode(module.number(allowed)?));
             }

@@ -40,8 +40,10 @@ pub struct Decorations {
 pub struct FloatControls {
     /// It is not fused with another, or rewritten.
     pub no_contraction: bool,
-    /// Signed zeros, infinities and NaNs come out as IEEE 754 says.
+    /// It has asked for signed zeros, infinities or NaNs to come out as IEEE 754 says.
     pub preserves_specials: bool,
+    /// Zeros are among them, so -0 is less than +0. Zink's minimums and maximums ask only for the others.
+    pub orders_zeros: bool,
     pub rounds_toward_zero: bool,
 }
 
@@ -53,6 +55,7 @@ impl FloatControls {
         FloatControls {
             no_contraction: !is_fast && !allows(FPFastMathMode::ALLOW_CONTRACT),
             preserves_specials: !is_fast && !ignores_specials,
+            orders_zeros: !is_fast && !allows(FPFastMathMode::NSZ),
             rounds_toward_zero: false,
         }
     }
@@ -62,6 +65,7 @@ impl FloatControls {
         FloatControls {
             no_contraction: self.no_contraction | other.no_contraction,
             preserves_specials: self.preserves_specials | other.preserves_specials,
+            orders_zeros: self.orders_zeros | other.orders_zeros,
             rounds_toward_zero: self.rounds_toward_zero | other.rounds_toward_zero,
         }
     }

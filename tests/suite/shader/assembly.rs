@@ -88,6 +88,22 @@ fn float_controls_turn_off_the_shortcut_for_zero() {
 }
 
 #[test]
+fn a_product_fuses_through_casts_and_swizzles_unless_that_scalar_is_used_twice() {
+    let residue = |more: &str| {
+        let body = format!(
+            "%pair = OpCompositeConstruct %vec2 %y %x %squares = OpFMul %vec2 %pair %pair
+            %swapped = OpVectorShuffle %vec2 %squares %squares 1 0 %square = OpCompositeExtract %float %swapped 0
+            %bits = OpBitcast %uint %square %back = OpBitcast %float %bits %other = OpCompositeExtract %float %swapped 1
+            {more} %difference = OpFSub %float %back %y %result = OpBitcast %uint %difference"
+        );
+        let x = 1.0 + f32::EPSILON;
+        f32::from_bits(result(&module("", "%vec2 = OpTypeVector %float 2", &body), &[x, x * x].map(f32::to_bits)))
+    };
+    let fused = f32::EPSILON * f32::EPSILON;
+    assert_eq!(["", "%use = OpFNegate %float %other", "OpStore %to_b %bits"].map(residue), [fused, fused, 0.0]);
+}
+
+#[test]
 fn quantizing_flushes_what_would_be_a_denormal() {
     let words = module("", "", "%small = OpQuantizeToF16 %float %x %result = OpBitcast %uint %small");
     assert_eq!(result(&words, &[(-1e-5f32).to_bits(), 0]), (-0f32).to_bits());
