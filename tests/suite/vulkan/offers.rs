@@ -61,12 +61,33 @@ fn no_conformance_is_claimed_and_wgpu_is_not_told_so() {
     assert_eq!(Vec::from_iter(&extensions(&gpu.instance) - &extensions(&wgpu)), ["KHR_driver_properties"]);
 }
 
+fn instance_for_zink(gpu: &Gpu) -> ash::Instance {
+    let zink = vk::ApplicationInfo::default().engine_name(c"mesa zink").api_version(vk::API_VERSION_1_3);
+    unsafe { gpu.entry.create_instance(&vk::InstanceCreateInfo::default().application_info(&zink), None) }.unwrap()
+}
+
+#[test]
+fn only_an_old_zink_is_not_offered_dynamic_vertex_input() {
+    let gpu = Gpu::open(&DRIVER);
+    let is_offered = |instance: &ash::Instance, is_new: bool| {
+        let mut vertex_input = vk::PhysicalDeviceVertexInputDynamicStateFeaturesEXT::default();
+        let mut maintenance5 = vk::PhysicalDeviceMaintenance5FeaturesKHR::default();
+        let all = vk::PhysicalDeviceFeatures2::default().push_next(&mut vertex_input);
+        let mut all = if is_new { all.push_next(&mut maintenance5) } else { all };
+        unsafe { instance.get_physical_device_features2(physical(instance), &mut all) };
+        vertex_input.vertex_input_dynamic_state == vk::TRUE
+    };
+    let zink = instance_for_zink(&gpu);
+    assert_eq!(
+        [is_offered(&gpu.instance, false), is_offered(&zink, true), is_offered(&zink, false)],
+        [true, true, false]
+    );
+}
+
 #[test]
 fn zink_is_not_offered_the_format_that_would_decode_its_alpha() {
     let gpu = Gpu::open(&DRIVER);
-    let zink = vk::ApplicationInfo::default().engine_name(c"mesa zink");
-    let zink =
-        unsafe { gpu.entry.create_instance(&vk::InstanceCreateInfo::default().application_info(&zink), None) }.unwrap();
+    let zink = instance_for_zink(&gpu);
     let is_offered = |instance: &ash::Instance| {
         let format =
             unsafe { instance.get_physical_device_format_properties(physical(instance), vk::Format::R8G8_SRGB) };

@@ -4,7 +4,7 @@
 
 use std::ffi::c_void;
 
-use super::refuse;
+use super::{PhysicalDevice, refuse};
 use crate::ffi::{self, Result};
 use crate::registry as vk;
 
@@ -59,9 +59,15 @@ pub fn core(_: vk::PhysicalDevice, out: &mut vk::PhysicalDeviceFeatures) {
     out.offer();
 }
 
-pub unsafe fn all(_: vk::PhysicalDevice, out: &mut vk::PhysicalDeviceFeatures2) {
+pub unsafe fn all(device: &PhysicalDevice, out: &mut vk::PhysicalDeviceFeatures2) {
     out.features.offer();
     offer_chained(out.p_next);
+    // With this feature, an old Zink adds each draw of a display list to a table that it searches in full and never empties.
+    let knows_maintenance5 = ffi::chained::<vk::PhysicalDeviceMaintenance5FeaturesKHR>(out.p_next).is_some()
+        || ffi::chained::<vk::PhysicalDeviceVulkan14Features>(out.p_next).is_some();
+    if device.for_zink && !knows_maintenance5 {
+        ffi::fill_chain!(out.p_next; PhysicalDeviceVertexInputDynamicStateFeaturesEXT {});
+    }
 }
 
 /// Refuses a device that asks for more than there is.
