@@ -113,6 +113,10 @@ fn initial_results(routine: &Routine) -> FxHashMap<Value, Value> {
     initial
 }
 
+fn keeps_stride(kept: u32, stride: u32) -> bool {
+    stride != 0 && !kept >> stride.trailing_zeros() == 0
+}
+
 enum Enclosing<'r> {
     Block(Label, &'r [Value]),
     VaryingBranch,
@@ -214,6 +218,12 @@ impl<'r> Pass<'r> {
                 Some(c) => linear(shape(0).stride.wrapping_shl(c as u32)),
                 None => Shape::new(run, 0),
             },
+            // Clearing bits that the stride leaves alone takes as much from each lane.
+            Op::Binary(Binary::And, _, b)
+                if self.routine.constant(b).is_some_and(|kept| keeps_stride(kept as u32, shape(0).stride)) =>
+            {
+                shape(0)
+            }
             Op::Select(..) => {
                 let either = shape(1).meet(shape(2));
                 Shape::new(either.group.min(shape(0).group), either.stride)

@@ -276,8 +276,18 @@ pub struct Access {
     /// Up to four, for words alone.
     pub count: u8,
     pub sharing: Sharing,
-    /// A hint that loads will soon come to the cache lines on either side of this one's.
-    pub prefetches: bool,
+    pub locality: Locality,
+}
+
+/// A hint for the caches.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Locality {
+    Usual,
+    /// Loads will soon come to the lines on either side of this one's.
+    Wandering,
+    /// A store may go past the caches, so that its line is not read first. If the lanes' units are consecutive, they must
+    /// start at a multiple of their size together, or of 64. Other threads see it after this one's next lock or unlock.
+    Streaming,
 }
 
 impl Unit {

@@ -5,7 +5,7 @@
 //! neighbouring words together, with [`Memory::load_words`].
 
 use super::{Builder, I64, Operand, Scalar, U32, Val, Word};
-use crate::ir::{Access, Atomic, Op, Ordering, Sharing, Stmt, Type, Unit};
+use crate::ir::{Access, Atomic, Locality, Op, Ordering, Sharing, Stmt, Type, Unit};
 
 /// Bytes at an address.
 #[derive(Clone, Copy)]
@@ -13,7 +13,7 @@ pub struct Memory<'f> {
     base: I64<'f>,
     limit: Option<U32<'f>>,
     sharing: Sharing,
-    prefetches: bool,
+    locality: Locality,
 }
 
 /// An array of words for each lane, for what is indexed at run time. It starts with any contents.
@@ -75,7 +75,7 @@ impl Builder {
 impl<'f> I64<'f> {
     /// The memory at this address.
     pub fn memory(self, sharing: Sharing) -> Memory<'f> {
-        Memory { base: self, limit: None, sharing, prefetches: false }
+        Memory { base: self, limit: None, sharing, locality: Locality::Usual }
     }
 }
 
@@ -100,7 +100,12 @@ impl<'f> Memory<'f> {
 
     /// The same memory, for scattered loads that move through more of it than the caches hold.
     pub fn prefetched(self) -> Self {
-        Memory { prefetches: true, ..self }
+        Memory { locality: Locality::Wandering, ..self }
+    }
+
+    /// The same memory, for stores that are [`Locality::Streaming`].
+    pub fn streamed(self) -> Self {
+        Memory { locality: Locality::Streaming, ..self }
     }
 
     /// Loads a struct's field at its `offset_of!`.
@@ -190,7 +195,7 @@ impl<'f> Memory<'f> {
             unit,
             count,
             sharing: self.sharing,
-            prefetches: self.prefetches,
+            locality: self.locality,
         }
     }
 

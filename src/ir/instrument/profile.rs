@@ -11,7 +11,7 @@ use smallvec::smallvec;
 
 use super::cost::CostModel;
 use crate::ir::writer::Writer;
-use crate::ir::{Access, Binary, Op, Routine, Sharing, SourceLine, Stmt, Type, Unary, Unit, Value};
+use crate::ir::{Access, Binary, Locality, Op, Routine, Sharing, SourceLine, Stmt, Type, Unary, Unit, Value};
 
 /// The line of the statements that only serve a measurement, and so cost nothing.
 pub const UNCOUNTED: u32 = u32::MAX;
@@ -151,7 +151,7 @@ impl Writer<'_> {
     fn place(&mut self, address: usize, offset: Op, unit: Unit) -> Access {
         let base = self.define(Type::I64, Op::Const(address as u64));
         let offset = self.define(Type::I32, offset);
-        Access { base, offset, limit: None, unit, count: 1, sharing: Sharing::Owned, prefetches: false }
+        Access { base, offset, limit: None, unit, count: 1, sharing: Sharing::Owned, locality: Locality::Usual }
     }
 
     fn add_to_memory(&mut self, access: Access, add: Binary, ty: Type, step: Value) {

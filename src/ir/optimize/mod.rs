@@ -3,6 +3,7 @@
 //! Doing this here, on one lane's code, is several times quicker than leaving it to LLVM on vectors, and it tells
 //! [`Analysis`](super::Analysis) more. No step depends on the CPU.
 
+mod coalesce;
 mod conditions;
 mod control;
 mod dead;
@@ -51,10 +52,13 @@ impl Routine {
             Routine { defs, body, subroutines, label_count, lines, variables: Variables::default(), ..*self };
         routine.verify_after("the step to SSA form");
         let may_be_nan = |value: Value| facts[value.index()].range.may_be_nan();
-        let passes: [(&str, Pass); 7] = [
+        let trailing_zeros = |value: Value| facts[value.index()].trailing_zeros;
+        let passes: [(&str, Pass); 9] = [
             ("splitting conditions", &conditions::split_uniform_halves),
             ("removing dead code", &dead::remove),
             ("making NaNs canonical", &|routine| nan::place_canonicalizations(routine, &may_be_nan)),
+            ("leaving unseen NaNs alone", &nan::drop_unseen_canonicalizations),
+            ("coalescing accesses", &|routine| coalesce::neighbouring_words(routine, &trailing_zeros)),
             ("hoisting what is invariant", &invariant::hoist),
             ("outlining accesses", &outline::outline_scattered_accesses),
             ("scheduling addresses", &schedule::hoist_addresses),

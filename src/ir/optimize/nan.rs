@@ -39,6 +39,44 @@ pub fn place_canonicalizations(routine: &mut Routine, may_be_nan: &dyn Fn(Value)
     routine.rename_everywhere(&needless);
 }
 
+/// Drops the mending of NaNs whose bits only travel to more arithmetic. An old Zink keeps every variable as an integer.
+pub fn drop_unseen_canonicalizations(routine: &mut Routine) {
+    let mut canonical = Vec::new();
+    let mut pending = Vec::new();
+    routine.walk(|stmt| match *stmt {
+        Stmt::Def(value) if matches!(routine[value].op, Op::Unary(Unary::Canonical, _)) => canonical.push(value),
+        Stmt::Def(value) => pending.extend(inspected_operands(&routine[value].op)),
+        Stmt::Exit { .. } | Stmt::Loop { .. } | Stmt::Call { .. } => {}
+        _ => pending.extend(stmt.uses()),
+    });
+    if canonical.is_empty() {
+        return;
+    }
+    let incoming = routine.incoming_values();
+    let mut is_seen = vec![false; routine.defs.len()];
+    while let Some(value) = pending.pop() {
+        if !std::mem::replace(&mut is_seen[value.index()], true) {
+            pending.extend(copied_operands(&routine[value].op));
+            pending.extend(incoming.get(&value).into_iter().flatten());
+        }
+    }
+    for value in canonical.into_iter().filter(|value| !is_seen[value.index()]) {
+        if let Op::Unary(op, _) = &mut routine.defs[value.index()].op {
+            *op = Unary::Computed;
+        }
+    }
+}
+
+/// The operands of which an operation can tell one NaN from another, beyond passing it on.
+fn inspected_operands(op: &Op) -> SmallVec<[Value; 5]> {
+    match *op {
+        Op::Select(chooser, ..) | Op::Shuffle(_, _, chooser) => smallvec![chooser],
+        Op::Binary(Binary::FEq | Binary::FNe | Binary::FLt | Binary::FLe, ..) => smallvec![],
+        _ if op.is_float_arithmetic() || !copied_operands(op).is_empty() => smallvec![],
+        _ => op.operands(),
+    }
+}
+
 /// The operands whose NaNs an operation can give unchanged.
 fn copied_operands(op: &Op) -> SmallVec<[Value; 2]> {
     match *op {

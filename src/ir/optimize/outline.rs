@@ -6,8 +6,8 @@
 
 use crate::ir::writer::Writer;
 use crate::ir::{
-    Access, Analysis, Binary, Def, Label, Op, Routine, Sharing, Stmt, Subroutine, SubroutineId, Type, Unary, Unit,
-    Value,
+    Access, Analysis, Binary, Def, Label, Locality, Op, Routine, Sharing, Stmt, Subroutine, SubroutineId, Type, Unary,
+    Unit, Value,
 };
 use rustc_hash::FxHashMap;
 
@@ -120,7 +120,8 @@ impl Kind {
         let [base, offset, limit] = [Type::I64, Type::I32, Type::I32].map(|ty| w.define(ty, Op::Bound));
         let (place, words) = (vec![base, offset, limit], bound_words(w, self.count));
         let (unit, sharing) = (self.unit, Sharing::Shared);
-        let access = Access { base, offset, limit: Some(limit), unit, count: self.count, sharing, prefetches: false };
+        let access =
+            Access { base, offset, limit: Some(limit), unit, count: self.count, sharing, locality: Locality::Usual };
         if self.stores {
             w.stmts.push(Stmt::Store { access, values: words[..].into() });
             return Subroutine { params: [place, words].concat(), body, results: Vec::new() };

@@ -157,6 +157,7 @@ impl Optimizer<'_> {
             (Or, _) if c == ty.ones() => b,
             (Xor, _) if c == ty.ones() => self.define(ty, Op::Unary(Unary::Not, a)),
             (And, _) if max <= c && c.wrapping_add(1) & c == 0 => a,
+            (And, _) if (!c & ty.ones()).checked_shr(self.trailing_zeros(a)).unwrap_or(0) == 0 => a,
             (UMin, _) if max <= c => a,
             (SMin, _) if max <= c && c < sign => a,
             (SMax, 0) if max < sign => a,
@@ -172,6 +173,16 @@ impl Optimizer<'_> {
                 let [rest, lanes] = is_apart.then(|| [rest, lanes].map(|part| self.binary(op, part, b)))?;
                 self.binary(Add, rest, lanes)
             }
+            // Zink and Taichi turn each offset in bytes into an index of words, which would hide its shape.
+            (Shl, _) => match *self.op(a) {
+                Op::Binary(Shr, x, count) if count == b => self.with_constant(And, x, u64::MAX.checked_shl(c as u32)?),
+                Op::Binary(Add, x, term) => {
+                    let term = self.bits(term)?.checked_shl(c as u32)?;
+                    let shifted = self.binary(Shl, x, b);
+                    self.with_constant(Add, shifted, term)
+                }
+                _ => return None,
+            },
             (Sub, _) => self.with_constant(Add, a, c.wrapping_neg()),
             (Mul, _) if c.is_power_of_two() => self.with_constant(Shl, a, c.ilog2().into()),
             (UDiv, _) if c.is_power_of_two() => self.with_constant(Shr, a, c.ilog2().into()),
@@ -275,10 +286,15 @@ impl Optimizer<'_> {
 
     /// How many of the lowest bits of the result of `op` are surely zero.
     pub(super) fn known_zeros(&self, op: &Op) -> u32 {
-        let Op::Binary(op, a, b) = *op else { return if let Op::Const(bits) = op { bits.trailing_zeros() } else { 0 } };
+        let (op, a, b) = match *op {
+            Op::Binary(op, a, b) => (op, a, b),
+            Op::Const(bits) => return bits.trailing_zeros(),
+            Op::Lanes(ref lanes) => return lanes.iter().fold(0, |all, lane| all | lane).trailing_zeros(),
+            _ => return 0,
+        };
         let (x, y) = (self.trailing_zeros(a), self.trailing_zeros(b));
         match (op, self.bits(b)) {
-            (Binary::Add, _) => x.min(y),
+            (Binary::Add | Binary::Sub | Binary::Or, _) => x.min(y),
             (Binary::And, _) => x.max(y),
             (Binary::Mul, _) => (x + y).min(u64::BITS),
             (Binary::Shl, Some(count)) => (x + (count & 63) as u32).min(u64::BITS),

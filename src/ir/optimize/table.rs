@@ -1,7 +1,7 @@
 //! Writes the statements that keep a loop's results for each of its turns.
 
 use crate::ir::writer::Writer;
-use crate::ir::{Access, Binary, Op, Routine, Sharing, Stmt, Type, Unary, Unit, Value};
+use crate::ir::{Access, Binary, Locality, Op, Routine, Sharing, Stmt, Type, Unary, Unit, Value};
 
 /// Later turns are computed each time.
 const TABLE_TURNS: u32 = 256;
@@ -62,7 +62,15 @@ impl Table {
 fn access(w: &mut Writer, ty: Type, offset: Value, place: u32) -> Access {
     let (scratch, place) = (w.define(Type::I64, Op::Scratch), w.define(Type::I64, Op::Const(place.into())));
     let base = w.define(Type::I64, Op::Binary(Binary::Add, scratch, place));
-    Access { base, offset, limit: None, unit: Unit::of(ty), count: 1, sharing: Sharing::Spare, prefetches: false }
+    Access {
+        base,
+        offset,
+        limit: None,
+        unit: Unit::of(ty),
+        count: 1,
+        sharing: Sharing::Spare,
+        locality: Locality::Usual,
+    }
 }
 
 fn load(w: &mut Writer, ty: Type, offset: Value, place: u32) -> Value {

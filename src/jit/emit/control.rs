@@ -9,6 +9,8 @@ use crate::ir::{Binary, Label, Op, Sharing, Stmt, Unary, Value};
 
 /// Up to this many operations are run for no lane, rather than tested for.
 const MOST_UNGUARDED: usize = 6;
+/// Likewise for the results that an exit blends, each of which is mostly loaded and stored too.
+const MOST_UNGUARDED_RESULTS: usize = 3;
 
 pub enum Enclosing<B: Backend> {
     Block(Join<B>),
@@ -23,6 +25,13 @@ pub struct Join<B: Backend> {
     results: Vec<Joined<B>>,
     /// The lanes that have arrived, unless all that entered will.
     arrived: Option<Local<B>>,
+}
+
+impl<B: Backend> Join<B> {
+    /// The results that an exit with these arguments has to write.
+    fn changed_by(&self, args: &[Value]) -> impl Iterator<Item = (&Joined<B>, Value)> {
+        self.results.iter().zip(args.iter().copied()).filter(|(result, arg)| result.initial != Some(*arg))
+    }
 }
 
 struct Joined<B: Backend> {
@@ -51,7 +60,7 @@ impl<'u, B: Backend> Emitter<'u, B> {
         if uniform {
             self.statements(body);
         } else {
-            if !self.is_cheap(body) {
+            if !self.is_cheap(body) || self.blended_results(body) > MOST_UNGUARDED_RESULTS {
                 self.backend.guard(self.any(&self.active()), after);
             }
             self.enclosing.push(Enclosing::Branch(after));
@@ -75,6 +84,20 @@ impl<'u, B: Backend> Emitter<'u, B> {
             _ => false,
         };
         self.unit.analysis.is_divergent(*label) && before.len() <= MOST_UNGUARDED && before.iter().all(is_harmless)
+    }
+
+    /// How many results the exit at the end of some statements has to blend.
+    fn blended_results(&self, stmts: &[Stmt]) -> usize {
+        let Some(Stmt::Exit { label, args }) = stmts.last() else { return 0 };
+        self.join(*label).changed_by(args).count()
+    }
+
+    fn join(&self, label: Label) -> &Join<B> {
+        let join = self.enclosing.iter().rev().find_map(|enclosing| match enclosing {
+            Enclosing::Block(join) if join.label == label => Some(join),
+            _ => None,
+        });
+        join.expect("an exit is inside its block")
     }
 
     fn go_on_if_any(&self) {
@@ -141,12 +164,8 @@ impl<'u, B: Backend> Emitter<'u, B> {
     }
 
     pub(super) fn exit(&mut self, label: Label, args: &[Value]) {
-        let join = self.enclosing.iter().rev().find_map(|enclosing| match enclosing {
-            Enclosing::Block(join) if join.label == label => Some(join),
-            _ => None,
-        });
-        let (join, active) = (join.expect("an exit is inside its block"), self.active());
-        for (result, &arg) in join.results.iter().zip(args).filter(|(result, arg)| result.initial != Some(**arg)) {
+        let (join, active) = (self.join(label), self.active());
+        for (result, arg) in join.changed_by(args) {
             let new = self.operand(arg, self.is_uniform(result.value));
             let merged = if join.divergent { self.blend(&active, &new, &self.read(&result.local)) } else { new };
             self.write(&result.local, &merged);

@@ -2,7 +2,7 @@
 //! the order of the lanes.
 
 use super::{Backend, Emitter, RegType, Regs};
-use crate::ir::{Access, Binary, Sharing, Type, Value};
+use crate::ir::{Access, Binary, Locality, Sharing, Type, Value};
 
 impl<B: Backend> Emitter<'_, B> {
     /// Gives each of the access's words.
@@ -20,7 +20,7 @@ impl<B: Backend> Emitter<'_, B> {
         }
         let run = self.same_address_run(access);
         let pointers = self.pointers(access, run, within.as_ref());
-        if access.prefetches && run == 1 {
+        if access.locality == Locality::Wandering && run == 1 {
             self.prefetch_beside(&pointers);
         }
         if self.has_one_address(access) {

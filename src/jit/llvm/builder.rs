@@ -311,6 +311,14 @@ impl<'m, 'c> Llvm<'m, 'c> {
         unaligned(built(self.builder.build_store(pointer, value)), volatile);
     }
 
+    /// Stores past the caches.
+    pub fn stream(&self, pointer: PointerValue<'c>, value: Reg<'c>, alignment: u32) {
+        let store = built(self.builder.build_store(pointer, value));
+        let hint = self.context.metadata_node(&[self.word(1).into()]);
+        store.set_metadata(hint, self.context.get_kind_id("nontemporal")).expect("the hint is a node");
+        store.set_alignment(alignment).expect("the size of a register is a power of two");
+    }
+
     pub fn block(&self, name: &str) -> BasicBlock<'c> {
         self.context.append_basic_block(self.function, name)
     }

@@ -5,7 +5,7 @@
 
 use super::builder::{Reg, Ty, element_of, lanes_of, vector};
 use super::function::{Function, Regs};
-use crate::ir::{Access, Sharing, Unit};
+use crate::ir::{Access, Locality, Sharing, Unit};
 use inkwell::IntPredicate;
 use inkwell::values::{BasicValue, InstructionOpcode as Opcode, PointerValue};
 use smallvec::smallvec;
@@ -82,6 +82,7 @@ impl<'c> Function<'_, 'c> {
             let pointer = llvm.offset_by(pointer, (at * group * 4).into());
             let new = in_memory(&words);
             match mask.map(|mask| self.bits_from(in_memory(&[mask]))) {
+                None if access.locality == Locality::Streaming => llvm.stream(pointer, new, group * access.unit as u32),
                 None => llvm.store(pointer, new, false),
                 Some(mask) if rewrites(mask) => {
                     llvm.store(pointer, llvm.select(mask, new, llvm.load(new.get_type(), pointer, false)), false);

@@ -5,7 +5,7 @@ mod generator;
 use crate::kit::{Random, settings};
 use generator::{INPUT_BYTES, OUTPUT_BYTES};
 use nagapipe::Settings;
-use nagapipe::internal::ir::{Builder, Fault, Routine, Sharing, Type};
+use nagapipe::internal::ir::{Builder, Fault, Routine, Sharing, Type, U32};
 use nagapipe::internal::jit::{Code, Jit, Scratch};
 use nagapipe::settings::{Cpu, VectorWidth};
 use std::ops::Range;
@@ -34,6 +34,10 @@ fn interpreted(routine: &Routine, input: &[u64]) -> Vec<u64> {
 }
 
 fn compare(seeds: Range<u64>, statements: u32) {
+    compare_with(seeds, |f, seed| generator::write(f, seed, statements));
+}
+
+fn compare_with(seeds: Range<u64>, write: impl Fn(&Builder, u64)) {
     use VectorWidth::*;
     let targets = [
         (Cpu::V1, Bits128),
@@ -48,7 +52,7 @@ fn compare(seeds: Range<u64>, statements: u32) {
     for seed in seeds {
         let jit = &jits[seed as usize % jits.len()];
         let lanes = jit.target().register_bits / 32 * [1, 2, 1, 2, 4, 1, 2][seed as usize % 7];
-        let routine = Builder::build("random", lanes, |f| generator::write(f, seed, statements));
+        let routine = Builder::build("random", lanes, |f| write(f, seed));
         let input = input(seed);
         let expected = interpreted(&routine, &input);
         let optimized = routine.optimize();
@@ -72,6 +76,46 @@ fn compare(seeds: Range<u64>, statements: u32) {
 #[test]
 fn random_routines_give_the_same_bits_in_every_form() {
     compare(0..40, 14);
+}
+
+fn word_at(start: U32, word: u32) -> U32 {
+    ((start >> 2) + word) << 2
+}
+
+/// Moves vectors a word at a time, by indices as Zink computes them. The input's limit cuts one of them.
+fn copy_word_by_word(f: &Builder, seed: u64) {
+    let mut random = Random(seed);
+    let stride = random.pick(&[8, 16, 48]);
+    let input = f.args().pointer(0).memory(random.pick(&[Sharing::Constant, Sharing::Shared]));
+    let input = input.limited(f.constant(stride + random.below(24)));
+    let output = f.args().pointer(8).memory(Sharing::Owned);
+    let start = (output.load::<u32>(0) + f.lane() % 5 - 1) * stride;
+    let loaded = [1, 0, 3, 2, 4].map(|word| input.load::<u32>(word_at(start, word)));
+    let places = f.lane() * 7 % 6 * 32 + output.load::<u32>(0) % 2 * 16;
+    (random.below(3)..).zip(loaded).for_each(|(word, value)| output.store(word_at(places, word), value));
+}
+
+#[test]
+fn neighbouring_words_move_together_and_each_keeps_to_the_limit() {
+    compare_with(0..30, copy_word_by_word);
+    let printed = Builder::build("test", 8, |f| copy_word_by_word(f, 1)).optimize().to_string();
+    let is_joined = |verb: &str| printed.lines().any(|line| line.contains(verb) && !line.contains(" 1 x word"));
+    assert!(is_joined("load ") && is_joined("store "), "{printed}");
+}
+
+#[test]
+fn a_nan_that_travels_as_an_integer_is_mended_only_if_its_bits_are_read() {
+    let mendings = |is_stored: bool| {
+        let routine = Builder::build("test", 8, |f| {
+            let memory = f.args().pointer(0).memory(Sharing::Owned);
+            let bits = f.var(f.constant(0u32));
+            f.count(0, memory.load::<u32>(0), 1, |_| bits.set(bits.get().cast::<f32>().sqrt().word().to_bits()));
+            let is_positive = bits.get().cast::<f32>().gt(0.0).select(1, 0);
+            memory.store(0, if is_stored { bits.get() } else { is_positive });
+        });
+        routine.optimize().to_string().matches("canonical").count()
+    };
+    assert_eq!([true, false].map(mendings), [1, 0]);
 }
 
 #[test]
