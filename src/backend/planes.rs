@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use wgpu::{TextureFormat, hal};
+use wgpu::{TextureFormat, TextureUses, hal};
 
 use super::convert;
 use crate::device::{Error, Texture, TextureShape};
@@ -45,7 +45,12 @@ impl Planes {
         let chroma = |[_, format]: [Format; 2]| {
             Texture::allocate(TextureShape { format, size: [width / 2, height / 2, depth], ..shape })
         };
-        Ok(Self { first: Texture::allocate(shape)?, chroma: video_formats(desc.format).map(chroma).transpose()? })
+        let first = Texture::allocate(shape)?;
+        let stores = TextureUses::STORAGE_WRITE_ONLY | TextureUses::STORAGE_READ_WRITE | TextureUses::STORAGE_ATOMIC;
+        if !desc.usage.intersects(stores) {
+            first.track_blank_tiles();
+        }
+        Ok(Self { first, chroma: video_formats(desc.format).map(chroma).transpose()? })
     }
 
     /// The texture that holds each of these aspects, and which of its own that is.

@@ -41,6 +41,8 @@ pub struct Cover {
     pub test: Option<DepthStencilState>,
     /// Whether quads are listed for shading.
     pub lists: bool,
+    /// Whether the samples that pass are counted, for an occlusion query.
+    pub counts: bool,
 }
 
 #[repr(C)]
@@ -63,7 +65,7 @@ pub struct Progress {
     pub triangles: u32,
     /// The length of the list.
     pub quads: u32,
-    /// The samples that passed the depth and stencil tests in this call.
+    /// The samples that passed the depth and stencil tests in this call, if they are counted.
     pub passed: u32,
 }
 
@@ -251,7 +253,7 @@ impl<'f> Walk<'_, 'f> {
         covers: impl Fn(u32) -> Bool<'f>,
     ) {
         let f = offset.builder();
-        let Cover { samples, sample_mask, test, lists } = *self.cover;
+        let Cover { samples, sample_mask, test, lists, counts } = *self.cover;
         let record = self.record(triangle.record);
         let passing_lanes = |(sample, location): (u32, _)| {
             if sample_mask >> sample & 1 == 0 {
@@ -263,6 +265,7 @@ impl<'f> Walk<'_, 'f> {
                 sample,
                 offset: offset + f.per_lane(|lane| lane % 8 * PIXEL_BYTES + lane / 8 * QUAD_ROW_BYTES),
                 is_distinct: true,
+                is_final: !lists && !counts,
                 covered,
                 depth: depth_at(read!(record, Record.depth), from_origin, location),
                 front: read!(record, Record.inverse_w).cast::<i32>().ge(0),
@@ -271,7 +274,9 @@ impl<'f> Walk<'_, 'f> {
             test.test(self.tile, self.draw, samples).lane_bits()
         };
         let passing: Vec<_> = samples.iter().map(passing_lanes).collect();
-        self.passed.set(passing.iter().fold(self.passed.get(), |passed, lanes| passed + lanes.count_ones()));
+        if counts {
+            self.passed.set(passing.iter().fold(self.passed.get(), |passed, lanes| passed + lanes.count_ones()));
+        }
         if lists {
             self.list_quads(triangle.record, offset, &passing);
         }

@@ -76,6 +76,7 @@ impl Output {
                 sample,
                 offset: vector.listed.pixels().offset,
                 is_distinct: false,
+                is_final: false,
                 covered,
                 depth: vector.load(Row::Depth(if self.shader_depth { 0 } else { sample })).cast(),
                 front: vector.load(Row::Back).eq(0),

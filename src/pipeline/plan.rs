@@ -200,6 +200,7 @@ fn cover(state: &RenderState, line_mode: Option<LineMode>) -> Result<Cover, Erro
         sample_mask: state.multisample.mask & ((1 << count) - 1),
         test: state.depth_stencil.filter(|test| test.uses_depth() || test.stencil.is_some()),
         lists: false,
+        counts: false,
     })
 }
 

@@ -135,6 +135,15 @@ impl FixedStage for Resolve {
 pub enum Move {
     Load(u32),
     Store(u32),
+    /// Stores past the caches, if [`Move::can_stream`].
+    Stream(u32),
+}
+
+impl Move {
+    /// Whether each span of these rows is whole lines of the cache, and is stored from whole registers.
+    pub fn can_stream(bytes: u32, rows: *const u8, pitches: [u32; 3]) -> bool {
+        matches!(bytes, 2 | 4) && rows.addr().is_multiple_of(64) && pitches.iter().all(|pitch| pitch.is_multiple_of(64))
+    }
 }
 
 impl FixedStage for Move {
@@ -143,7 +152,8 @@ impl FixedStage for Move {
     fn routine(&self, lanes: u32) -> Routine {
         match *self {
             Self::Load(bytes) => load(bytes, lanes),
-            Self::Store(bytes) => store(bytes, lanes),
+            Self::Store(bytes) => store(bytes, lanes, |row| row),
+            Self::Stream(bytes) => store(bytes, lanes, |row| row.streamed()),
         }
     }
 }
@@ -194,12 +204,12 @@ fn load(bytes: u32, lanes: u32) -> Routine {
     })
 }
 
-fn store(bytes: u32, lanes: u32) -> Routine {
+fn store(bytes: u32, lanes: u32, hinted: fn(Memory) -> Memory) -> Routine {
     Builder::build("store", lanes, |f| {
         each_span(f, bytes, |quad, rows, pair| {
             let plane = |word| read!(f.args(), MoveArgs.planes).at(word * PLANE_BYTES).load_words(quad, 4);
             let planes: Vec<_> = (0..bytes.div_ceil(4)).map(plane).collect();
-            for (row, pixels) in rows.into_iter().zip([[0, 1], [2, 3]]) {
+            for (row, pixels) in rows.map(hinted).into_iter().zip([[0, 1], [2, 3]]) {
                 let words: Vec<_> =
                     pixels.iter().flat_map(|&pixel| planes.iter().map(move |plane| plane[pixel])).collect();
                 match bytes {

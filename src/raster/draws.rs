@@ -14,6 +14,7 @@ use super::{
 use crate::jit::Scratch;
 use crate::pipeline::batch::BatchArgs;
 use crate::pipeline::constants::DrawConstants;
+use crate::pipeline::cover::CoverArgs;
 use crate::pipeline::geometry::GeometryArgs;
 use crate::pipeline::list::Packing;
 use crate::pipeline::resources::Slot;
@@ -70,6 +71,7 @@ pub struct PreparedDraw<'a> {
     pub meshes: Option<Box<Meshes<'a>>>,
     pub amplifiers: Option<Box<Amplifiers<'a>>>,
     pub fragment: Option<BoundShader<'a, BatchArgs>>,
+    pub cover: &'a Compiled<CoverArgs>,
     pub for_pixels: Option<&'a PackedStages>,
     /// Whether it overwrites all colours of the samples that pass.
     pub is_opaque: bool,
@@ -301,6 +303,7 @@ impl<'a> CommandReader<'a> {
             meshes,
             amplifiers,
             fragment,
+            cover: pipeline.cover(runtime, state.counters.samples.is_some()),
             for_pixels,
             is_opaque: opaque.is_some(),
             is_hideable,

@@ -7,7 +7,7 @@ use std::sync::{Arc, OnceLock};
 use super::RenderProgram;
 use crate::Error;
 use crate::pipeline::batch::BatchArgs;
-use crate::pipeline::cover::CoverArgs;
+use crate::pipeline::cover::{Cover, CoverArgs};
 use crate::pipeline::edges::{Prepare, PrepareArgs};
 use crate::pipeline::geometry::GeometryArgs;
 use crate::pipeline::interpolate::Interpolate;
@@ -36,7 +36,9 @@ pub struct RenderPipeline {
     pub(super) evaluation: Option<Arc<Program<EvaluationArgs>>>,
     pub(super) geometry: Option<Arc<Program<GeometryArgs>>>,
     pub(super) prepare: Compiled<PrepareArgs>,
-    pub(super) cover: Compiled<CoverArgs>,
+    cover: Compiled<CoverArgs>,
+    /// Compiled for the first draw within an occlusion query.
+    counting_cover: OnceLock<Compiled<CoverArgs>>,
     pub(super) fragment: Option<FragmentStages>,
     is_new: AtomicBool,
 }
@@ -108,12 +110,21 @@ impl RenderPipeline {
             evaluation: tessellation.map(|([_, shader], stages)| shader.within(runtime, &stages.evaluation)),
             geometry: geometry.map(|(shader, stage)| shader.within(runtime, stage)),
             cover: runtime.compiler.fixed(plan.cover),
+            counting_cover: OnceLock::new(),
             prepare: runtime.compiler.fixed(Prepare(plan.cover.samples)),
             sample_reach: plan.cover.samples.reach(),
             fragment,
             plan,
             is_new: AtomicBool::new(true),
         })
+    }
+
+    /// The routine that covers. Within an occlusion query it counts the samples that pass, unless a late test does.
+    pub(super) fn cover(&self, runtime: &Runtime, is_queried: bool) -> &Compiled<CoverArgs> {
+        if !is_queried || self.plan.shading.as_ref().is_some_and(|shading| shading.output.late) {
+            return &self.cover;
+        }
+        self.counting_cover.get_or_init(|| runtime.compiler.fixed(Cover { counts: true, ..self.plan.cover }))
     }
 
     /// Of each shader that runs.

@@ -19,6 +19,8 @@ use crate::runtime::Runtime;
 const BUDGETS: RangeInclusive<usize> = 8 << 20..=512 << 20;
 /// For tests, which then draw most passes in many parts.
 const TINY_BUDGETS: RangeInclusive<usize> = 1 << 16..=1 << 18;
+/// Enough to share the tiles out evenly.
+const TURNS_A_THREAD: usize = 256;
 
 /// What a pass keeps for the next, so that it stays allocated.
 #[derive(Default)]
@@ -129,6 +131,10 @@ impl Renderer<'_> {
         let has_shortcuts = !self.runtime.settings.no_shortcuts;
         let phase = TilePhase { draws, arena, bins: &bins, jobs, attachments, grid, begun, ends_pass, has_shortcuts };
         phase.plan(binned, tile_jobs)?;
-        self.runtime.pool.for_each(tile_jobs.len(), |at, worker| phase.run(tile_jobs[at], worker))
+        // Taking work waits for the stores that went past the caches, which could have drained beside the next tile.
+        let at_once = tile_jobs.len().div_ceil(TURNS_A_THREAD * self.runtime.pool.threads()).max(1);
+        self.runtime.pool.for_each(tile_jobs.len().div_ceil(at_once), |turn, worker| {
+            tile_jobs[turn * at_once..].iter().take(at_once).try_for_each(|&job| phase.run(job, worker))
+        })
     }
 }

@@ -2,7 +2,9 @@
 
 mod bind_group;
 mod binding;
+mod blank;
 mod condition;
+mod decoded;
 mod descriptor;
 mod indices;
 mod memory;
@@ -13,6 +15,7 @@ mod view;
 
 pub use bind_group::*;
 pub use binding::*;
+pub use blank::*;
 pub use condition::*;
 pub use descriptor::*;
 pub use indices::*;

@@ -1,13 +1,14 @@
 //! Textures: where each texel lies in the memory that a texture is bound to.
 //!
-//! A texture is a run of planes: one for each aspect, and one more for the decoded copy of a compressed format. A
-//! plane is a run of mip levels, a level of slices (array layers, or the depths of a 3D texture), a slice of samples,
-//! and a sample of plain rows. All of it is under 4 GiB, so generated code addresses it with 32-bit offsets.
+//! A texture is a run of planes, one for each aspect. A plane is a run of mip levels, a level of slices (array layers, or
+//! the depths of a 3D texture), a slice of samples, and a sample of plain rows. All of it is under 4 GiB, so generated code
+//! addresses it with 32-bit offsets. A compressed texture's [decoded copy](super::decoded) is laid out as a texture of its own.
 
 use std::ops::Range;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
-use super::{BufferSlice, Memory};
+use super::decoded::DecodedCopy;
+use super::{BlankSlices, BlankTiles, BufferSlice, Memory};
 use crate::Error;
 use crate::format::{Aspect, Format};
 use crate::pipeline::texture::{MAX_LEVELS, MAX_SIZE};
@@ -54,6 +55,9 @@ impl TextureShape {
     /// The most memory that one texture may take. The offsets of a vector that runs past its end do not wrap.
     pub const MAX_BYTES: u64 = u32::MAX as u64 - 1024;
 
+    /// An attachment of this size does not stay in the last cache from one frame to the next.
+    pub const LEAST_UNCACHED_BYTES: u64 = 12 << 20;
+
     /// A 2D texture of one level, layer and sample.
     pub fn flat(format: Format, width: u32, height: u32) -> Self {
         Self { format, size: [width, height, 1], layers: 1, levels: 1, samples: 1 }
@@ -69,26 +73,33 @@ impl TextureShape {
         self.layouts().map(|level| level.end().saturating_add(level.row_pitch)).max().unwrap_or(0)
     }
 
+    /// Whether it and its decoded copy are within [`Self::MAX_BYTES`].
+    pub fn fits(&self) -> bool {
+        self.bytes().max(self.sampled().bytes()) <= Self::MAX_BYTES
+    }
+
+    /// Whether [`Texture::track_blank_tiles`] would save anything.
+    pub fn is_large_attachment(&self) -> bool {
+        self.format.capabilities().attachment && self.bytes() >= Self::LEAST_UNCACHED_BYTES
+    }
+
+    /// What shaders see, which for a compressed format is the decoded copy.
+    pub(crate) fn sampled(&self) -> Self {
+        Self { format: self.format.decoded().unwrap_or(self.format), ..*self }
+    }
+
     /// The layout of a level as a program sees it in copies and in mapped memory.
     ///
     /// # Panics
     /// If the texture has no such aspect or level.
     pub fn layout(&self, aspect: Aspect, level: u32) -> LevelLayout {
-        self.plane_layout(self.format.plane(aspect).expect("the format has the aspect"), level)
-    }
-
-    /// The layout of a level as shaders see it, which for a compressed format is the decoded copy.
-    pub(crate) fn sampled_layout(&self, aspect: Aspect, level: u32) -> LevelLayout {
-        self.format.decoded().map_or_else(|| self.layout(aspect, level), |plane| self.plane_layout(plane, level))
-    }
-
-    fn plane_layout(&self, plane: Format, level: u32) -> LevelLayout {
+        let plane = self.format.plane(aspect).expect("the format has the aspect");
         self.layouts().filter(|layout| layout.format == plane).nth(level as usize).expect("the level exists")
     }
 
     fn layouts(&self) -> impl Iterator<Item = LevelLayout> {
         let planes = self.format.aspects().iter().filter_map(|&aspect| self.format.plane(aspect));
-        let levels = planes.chain(self.format.decoded()).flat_map(|plane| (0..self.levels).map(move |at| (plane, at)));
+        let levels = planes.flat_map(|plane| (0..self.levels).map(move |at| (plane, at)));
         levels.scan(0, |offset, (format, level)| {
             let [width, height, depth] = self.level_size(level);
             let [block_width, block_height] = format.block_size();
@@ -115,6 +126,8 @@ pub struct Texture {
     shape: TextureShape,
     memory: BufferSlice,
     bytes: usize,
+    pub(super) decoded: Option<DecodedCopy>,
+    blank_tiles: OnceLock<Arc<BlankTiles>>,
 }
 
 impl Texture {
@@ -129,7 +142,8 @@ impl Texture {
         if memory.size() < bytes {
             return Err(Error::OutOfMemory { bytes });
         }
-        Ok(Arc::new(Self { shape, memory, bytes }))
+        let decoded = shape.format.decoded().map(|_| DecodedCopy::new(shape.sampled().bytes() as usize)).transpose()?;
+        Ok(Arc::new(Self { shape, memory, bytes, decoded, blank_tiles: OnceLock::new() }))
     }
 
     fn checked_bytes(shape: &TextureShape) -> Result<usize, Error> {
@@ -140,10 +154,27 @@ impl Texture {
         if !possible {
             return Err(Error::Unsupported(format!("cannot make a texture of {shape:?}")));
         }
-        match shape.bytes() {
-            bytes @ ..=TextureShape::MAX_BYTES => Ok(bytes as usize),
-            bytes => Err(Error::OutOfMemory { bytes: bytes as usize }),
+        let bytes = shape.bytes() as usize;
+        if shape.fits() {
+            Ok(bytes)
+        } else {
+            Err(Error::OutOfMemory { bytes: bytes.max(shape.sampled().bytes() as usize) })
         }
+    }
+
+    /// For a texture that only passes and transfers will write: no shader stores to it, and nothing shares its memory.
+    pub fn track_blank_tiles(&self) {
+        if self.shape.is_large_attachment() {
+            self.blank_tiles.get_or_init(|| Arc::new(BlankTiles::new(&self.shape)));
+        }
+    }
+
+    pub(crate) fn forget_blank_tiles(&self) {
+        self.blank_tiles.get().inspect(|tiles| tiles.forget_all());
+    }
+
+    pub(super) fn blank_slices(&self, aspect: Aspect, level: u32, first: u32) -> Option<BlankSlices> {
+        self.blank_tiles.get().filter(|_| level == 0).map(|tiles| tiles.slices(&self.shape, aspect, first))
     }
 
     pub fn shape(&self) -> &TextureShape {

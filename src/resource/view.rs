@@ -2,7 +2,7 @@
 
 use std::{ops::Range, sync::Arc};
 
-use super::{BufferSlice, Texture, TextureShape};
+use super::{BlankSlices, BufferSlice, Texture, TextureShape};
 use crate::format::{Aspect, Format};
 use crate::pipeline::texture::{
     ImageDescriptor, ImageKey, LevelDescriptor, Swizzle, ViewDimension, YcbcrConversion, YcbcrKey,
@@ -32,7 +32,7 @@ impl ViewRange {
 }
 
 /// The rows of an attachment, from one layer on. Pitches are in bytes.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Debug)]
 pub struct AttachmentRows {
     /// A plain format.
     pub format: Format,
@@ -44,6 +44,7 @@ pub struct AttachmentRows {
     /// The width, the height, and the layers from this one on.
     pub size: [u32; 3],
     pub samples: u32,
+    pub blank_tiles: Option<BlankSlices>,
 }
 
 impl AttachmentRows {
@@ -123,10 +124,9 @@ impl TextureView {
         let decodes = |format: Format| format.decoded().map(Format::bytes);
         let format =
             if decodes(format).is_none() || decodes(format) == decodes(shape.format) { format } else { stored.format };
-        let layout = |level| match format.decoded() {
-            Some(_) => shape.sampled_layout(aspect, level),
-            None => shape.layout(aspect, level),
-        };
+        let decoded = format.decoded().and_then(|_| texture.keep_decoded());
+        let seen = if decoded.is_some() { shape.sampled() } else { *shape };
+        let layout = |level| seen.layout(aspect, level);
 
         let volume = range.dimension == ViewDimension::D3;
         let slices = layout(levels.end - 1).size[2];
@@ -140,8 +140,8 @@ impl TextureView {
                 LevelDescriptor::new([level.size[0], level.size[1], slices], offset, pitches)
             })
             .collect();
-        let descriptor =
-            ImageDescriptor::new(texture.address(0), &descriptors, shape.samples, stored.sample_pitch as u32);
+        let address = decoded.unwrap_or(texture.memory()).as_ptr();
+        let descriptor = ImageDescriptor::new(address, &descriptors, shape.samples, stored.sample_pitch as u32);
         // A decoded copy may have an alpha that its format lacks, which a border must not fill.
         let swizzle =
             range.swizzle.map(|from| if from == Swizzle::Alpha && !format.has_alpha() { Swizzle::One } else { from });
@@ -149,9 +149,12 @@ impl TextureView {
         let last = layout(levels.end - 1);
         let end = last.offset_of([0, 0, layers.end.min(last.size[2])]);
         let start = layout(levels.start).offset_of([0, 0, layers.start]);
-        // As an attachment, a view has its texture's other planes too.
-        let span =
-            if aspects.len() > 1 { texture.span() } else { texture.address(start).addr()..texture.address(end).addr() };
+        // As an attachment, a view has its texture's other planes too. The blocks stand for their decoded copy.
+        let span = if aspects.len() > 1 || decoded.is_some() {
+            texture.span()
+        } else {
+            texture.address(start).addr()..texture.address(end).addr()
+        };
         let range = ViewRange { format, aspect, levels, layers, ..*range };
         Self { source: Source::Texture(texture.clone(), range), key, descriptor, next_plane: None, span }
     }
@@ -228,6 +231,7 @@ impl TextureView {
             layer_pitch: layout.slice_pitch as u32,
             size: [layout.size[0], layout.size[1], range.layers.len() as u32 - layer],
             samples: texture.shape().samples,
+            blank_tiles: texture.blank_slices(aspect, range.levels.start, range.layers.start + layer),
         })
     }
 }

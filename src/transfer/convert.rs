@@ -37,6 +37,7 @@ pub(super) fn convert(runtime: &Runtime, input: Input, target: &TextureRegion) -
         Input::Filtered { region, mirrored, filter } => (region, mirrored, filter, [0; 4]),
         Input::Samples(region) => (region, [false; 3], Filter::Nearest, [0; 4]),
     };
+    target.texture.forget_blank_tiles();
     let view = view_of(region);
     let state = SamplerState { magnify: filter, minify: filter, unnormalized: true, ..SamplerState::default() };
     let sampler = Sampler::new(&state);

@@ -36,7 +36,8 @@ impl<'a> Blocks<'a> {
 
     /// The rows of each sample of each slice.
     pub fn rows(&self) -> Rows<'a> {
-        rows_at(self.region, &self.layout, self.origin)
+        let memory = self.region.texture.memory().tail(self.layout.offset_of(self.origin));
+        Rows::new(&memory, self.layout.row_pitch, self.layout.sample_pitch)
     }
 
     /// The bytes of a row, the rows of a sample, and the samples of all slices.
@@ -46,8 +47,9 @@ impl<'a> Blocks<'a> {
     }
 
     pub fn upload(&self, helpers: Helpers, source: Rows) -> Result<(), Error> {
+        self.region.texture.forget_blank_tiles();
         copy_rows(helpers, source, self.rows(), self.extent())?;
-        self.decode(helpers)
+        self.refresh(helpers)
     }
 
     pub fn download(&self, helpers: Helpers, target: Rows) -> Result<(), Error> {
@@ -61,47 +63,16 @@ impl<'a> Blocks<'a> {
         target.upload(helpers, self.rows())
     }
 
-    /// Brings the decoded copy of these blocks up to date, if there is one.
-    pub fn decode(&self, helpers: Helpers) -> Result<(), Error> {
-        let region = self.region;
-        let format = self.layout.format;
-        let Some(plain) = format.decoded() else { return Ok(()) };
-        let layout = region.texture.shape().sampled_layout(region.aspect, region.level);
-        let [block_width, block_height] = format.block_size();
+    /// Brings the decoded copy of these blocks up to date, if one is kept.
+    pub fn refresh(&self, helpers: Helpers) -> Result<(), Error> {
+        let Some(decoder) = self.region.texture.note_written_blocks(self.region.level) else { return Ok(()) };
         let [left, top, front] = self.origin;
-        let blocks = self.rows();
-        let texels = rows_at(region, &layout, [left * block_width, top * block_height, front]);
         let [row_bytes, rows, slices] = self.extent();
-        let block_pitch = (block_width * plain.bytes()) as usize;
-        let texel_row_bytes = ((layout.size[0] - left * block_width) * plain.bytes()) as usize;
-        let texel_rows = (layout.size[1] - top * block_height) as usize;
         // Decoding a byte takes far longer than copying one.
         for_each_row(helpers, [row_bytes * 64, rows, slices], |row, slice| {
-            let Some(source) = blocks.row(row, slice, row_bytes) else { return };
-            let mut decoded = [0; _];
-            let mut previous = &[][..];
-            // SAFETY: the row is inside the texture's memory, and nothing writes its blocks during a transfer.
-            let source = unsafe { std::slice::from_raw_parts(source, row_bytes) };
-            for (block, x) in source.chunks(format.bytes() as usize).zip((0..).step_by(block_pitch)) {
-                // Clears and flat areas repeat their blocks.
-                if std::mem::replace(&mut previous, block) != block {
-                    format.decode_block(block, &mut decoded);
-                }
-                let bytes = block_pitch.min(texel_row_bytes - x);
-                let lines = bytemuck::cast_slice::<_, u8>(&decoded).chunks(block_pitch).take(block_height as usize);
-                for (line, y) in lines.zip(row * block_height as usize..texel_rows) {
-                    if let Some(target) = texels.row(y, slice, x + bytes) {
-                        // SAFETY: the target row has `x + bytes` bytes, and the line has at least `bytes`.
-                        unsafe { target.add(x).copy_from_nonoverlapping(line.as_ptr(), bytes) }
-                    }
-                }
-            }
+            decoder.decode(left..left + self.count[0], top + row as u32, front + slice as u32);
         })
     }
-}
-
-fn rows_at<'a>(region: &'a TextureRegion, layout: &LevelLayout, origin: [u32; 3]) -> Rows<'a> {
-    Rows::new(&region.texture.memory().tail(layout.offset_of(origin)), layout.row_pitch, layout.sample_pitch)
 }
 
 /// Rows in memory that lives for `'a`.

@@ -98,7 +98,7 @@ impl Transfer {
             Self::CopyTexture { source, target } => {
                 Blocks::of(source).map_or(Ok(()), |from| from.copy_to(Some(runtime), target))
             }
-            Self::Decode { target } => Blocks::of(target).map_or(Ok(()), |blocks| blocks.decode(Some(runtime))),
+            Self::Decode { target } => Blocks::of(target).map_or(Ok(()), |blocks| blocks.refresh(Some(runtime))),
             Self::Clear { target, value } => convert(runtime, Input::Constant(*value), target),
             &Self::Blit { ref source, ref target, mirrored, filter } => {
                 convert(runtime, Input::Filtered { region: source, mirrored, filter }, target)

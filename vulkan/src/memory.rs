@@ -1,31 +1,61 @@
 //! Device memory and buffers. All memory is the host's, so it is always mapped and coherent.
 
 use std::ffi::c_void;
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, OnceLock, Weak};
 
 use ash::vk;
-use nagapipe::internal::device::{self, BufferAddress, BufferSlice, TextureView};
+use nagapipe::internal::device::{self, BufferAddress, BufferSlice, Error, Texture, TextureShape, TextureView};
+use parking_lot::Mutex;
 
 use crate::convert;
 use crate::device::Device;
 use crate::ffi::{self, Result, failure, fill_chain};
 use crate::object::{Create, Handle};
 
-pub struct Memory(pub BufferSlice);
+pub struct Memory {
+    bytes: BufferSlice,
+    /// Whether only one image will ever be bound to it.
+    pub is_dedicated: bool,
+    /// The textures of images that may alias each other.
+    aliases: Mutex<Vec<Weak<Texture>>>,
+}
+
+impl Memory {
+    pub fn tail(&self, offset: u64) -> BufferSlice {
+        self.bytes.tail(offset)
+    }
+
+    /// One texture for all images that are alike and bound to one place, since its decoded copy is not in this memory.
+    pub fn shared_texture(&self, shape: TextureShape, offset: u64) -> std::result::Result<Arc<Texture>, Error> {
+        let memory = self.tail(offset);
+        let mut aliases = self.aliases.lock();
+        aliases.retain(|alias| alias.strong_count() > 0);
+        let is_twin = |alias: &Arc<Texture>| *alias.shape() == shape && alias.memory().as_ptr() == memory.as_ptr();
+        if let Some(twin) = aliases.iter().filter_map(Weak::upgrade).find(is_twin) {
+            return Ok(twin);
+        }
+        Texture::bind(shape, memory).inspect(|texture| aliases.push(Arc::downgrade(texture)))
+    }
+}
 
 impl Create for Memory {
     type Info<'a> = vk::MemoryAllocateInfo<'a>;
 
     unsafe fn new(info: &vk::MemoryAllocateInfo) -> Result<Self> {
-        let memory = BufferSlice::allocate(info.allocation_size as usize);
-        memory.map(Self).map_err(failure(vk::Result::ERROR_OUT_OF_DEVICE_MEMORY))
+        let bytes = BufferSlice::allocate(info.allocation_size as usize);
+        let dedication = ffi::chained::<vk::MemoryDedicatedAllocateInfo>(info.p_next);
+        Ok(Self {
+            bytes: bytes.map_err(failure(vk::Result::ERROR_OUT_OF_DEVICE_MEMORY))?,
+            is_dedicated: dedication.is_some_and(|given| given.image != vk::Image::null()),
+            aliases: Mutex::default(),
+        })
     }
 }
 
 impl Drop for Memory {
     fn drop(&mut self) {
         // A command buffer or descriptor set that will never be used again may hold the memory for long.
-        self.0.memory().discard();
+        self.bytes.memory().discard();
     }
 }
 
@@ -37,7 +67,7 @@ pub fn map(
     _: vk::MemoryMapFlags,
     out: &mut *mut c_void,
 ) -> Result {
-    *out = memory.0.tail(offset).as_ptr().cast();
+    *out = memory.tail(offset).as_ptr().cast();
     Ok(())
 }
 
@@ -46,13 +76,17 @@ pub unsafe fn map2(device: vk::Device, info: &vk::MemoryMapInfoKHR, out: &mut *m
 }
 
 pub fn commitment(_: vk::Device, memory: &Memory, out: &mut u64) {
-    *out = memory.0.size() as u64;
+    *out = memory.bytes.size() as u64;
 }
 
 /// Something that is bound to memory.
 pub trait Bound {
     fn bytes(&self) -> u64;
-    fn bind(&mut self, memory: BufferSlice) -> Result;
+    fn bind(&mut self, memory: &Memory, offset: u64) -> Result;
+
+    fn prefers_own_memory(&self) -> bool {
+        false
+    }
 }
 
 pub fn requirements<T: Bound>(_: vk::Device, resource: &T, out: &mut vk::MemoryRequirements) {
@@ -62,11 +96,11 @@ pub fn requirements<T: Bound>(_: vk::Device, resource: &T, out: &mut vk::MemoryR
 
 pub unsafe fn requirements2(device: vk::Device, resource: &impl Bound, out: &mut vk::MemoryRequirements2) {
     requirements(device, resource, &mut out.memory_requirements);
-    fill_chain!(out.p_next; MemoryDedicatedRequirements {});
+    fill_chain!(out.p_next; MemoryDedicatedRequirements { prefers_dedicated_allocation: resource.prefers_own_memory().into() });
 }
 
 pub fn bind<T: Bound>(_: vk::Device, resource: &mut T, memory: &Memory, offset: u64) -> Result {
-    resource.bind(memory.0.tail(offset))
+    resource.bind(memory, offset)
 }
 
 pub struct Buffer {
@@ -109,8 +143,8 @@ impl Bound for Buffer {
         self.size
     }
 
-    fn bind(&mut self, memory: BufferSlice) -> Result {
-        self.memory = Some(memory.slice(0, self.size));
+    fn bind(&mut self, memory: &Memory, offset: u64) -> Result {
+        self.memory = Some(memory.bytes.slice(offset, self.size));
         Ok(())
     }
 }

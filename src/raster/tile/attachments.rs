@@ -2,7 +2,7 @@
 
 use std::sync::OnceLock;
 
-use super::rows::{Pattern, Rows, TEXEL_BYTES};
+use super::rows::{Pattern, Rows, TEXEL_BYTES, fill_tiles};
 use crate::format::{Aspect, Format};
 use crate::jit::Scratch;
 use crate::pipeline::depth_stencil::ordered_depth;
@@ -15,7 +15,7 @@ use crate::pipeline::tile::{
 use crate::raster::draws::{DrawItem, DrawList, Framebuffer};
 use crate::raster::grid::Grid;
 use crate::raster::{Attachment, ClearRect, Layers, Load, Rect, RenderPass, Target};
-use crate::resource::AttachmentRows;
+use crate::resource::{AttachmentRows, TextureShape};
 use crate::runtime::{Compiled, Runtime};
 use crate::{Error, limits};
 
@@ -135,6 +135,7 @@ struct Bound {
     /// Whether the tiles may differ from memory.
     is_written: bool,
     is_tested: bool,
+    is_streamed: bool,
     routines: Routines,
 }
 
@@ -148,6 +149,7 @@ struct Routines {
     clear_part: OnceLock<Compiled<ClearArgs>>,
     load: OnceLock<Compiled<MoveArgs>>,
     store: OnceLock<Compiled<MoveArgs>>,
+    stream: OnceLock<Compiled<MoveArgs>>,
     resolve: OnceLock<Compiled<ResolveArgs>>,
 }
 
@@ -155,6 +157,7 @@ struct Routines {
 enum Direction {
     Load,
     Store,
+    Stream,
 }
 
 impl Bound {
@@ -177,12 +180,27 @@ impl Bound {
             resolve: all().next_back()?.resolve.as_ref().and_then(memory),
             is_written: clear.is_some(),
             is_tested: false,
+            is_streamed: false,
             routines: Routines::default(),
         })
     }
 
     fn format(&self) -> Format {
         self.memory.format
+    }
+
+    fn is_worth_streaming(&self, area: Rect) -> bool {
+        let AttachmentRows { format, address, row_pitch, sample_pitch, layer_pitch, samples, .. } = self.memory;
+        let bytes: u64 = [format.bytes(), samples, area.width, area.height].map(u64::from).iter().product();
+        let is_large = bytes >= TextureShape::LEAST_UNCACHED_BYTES;
+        // What has just been loaded is in the cache.
+        is_large
+            && self.clear.is_some()
+            && Move::can_stream(format.bytes(), address, [row_pitch, sample_pitch, layer_pitch])
+    }
+
+    fn store_direction(&self) -> Direction {
+        if self.is_streamed { Direction::Stream } else { Direction::Store }
     }
 }
 
@@ -215,18 +233,18 @@ impl<'a> Attachments<'a> {
             |target| Bound::new(AttachmentPoint::Color(target), passes, move |pass| &pass.colors[target], |bits| bits);
         let depth = Bound::new(AttachmentPoint::Depth, passes, |pass| &pass.depth, depth_bits);
         let stencil = Bound::new(AttachmentPoint::Stencil, passes, |pass| &pass.stencil, stencil_bits);
-        let bound: Vec<_> = (0..MAX_COLOR_TARGETS).map(color).chain([depth, stencil]).flatten().collect();
+        let mut bound: Vec<_> = (0..MAX_COLOR_TARGETS).map(color).chain([depth, stencil]).flatten().collect();
 
         let RenderPass { area, samples, layers, .. } = *passes[0];
         let fits = |it: &Bound| {
-            let resolves = it.resolve.is_none_or(|target| target.format.bytes() == it.format().bytes());
+            let resolves = it.resolve.as_ref().is_none_or(|target| target.format.bytes() == it.format().bytes());
             it.memory.samples == samples && SamplePattern::standard(samples).is_some() && resolves
         };
         if !bound.iter().all(fits) {
             return Err(Error::Unsupported("a pass's attachments differ in their samples or formats".into()));
         }
-        let all = bound.iter().flat_map(|it| std::iter::once(it.memory).chain(it.resolve));
-        let least = |size: [u32; 3], memory: AttachmentRows| [0, 1, 2].map(|axis| size[axis].min(memory.size[axis]));
+        let all = bound.iter().flat_map(|it| std::iter::once(&it.memory).chain(&it.resolve));
+        let least = |size: [u32; 3], memory: &AttachmentRows| [0, 1, 2].map(|axis| size[axis].min(memory.size[axis]));
         let [width, height, held] = all.fold([MAX_SIZE, MAX_SIZE, limits::TEXTURE_SLICES], least);
         let framebuffer = Framebuffer {
             area: area.intersect(Rect { x: 0, y: 0, width, height }),
@@ -240,6 +258,7 @@ impl<'a> Attachments<'a> {
                 .map(|it| if let AttachmentPoint::Color(at) = it.point { 1 << at } else { 0 })
                 .sum(),
         };
+        bound.iter_mut().for_each(|it| it.is_streamed = it.is_worth_streaming(framebuffer.area));
         Ok(Self { runtime, framebuffer, samples, bound })
     }
 
@@ -287,17 +306,13 @@ impl<'a> Attachments<'a> {
         let inside = self.framebuffer.area.intersect(Rect { x, y, width: count * TILE, height: TILE });
         for bound in &self.bound {
             let Some(value) = bound.clear else { continue };
-            let stored = (0..self.samples).filter(|_| bound.store).map(|sample| (&bound.memory, sample));
-            let mut targets = stored.chain(bound.resolve.iter().map(|target| (target, 0))).peekable();
+            let mut targets = bound.store.then_some(&bound.memory).into_iter().chain(&bound.resolve).peekable();
             if targets.peek().is_none() {
                 continue;
             }
             let pattern = self.encode(bound, tile, value, scratch)?;
-            for (memory, sample) in targets {
-                let rows = Rows::at(memory, [inside.x, inside.y, tile.layer], sample);
-                // SAFETY: the area lies inside the attachment, and these tiles of it are this thread's.
-                unsafe { rows.fill(&pattern, inside.width * bound.format().bytes(), inside.height) };
-            }
+            // SAFETY: the area lies inside the attachment, and these tiles of it are this thread's.
+            targets.for_each(|memory| unsafe { fill_tiles(memory, &pattern, inside, tile.layer) });
         }
         Ok(())
     }
@@ -338,7 +353,7 @@ impl<'a> Attachments<'a> {
     pub fn end(&self, tile: &Tile, visit: Visit, scratch: &mut Scratch) -> Result<(), Error> {
         for bound in &self.bound {
             if bound.is_written && (bound.store || !visit.is_last) {
-                self.transfer(bound, tile, Direction::Store, &bound.memory, self.samples, scratch)?;
+                self.transfer(bound, tile, bound.store_direction(), &bound.memory, self.samples, scratch)?;
             }
             if let Some(target) = bound.resolve.as_ref().filter(|_| visit.is_last) {
                 let stage = Resolve { format: bound.format(), samples: self.samples };
@@ -379,19 +394,23 @@ impl<'a> Attachments<'a> {
         scratch: &mut Scratch,
     ) -> Result<(), Error> {
         let bytes = bound.format().bytes();
-        let routine = match direction {
-            Direction::Load => bound.routines.load.get_or_init(|| self.runtime.compiler.fixed(Move::Load(bytes))),
-            Direction::Store => bound.routines.store.get_or_init(|| self.runtime.compiler.fixed(Move::Store(bytes))),
-        };
         let [x, y] = tile.origin;
         let inside = self.framebuffer.area.intersect(Rect { x, y, width: TILE, height: TILE });
+        let is_direct =
+            [inside.x, inside.y] == tile.origin && inside.width.is_multiple_of(SPAN) && inside.height.is_multiple_of(2);
+        let (routine, stage) = match direction {
+            Direction::Load => (&bound.routines.load, Move::Load(bytes)),
+            Direction::Stream if is_direct => (&bound.routines.stream, Move::Stream(bytes)),
+            Direction::Store | Direction::Stream => (&bound.routines.store, Move::Store(bytes)),
+        };
+        let routine = routine.get_or_init(|| self.runtime.compiler.fixed(stage));
+        if let Some(blank_tiles) = memory.blank_tiles.as_ref().filter(|_| direction != Direction::Load) {
+            blank_tiles.note([x, y, tile.layer], None);
+        }
         for sample in 0..samples {
             let planes = tile.planes(bound.point).wrapping_add((sample * bytes.div_ceil(4) * PLANE_BYTES) as usize);
             let rows = Rows::at(memory, [inside.x, inside.y, tile.layer], sample);
-            if [inside.x, inside.y] == tile.origin
-                && inside.width.is_multiple_of(SPAN)
-                && inside.height.is_multiple_of(2)
-            {
+            if is_direct {
                 let args =
                     MoveArgs { planes, rows: rows.start, row_pitch: rows.pitch, size: [inside.width, inside.height] };
                 // SAFETY: the area lies inside the attachment, and this tile of it is this thread's.
@@ -414,7 +433,7 @@ impl<'a> Attachments<'a> {
                     staged.copy_from(rows, inside.width * bytes, inside.height);
                 }
                 routine.call(&MoveArgs { planes, rows: staging, row_pitch: pitch, size }, scratch)?;
-                if direction == Direction::Store {
+                if direction != Direction::Load {
                     rows.copy_from(staged, inside.width * bytes, inside.height);
                 }
             }

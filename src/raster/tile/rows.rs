@@ -1,5 +1,7 @@
 //! The rows of an attachment's memory, where Rust moves them itself.
 
+use crate::pipeline::tile::TILE;
+use crate::raster::Rect;
 use crate::resource::AttachmentRows;
 
 /// The largest texel. The others' sizes divide it.
@@ -43,7 +45,7 @@ impl Rows {
     /// # Safety
     ///
     /// It has `count` rows of `bytes`, which are whole texels and this thread's.
-    pub unsafe fn fill(self, pattern: &Pattern, bytes: u32, count: u32) {
+    unsafe fn fill(self, pattern: &Pattern, bytes: u32, count: u32) {
         let pattern = pattern.0.as_flattened();
         for row in (0..count).map(|row| self.row(row)) {
             // SAFETY: the caller's promise.
@@ -59,4 +61,35 @@ impl Rows {
             }
         }
     }
+}
+
+/// Fills every sample of an area within one row of tiles, apart from the tiles that are known to hold the pattern.
+///
+/// # Safety
+///
+/// The area lies inside the attachment, and its tiles are this thread's.
+pub unsafe fn fill_tiles(memory: &AttachmentRows, pattern: &Pattern, area: Rect, layer: u32) {
+    let bytes = memory.format.bytes();
+    let fill = |Rect { x, y, width, height }| {
+        for rows in (0..memory.samples).map(|sample| Rows::at(memory, [x, y, layer], sample)) {
+            // SAFETY: the caller's promise.
+            unsafe { rows.fill(pattern, width * bytes, height) };
+        }
+    };
+    let Some(blank_tiles) = &memory.blank_tiles else { return fill(area) };
+    let texel = &pattern.0[0][..bytes as usize];
+    let all = Rect { x: 0, y: 0, width: memory.size[0], height: memory.size[1] };
+    let y = area.y / TILE * TILE;
+    let mut run: Option<Rect> = None;
+    for x in (area.x / TILE * TILE..area.x + area.width).step_by(TILE as usize) {
+        if blank_tiles.holds([x, y, layer], texel) {
+            run.take().into_iter().for_each(fill);
+            continue;
+        }
+        let tile = Rect { x, y, width: TILE, height: TILE };
+        let inside = tile.intersect(area);
+        blank_tiles.note([x, y, layer], (inside == tile.intersect(all)).then_some(texel));
+        run = Some(run.map_or(inside, |run| Rect { width: run.width + inside.width, ..run }));
+    }
+    run.into_iter().for_each(fill);
 }

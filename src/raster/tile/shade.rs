@@ -140,13 +140,11 @@ impl<'a> TileShader<'a> {
                 progress: &mut progress,
             };
             // SAFETY: the triangles are prepared, and the list has room for all the quads of one more.
-            unsafe { draw.pipeline.cover.call(&args, scratch) }?;
+            unsafe { draw.cover.call(&args, scratch) }?;
             let triangles = progress.triangles - done;
             done = progress.triangles;
             self.extend(Segment { draw, constants, quads: listed..progress.quads, triangles, has_gaps: false });
-            if let Some(query) =
-                draw.occlusion_query().filter(|_| plan.shading.as_ref().is_none_or(|it| !it.output.late))
-            {
+            if let Some(query) = draw.occlusion_query() {
                 query.add(0, progress.passed.into());
             }
         }

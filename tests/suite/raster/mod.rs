@@ -4,6 +4,7 @@ mod bad_input;
 mod coverage;
 mod exact;
 pub mod frame;
+mod large;
 pub mod mixed;
 mod samples;
 pub mod stages;

@@ -125,7 +125,7 @@ impl Gpu {
         Self { entry: self.entry, instance, device, queue, pool }
     }
 
-    fn memory(&self, needs: vk::MemoryRequirements) -> vk::DeviceMemory {
+    pub fn memory(&self, needs: vk::MemoryRequirements) -> vk::DeviceMemory {
         unsafe { self.device.allocate_memory(&vk::MemoryAllocateInfo::default().allocation_size(needs.size), None) }
             .unwrap()
     }

@@ -158,3 +158,26 @@ fn blocks_that_are_drawn_through_a_plain_view_are_decoded() {
     });
     assert_eq!(gpu.pixels(&plain), [0xFF00_00FF; 16]);
 }
+
+#[test]
+fn blocks_that_are_written_before_or_after_a_first_use_show_through_an_alias() {
+    let gpu = Gpu::open(&DRIVER);
+    let info = square(Format::BC1_RGBA_UNORM_BLOCK, Usage::TRANSFER_SRC | Usage::TRANSFER_DST).flags(Flags::ALIAS);
+    let [written, read] = [(); 2].map(|()| unsafe { gpu.device.create_image(&info, None) }.unwrap());
+    let memory = gpu.memory(unsafe { gpu.device.get_image_memory_requirements(written) });
+    for image in [written, read] {
+        unsafe { gpu.device.bind_image_memory(image, memory, 0) }.unwrap();
+    }
+    let plain = gpu.image(1);
+    let corners = [vk::Offset3D::default(), vk::Offset3D { x: SIDE as i32, y: SIDE as i32, z: 1 }];
+    let blit = vk::ImageBlit::default().src_subresource(plain.layers).src_offsets(corners);
+    let blit = [blit.dst_subresource(plain.layers).dst_offsets(corners)];
+    for (color, texel) in [(0xF800, 0xFF00_00FF), (0x001F, 0xFFFF_0000)] {
+        let block = gpu.buffer(&[color, 0]);
+        gpu.run(|commands| unsafe {
+            gpu.device.cmd_copy_buffer_to_image(commands, block.handle, written, GENERAL, &[whole(&plain)]);
+            gpu.device.cmd_blit_image(commands, read, GENERAL, plain.handle, GENERAL, &blit, vk::Filter::NEAREST);
+        });
+        assert_eq!(gpu.pixels(&plain), [texel; 16]);
+    }
+}

@@ -9,7 +9,7 @@ mod view;
 use std::sync::Arc;
 
 use ash::vk;
-use nagapipe::internal::device::{BufferSlice, Memory, Texture, TextureShape};
+use nagapipe::internal::device::{Memory, Texture, TextureShape};
 
 pub use sampler::Sampler;
 pub use view::{ImageView, YcbcrConversion};
@@ -34,6 +34,10 @@ const TWINS: [[vk::Format; 2]; 5] = [
 struct Part {
     shape: TextureShape,
     offset: u64,
+    /// Whether another image may show its texels.
+    may_alias: bool,
+    /// Whether only passes and transfers write it, once it has memory of its own.
+    is_plain_attachment: bool,
     texture: Option<Arc<Texture>>,
 }
 
@@ -49,9 +53,20 @@ impl Bound for Part {
         self.shape.bytes().next_multiple_of(Memory::ALIGNMENT as u64)
     }
 
-    fn bind(&mut self, memory: BufferSlice) -> Result {
-        self.texture = Some(Texture::bind(self.shape, memory).map_err(failure(vk::Result::ERROR_UNKNOWN))?);
+    fn bind(&mut self, memory: &memory::Memory, offset: u64) -> Result {
+        let texture = match self.may_alias {
+            true => memory.shared_texture(self.shape, offset),
+            false => Texture::bind(self.shape, memory.tail(offset)),
+        };
+        let texture = self.texture.insert(texture.map_err(failure(vk::Result::ERROR_OUT_OF_DEVICE_MEMORY))?);
+        if self.is_plain_attachment && memory.is_dedicated {
+            texture.track_blank_tiles();
+        }
         Ok(())
+    }
+
+    fn prefers_own_memory(&self) -> bool {
+        self.is_plain_attachment && self.shape.is_large_attachment()
     }
 }
 
@@ -67,7 +82,13 @@ pub struct Image {
 
 impl Image {
     pub fn flat(texture: Arc<Texture>) -> Self {
-        let parts = vec![Part { shape: *texture.shape(), offset: 0, texture: Some(texture) }];
+        let parts = vec![Part {
+            shape: *texture.shape(),
+            offset: 0,
+            may_alias: false,
+            is_plain_attachment: false,
+            texture: Some(texture),
+        }];
         Self { parts, planar: false, volume: false, usage: vk::ImageUsageFlags::INPUT_ATTACHMENT }
     }
 
@@ -136,13 +157,19 @@ impl Create for Image {
     unsafe fn new(info: &vk::ImageCreateInfo) -> Result<Self> {
         let usage = info.usage | formats::stencil_usage(info.p_next);
         formats::check_image(&info.usage(usage))?;
+        let may_alias = info.flags.contains(vk::ImageCreateFlags::ALIAS);
+        let attachment = vk::ImageUsageFlags::COLOR_ATTACHMENT | vk::ImageUsageFlags::DEPTH_STENCIL_ATTACHMENT;
+        let is_plain_attachment = usage.intersects(attachment)
+            && !usage.contains(vk::ImageUsageFlags::STORAGE)
+            && info.tiling == vk::ImageTiling::OPTIMAL
+            && !may_alias;
         let mut parts = Vec::new();
         let mut offset = 0;
         for shape in shapes(info)? {
-            if shape.bytes() > TextureShape::MAX_BYTES {
+            if !shape.fits() {
                 return Err(vk::Result::ERROR_OUT_OF_DEVICE_MEMORY);
             }
-            let part = Part { shape, offset, texture: None };
+            let part = Part { shape, offset, may_alias, is_plain_attachment, texture: None };
             if !info.flags.contains(vk::ImageCreateFlags::DISJOINT) {
                 offset += part.bytes();
             }
@@ -162,8 +189,12 @@ impl Bound for Image {
         self.parts.last().map_or(0, |part| part.offset + part.bytes())
     }
 
-    fn bind(&mut self, memory: BufferSlice) -> Result {
-        self.parts.iter_mut().try_for_each(|part| part.bind(memory.tail(part.offset)))
+    fn bind(&mut self, memory: &memory::Memory, offset: u64) -> Result {
+        self.parts.iter_mut().try_for_each(|part| part.bind(memory, offset + part.offset))
+    }
+
+    fn prefers_own_memory(&self) -> bool {
+        !self.planar && self.parts[0].prefers_own_memory()
     }
 }
 
@@ -189,14 +220,17 @@ pub unsafe fn planned_requirements(
 
 pub unsafe fn bind_images(_: vk::Device, count: u32, infos: *const vk::BindImageMemoryInfo) -> Result {
     let bind = |info: &vk::BindImageMemoryInfo| {
-        let shared = ffi::chained::<vk::BindImageMemorySwapchainInfoKHR>(info.p_next)
-            .and_then(|alias| Some(alias.swapchain.try_get()?.texture(alias.image_index).memory().clone()));
-        let memory = shared.unwrap_or_else(|| info.memory.get().0.tail(info.memory_offset));
         let image = info.image.get_mut();
+        let shown = ffi::chained::<vk::BindImageMemorySwapchainInfoKHR>(info.p_next)
+            .and_then(|alias| Some(alias.swapchain.try_get()?.texture(alias.image_index).clone()));
         let plane = ffi::chained::<vk::BindImagePlaneMemoryInfo>(info.p_next).filter(|_| image.is_disjoint());
-        let result = match plane.and_then(|given| plane_index(given.plane_aspect)) {
-            Some(plane) => image.parts[plane].bind(memory),
-            None => image.bind(memory),
+        let result = match (shown, plane.and_then(|given| plane_index(given.plane_aspect))) {
+            (Some(texture), _) => {
+                image.parts[0].texture = Some(texture);
+                Ok(())
+            }
+            (None, Some(plane)) => image.parts[plane].bind(info.memory.get(), info.memory_offset),
+            (None, None) => image.bind(info.memory.get(), info.memory_offset),
         };
         crate::memory::report(info.p_next, result)
     };

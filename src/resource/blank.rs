@@ -1,0 +1,70 @@
+//! Which tiles of a large attachment still hold nothing but a clear value, so that the next clear can leave them alone.
+//!
+//! Most of a shadow map or a plot is background, frame after frame.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+
+use super::TextureShape;
+use crate::format::Aspect;
+use crate::pipeline::tile::TILE;
+
+const UNKNOWN: u64 = u64::MAX;
+
+/// For each tile of each slice and aspect of a texture's first level, the texel that all its samples hold.
+#[derive(Debug)]
+pub struct BlankTiles {
+    texels: Box<[AtomicU64]>,
+    /// The columns, rows and slices of one aspect.
+    size: [usize; 3],
+}
+
+/// Those of one aspect, from a slice on.
+#[derive(Clone, Debug)]
+pub struct BlankSlices {
+    tiles: Arc<BlankTiles>,
+    first: usize,
+}
+
+impl BlankTiles {
+    pub(super) fn new(shape: &TextureShape) -> Self {
+        let [width, height, depth] = shape.size;
+        let size = [width.div_ceil(TILE), height.div_ceil(TILE), depth * shape.layers].map(|count| count as usize);
+        let count = size.iter().product::<usize>() * shape.format.aspects().len();
+        Self { texels: (0..count).map(|_| UNKNOWN.into()).collect(), size }
+    }
+
+    pub(super) fn forget_all(&self) {
+        self.texels.iter().for_each(|texel| texel.store(UNKNOWN, Relaxed));
+    }
+
+    pub(super) fn slices(self: &Arc<Self>, shape: &TextureShape, aspect: Aspect, first: u32) -> BlankSlices {
+        let plane = shape.format.aspects().iter().take_while(|&&other| other != aspect).count();
+        BlankSlices { tiles: self.clone(), first: plane * self.size[2] + first as usize }
+    }
+}
+
+/// A texel as one number, if it has one.
+fn number(texel: &[u8]) -> Option<u64> {
+    let mut bytes = [0; 8];
+    bytes.get_mut(..texel.len())?.copy_from_slice(texel);
+    Some(u64::from_le_bytes(bytes)).filter(|&number| number != UNKNOWN)
+}
+
+/// A tile is named by the x, y and layer of any of its pixels.
+impl BlankSlices {
+    fn tile(&self, [x, y, layer]: [u32; 3]) -> &AtomicU64 {
+        let [columns, rows, _] = self.tiles.size;
+        let row = (self.first + layer as usize) * rows + (y / TILE) as usize;
+        &self.tiles.texels[row * columns + (x / TILE) as usize]
+    }
+
+    pub fn holds(&self, tile: [u32; 3], texel: &[u8]) -> bool {
+        number(texel) == Some(self.tile(tile).load(Relaxed))
+    }
+
+    /// Due after any write: with the texel if all of the tile has been filled with it.
+    pub fn note(&self, tile: [u32; 3], texel: Option<&[u8]>) {
+        self.tile(tile).store(texel.and_then(number).unwrap_or(UNKNOWN), Relaxed);
+    }
+}

@@ -1,0 +1,101 @@
+//! Attachments too large for the caches, which are stored past them, and whose background is not cleared twice.
+
+use crate::kit::{NAGAPIPE, Pass, Pipeline, describe};
+use nagapipe::wgpu::{self, CompareFunction, TextureFormat, TextureUsages};
+
+const SIZE: [u32; 2] = [2080, 1530];
+
+/// Draws over the whole scissor rectangle: white, at a depth of a quarter times the instance's number.
+const WGSL: &str = "
+    @vertex fn place(@builtin(vertex_index) at: u32, @builtin(instance_index) depth: u32) -> @builtin(position) vec4f {
+        return vec4f(vec2f(vec2u(at & 1, at >> 1)) * 4 - 1, f32(depth) / 4, 1);
+    }
+    @fragment fn shade() -> @location(0) vec4f { return vec4f(1); }";
+
+type Rect = [u32; 4];
+
+fn paint(pass: &mut wgpu::RenderPass, pipeline: &wgpu::RenderPipeline, [x, y, width, height]: Rect, depth: u32) {
+    pass.set_pipeline(pipeline);
+    pass.set_scissor_rect(x, y, width, height);
+    pass.draw(0..3, depth..depth + 1);
+}
+
+/// Later rectangles lie over earlier ones.
+fn picture<T: Clone>(background: T, rects: &[(Rect, T)]) -> Vec<T> {
+    let mut pixels = vec![background; (SIZE[0] * SIZE[1]) as usize];
+    for ([x, y, width, height], value) in rects {
+        (*y..y + height).for_each(|y| pixels[(y * SIZE[0] + x) as usize..][..*width as usize].fill(value.clone()));
+    }
+    pixels
+}
+
+#[test]
+fn a_clear_replaces_whatever_has_been_written_since_the_last() {
+    let gpu = &*NAGAPIPE;
+    let format = TextureFormat::Rgba8Unorm;
+    let plain = describe(format, [SIZE[0], SIZE[1], 1]);
+    let usage = plain.usage | TextureUsages::RENDER_ATTACHMENT;
+    let texture = gpu.device.create_texture(&wgpu::TextureDescriptor { usage, ..plain });
+    let view = &texture.create_view(&Default::default());
+    let targets = &[Some(format.into())];
+    let recipe = Pipeline { wgsl: WGSL, fragment: Some("shade"), targets, ..Default::default() };
+    let single = recipe.create(gpu);
+    let draw =
+        |keep, rect| Pass { colors: &[view], keep, ..Default::default() }.draw(gpu, |it| paint(it, &single, rect, 0));
+    let clear_and_check = |rect, after: &str| {
+        draw(false, rect);
+        assert!(gpu.read::<u32>(view) == picture(0, &[(rect, u32::MAX)]), "after {after}");
+    };
+
+    clear_and_check([100, 100, 200, 200], "nothing");
+    clear_and_check([2000, 1500, 80, 30], "a pass that cleared");
+    draw(true, [640, 640, 10, 10]);
+    clear_and_check([0, 0, 1, 1], "a pass that loaded");
+
+    let target =
+        wgpu::TexelCopyTextureInfo { origin: wgpu::Origin3d { x: 900, y: 70, z: 0 }, ..texture.as_image_copy() };
+    gpu.queue.write_texture(target, &[7; 4], Default::default(), Default::default());
+    clear_and_check([0, 0, 1, 1], "a copy");
+
+    let four =
+        Pipeline { multisample: wgpu::MultisampleState { count: 4, ..Default::default() }, ..recipe }.create(gpu);
+    let samples = &gpu.target(format, SIZE, 4);
+    for rect in [[300, 900, 70, 70], [1300, 200, 70, 70]] {
+        Pass { colors: &[samples], resolve: Some(view), ..Default::default() }
+            .draw(gpu, |it| paint(it, &four, rect, 0));
+        assert!(gpu.read::<u32>(view) == picture(0, &[(rect, u32::MAX)]));
+    }
+    clear_and_check([0, 0, 1, 1], "a resolve");
+
+    let ops = wgpu::Operations { load: wgpu::LoadOp::Clear(wgpu::Color::RED), store: wgpu::StoreOp::Store };
+    let color_attachments =
+        &[Some(wgpu::RenderPassColorAttachment { view, depth_slice: None, resolve_target: None, ops })];
+    gpu.run(|it| drop(it.begin_render_pass(&wgpu::RenderPassDescriptor { color_attachments, ..Default::default() })));
+    assert!(gpu.read::<u32>(view) == picture(0xFF00_00FF, &[]));
+    clear_and_check([0, 0, 1, 1], "a clear to another colour");
+}
+
+#[test]
+fn a_shadow_map_keeps_the_nearest_depth() {
+    let gpu = &*NAGAPIPE;
+    let format = TextureFormat::Depth32Float;
+    let map = &gpu.target(format, SIZE, 1);
+    for (compare, shift) in [(CompareFunction::Less, 0), (CompareFunction::LessEqual, 500)] {
+        let (stencil, bias) = Default::default();
+        let test = wgpu::DepthStencilState {
+            format,
+            depth_write_enabled: Some(true),
+            depth_compare: Some(compare),
+            stencil,
+            bias,
+        };
+        let pipeline = Pipeline { wgsl: WGSL, depth_stencil: Some(test), ..Default::default() }.create(gpu);
+        let [middle, near, far] = [3, 101, 55].map(|start| [start + shift, start, 301, 207]);
+        Pass { depth_stencil: Some(map), ..Default::default() }.draw(gpu, |pass| {
+            [(middle, 2), (near, 1), (far, 3)]
+                .into_iter()
+                .for_each(|(rect, depth)| paint(pass, &pipeline, rect, depth));
+        });
+        assert!(gpu.read::<f32>(map) == picture(1.0, &[(far, 0.75), (middle, 0.5), (near, 0.25)]), "{compare:?}");
+    }
+}
