@@ -45,6 +45,13 @@ pub struct Cover {
     pub counts: bool,
 }
 
+impl Cover {
+    /// Whether it lists every sample of a pixel whose outline is in the triangle.
+    pub fn passes_all_inside(&self) -> bool {
+        self.test.is_none() && self.sample_mask.count_ones() == self.samples.count() && self.samples.reach() < 0.5
+    }
+}
+
 #[repr(C)]
 pub struct CoverArgs {
     pub tile: *const TileContext,

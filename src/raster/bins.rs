@@ -3,6 +3,7 @@
 use std::iter::once;
 use std::ops::Range;
 
+use super::Rect;
 use super::grid::{Grid, TileIndex};
 use super::memory::{lengthen, reserve};
 use crate::Error;
@@ -164,17 +165,27 @@ fn lies_in_tile(bounds: Bounds, corner: [u16; 2]) -> bool {
     bounds & !within == corners
 }
 
-/// Whether the tile whose first pixel is `corner` is not wholly outside one of a triangle's edges.
-pub fn touches(record: &Record, corner: [u32; 2]) -> bool {
+/// The least and the greatest value of each of a triangle's edge functions, in a rectangle of pixels.
+fn edge_ranges(record: &Record, corner: [u32; 2], size: [u32; 2]) -> [[i64; 2]; 3] {
     let first = record.origin.map(|pixels| (pixels * SUBPIXELS as f32) as i32);
     let [a, b, c] = [first, record.corners[0], record.corners[1]]
         .map(|vertex| [0, 1].map(|axis| i64::from(vertex[axis] - corner[axis] as i32 * SUBPIXELS)));
-    [(a, b), (b, c), (c, a)].iter().all(|(from, to)| {
+    [(a, b), (b, c), (c, a)].map(|(from, to)| {
         let along = [from[1] - to[1], to[0] - from[0]];
-        let at_best_corner =
-            |axis: usize| along[axis].max(0) * i64::from(TILE as i32 * SUBPIXELS) - along[axis] * from[axis];
-        at_best_corner(0) + at_best_corner(1) >= 0
+        let at_corner = -along[0] * from[0] - along[1] * from[1];
+        let [x, y] = [0, 1].map(|axis| along[axis] * i64::from(size[axis] as i32 * SUBPIXELS));
+        [at_corner + x.min(0) + y.min(0), at_corner + x.max(0) + y.max(0)]
     })
+}
+
+/// Whether the tile whose first pixel is `corner` is not wholly outside one of a triangle's edges.
+pub fn touches(record: &Record, corner: [u32; 2]) -> bool {
+    edge_ranges(record, corner, [TILE; 2]).iter().all(|&[_, greatest]| greatest >= 0)
+}
+
+/// Whether all that lies within the outline of some pixels is inside a triangle.
+pub fn encloses(record: &Record, pixels: Rect) -> bool {
+    edge_ranges(record, [pixels.x, pixels.y], [pixels.width, pixels.height]).iter().all(|&[least, _]| least >= 0)
 }
 
 /// One tile's entries from all threads' bins, in the order of submission.
@@ -231,7 +242,6 @@ impl MergedBin {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::raster::Rect;
 
     #[test]
     fn bins_do_not_grow_as_a_dense_mesh_moves_from_tile_to_tile() {

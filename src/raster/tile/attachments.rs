@@ -327,8 +327,10 @@ impl<'a> Attachments<'a> {
         Ok(Pattern::new(std::array::from_fn(|at| byte(at % bytes))))
     }
 
-    pub fn begin(&self, tile: &Tile, visit: Visit, scratch: &mut Scratch) -> Result<(), Error> {
-        self.bound.iter().try_for_each(|bound| match bound.clear.filter(|_| visit.is_first) {
+    /// Clears or loads the planes, apart from colours that will be painted over.
+    pub fn begin(&self, tile: &Tile, visit: Visit, is_painted_over: bool, scratch: &mut Scratch) -> Result<(), Error> {
+        let mut needed = self.bound.iter().filter(|bound| !(is_painted_over && bound.point.aspect() == Aspect::Color));
+        needed.try_for_each(|bound| match bound.clear.filter(|_| visit.is_first) {
             Some(value) => self.fill(bound, tile, value, WHOLE, self.samples, scratch),
             None if bound.is_written || bound.is_tested || bound.resolve.is_some() => {
                 self.transfer(bound, tile, Direction::Load, &bound.memory, self.samples, scratch)

@@ -8,14 +8,16 @@ pub use attachments::Attachments;
 
 use std::sync::Arc;
 
+use super::Rect;
 use super::arena::Arena;
-use super::bins::{Bins, MergedBin};
+use super::bins::{Bins, MergedBin, encloses};
 use super::draws::{DrawItem, DrawList};
 use super::grid::{Grid, TileIndex, TileSet};
 use super::memory::{prefetch, reserve};
 use crate::Error;
 use crate::pipeline::cover::PREFETCHED_AHEAD;
 use crate::pipeline::setup::Record;
+use crate::pipeline::tile::TILE;
 use crate::resource::Memory;
 use crate::runtime::Worker;
 use attachments::{PLANES_BYTES, Tile, Visit};
@@ -100,6 +102,24 @@ impl TilePhase<'_> {
         }
     }
 
+    /// Whether the tile's first draw replaces all its colours, as a full-screen pass does. OpenGL cannot say so itself.
+    fn is_painted_over(&self, index: TileIndex, bin: &MergedBin) -> bool {
+        let Some((first, run)) = bin.runs.first() else { return false };
+        let DrawItem::Draw(draw) = &self.draws.items[usize::from(first.item)] else { return false };
+        if !draw.is_opaque || !draw.pipeline.plan.cover.passes_all_inside() {
+            return false;
+        }
+        let [x, y] = self.grid.origin(index);
+        let inside = self.attachments.framebuffer.area.intersect(Rect { x, y, width: TILE, height: TILE });
+        let [left, top] = [inside.x - x, inside.y - y];
+        let bounds = [[left, top], [left + inside.width - 1, top + inside.height - 1]];
+        bin.entries[run.clone()].iter().take(2).any(|entry| {
+            // SAFETY: the entries of a draw name its records.
+            let record = || unsafe { &*self.arena.at(entry.record).cast::<Record>() };
+            entry.bounds.map(|pixel| pixel.map(u32::from)) == bounds && encloses(record(), inside)
+        })
+    }
+
     fn draw(&self, index: TileIndex, worker: &mut Worker) -> Result<(), Error> {
         let TileBuffers { bin, memory } = worker.locals.get();
         bin.gather(self.bins, index, self.jobs)?;
@@ -120,7 +140,7 @@ impl TilePhase<'_> {
         // SAFETY: the rest of it is for the lists, and the arena holds the records that the bins name.
         let mut shader = unsafe { TileShader::new(self.draws, self.arena, &tile, memory.add(PLANES_BYTES)) };
         let scratch = &mut worker.scratch;
-        self.attachments.begin(&tile, visit, scratch)?;
+        self.attachments.begin(&tile, visit, self.is_painted_over(index, bin), scratch)?;
         for (at, (draw, run)) in bin.runs.iter().enumerate() {
             // Small draws would otherwise spend most of their time waiting for what another core wrote.
             if let Some((later, _)) = bin.runs.get(at + 3) {

@@ -1,4 +1,4 @@
-//! Attachments too large for the caches, which are stored past them, and whose background is not cleared twice.
+//! Large attachments, whose tiles are not cleared or loaded without need, and are stored past the caches.
 
 use crate::kit::{NAGAPIPE, Pass, Pipeline, describe};
 use nagapipe::wgpu::{self, CompareFunction, TextureFormat, TextureUsages};
@@ -97,5 +97,33 @@ fn a_shadow_map_keeps_the_nearest_depth() {
                 .for_each(|(rect, depth)| paint(pass, &pipeline, rect, depth));
         });
         assert!(gpu.read::<f32>(map) == picture(1.0, &[(far, 0.75), (middle, 0.5), (near, 0.25)]), "{compare:?}");
+    }
+}
+
+#[test]
+fn a_tile_is_loaded_unless_one_triangle_paints_all_of_it() {
+    let gpu = &*NAGAPIPE;
+    let format = TextureFormat::R32Uint;
+    let view = &gpu.target(format, SIZE, 1);
+    let draw = |keep, corner: &str, color: &str, rect| {
+        let wgsl = &format!(
+            "@vertex fn place(@builtin(vertex_index) at: u32) -> @builtin(position) vec4f {{
+                return vec4f(vec2f(vec2u(at & 1, at >> 1)) * {corner} - 1, 0, 1);
+            }}
+            @fragment fn shade(@builtin(position) at: vec4f) -> @location(0) u32 {{ return {color}; }}"
+        );
+        let targets = &[Some(format.into())];
+        let pipeline = Pipeline { wgsl, fragment: Some("shade"), targets, ..Default::default() }.create(gpu);
+        Pass { colors: &[view], keep, ..Default::default() }.draw(gpu, |pass| paint(pass, &pipeline, rect, 0));
+        gpu.read::<u32>(view)
+    };
+    let rect @ [left, top, width, height] = [65, 64, 1000, 1343];
+    let before = draw(false, "4", "1 + u32(at.x) + 2080 * u32(at.y)", [0, 0, SIZE[0], SIZE[1]]);
+    let after = draw(true, "2", "0", rect);
+    for ((at, old), new) in (0..).zip(before).zip(after) {
+        let [x, y] = [at % SIZE[0], at / SIZE[0]];
+        let is_below_diagonal = (2 * y + 1) * SIZE[0] > (2 * x + 1) * SIZE[1];
+        let is_painted = is_below_diagonal && (left..left + width).contains(&x) && (top..top + height).contains(&y);
+        assert_eq!([old, new], [at + 1, if is_painted { 0 } else { at + 1 }], "at {x}, {y}");
     }
 }
