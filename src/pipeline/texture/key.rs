@@ -127,3 +127,10 @@ pub struct SamplerKey {
     pub anisotropic: bool,
     pub unnormalized: bool,
 }
+
+impl SamplerKey {
+    /// Whether it ever mixes neighbouring texels.
+    pub fn is_linear(&self) -> bool {
+        self.magnify == Filter::Linear || self.minify == Filter::Linear
+    }
+}

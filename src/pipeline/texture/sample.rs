@@ -31,7 +31,6 @@ impl<'f> Sampling<'f> {
         if !float {
             [key.magnify, key.minify, key.mipmap] = [Filter::Nearest; 3];
         }
-        let linear = key.magnify == Filter::Linear || key.minify == Filter::Linear;
         key.anisotropic &= float && image.ty.dimension == Dimension::D2;
         let comparison = key.compare.zip(lookup.reference).filter(|_| float);
         (image.ty.dimension != Dimension::Buffer).then(|| Self {
@@ -40,7 +39,7 @@ impl<'f> Sampling<'f> {
             descriptor: descriptor.memory(Sharing::Constant),
             lookup,
             face: (image.ty.dimension == Dimension::Cube).then(|| Face::new(lookup.coordinates)),
-            mixer: Mixer::new(image.f, image.format, comparison, key.reduction, linear),
+            mixer: Mixer::new(image.f, image.format, comparison, key.reduction, key.is_linear()),
             snapped: None,
         })
     }
@@ -137,7 +136,7 @@ impl<'f> Sampling<'f> {
     }
 
     fn filter(&self, level: Position<'f>) -> Values<'f> {
-        self.mixer.finish(if self.key.magnify == Filter::Linear || self.key.minify == Filter::Linear {
+        self.mixer.finish(if self.key.is_linear() {
             self.in_levels(level, |level| self.footprint(level), |footprint, share| self.linear(&footprint, share))
         } else {
             self.in_levels(level, |level| self.nearest(level), |address, _| self.mixer.texel(&self.load(address)))

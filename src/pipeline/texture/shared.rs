@@ -8,8 +8,9 @@ use super::{ImageKey, SamplerKey, operate};
 use crate::ir::{Bundle, F32, I64, SubroutineId, Word};
 use crate::shader::{ImageAction, ImageType, Lod, Lookup};
 
-/// Each takes LLVM as long as a small shader does, and saves about a fifth of a call's time.
-const MOST_INLINED: u32 = 12;
+/// In rows of texels, of which a linear filter loads two. Such a sample takes LLVM as long as a small shader does, and
+/// saves about a fifth of a call's time.
+const MOST_INLINED: u32 = 24;
 
 /// The image operations of one routine.
 #[derive(Default)]
@@ -63,7 +64,8 @@ impl Samplers {
             operate(ty, &action, (image.0, descriptors[0]), Some((sampler.0, descriptors[1])))
         };
         let (f, operands) = (image.1.builder(), Operands { descriptors: [image.1, sampler.1], lookup, lod, min_lod });
-        if self.inlined.replace(self.inlined.get() + 1) < MOST_INLINED {
+        let rows = if sampler.0.is_linear() { 2 } else { 1 };
+        if self.inlined.replace(self.inlined.get() + rows) < MOST_INLINED {
             return sample(operands);
         }
         let arguments = operands.words();
