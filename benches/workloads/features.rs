@@ -204,7 +204,10 @@ fn copies() -> Vec<Workload> {
     });
     let clear = |name, samples| {
         Workload::new("copies", name, move |scene| {
-            scene.pass(Pass { depth: None, ..scene.deep(Rgba8Unorm, Depth16Unorm, samples) }, vec![])
+            let pass = Pass { depth: None, ..scene.deep(Rgba8Unorm, Depth16Unorm, samples) };
+            // A clear to the colour that is there already would write nothing.
+            scene.whiten(pass.clone());
+            scene.pass(pass, vec![])
         })
     };
     copies.into_iter().chain([clear("clear", 1), clear("clear-and-resolve", 4)]).collect()

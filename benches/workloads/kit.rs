@@ -138,7 +138,7 @@ impl<'a> Scene<'a> {
     ) {
         let pass = Pass::color(target);
         let draw = self.program(&pass, module, Program::fullscreen(fragment), resources);
-        self.gpu.run(|encoder| encode(encoder, &pass, &[draw]));
+        self.gpu.run(|encoder| encode(encoder, &pass, BACKGROUND, &[draw]));
     }
 
     /// Compiles `source` after `common.wgsl`. lavapipe gets it without wgpu's added checks, as from a native program.
@@ -211,8 +211,13 @@ impl<'a> Scene<'a> {
     /// Adds a pass, and gives the texture that has its first attachment afterwards.
     pub fn pass(&mut self, pass: Pass, draws: Vec<Draw>) -> TextureView {
         let result = pass.resolve.as_ref().or(pass.colors.first()).or(pass.depth.as_ref()).unwrap().clone();
-        self.step(move |encoder| encode(encoder, &pass, &draws));
+        self.step(move |encoder| encode(encoder, &pass, BACKGROUND, &draws));
         result
+    }
+
+    /// Adds a pass that only clears, to another colour than the rest do.
+    pub fn whiten(&mut self, pass: Pass) {
+        self.step(move |encoder| encode(encoder, &pass, wgpu::Color::WHITE, &[]));
     }
 
     /// Adds a pass with a single draw.
@@ -267,8 +272,11 @@ fn cleared<T>(value: T, is_stored: bool) -> wgpu::Operations<T> {
     wgpu::Operations { load: wgpu::LoadOp::Clear(value), store }
 }
 
-fn encode(encoder: &mut wgpu::CommandEncoder, Pass { colors, resolve, depth }: &Pass, draws: &[Draw]) {
-    let ops = cleared(wgpu::Color { r: 0.05, g: 0.07, b: 0.1, a: 1.0 }, resolve.is_none());
+const BACKGROUND: wgpu::Color = wgpu::Color { r: 0.05, g: 0.07, b: 0.1, a: 1.0 };
+
+fn encode(encoder: &mut wgpu::CommandEncoder, pass: &Pass, background: wgpu::Color, draws: &[Draw]) {
+    let Pass { colors, resolve, depth } = pass;
+    let ops = cleared(background, resolve.is_none());
     let color =
         |view| Some(wgpu::RenderPassColorAttachment { view, depth_slice: None, resolve_target: resolve.as_ref(), ops });
     let mut pass = encoder.begin_render_pass(&wgpu::RenderPassDescriptor {
