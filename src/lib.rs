@@ -12,6 +12,7 @@ mod cache;
 mod compute;
 mod device;
 mod error;
+mod float_mode;
 mod format;
 #[cfg(feature = "command")]
 mod glsl;

@@ -47,7 +47,8 @@ impl Planes {
         };
         let first = Texture::allocate(shape)?;
         let stores = TextureUses::STORAGE_WRITE_ONLY | TextureUses::STORAGE_READ_WRITE | TextureUses::STORAGE_ATOMIC;
-        if !desc.usage.intersects(stores) {
+        let is_attachment = desc.usage.intersects(TextureUses::COLOR_TARGET | TextureUses::DEPTH_WRITE);
+        if is_attachment && !desc.usage.intersects(stores) {
             first.track_blank_tiles();
         }
         Ok(Self { first, chroma: video_formats(desc.format).map(chroma).transpose()? })

@@ -3,7 +3,8 @@
 use super::schedule::{Task, schedule};
 use super::{Command, CommandList, Device, Error};
 use crate::compute;
-use crate::runtime::{STACK_BYTES, StandardFloats};
+use crate::float_mode::StandardFloats;
+use crate::runtime::STACK_BYTES;
 
 /// Below the 2 MiB of a Rust thread, so that those need no new stack for each pass.
 const LEAST_STACK_BYTES: usize = 1 << 20;

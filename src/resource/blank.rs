@@ -3,7 +3,7 @@
 //! Most of a shadow map or a plot is background, frame after frame.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 
 use super::TextureShape;
 use crate::format::Aspect;
@@ -17,6 +17,7 @@ pub struct BlankTiles {
     texels: Box<[AtomicU64]>,
     /// The columns, rows and slices of one aspect.
     size: [usize; 3],
+    is_trusted: AtomicBool,
 }
 
 /// Those of one aspect, from a slice on.
@@ -31,11 +32,15 @@ impl BlankTiles {
         let [width, height, depth] = shape.size;
         let size = [width.div_ceil(TILE), height.div_ceil(TILE), depth * shape.layers].map(|count| count as usize);
         let count = size.iter().product::<usize>() * shape.format.aspects().len();
-        Self { texels: (0..count).map(|_| UNKNOWN.into()).collect(), size }
+        Self { texels: (0..count).map(|_| UNKNOWN.into()).collect(), size, is_trusted: true.into() }
     }
 
     pub(super) fn forget_all(&self) {
         self.texels.iter().for_each(|texel| texel.store(UNKNOWN, Relaxed));
+    }
+
+    pub(super) fn distrust(&self) {
+        self.is_trusted.store(false, Relaxed);
     }
 
     pub(super) fn slices(self: &Arc<Self>, shape: &TextureShape, aspect: Aspect, first: u32) -> BlankSlices {
@@ -60,7 +65,7 @@ impl BlankSlices {
     }
 
     pub fn holds(&self, tile: [u32; 3], texel: &[u8]) -> bool {
-        number(texel) == Some(self.tile(tile).load(Relaxed))
+        self.tiles.is_trusted.load(Relaxed) && number(texel) == Some(self.tile(tile).load(Relaxed))
     }
 
     /// Due after any write: with the texel if all of the tile has been filled with it.

@@ -1,7 +1,6 @@
 //! The plain texels that shaders read in place of a compressed texture's blocks.
 //!
-//! They take up to eight times the memory, and a game never draws with much of what it loads. So they have pages of their
-//! own, which stay untouched until the texture has a view.
+//! They take up to eight times the memory, and have their own, so that it can stay untouched until the texture has a view.
 
 use std::ops::Range;
 
@@ -9,48 +8,87 @@ use parking_lot::Mutex;
 
 use super::{BufferSlice, LevelLayout, Texture};
 use crate::Error;
+use crate::float_mode::StandardFloats;
 use crate::format::Aspect;
 
 #[derive(Debug)]
 pub(super) struct DecodedCopy {
     memory: BufferSlice,
-    state: Mutex<State>,
+    /// What is not decoded yet, while that is put off.
+    backlog: Mutex<Option<Backlog>>,
 }
 
-#[derive(Debug, PartialEq)]
-enum State {
-    Unwritten,
-    /// Blocks have been written, and not decoded.
-    Stale,
-    /// Each write decodes its blocks.
-    Kept,
+#[derive(Debug, Default)]
+struct Backlog {
+    /// Blocks that were never written stay zeros, as they do when nothing is put off.
+    written: Vec<BlockBox>,
+    bytes: u64,
+}
+
+/// Columns, rows and slices of one level's blocks.
+#[derive(Clone, Debug)]
+pub(crate) struct BlockBox {
+    pub level: u32,
+    pub ranges: [Range<u32>; 3],
 }
 
 impl DecodedCopy {
     pub fn new(bytes: usize) -> Result<Self, Error> {
-        Ok(Self { memory: BufferSlice::allocate(bytes)?, state: Mutex::new(State::Unwritten) })
+        Ok(Self { memory: BufferSlice::allocate(bytes)?, backlog: Mutex::default() })
     }
 }
 
 impl Texture {
-    /// Due after a level's blocks are written. If the decoded copy is kept, the writer must refresh it with this.
-    pub(crate) fn note_written_blocks(&self, level: u32) -> Option<LevelDecoder<'_>> {
-        let copy = self.decoded.as_ref()?;
-        let mut state = copy.state.lock();
-        if *state != State::Kept {
-            *state = State::Stale;
-        }
-        (*state == State::Kept).then(|| LevelDecoder::new(self, copy, level))
+    /// For a new texture that may never be sampled. Its first view decodes what has been written, on one thread.
+    pub fn put_off_decoding(&self) {
+        self.decoded.iter().for_each(|copy| *copy.backlog.lock() = Some(Backlog::default()));
     }
 
-    /// The decoded copy, which writers keep fresh from now on. One that is under way waits here, and so has the last word.
+    /// For a new texture whose memory holds blocks already.
+    pub fn inherit_blocks(&self) {
+        let whole =
+            |level| BlockBox { level, ranges: self.shape().layout(Aspect::Color, level).size.map(|end| 0..end) };
+        let backlog =
+            || Backlog { written: (0..self.shape().levels).map(whole).collect(), bytes: self.shape().bytes() };
+        self.decoded.iter().for_each(|copy| *copy.backlog.lock() = Some(backlog()));
+    }
+
+    /// For a texture that will not be used again, though something may hold it for long.
+    pub fn discard_decoded(&self) {
+        self.decoded.iter().for_each(|copy| copy.memory.memory().discard());
+    }
+
+    /// Due after blocks are written. Unless that is put off, the writer must decode them with this.
+    pub(crate) fn note_written(&self, blocks: &BlockBox) -> Option<LevelDecoder<'_>> {
+        let copy = self.decoded.as_ref()?;
+        let mut backlog = copy.backlog.lock();
+        let Some(Backlog { written, bytes }) = &mut *backlog else {
+            return Some(LevelDecoder::new(self, copy, blocks.level));
+        };
+        written.push(blocks.clone());
+        *bytes += blocks.ranges.iter().map(|range| range.len() as u64).product::<u64>()
+            * u64::from(self.shape().format.bytes());
+        // The list would grow for ever.
+        if *bytes > 2 * self.shape().bytes() {
+            self.catch_up(copy, &mut backlog);
+        }
+        None
+    }
+
+    /// The decoded copy, which writers keep fresh from now on. One that is under way waits, and so has the last word.
     pub(super) fn keep_decoded(&self) -> Option<&BufferSlice> {
         let copy = self.decoded.as_ref()?;
-        let mut state = copy.state.lock();
-        if std::mem::replace(&mut *state, State::Kept) == State::Stale {
-            (0..self.shape().levels).for_each(|level| LevelDecoder::new(self, copy, level).decode_all());
-        }
+        self.catch_up(copy, &mut copy.backlog.lock());
         Some(&copy.memory)
+    }
+
+    fn catch_up(&self, copy: &DecodedCopy, backlog: &mut Option<Backlog>) {
+        for BlockBox { level, ranges: [columns, rows, slices] } in backlog.take().unwrap_or_default().written {
+            let decoder = LevelDecoder::new(self, copy, level);
+            for slice in slices {
+                rows.clone().for_each(|row| decoder.decode(columns.clone(), row, slice));
+            }
+        }
     }
 }
 
@@ -67,17 +105,12 @@ impl<'a> LevelDecoder<'a> {
         Self { texture, copy, blocks, texels }
     }
 
-    fn decode_all(&self) {
-        let [columns, rows, slices] = self.blocks.size;
-        for slice in 0..slices {
-            (0..rows).for_each(|row| self.decode(0..columns, row, slice));
-        }
-    }
-
     /// Some of one row of blocks.
     pub fn decode(&self, columns: Range<u32>, row: u32, slice: u32) {
         let Self { blocks, texels, .. } = self;
         assert!(columns.end <= blocks.size[0] && row < blocks.size[1] && slice < blocks.size[2]);
+        // This may be the program's own thread.
+        let _floats = StandardFloats::enter();
         let [width, height] = blocks.format.block_size();
         let texel_bytes = texels.format.bytes();
         let mut decoded = [0; _];

@@ -17,6 +17,7 @@ pub use bind_group::*;
 pub use binding::*;
 pub use blank::*;
 pub use condition::*;
+pub(crate) use decoded::BlockBox;
 pub use descriptor::*;
 pub use indices::*;
 pub use memory::*;

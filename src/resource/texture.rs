@@ -169,6 +169,11 @@ impl Texture {
         }
     }
 
+    /// For when something else may write it after all.
+    pub fn stop_tracking_blank_tiles(&self) {
+        self.blank_tiles.get().inspect(|tiles| tiles.distrust());
+    }
+
     pub(crate) fn forget_blank_tiles(&self) {
         self.blank_tiles.get().inspect(|tiles| tiles.forget_all());
     }

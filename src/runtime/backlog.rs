@@ -10,9 +10,9 @@ use parking_lot::Mutex;
 
 use super::compiled::Promise;
 use super::exit;
-use super::float_mode::StandardFloats;
 use super::tier::Tiered;
 use crate::Error;
+use crate::float_mode::StandardFloats;
 use crate::shader::STACK_BYTES;
 
 #[derive(Clone)]

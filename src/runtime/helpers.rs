@@ -14,7 +14,7 @@ use std::time::{Duration, Instant};
 
 use parking_lot::{Condvar, Mutex, MutexGuard};
 
-use super::float_mode::StandardFloats;
+use crate::float_mode::StandardFloats;
 
 /// How long a thread waits without sleeping. Being woken costs more than most last tasks, or the gap between two jobs.
 const CALLER_SPIN: Duration = Duration::from_micros(200);

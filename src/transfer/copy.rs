@@ -5,7 +5,7 @@ use std::marker::PhantomData;
 use super::{BufferRows, HostRows, TextureRegion, spread};
 use crate::Error;
 use crate::format::Format;
-use crate::resource::{BufferSlice, LevelLayout};
+use crate::resource::{BlockBox, BufferSlice, LevelLayout};
 use crate::runtime::Runtime;
 
 /// The blocks of a region that lie inside its level.
@@ -63,14 +63,16 @@ impl<'a> Blocks<'a> {
         target.upload(helpers, self.rows())
     }
 
-    /// Brings the decoded copy of these blocks up to date, if one is kept.
+    /// Brings the decoded copy of these blocks up to date, if there is one and that is not put off.
     pub fn refresh(&self, helpers: Helpers) -> Result<(), Error> {
-        let Some(decoder) = self.region.texture.note_written_blocks(self.region.level) else { return Ok(()) };
-        let [left, top, front] = self.origin;
+        let ranges = [0, 1, 2].map(|axis| self.origin[axis]..self.origin[axis] + self.count[axis]);
+        let written = BlockBox { level: self.region.level, ranges };
+        let Some(decoder) = self.region.texture.note_written(&written) else { return Ok(()) };
+        let [_, top, front] = self.origin;
         let [row_bytes, rows, slices] = self.extent();
         // Decoding a byte takes far longer than copying one.
         for_each_row(helpers, [row_bytes * 64, rows, slices], |row, slice| {
-            decoder.decode(left..left + self.count[0], top + row as u32, front + slice as u32);
+            decoder.decode(written.ranges[0].clone(), top + row as u32, front + slice as u32);
         })
     }
 }

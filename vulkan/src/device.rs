@@ -16,6 +16,7 @@ pub struct Device {
     /// The lower of the device's Vulkan version and the program's.
     pub version: u32,
     pub extensions: Vec<&'static CStr>,
+    pub for_zink: bool,
     /// Whether the program is a Zink from before `maintenance5`, such as that of Mesa 22.3.
     pub for_old_zink: bool,
     queue: Owned<vk::Queue>,
@@ -41,7 +42,7 @@ pub unsafe fn create(
     let queue = Owned::new(Queue::new(core.clone()));
     let for_old_zink = physical.for_zink && !extensions.contains(&ash::khr::maintenance5::NAME);
     let version = physical.version.min(physical.program_version);
-    *out = Device { core, version, extensions, for_old_zink, queue }.into_handle();
+    *out = Device { core, version, extensions, for_zink: physical.for_zink, for_old_zink, queue }.into_handle();
     Event::Opened.report();
     Ok(())
 }

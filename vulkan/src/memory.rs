@@ -1,6 +1,7 @@
 //! Device memory and buffers. All memory is the host's, so it is always mapped and coherent.
 
 use std::ffi::c_void;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, OnceLock, Weak};
 
 use ash::vk;
@@ -14,10 +15,10 @@ use crate::object::{Create, Handle};
 
 pub struct Memory {
     bytes: BufferSlice,
-    /// Whether only one image will ever be bound to it.
-    pub is_dedicated: bool,
-    /// The textures of images that may alias each other.
-    aliases: Mutex<Vec<Weak<Texture>>>,
+    /// Whether only one image will ever be bound to it, and the program has not mapped it.
+    is_private: AtomicBool,
+    /// The textures that keep something about their texels outside this memory.
+    known: Mutex<Vec<Weak<Texture>>>,
 }
 
 impl Memory {
@@ -25,16 +26,28 @@ impl Memory {
         self.bytes.tail(offset)
     }
 
-    /// One texture for all images that are alike and bound to one place, since its decoded copy is not in this memory.
+    /// One texture for all compressed images that are alike and alias each other, so that they have one decoded copy.
     pub fn shared_texture(&self, shape: TextureShape, offset: u64) -> std::result::Result<Arc<Texture>, Error> {
         let memory = self.tail(offset);
-        let mut aliases = self.aliases.lock();
-        aliases.retain(|alias| alias.strong_count() > 0);
-        let is_twin = |alias: &Arc<Texture>| *alias.shape() == shape && alias.memory().as_ptr() == memory.as_ptr();
-        if let Some(twin) = aliases.iter().filter_map(Weak::upgrade).find(is_twin) {
+        let mut known = self.known.lock();
+        known.retain(|texture| texture.strong_count() > 0);
+        let is_twin = |other: &Arc<Texture>| *other.shape() == shape && other.memory().as_ptr() == memory.as_ptr();
+        if let Some(twin) = known.iter().filter_map(Weak::upgrade).find(is_twin) {
             return Ok(twin);
         }
-        Texture::bind(shape, memory).inspect(|texture| aliases.push(Arc::downgrade(texture)))
+        let texture = Texture::bind(shape, memory)?;
+        texture.inherit_blocks();
+        known.push(Arc::downgrade(&texture));
+        Ok(texture)
+    }
+
+    /// For an attachment that no shader stores to. It is tracked for as long as nothing else can write this memory.
+    pub fn track_blank_tiles(&self, texture: &Arc<Texture>) {
+        let mut known = self.known.lock();
+        if self.is_private.load(Relaxed) {
+            texture.track_blank_tiles();
+            known.push(Arc::downgrade(texture));
+        }
     }
 }
 
@@ -46,8 +59,8 @@ impl Create for Memory {
         let dedication = ffi::chained::<vk::MemoryDedicatedAllocateInfo>(info.p_next);
         Ok(Self {
             bytes: bytes.map_err(failure(vk::Result::ERROR_OUT_OF_DEVICE_MEMORY))?,
-            is_dedicated: dedication.is_some_and(|given| given.image != vk::Image::null()),
-            aliases: Mutex::default(),
+            is_private: dedication.is_some_and(|given| given.image != vk::Image::null()).into(),
+            known: Mutex::default(),
         })
     }
 }
@@ -67,6 +80,9 @@ pub fn map(
     _: vk::MemoryMapFlags,
     out: &mut *mut c_void,
 ) -> Result {
+    if memory.is_private.swap(false, Relaxed) {
+        memory.known.lock().iter().filter_map(Weak::upgrade).for_each(|texture| texture.stop_tracking_blank_tiles());
+    }
     *out = memory.tail(offset).as_ptr().cast();
     Ok(())
 }
@@ -82,7 +98,7 @@ pub fn commitment(_: vk::Device, memory: &Memory, out: &mut u64) {
 /// Something that is bound to memory.
 pub trait Bound {
     fn bytes(&self) -> u64;
-    fn bind(&mut self, memory: &Memory, offset: u64) -> Result;
+    fn bind(&mut self, device: &Device, memory: &Memory, offset: u64) -> Result;
 
     fn prefers_own_memory(&self) -> bool {
         false
@@ -99,8 +115,8 @@ pub unsafe fn requirements2(device: vk::Device, resource: &impl Bound, out: &mut
     fill_chain!(out.p_next; MemoryDedicatedRequirements { prefers_dedicated_allocation: resource.prefers_own_memory().into() });
 }
 
-pub fn bind<T: Bound>(_: vk::Device, resource: &mut T, memory: &Memory, offset: u64) -> Result {
-    resource.bind(memory, offset)
+pub fn bind<T: Bound>(device: &Device, resource: &mut T, memory: &Memory, offset: u64) -> Result {
+    resource.bind(device, memory, offset)
 }
 
 pub struct Buffer {
@@ -143,7 +159,7 @@ impl Bound for Buffer {
         self.size
     }
 
-    fn bind(&mut self, memory: &Memory, offset: u64) -> Result {
+    fn bind(&mut self, _: &Device, memory: &Memory, offset: u64) -> Result {
         self.memory = Some(memory.bytes.slice(offset, self.size));
         Ok(())
     }
@@ -157,7 +173,7 @@ pub unsafe fn buffer_requirements2(
     requirements2(device, info.buffer.get(), out);
 }
 
-pub unsafe fn bind_buffers(device: vk::Device, count: u32, infos: *const vk::BindBufferMemoryInfo) -> Result {
+pub unsafe fn bind_buffers(device: &Device, count: u32, infos: *const vk::BindBufferMemoryInfo) -> Result {
     let bind = |info: &vk::BindBufferMemoryInfo| {
         report(info.p_next, bind(device, info.buffer.get_mut(), info.memory.get(), info.memory_offset))
     };

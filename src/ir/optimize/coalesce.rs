@@ -146,6 +146,7 @@ fn load_together(w: &mut Writer, chunk: Chunk, group: &[(Value, usize)]) -> Vec<
     // The access fits if its first word does. The others are excess, which any load may read, until they are tested.
     access.limit = chunk.limit.map(|limit| w.with_constant(Binary::Add, limit, access.bytes() - 4));
     let load = w.define(Type::I32, Op::Load(access));
+    w.defs[load.index()].line = w.defs[group[0].0.index()].line;
     let parts = Vec::from_iter(words().map(|word| w.define(Type::I32, Op::Part((word - first) as u8, load))));
     let replace = |(&(old, word), part): (&(Value, usize), Value)| {
         let Some(limit) = chunk.limit.filter(|_| word > first) else { return (old, part) };

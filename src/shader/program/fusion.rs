@@ -2,7 +2,7 @@
 //!
 //! The rule reads the SPIR-V alone, so a function rounds the same way wherever it is inlined. A scalar of a product fuses
 //! if its one use is a sum in the same block. One that is used twice does not, which keeps `p * n - floor(p * n)` from
-//! going negative. Casts and swizzles on the way are no use: Zink puts them around nearly everything.
+//! going negative. Casts and swizzles on the way do not count as uses: Zink puts them around nearly everything.
 
 use super::function::Functions;
 use crate::shader::operations::{Operand, rearrange};
@@ -92,12 +92,11 @@ fn moved(module: &Module, held: &Held, instruction: &Instruction) -> Option<Rc<[
     if !moves || !instruction.ids().any(|id| held.contains_key(&id)) {
         return None;
     }
-    let small = |ty| module.ty(ty).ok().filter(|ty| ty.scalars <= MOST_FOLLOWED);
     let operand = |id| {
-        let ty = small(module.definition(id).ok()?.ty)?;
+        let ty = module.type_of(id).ok().filter(|ty| ty.scalars <= MOST_FOLLOWED)?;
         Some(Operand { ty, parts: held.get(&id).cloned().unwrap_or_else(|| vec![None; ty.scalars as usize].into()) })
     };
-    let ty = small(instruction.ty)?;
+    let ty = module.ty(instruction.ty).ok().filter(|ty| ty.scalars <= MOST_FOLLOWED)?;
     let operands: Vec<_> = instruction.ids().map(operand).collect::<Option<_>>()?;
     let products = match instruction.op {
         Op::Bitcast => operands[0].parts.clone(),

@@ -116,3 +116,27 @@ fn a_resolve_averages_the_samples_of_each_pixel() {
     run(Transfer::Resolve { source, target: part(target.clone(), [1, 0, 0], [2, 1, 1]) });
     assert_eq!(download(target), [9, 15, 65]);
 }
+
+#[test]
+fn putting_off_the_decoding_of_blocks_changes_no_texel() {
+    let blocks = Vec::from_iter(noise(Format::Bc7RgbaUnorm, &mut rng()).take(4 * 16));
+    let decoded = |is_put_off: bool, uploads: u32| {
+        let compressed = Texture::allocate(TextureShape::flat(Format::Bc7RgbaUnorm, 14, 14)).unwrap();
+        let plain = Texture::allocate(TextureShape::flat(Format::Rgba8Unorm, 14, 14)).unwrap();
+        if is_put_off {
+            compressed.put_off_decoding();
+        }
+        let whole = |texture| TextureRegion::level(texture, Aspect::Color, 0);
+        for at in 0..uploads {
+            let source = BufferRows { buffer: buffer(&blocks), row_pitch: 32, slice_pitch: 0 };
+            run(Transfer::BufferToTexture { source, target: part(whole(&compressed), [at % 3 * 4, 8, 0], [8, 8, 1]) });
+        }
+        let [source, target] = [&compressed, &plain].map(whole);
+        run(Transfer::Blit { source, target, mirrored: [false; 3], filter: Filter::Nearest });
+        contents(plain.memory())
+    };
+    for uploads in [1, 3, 40] {
+        let texels = decoded(false, uploads);
+        assert!(texels.iter().any(|&byte| byte != 0) && decoded(true, uploads) == texels);
+    }
+}

@@ -15,6 +15,7 @@ pub use sampler::Sampler;
 pub use view::{ImageView, YcbcrConversion};
 
 use crate::convert;
+use crate::device::Device;
 use crate::ffi::{self, Result, failure, fill_chain};
 use crate::memory::{self, Bound};
 use crate::object::{Create, Handle};
@@ -53,20 +54,30 @@ impl Bound for Part {
         self.shape.bytes().next_multiple_of(Memory::ALIGNMENT as u64)
     }
 
-    fn bind(&mut self, memory: &memory::Memory, offset: u64) -> Result {
-        let texture = match self.may_alias {
+    fn bind(&mut self, device: &Device, memory: &memory::Memory, offset: u64) -> Result {
+        let texture = match self.may_alias && self.shape.format.decoded().is_some() {
             true => memory.shared_texture(self.shape, offset),
             false => Texture::bind(self.shape, memory.tail(offset)),
         };
         let texture = self.texture.insert(texture.map_err(failure(vk::Result::ERROR_OUT_OF_DEVICE_MEMORY))?);
-        if self.is_plain_attachment && memory.is_dedicated {
-            texture.track_blank_tiles();
+        if self.is_plain_attachment {
+            memory.track_blank_tiles(texture);
+        }
+        // An OpenGL game never draws with much of what it loads, and Zink makes a view only to draw.
+        if device.for_zink && !self.may_alias {
+            texture.put_off_decoding();
         }
         Ok(())
     }
 
     fn prefers_own_memory(&self) -> bool {
         self.is_plain_attachment && self.shape.is_large_attachment()
+    }
+}
+
+impl Drop for Part {
+    fn drop(&mut self) {
+        self.texture.iter().filter(|_| !self.may_alias).for_each(|texture| texture.discard_decoded());
     }
 }
 
@@ -189,8 +200,8 @@ impl Bound for Image {
         self.parts.last().map_or(0, |part| part.offset + part.bytes())
     }
 
-    fn bind(&mut self, memory: &memory::Memory, offset: u64) -> Result {
-        self.parts.iter_mut().try_for_each(|part| part.bind(memory, offset + part.offset))
+    fn bind(&mut self, device: &Device, memory: &memory::Memory, offset: u64) -> Result {
+        self.parts.iter_mut().try_for_each(|part| part.bind(device, memory, offset + part.offset))
     }
 
     fn prefers_own_memory(&self) -> bool {
@@ -218,7 +229,7 @@ pub unsafe fn planned_requirements(
     }
 }
 
-pub unsafe fn bind_images(_: vk::Device, count: u32, infos: *const vk::BindImageMemoryInfo) -> Result {
+pub unsafe fn bind_images(device: &Device, count: u32, infos: *const vk::BindImageMemoryInfo) -> Result {
     let bind = |info: &vk::BindImageMemoryInfo| {
         let image = info.image.get_mut();
         let shown = ffi::chained::<vk::BindImageMemorySwapchainInfoKHR>(info.p_next)
@@ -229,8 +240,8 @@ pub unsafe fn bind_images(_: vk::Device, count: u32, infos: *const vk::BindImage
                 image.parts[0].texture = Some(texture);
                 Ok(())
             }
-            (None, Some(plane)) => image.parts[plane].bind(info.memory.get(), info.memory_offset),
-            (None, None) => image.bind(info.memory.get(), info.memory_offset),
+            (None, Some(plane)) => image.parts[plane].bind(device, info.memory.get(), info.memory_offset),
+            (None, None) => image.bind(device, info.memory.get(), info.memory_offset),
         };
         crate::memory::report(info.p_next, result)
     };
