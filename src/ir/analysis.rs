@@ -231,9 +231,8 @@ impl<'r> Pass<'r> {
             Op::Quad(order, _) if run < 4 => Shape::new(if order == [order[0]; 4] { 4 } else { 1 }, 0),
             Op::Shuffle(size, ..) if shape(0).constant_run() >= size => shape(0),
             Op::Shuffle(size, ..) => Shape::new(shape(1).constant_run().min(size), 0),
-            Op::Lane(..) | Op::Any(_) | Op::Unary(Unary::LaneBits | Unary::CountLanes | Unary::AnyLane, _) => {
-                Shape::UNIFORM
-            }
+            Op::Unary(Unary::LaneBits | Unary::CountLanes | Unary::AnyLane | Unary::OrLanes, _) => Shape::UNIFORM,
+            Op::Lane(..) | Op::Any(_) => Shape::UNIFORM,
             Op::Active | Op::Atomic(..) => Shape::VARYING,
             _ => Shape::new(run, 0),
         })

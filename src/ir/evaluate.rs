@@ -86,7 +86,7 @@ pub fn unary(op: Unary, ty: Type, a: u64) -> Option<u64> {
         Unary::FloatToHalf => f16::from_f32(float(a)).to_bits().into(),
         Unary::FloatToHalfTowardZero => half_toward_zero(float(a)).into(),
         Unary::SignExtend => signed(ty, a) as u64,
-        Unary::AnyLane => a,
+        Unary::AnyLane | Unary::OrLanes => a,
         Unary::LaneBits | Unary::CountLanes | Unary::Origin => return None,
     })
 }

@@ -120,6 +120,8 @@ pub enum Unary {
     CountLanes,
     /// Whether the operand is true in some lane, active or not.
     AnyLane,
+    /// The bits of an `I32` that are set in some lane, active or not.
+    OrLanes,
     /// The line at which a float stopped being finite. Only [`Routine::trace_origins`](super::Routine) computes it.
     Origin,
 }

@@ -215,7 +215,7 @@ fn takes_one(op: Unary, ty: Type) -> bool {
         FloatToSigned | FloatToLong | FloatToBits => ty.is_float(),
         RoundToHalf | FloatToDouble | FloatToHalf | FloatToHalfTowardZero | Origin => ty == Type::F32,
         DoubleToFloat => ty == Type::F64,
-        HalfToFloat | SignExtend | ZeroExtend => ty == Type::I32,
+        HalfToFloat | SignExtend | ZeroExtend | OrLanes => ty == Type::I32,
         Narrow => ty == Type::I64,
         LaneBits | AnyLane | CountLanes => ty == Type::Bool,
     }

@@ -6,6 +6,7 @@
     return textureSample(picture, linear, p.xy * 0.01);
 }
 
+// AVX2: vmovhps
 // AVX2: vpmaddwd {{.*}}%ymm
 // AVX512: {{vpmaddwd|vpdpwssd}} {{.*}}%zmm
 // NEON: {{smull|smlal}}

@@ -350,6 +350,11 @@ impl<'f> U32<'f> {
         self.binary(Binary::Bytes(picks), other).typed()
     }
 
+    methods! { unary:
+        /// The bits that are set in some lane, active or not.
+        or_lanes = OrLanes -> u32;
+    }
+
     pub fn signed(self) -> I32<'f> {
         self.cast()
     }

@@ -47,7 +47,7 @@ impl<'r> CostModel<'r> {
         let instructions = match &self.routine[value].op {
             Op::Load(access) => return self.access(access),
             Op::Atomic(..) => return LOCKED_ACCESS * self.routine.lanes as f32,
-            Op::Any(_) | Op::Unary(Unary::AnyLane | Unary::LaneBits, _) => return self.registers,
+            Op::Any(_) | Op::Unary(Unary::AnyLane | Unary::OrLanes | Unary::LaneBits, _) => return self.registers,
             Op::Part(..) | Op::Active | Op::Unary(Unary::FloatToBits | Unary::BitsToFloat | Unary::Computed, _) => 0.0,
             Op::Binary(Binary::FDiv, ..) => DIVISION,
             Op::Unary(Unary::Sqrt, _) => SQUARE_ROOT,

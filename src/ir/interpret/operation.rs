@@ -16,6 +16,7 @@ impl Machine<'_, '_> {
                 Op::Unary(Unary::LaneBits, a) => self.lane_bits(run, a),
                 Op::Unary(Unary::AnyLane, a) => (self.lane_bits(run, a) != 0).into(),
                 Op::Unary(Unary::CountLanes, a) => self.lane_bits(run, a).count_ones().into(),
+                Op::Unary(Unary::OrLanes, _) => operands[0].iter().fold(0, |all, lane| all | lane),
                 Op::Unary(op, a) => evaluate::unary(op, routine[a].ty, operand(0))?,
                 Op::Binary(op, a, _) => evaluate::binary(op, routine[a].ty, operand(0), operand(1))?,
                 Op::Fma(..) => evaluate::fma(def.ty, [0, 1, 2].map(operand)),

@@ -21,8 +21,9 @@ impl<B: Backend> Emitter<'_, B> {
                 let count = backend.unary(Unary::CountOnes, backend.lane_bits(&self.vectors(a)));
                 smallvec![backend.unary(Unary::Narrow, count)]
             }
-            Op::Any(a) | Op::Unary(Unary::AnyLane, a) if self.is_uniform(a) => get(a),
+            Op::Any(a) | Op::Unary(Unary::AnyLane | Unary::OrLanes, a) if self.is_uniform(a) => get(a),
             Op::Unary(Unary::AnyLane, a) => smallvec![self.any(&self.vectors(a))],
+            Op::Unary(Unary::OrLanes, a) => smallvec![self.or_lanes(a)],
             Op::Unary(Unary::HalfToFloat, a) if !uniform && let Some(floats) = self.widen_halves(a) => floats,
             Op::Unary(op, a) => get(a).into_iter().map(|a| backend.unary(op, a)).collect(),
             Op::Binary(op, a, b) => self.combine(op, &get(a), &get(b)),
@@ -44,6 +45,19 @@ impl<B: Backend> Emitter<'_, B> {
 
     pub(super) fn combine(&self, op: Binary, a: &[B::Reg], b: &[B::Reg]) -> Regs<B> {
         a.iter().zip(b).map(|(&a, &b)| self.backend.binary(op, a, b)).collect()
+    }
+
+    fn or_lanes(&self, words: Value) -> B::Reg {
+        let backend = self.backend;
+        let or = |a, b| backend.binary(Binary::Or, a, b);
+        let mut all = self.vectors(words).into_iter().reduce(or).expect("a vector has a register");
+        for distance in
+            [1, 2].into_iter().filter(|&distance| distance >= self.unit.analysis.shape(words).constant_run())
+        {
+            all = or(all, backend.permute(4, &[all], |lane| lane % 4 ^ distance)[0]);
+        }
+        let quads = (0..self.unit.width).step_by(4).map(|lane| backend.extract(Type::I32, all, lane));
+        quads.reduce(or).expect("a register has a quad")
     }
 
     fn widen_halves(&self, operand: Value) -> Option<Regs<B>> {

@@ -55,7 +55,7 @@ impl<'c> Function<'_, 'c> {
             Unary::SignExtend => llvm.convert(Opcode::SExt, a, llvm.int(64)),
             Unary::ZeroExtend => llvm.convert(Opcode::ZExt, a, llvm.int(64)),
             Unary::Narrow => llvm.convert(Opcode::Trunc, a, llvm.int(32)),
-            Unary::LaneBits | Unary::CountLanes | Unary::AnyLane => unreachable!("it spans registers"),
+            Unary::LaneBits | Unary::CountLanes | Unary::AnyLane | Unary::OrLanes => unreachable!("it spans registers"),
             Unary::Origin => unreachable!("origins have been traced"),
         }
     }
@@ -120,6 +120,8 @@ impl<'c> Function<'_, 'c> {
             Binary::SaturatingSub16 => halves(&|x, y| llvm.intrinsic("llvm.usub.sat", &[x, y])),
             Binary::Min16 => halves(&|x, y| llvm.intrinsic("llvm.umin", &[x, y])),
             Binary::MulHigh16 => halves(&|x, y| self.mul_high16(x, y)),
+            Binary::Bytes([0, 1, 4, 5]) if let Some([low, _]) = self.zip_loaded([a, b]) => low,
+            Binary::Bytes([2, 3, 6, 7]) if let Some([_, high]) = self.zip_loaded([a, b]) => high,
             Binary::Bytes(picks) => self.bytes(picks, a, b),
         }
     }

@@ -3,6 +3,7 @@
 use super::builder::{Llvm, Reg, Ty, built, element_bits, element_of, lanes_of, vector};
 use super::half::StoredHalves;
 use super::lines::LineTable;
+use super::memory::LoadedPairs;
 use super::variables::Variable;
 use crate::ir::{Access, Atomic, Binary, Ordering, Routine, Sharing, SubroutineId, Type, Unary, Value};
 use crate::jit::Target;
@@ -29,6 +30,7 @@ pub struct Function<'m, 'c> {
     pub subroutines: &'m [FunctionValue<'c>],
     pub line_table: Option<&'m LineTable<'c>>,
     pub stored_halves: RefCell<StoredHalves<'c>>,
+    pub loaded_pairs: RefCell<LoadedPairs<'c>>,
 }
 
 pub fn llvm_type<'c>(context: &'c Context, target: &Target, width: u32, RegType { ty, is_vector }: RegType) -> Ty<'c> {

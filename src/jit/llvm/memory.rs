@@ -8,7 +8,11 @@ use super::function::{Function, Regs};
 use crate::ir::{Access, Locality, Sharing, Unit};
 use inkwell::IntPredicate;
 use inkwell::values::{BasicValue, InstructionOpcode as Opcode, PointerValue};
+use rustc_hash::FxHashMap;
 use smallvec::smallvec;
+
+/// For the two words of a scattered load, the registers that they came in.
+pub type LoadedPairs<'c> = FxHashMap<[Reg<'c>; 2], [Reg<'c>; 2]>;
 
 impl<'c> Function<'_, 'c> {
     fn unit_type(&self, access: &Access, count: u32) -> Ty<'c> {
@@ -155,7 +159,7 @@ impl<'c> Function<'_, 'c> {
 
     /// One register of each word, from an address for each lane. No shuffle crosses 128 bits.
     pub(super) fn load_lanes(&self, access: &Access, pointers: &[PointerValue<'c>]) -> Regs<'c> {
-        let (llvm, width) = (&self.llvm, self.width);
+        let llvm = &self.llvm;
         let gather = |ty, keep: &dyn Fn(usize) -> bool| {
             let chosen = pointers.iter().enumerate().filter(|(lane, _)| keep(lane % 4));
             let loaded = chosen.map(|(_, &pointer)| llvm.load(ty, pointer, access.sharing == Sharing::Volatile));
@@ -164,13 +168,31 @@ impl<'c> Function<'_, 'c> {
         match access.count {
             1 => smallvec![gather(self.unit_type(access, 1), &|_| true)],
             2 => {
-                let pairs =
-                    |half| llvm.bitcast(gather(llvm.int(64), &|lane| lane / 2 == half), vector(llvm.int(32), width));
-                let (low, high) = (pairs(0), pairs(1));
-                [[0, 2, 4, 6], [1, 3, 5, 7]].iter().map(|&picks| self.shuffle_quads(low, high, picks)).collect()
+                // As doubles, since LLVM loads only those straight into the high half of a register.
+                let pairs = [0, 1].map(|half| gather(llvm.double(), &|lane| lane / 2 == half));
+                let words = self.split_pairs(pairs);
+                self.loaded_pairs.borrow_mut().insert(words, pairs);
+                words[..].into()
             }
             _ => self.transpose([0, 1, 2, 3].map(|row| gather(self.unit_type(access, 4), &|lane| lane == row))).into(),
         }
+    }
+
+    /// The first and the second word of each lane, from two registers that hold the words in pairs.
+    fn split_pairs(&self, pairs: [Reg<'c>; 2]) -> [Reg<'c>; 2] {
+        let [low, high] = pairs.map(|pairs| self.llvm.bitcast(pairs, vector(self.llvm.int(32), self.width)));
+        [[0, 2, 4, 6], [1, 3, 5, 7]].map(|picks| self.shuffle_quads(low, high, picks))
+    }
+
+    /// The low halves of two words and their high halves, if one load gave both. Before the words are split, that takes a
+    /// third of the shuffles.
+    pub(super) fn zip_loaded(&self, words: [Reg<'c>; 2]) -> Option<[Reg<'c>; 2]> {
+        let (llvm, halves) = (&self.llvm, 2 * self.width);
+        let zip = |pairs| {
+            let pairs = llvm.bitcast(pairs, vector(llvm.int(16), halves));
+            llvm.shuffle(pairs, pairs, (0..halves).map(|at| at & !3 | [0, 2, 1, 3][at as usize % 4]))
+        };
+        self.loaded_pairs.borrow().get(&words).map(|pairs| self.split_pairs(pairs.map(zip)))
     }
 
     /// In each four lanes, picks from those of `a` (0 to 3) and `b` (4 to 7).

@@ -52,6 +52,7 @@ pub fn add_routine<'c>(
         subroutines: &subroutines,
         line_table: line_table.as_ref(),
         stored_halves: Default::default(),
+        loaded_pairs: Default::default(),
     };
     for (subroutine, &declared) in routine.subroutines.iter().zip(&subroutines) {
         let function = begin(declared);

@@ -19,6 +19,11 @@ impl<'f> Position<'f> {
         self.0.cast::<u32>().bytes(0, [1, 2, ZERO_BYTE, ZERO_BYTE])
     }
 
+    /// The whole part of a place among levels.
+    pub fn level(self) -> U32<'f> {
+        self.0.cast::<u32>().field(8, 4)
+    }
+
     /// The whole parts of two positions.
     fn wholes([x, y]: [Self; 2]) -> PackedXy<'f> {
         PackedXy(x.0.cast::<u32>().bytes(y.0.cast::<u32>(), [1, 2, 5, 6]))
@@ -59,6 +64,8 @@ pub struct Axis<'f> {
     pub mode: AddressMode,
     pub coordinate: F32<'f>,
     pub size: U32<'f>,
+    /// The same as a float.
+    pub length: F32<'f>,
     /// In texels.
     pub offset: Option<I32<'f>>,
     pub scale: Scale,
@@ -114,12 +121,8 @@ impl<'f> Corners<'f> {
 }
 
 impl<'f> Axis<'f> {
-    fn extent(&self) -> F32<'f> {
-        self.size.signed().to_f32()
-    }
-
     fn texels_in_one(&self) -> F32<'f> {
-        if self.scale == Scale::Texels { self.size.builder().constant(1.0) } else { self.extent() }
+        if self.scale == Scale::Texels { self.size.builder().constant(1.0) } else { self.length }
     }
 
     /// Whether the texel that a filter takes after the last one, or before the first, can have weight.
@@ -138,7 +141,7 @@ impl<'f> Axis<'f> {
             ClampToEdge | ClampToBorder => {
                 return self.coordinate.mul_add(scale, offset.map_or(f.constant(bias), |offset| offset + bias));
             }
-            Repeat => ((moved - moved.floor()).max(0.0), self.extent()),
+            Repeat => ((moved - moved.floor()).max(0.0), self.length),
             MirrorRepeat => ((moved * 0.5).round().mul_add(-2.0, moved).abs(), scale),
             MirrorClampToEdge => (moved.abs(), scale),
         };
@@ -149,8 +152,8 @@ impl<'f> Axis<'f> {
         // Scaled pictures put whole columns on the edge between two texels, where rounding would choose for each pixel.
         const TIE_BREAK: f32 = 1.0 / 4096.0;
         let texels = self.texels(TIE_BREAK);
-        let index = if self.mode == Repeat { texels } else { texels.max(0.0) }.min(self.extent() - 1.0);
-        let border = (self.mode == ClampToBorder).then(|| !(texels.ge(0.0) & texels.lt(self.extent())));
+        let index = if self.mode == Repeat { texels } else { texels.max(0.0) }.min(self.length - 1.0);
+        let border = (self.mode == ClampToBorder).then(|| !(texels.ge(0.0) & texels.lt(self.length)));
         Tap { index: index.to_i32_unchecked().unsigned(), border }
     }
 
@@ -168,9 +171,9 @@ impl<'f> Axis<'f> {
             Repeat => position,
             ClampToBorder => {
                 // All weight is on the border at zero, so that serves for the far side too.
-                position.lt(self.extent() + origin).select(position, Position::ZERO).max(Position::ZERO)
+                position.lt(self.length + origin).select(position, Position::ZERO).max(Position::ZERO)
             }
-            _ => position.clamp(origin, self.extent() + (origin - 1.0)),
+            _ => position.clamp(origin, self.length + (origin - 1.0)),
         })
     }
 

@@ -4,9 +4,9 @@
 pub const MAX_SIZE: u32 = 16384;
 pub const MAX_LEVELS: usize = MAX_SIZE.ilog2() as usize + 1;
 
-/// The first four words are all that most samples need, and come in one load.
+/// It is loaded four words at a time, and most samples need only the first eight.
 #[derive(Clone, Copy, Debug)]
-#[repr(C, align(32))]
+#[repr(C, align(64))]
 pub struct LevelDescriptor {
     /// The width and height, 16 bits each.
     pub(super) extent: u32,
@@ -15,21 +15,26 @@ pub struct LevelDescriptor {
     /// Where the view's first layer starts, from the image's address.
     pub(super) offset: u32,
     pub(super) slice_pitch: u32,
+    /// The size once more, since a sample would have to wait for its conversion.
+    pub(super) lengths: [f32; 3],
+    pub(super) row_pitch: u32,
     /// In full, for texel buffers.
     pub(super) width: u32,
     /// The depth, or the number of layers.
     pub(super) slices: u32,
-    pub(super) row_pitch: u32,
 }
 
 impl LevelDescriptor {
-    const NULL: Self = Self { extent: 0, steps: 0, offset: 0, slice_pitch: 0, width: 0, slices: 0, row_pitch: 0 };
-
     /// The pitches are those of a texel, a row and a slice.
-    pub fn new([width, height, slices]: [u32; 3], offset: u32, [bytes, row_pitch, slice_pitch]: [u32; 3]) -> Self {
+    pub const fn new(
+        [width, height, slices]: [u32; 3],
+        offset: u32,
+        [bytes, row_pitch, slice_pitch]: [u32; 3],
+    ) -> Self {
         let extent = width & 0xffff | height << 16;
         let steps = bytes | row_pitch << 16;
-        Self { extent, steps, offset, slice_pitch, width, slices, row_pitch }
+        let lengths = [width as f32, height as f32, slices as f32];
+        Self { extent, steps, offset, slice_pitch, lengths, row_pitch, width, slices }
     }
 
     /// Whether the row pitch is too long for a step, which is signed.
@@ -67,7 +72,7 @@ impl ImageDescriptor {
         samples: 0,
         sample_pitch: 0,
         next_plane: std::ptr::null(),
-        levels: [LevelDescriptor::NULL; _],
+        levels: [LevelDescriptor::new([0; 3], 0, [0; 3]); _],
     };
 
     pub fn new(address: *mut u8, levels: &[LevelDescriptor], samples: u32, sample_pitch: u32) -> Self {

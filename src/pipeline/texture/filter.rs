@@ -118,8 +118,7 @@ impl<'f> Mixer<'f> {
     ) -> Values<'f> {
         let f = self.f;
         let upper = share.mul_high16(position.fraction16());
-        let zero = if self.integer { f.constant(0u32).word() } else { f.constant(0.0).word() };
-        let sum = f.var(vec![zero; self.count()]);
+        let sum = f.var(self.zeros());
         let more = f.var(position.has_fraction().in_any_lane());
         let turn = f.var((first, (share - upper, f.constant(1.0))));
         f.repeat(|done| {
@@ -132,15 +131,47 @@ impl<'f> Mixer<'f> {
         sum.get()
     }
 
+    /// Mixes `value(level, ..)` of the two levels around each lane's position.
+    ///
+    /// It takes a turn for each level that some lane wants, which is seldom more than two. So the level is uniform, and
+    /// its sizes need no gather. The other lanes give it no weight.
+    pub fn mix_levels(
+        &self,
+        position: Position<'f>,
+        value: impl FnOnce(U32<'f>, Share<'f>) -> Values<'f>,
+    ) -> Values<'f> {
+        let f = self.f;
+        let sum = f.var(self.zeros());
+        let pending = f.var((position.has_fraction().select(0b11u32, 0b1) << position.level()).or_lanes());
+        f.repeat(|done| {
+            let level = pending.get().trailing_zeros();
+            let beyond = position.0 - (level.signed().to_f32() + Position::ZERO);
+            let share = beyond.abs().mul_add(-(WHOLE as f32), WHOLE as f32).max(0.0).to_i32_unchecked().unsigned();
+            let fraction = beyond.lt(1.0).select((beyond + 1.0).clamp(0.0, 1.0), 0.0);
+            sum.set(self.add(&sum.get(), &value(level, share), fraction));
+            pending.set(pending.get() & (pending.get() - 1));
+            f.exit_if(pending.get().eq(0), done);
+        });
+        sum.get()
+    }
+
+    fn zeros(&self) -> Values<'f> {
+        vec![if self.integer { self.f.constant(0u32).word() } else { self.f.constant(0.0).word() }; self.count()]
+    }
+
     fn add(&self, first: &Values<'f>, second: &Values<'f>, fraction: F32<'f>) -> Values<'f> {
         let add = |(a, b): (&Word<'f>, &Word<'f>)| {
             if self.integer {
                 return (a.typed::<u32>() + b.typed::<u32>()).word();
             }
             let [a, b] = [a, b].map(|value| value.typed::<f32>());
-            let mixed = self.reduce(a, b, fraction);
             // Without weight, an infinity or a NaN must not spread. Comparisons give neither.
-            if self.comparison.is_some() { mixed } else { fraction.gt(0.0).select(mixed, a) }.word()
+            match self.reduction {
+                _ if self.comparison.is_some() => self.reduce(a, b, fraction),
+                Reduction::WeightedAverage => (-fraction.gt(0.0).select(a - b, 0.0)).mul_add(fraction, a),
+                _ => fraction.gt(0.0).select(self.reduce(a, b, fraction), a),
+            }
+            .word()
         };
         first.iter().zip(second).map(add).collect()
     }

@@ -56,7 +56,7 @@ fn either<'f>(a: Option<Bool<'f>>, b: Option<Bool<'f>>) -> Option<Bool<'f>> {
 /// The texels of a linear filter in one level.
 #[derive(Clone)]
 pub struct Footprint<'f> {
-    level: U32<'f>,
+    level: Level<'f>,
     top_left: TexelAddress<'f>,
     /// Without it, that texel is one row pitch further.
     bottom_left: Option<TexelAddress<'f>>,
@@ -67,18 +67,6 @@ pub struct Footprint<'f> {
     /// One for each axis.
     positions: Vec<Position<'f>>,
     slices: Option<[TexelAddress<'f>; 2]>,
-}
-
-impl<'f> Bundle<'f> for Footprint<'f> {
-    fn each(&mut self, visit: &mut dyn FnMut(&mut Word<'f>)) {
-        self.level.each(visit);
-        self.top_left.each(visit);
-        self.bottom_left.each(visit);
-        self.diagonal.each(visit);
-        self.column_borders.each(visit);
-        self.positions.each(visit);
-        self.slices.each(visit);
-    }
 }
 
 impl<'f> Sampling<'f> {
@@ -96,6 +84,7 @@ impl<'f> Sampling<'f> {
             mode: self.key.address[axis],
             coordinate: self.lookup.coordinates[axis],
             size: level.size[axis],
+            length: level.lengths[axis],
             offset: None,
             scale: Scale::Normalized,
             snapped: self.snapped,
@@ -144,13 +133,13 @@ impl<'f> Sampling<'f> {
         z.map_or(in_slice, |z| in_slice + TexelAddress { offset: z.index * level.slice_pitch, border: z.border })
     }
 
-    pub fn footprint(&self, level_index: U32<'f>) -> Footprint<'f> {
-        let level = &self.image.level(level_index);
+    pub fn footprint(&self, level: U32<'f>) -> Footprint<'f> {
+        let level = &self.image.level(level);
         let axes = [0, 1].map(|axis| self.axis(level, axis));
         let (corners, positions) = Corners::linear(axes, level.extent, false);
         // A footprint within a cube's face does not wrap, and one that crosses a seam is loaded in another way.
         let wraps = [axes[0].wraps(), axes[1].wraps() && !self.is_seamless()];
-        let mut footprint = Footprint { positions: positions.to_vec(), ..self.between(level_index, corners, wraps) };
+        let mut footprint = Footprint { positions: positions.to_vec(), ..self.between(level, corners, wraps) };
         if self.is_volume() {
             let (depths, [position, _]) = Corners::linear([self.axis(level, 2); 2], PackedXy(level.size[2]), true);
             let slice = |depth: PackedXy<'f>, border| TexelAddress { offset: depth.x() * level.slice_pitch, border };
@@ -163,16 +152,15 @@ impl<'f> Sampling<'f> {
     }
 
     /// A footprint without weights.
-    fn between(&self, level_index: U32<'f>, corners: Corners<'f>, [x_wraps, y_wraps]: [bool; 2]) -> Footprint<'f> {
-        let level = &self.image.level(level_index);
+    fn between(&self, level: &Level<'f>, corners: Corners<'f>, [x_wraps, y_wraps]: [bool; 2]) -> Footprint<'f> {
         let [column_borders, row_borders] = corners.borders;
         let below = match corners.second.filter(|_| y_wraps) {
             Some(second) => Some(corners.first.with_y_of(second)),
             // A pitch that is the same in all lanes is added once, and the lanes' offsets serve both rows.
-            None => self.image.key.mipmapped.then(|| corners.first.next_row()),
+            None => (self.image.key.mipmapped && !self.mixes_levels()).then(|| corners.first.next_row()),
         };
         Footprint {
-            level: level_index,
+            level: *level,
             top_left: self.address(level, corners.first, row_borders[TOP]),
             bottom_left: below.map(|texel| self.address(level, texel, row_borders[BOTTOM])),
             diagonal: corners.second.filter(|_| x_wraps).map(|second| second.minus(corners.first)),
@@ -212,9 +200,9 @@ impl<'f> Sampling<'f> {
             return self.rows(footprint, [TOP, BOTTOM]);
         };
         let across_seams = || {
-            let level = self.image.level(footprint.level);
+            let level = &footprint.level;
             let positions = [0, 1].map(|axis| footprint.positions[axis]);
-            let [a, b, c, d] = face.texels(&self.image, &level, self.layer(&level), positions);
+            let [a, b, c, d] = face.texels(&self.image, level, self.layer(level), positions);
             [[a, b], [c, d]].map(|row| self.join(row))
         };
         let within_face = || self.rows(&Footprint { diagonal: None, ..footprint.clone() }, [TOP, BOTTOM]);
@@ -232,7 +220,7 @@ impl<'f> Sampling<'f> {
         let starts = rows.map(|row| match (row, footprint.bottom_left) {
             (TOP, _) => (texels, footprint.top_left),
             (_, Some(bottom_left)) => (texels, bottom_left),
-            (_, None) => (texels.at(self.image.first_level().row_pitch), footprint.top_left),
+            (_, None) => (texels.at(footprint.level.row_pitch), footprint.top_left),
         });
         let mut pairs = starts.map(|(texels, left)| {
             self.mixer.loaded(self.prefetched(texels).load_words(left.offset, (2 * bytes).div_ceil(4)))
@@ -276,12 +264,11 @@ impl<'f> Sampling<'f> {
 
     /// One channel, or the comparison, of the four texels that a linear filter would mix in the first level.
     pub fn gather(&self, channel: usize) -> [Word<'f>; 4] {
-        let first = self.image.f.constant(0);
         let footprint = if self.is_seamless() {
-            self.footprint(first)
+            self.footprint(self.image.f.constant(0))
         } else {
-            let corners = Corners::gathered([0, 1].map(|axis| self.axis(&self.image.first_level(), axis)));
-            self.between(first, corners, [true; 2])
+            let level = &self.image.first_level();
+            self.between(level, Corners::gathered([0, 1].map(|axis| self.axis(level, axis))), [true; 2])
         };
         let [[top_left, top_right], [bottom_left, bottom_right]] = self.both_rows(&footprint).map(|row| row.texels());
         [bottom_left, bottom_right, top_right, top_left].map(|texel| {

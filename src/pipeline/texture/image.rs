@@ -3,9 +3,9 @@
 use std::mem::offset_of;
 
 use super::packed::PackedXy;
-use super::{ImageDescriptor, ImageKey, LevelDescriptor, MAX_LEVELS, Swizzle};
+use super::{ImageDescriptor, ImageKey, LevelDescriptor, Swizzle};
 use crate::format::Format;
-use crate::ir::{Builder, I64, Memory, Sharing, U32, Unit, Word};
+use crate::ir::{Builder, F32, I64, Memory, Sharing, U32, Unit, Word};
 use crate::shader::{Dimension, ImageType};
 
 #[derive(Clone, Copy)]
@@ -21,6 +21,7 @@ pub struct Image<'f> {
 #[derive(Clone, Copy)]
 pub struct Level<'f> {
     pub size: [U32<'f>; 3],
+    pub lengths: [F32<'f>; 3],
     pub extent: PackedXy<'f>,
     steps: PackedXy<'f>,
     pub offset: U32<'f>,
@@ -66,12 +67,11 @@ impl<'f> Image<'f> {
         self.level(self.f.constant(0))
     }
 
-    /// The index must not be above [`MAX_LEVELS`]. Past the view's last level, it gives that one.
+    /// The index must not be above [`MAX_LEVELS`](super::MAX_LEVELS). Past the view's last level, it gives that one.
     pub fn level(&self, index: U32<'f>) -> Level<'f> {
-        const { assert!(offset_of!(ImageDescriptor, levels) + (MAX_LEVELS + 1) * 32 <= size_of::<ImageDescriptor>()) };
         let index = if self.key.mipmapped { index } else { self.f.constant(0) };
         let levels = self.descriptor.at(offset_of!(ImageDescriptor, levels) as u32);
-        let words = levels.load_words(index * size_of::<LevelDescriptor>() as u32, 7);
+        let words = levels.load_words(index * size_of::<LevelDescriptor>() as u32, 10);
         macro_rules! field {
             ($name:ident) => {
                 words[offset_of!(LevelDescriptor, $name) / 4]
@@ -81,6 +81,7 @@ impl<'f> Image<'f> {
         let width = if self.key.dimension == Dimension::Buffer { field!(width) } else { extent.x() };
         Level {
             size: [width, extent.y(), field!(slices)],
+            lengths: [0, 1, 2].map(|axis| words[offset_of!(LevelDescriptor, lengths) / 4 + axis].cast()),
             extent,
             steps: PackedXy(field!(steps)),
             offset: field!(offset),

@@ -4,12 +4,12 @@ use std::mem::offset_of;
 
 use super::axis::Position;
 use super::cube::Face;
-use super::filter::{Mixer, Share, Values};
+use super::filter::{Mixer, Values};
 use super::image::Image;
 use super::lod::{Derivatives, Line};
 use super::{Filter, SamplerDescriptor, SamplerKey};
 use crate::format::ChannelType;
-use crate::ir::{Bool, Bundle, F32, I64, Memory, Sharing, U32, Word};
+use crate::ir::{Bool, F32, I64, Memory, Sharing, Word};
 use crate::shader::{Dimension, Lod, Lookup};
 
 /// One lookup in one image with one sampler.
@@ -66,7 +66,7 @@ impl<'f> Sampling<'f> {
     /// The biased level of detail, and the samples to take at it if the sampler is anisotropic.
     fn lod(&self, lod: Lod<'f>) -> (F32<'f>, Option<Line<'f>>) {
         let bias = self.descriptor.field::<f32>(offset_of!(SamplerDescriptor, lod_bias));
-        let size = self.image.first_level().size.map(|size| size.signed().to_f32());
+        let size = self.image.first_level().lengths;
         let size = if self.face.is_some() { &[size[0]; 3] } else { &size[..self.image.ty.dimension.coordinates()] };
         let project = |step| self.face.map_or(step, |face| face.project(step));
         match lod {
@@ -135,27 +135,19 @@ impl<'f> Sampling<'f> {
         mean.get()[..count].iter().map(|mean| mean.word()).collect()
     }
 
-    fn filter(&self, level: Position<'f>) -> Values<'f> {
-        self.mixer.finish(if self.key.is_linear() {
-            self.in_levels(level, |level| self.footprint(level), |footprint, share| self.linear(&footprint, share))
-        } else {
-            self.in_levels(level, |level| self.nearest(level), |address, _| self.mixer.texel(&self.load(address)))
-        })
+    /// Whether a sample mixes two levels. The lanes then go through the levels together.
+    pub fn mixes_levels(&self) -> bool {
+        self.image.key.mipmapped && self.key.mipmap == Filter::Linear
     }
 
-    /// The texels of both levels are found before any is loaded. Finding them is a long chain of few instructions,
-    /// and side by side the second chain costs next to nothing.
-    fn in_levels<B: Bundle<'f>>(
-        &self,
-        level: Position<'f>,
-        find: impl Fn(U32<'f>) -> B,
-        value: impl FnOnce(B, Share<'f>) -> Values<'f>,
-    ) -> Values<'f> {
-        let index = level.0.cast::<u32>().field(8, 4);
-        if self.image.key.mipmapped && self.key.mipmap == Filter::Linear {
-            self.mixer.mix_in_turns(self.mixer.whole(), level, [index, index + 1].map(find), value)
-        } else {
-            value(find(index), self.mixer.whole())
-        }
+    fn filter(&self, level: Position<'f>) -> Values<'f> {
+        let in_level = |index, share| match self.key.is_linear() {
+            true => self.linear(&self.footprint(index), share),
+            false => self.mixer.texel(&self.load(self.nearest(index))),
+        };
+        self.mixer.finish(match self.mixes_levels() {
+            true => self.mixer.mix_levels(level, in_level),
+            false => in_level(level.level(), self.mixer.whole()),
+        })
     }
 }

@@ -53,8 +53,7 @@ impl YcbcrKey {
 
         let mut shifted = lookup;
         for axis in (0..2).filter(|axis| self.conversion.cosited[*axis]) {
-            shifted.coordinates[axis] =
-                lookup.coordinates[axis] + 0.5 / luma.first_level().size[axis].signed().to_f32();
+            shifted.coordinates[axis] = lookup.coordinates[axis] + 0.5 / luma.first_level().lengths[axis];
         }
         let second = Image::new(luma.ty, chroma_key, luma.next_plane())?;
         let [y, .., alpha] = sample(luma.with_key(plain), lookup)?;

@@ -239,6 +239,10 @@ impl<'f> Generator<'f> {
                 // What an inactive lane holds is not defined.
                 let value = self.f.active().pick(self.expression(ty, depth), self.f.word(ty, 0));
                 match self.random.below(3) {
+                    // Which lanes share a vector depends on the width, but each finds its own bits among theirs.
+                    _ if ty == Type::I32 && self.random.below(3) == 0 => {
+                        (value.typed::<u32>() & value.typed::<u32>().or_lanes()).word()
+                    }
                     0 => value.quad([(); 4].map(|()| self.random.below(4) as u8)),
                     _ => value.shuffle(self.random.pick(&[4, 8]).min(self.f.lanes()), self.word(depth)),
                 }
