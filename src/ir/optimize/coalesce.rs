@@ -6,6 +6,10 @@
 use crate::ir::writer::Writer;
 use crate::ir::{Access, Binary, Def, Locality, Op, Routine, Sharing, Stmt, Type, Unit, Value};
 use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+
+/// How many additions deep an offset is searched for constants.
+const SUM_DEPTH: u32 = 3;
 
 type TrailingZeros<'f> = &'f dyn Fn(Value) -> u32;
 
@@ -21,22 +25,21 @@ pub fn neighbouring_words(routine: &mut Routine, trailing_zeros: TrailingZeros) 
 
 /// Two or four words whose offset is a multiple of their size. So no offset wraps around within it, and two lanes have
 /// either the same chunk or no word in common.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Clone, PartialEq, Eq, Hash)]
 struct Chunk {
     base: Value,
     limit: Option<Value>,
     sharing: Sharing,
-    /// The offset is the sum of these two.
-    root: Value,
+    /// The offset is the sum of these and of `start`.
+    terms: SmallVec<[Value; 4]>,
     start: u32,
 }
 
-impl Chunk {
-    fn access(self, w: &mut Writer, first_word: usize, count: usize) -> Access {
-        let Self { base, limit, sharing, root, start } = self;
-        let offset = w.with_constant(Binary::Add, root, start + 4 * first_word as u32);
-        Access { base, offset, limit, unit: Unit::Word, count: count as u8, sharing, locality: Locality::Usual }
-    }
+/// An access to `count` words, which starts so many `words` after another.
+fn moved(w: &mut Writer, access: &Access, words: isize, count: usize) -> Access {
+    let offset =
+        if words == 0 { access.offset } else { w.with_constant(Binary::Add, access.offset, (4 * words) as u32) };
+    Access { offset, count: count as u8, ..*access }
 }
 
 struct Coalescer<'r> {
@@ -58,16 +61,27 @@ impl Coalescer<'_> {
         else {
             return None;
         };
-        let (root, term) = match self.defs[offset.index()].op {
-            Op::Const(_) => return None,
-            Op::Binary(Binary::Add, root, term) if let Some(term) = self.defs[term.index()].constant() => {
-                (root, term as u32)
+        let mut terms = SmallVec::new();
+        let constant = self.take_apart(offset, SUM_DEPTH, &mut terms);
+        terms.sort();
+        let bytes = 1 << terms.iter().map(|&term| (self.trailing_zeros)(term)).min()?.min(4);
+        let chunk = Chunk { base, limit, sharing, terms, start: constant - constant % bytes };
+        let word = (constant % bytes / 4) as usize;
+        (bytes > 4 && constant % 4 == 0 && sharing != Sharing::Volatile).then_some((chunk, word))
+    }
+
+    /// Lists the terms of a sum, and gives its constant part.
+    fn take_apart(&self, sum: Value, depth: u32, terms: &mut SmallVec<[Value; 4]>) -> u32 {
+        match self.defs[sum.index()].op {
+            Op::Const(constant) => constant as u32,
+            Op::Binary(Binary::Add, a, b) if depth > 0 => {
+                self.take_apart(a, depth - 1, terms).wrapping_add(self.take_apart(b, depth - 1, terms))
             }
-            _ => (offset, 0),
-        };
-        let bytes = 1 << (self.trailing_zeros)(root).min(4);
-        let chunk = Chunk { base, limit, sharing, root, start: term - term % bytes };
-        (bytes > 4 && term % 4 == 0 && sharing != Sharing::Volatile).then_some((chunk, (term % bytes / 4) as usize))
+            _ => {
+                terms.push(sum);
+                0
+            }
+        }
     }
 
     fn load_of(&self, stmt: &Stmt) -> Option<(Value, Chunk, usize)> {
@@ -99,8 +113,8 @@ impl Coalescer<'_> {
         }
         for stmt in std::mem::take(stmts) {
             match self.load_of(&stmt) {
-                Some((load, chunk, _)) if let Some(group) = groups.get(&load) => {
-                    self.renamed.extend(load_together(&mut Writer { defs: self.defs, stmts }, chunk, group));
+                Some((load, ..)) if let Some(group) = groups.get(&load) => {
+                    self.renamed.extend(load_together(&mut Writer { defs: self.defs, stmts }, group));
                 }
                 Some((load, ..)) if self.renamed.contains_key(&load) => {}
                 _ => stmts.push(stmt),
@@ -119,14 +133,15 @@ impl Coalescer<'_> {
                     if let Some((chunk @ Chunk { limit: None, .. }, word)) = self.place(access) =>
                 {
                     let mut first_word = word;
-                    if let Some((at, _, start)) = last.filter(|&(_, open, _)| open == chunk)
+                    if let Some((at, _, start)) = last.filter(|(_, open, _)| *open == chunk)
                         && let Stmt::Store { values: earlier, .. } = &stmts[at]
                         && start + earlier.len() == word
                     {
                         values.insert_from_slice(0, earlier);
                         stmts.remove(at);
                         first_word = start;
-                        *access = chunk.access(&mut Writer { defs: self.defs, stmts }, start, values.len());
+                        let w = &mut Writer { defs: self.defs, stmts };
+                        *access = moved(w, access, start as isize - word as isize, values.len());
                     }
                     last = Some((stmts.len(), chunk, first_word));
                 }
@@ -138,18 +153,20 @@ impl Coalescer<'_> {
 }
 
 /// Gives what replaces each load of the group, in which each has its word.
-fn load_together(w: &mut Writer, chunk: Chunk, group: &[(Value, usize)]) -> Vec<(Value, Value)> {
+fn load_together(w: &mut Writer, group: &[(Value, usize)]) -> Vec<(Value, Value)> {
     let words = || group.iter().map(|&(_, word)| word);
     let [first, last] = [words().min(), words().max()].map(|word| word.expect("a group has loads"));
-    let mut access = chunk.access(w, first, last - first + 1);
-    let offset = access.offset;
+    let (earliest, its_word) = group[0];
+    let Def { op: Op::Load(access), line, .. } = w.defs[earliest.index()].clone() else { unreachable!("it is a load") };
+    let mut access = moved(w, &access, first as isize - its_word as isize, last - first + 1);
+    let Access { offset, limit, .. } = access;
     // The access fits if its first word does. The others are excess, which any load may read, until they are tested.
-    access.limit = chunk.limit.map(|limit| w.with_constant(Binary::Add, limit, access.bytes() - 4));
+    access.limit = limit.map(|limit| w.with_constant(Binary::Add, limit, access.bytes() - 4));
     let load = w.define(Type::I32, Op::Load(access));
-    w.defs[load.index()].line = w.defs[group[0].0.index()].line;
+    w.defs[load.index()].line = line;
     let parts = Vec::from_iter(words().map(|word| w.define(Type::I32, Op::Part((word - first) as u8, load))));
     let replace = |(&(old, word), part): (&(Value, usize), Value)| {
-        let Some(limit) = chunk.limit.filter(|_| word > first) else { return (old, part) };
+        let Some(limit) = limit.filter(|_| word > first) else { return (old, part) };
         let last_byte = 4 * (word - first) as u32 + 3;
         let at_least = w.with_constant(Binary::UMax, limit, last_byte);
         let room = w.with_constant(Binary::Sub, at_least, last_byte);

@@ -2,14 +2,15 @@
 //!
 //! Each is some instructions for every lane, and LLVM's time grows faster than their number. An engine's shader has
 //! dozens: it indexes materials and lights by numbers that could differ between lanes, and seldom do. So a load that is
-//! called first looks whether all lanes want the same place.
+//! called first looks whether all lanes want the same place. A kernel's loads at its invocation's number never do, so the
+//! first of those stay inline.
 
 use crate::ir::writer::Writer;
 use crate::ir::{
     Access, Analysis, Binary, Def, Label, Locality, Op, Routine, Sharing, Stmt, Subroutine, SubroutineId, Type, Unary,
     Unit, Value,
 };
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 /// The most accesses, times the lanes, that stay inline.
 const MOST_INLINED: usize = 256;
@@ -25,8 +26,15 @@ struct Kind {
 pub fn outline_scattered_accesses(routine: &mut Routine) {
     let analysis = Analysis::new(routine);
     let mut kinds = Vec::new();
-    routine.walk(|stmt| kinds.extend(scattered(&analysis, &routine.defs, stmt).map(|(kind, _)| kind)));
-    if kinds.len() * routine.lanes as usize <= MOST_INLINED {
+    let (by_lane, most_inlined) = (made_from_lane_numbers(routine), MOST_INLINED / routine.lanes as usize);
+    let mut kept = FxHashSet::default();
+    routine.walk(|stmt| match (stmt, scattered(&analysis, &routine.defs, stmt)) {
+        (Stmt::Def(load), Some((_, access))) if by_lane[access.offset.index()] && kept.len() < most_inlined => {
+            kept.insert(*load);
+        }
+        (_, found) => kinds.extend(found.map(|(kind, _)| kind)),
+    });
+    if kinds.len() + kept.len() <= most_inlined {
         return;
     }
     let mut shared = Vec::new();
@@ -36,11 +44,26 @@ pub fn outline_scattered_accesses(routine: &mut Routine) {
         }
     }
 
-    let mut outliner = Outliner { analysis, shared, loaded: FxHashMap::default() };
+    let mut outliner = Outliner { analysis, kept, shared, loaded: FxHashMap::default() };
     let (defs, bodies) = routine.bodies_mut();
     bodies.for_each(|body| outliner.statements(defs, body));
     let subroutines = Vec::from_iter(outliner.shared.into_iter().map(|kind| kind.subroutine(routine)));
     routine.subroutines.splice(..0, subroutines);
+}
+
+/// Which values follow by arithmetic from the lanes' numbers.
+fn made_from_lane_numbers(routine: &Routine) -> Vec<bool> {
+    let mut made = Vec::from_iter(routine.defs.iter().map(|def| matches!(def.op, Op::Lanes(_))));
+    routine.walk(|stmt| match stmt {
+        Stmt::Def(value) if let Op::Binary(_, a, b) = routine[*value].op => {
+            made[value.index()] = made[a.index()] || made[b.index()];
+        }
+        Stmt::Loop { params, inits, .. } => {
+            params.iter().zip(inits).for_each(|(param, init)| made[param.index()] = made[init.index()]);
+        }
+        _ => {}
+    });
+    made
 }
 
 fn scattered(analysis: &Analysis, defs: &[Def], stmt: &Stmt) -> Option<(Kind, Access)> {
@@ -61,6 +84,8 @@ fn scattered(analysis: &Analysis, defs: &[Def], stmt: &Stmt) -> Option<(Kind, Ac
 
 struct Outliner {
     analysis: Analysis,
+    /// The loads that stay inline.
+    kept: FxHashSet<Value>,
     /// In the order of their subroutines, which come before all others.
     shared: Vec<Kind>,
     /// The words of each load that has become a call.
@@ -70,7 +95,8 @@ struct Outliner {
 impl Outliner {
     fn statements(&mut self, defs: &mut Vec<Def>, stmts: &mut Vec<Stmt>) {
         for mut stmt in std::mem::take(stmts) {
-            let found = scattered(&self.analysis, defs, &stmt);
+            let is_kept = matches!(stmt, Stmt::Def(load) if self.kept.contains(&load));
+            let found = scattered(&self.analysis, defs, &stmt).filter(|_| !is_kept);
             let found = found.and_then(|(kind, access)| Some((self.shared.iter().position(|&it| it == kind)?, access)));
             let w = &mut Writer { defs, stmts };
             match (&mut stmt, found) {
