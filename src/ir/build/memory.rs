@@ -4,7 +4,7 @@
 //! load a quad if it is the same across quads, a vector load if it is consecutive, and a load a lane otherwise. So load
 //! neighbouring words together, with [`Memory::load_words`].
 
-use super::{Builder, I64, Operand, Scalar, U32, Val, Word};
+use super::{Builder, I64, Operand, Scalar, TOP, U32, Val, Word};
 use crate::ir::{Access, Atomic, Locality, Op, Ordering, Sharing, Stmt, Type, Unit};
 
 /// Bytes at an address.
@@ -39,6 +39,15 @@ impl Builder {
         let start = self.state.borrow().routine.scratch_bytes;
         self.state.borrow_mut().routine.scratch_bytes = start.saturating_add(bytes.saturating_add(63) & !63);
         self.watch().at(start)
+    }
+
+    /// Reserves a word of scratch memory that is zero when the routine starts.
+    pub fn scratch_flag(&self) -> Memory<'_> {
+        let inner = std::mem::replace(&mut self.state.borrow_mut().current, TOP);
+        let flag = self.scratch(4);
+        flag.store(0, self.constant(0u32));
+        self.state.borrow_mut().current = inner;
+        flag
     }
 
     fn watch(&self) -> Memory<'_> {

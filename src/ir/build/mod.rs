@@ -7,6 +7,7 @@ mod control;
 mod distinct;
 mod memory;
 mod operators;
+mod sources;
 mod value;
 
 pub use control::{Bundle, Var};

@@ -66,11 +66,9 @@ impl<'a, 'f> Lowering<'a, 'f> {
                 self.program.module.instructions[range.clone()].iter().try_for_each(|each| self.instruction(each))
             }
             Node::Block { label, body } => f.block(|end| self.labelled(*label, end, body)),
-            Node::Loop { label, body } => self.with_memos(body, |this| {
-                f.repeat_watched(|end| {
-                    this.drop_lone_helpers(end);
-                    this.labelled(*label, end, body)
-                })
+            Node::Loop { label, body } => f.repeat_watched(|end| {
+                self.drop_lone_helpers(end);
+                self.labelled(*label, end, body)
             }),
             Node::If { condition, when, body } => {
                 let condition = self.scalar::<bool>(*condition)?;

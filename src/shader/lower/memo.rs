@@ -1,21 +1,19 @@
-//! Skips costly functions in a loop over the samples of a pixel, which are mostly the same, as in a custom resolve.
+//! Skips costly functions in a shader that reads a pixel's samples, as a custom resolve does. The samples are mostly the
+//! same, and so are the pixels of a background.
 
 use super::Lowering;
-use crate::ir::{Bool, Var, Word};
+use crate::ir::{Sharing, U32, Word};
 use crate::shader::error::Result;
 use crate::shader::operations::Operand;
-use crate::shader::program::Node;
-use crate::shader::spirv::{Instruction, Kind};
+use crate::shader::spirv::{Instruction, Kind, Module};
 use rspirv::spirv::{GlslStd450Op, ImageOperands, Op};
 
-/// Each takes registers for the whole loop.
+/// Each costs a few loads and stores where it does not help.
 const MOST_MEMOS: usize = 8;
 
-/// What an instruction was last given, and what it gave.
-pub struct Memo<'f> {
-    is_known: Var<'f, Bool<'f>>,
-    operands: [Var<'f, Vec<Word<'f>>>; 2],
-    result: Var<'f, Vec<Word<'f>>>,
+/// How many instructions of a module may have a memo.
+pub fn budget(module: &Module) -> usize {
+    if module.instructions.iter().any(reads_a_sample) { MOST_MEMOS } else { 0 }
 }
 
 fn reads_a_sample(instruction: &Instruction) -> bool {
@@ -24,35 +22,16 @@ fn reads_a_sample(instruction: &Instruction) -> bool {
         && mask.is_some_and(|mask| mask & ImageOperands::SAMPLE.bits() != 0)
 }
 
+/// The fewest words that decide the operands: a texel rather than each of its channels.
+fn key<'f>(operands: &[Operand<'_, Word<'f>>]) -> Vec<U32<'f>> {
+    let words = || operands.iter().flat_map(|operand| operand.parts.iter().copied());
+    let own = Vec::from_iter(words().filter(|word| word.as_constant().is_none()));
+    let sources = Word::sources(&own);
+    let is_shorter = sources.len() < own.len() && sources.iter().all(|source| source.ty().bits() == 32);
+    if is_shorter { sources } else { own }.into_iter().map(Word::typed).collect()
+}
+
 impl<'a, 'f> Lowering<'a, 'f> {
-    /// Runs `record`, which records a loop with this body.
-    pub fn with_memos(&mut self, body: &'a [Node], record: impl FnOnce(&mut Self) -> Result<()>) -> Result<()> {
-        let mut instructions = Vec::new();
-        self.add_outside_loops(body, &mut instructions);
-        let is_over_samples = instructions.iter().copied().any(reads_a_sample);
-        instructions.retain(|instruction| is_over_samples && self.is_costly(instruction));
-        instructions.truncate(MOST_MEMOS);
-        for instruction in &instructions {
-            let zeros = self.zeros(self.result_type(instruction)?)?;
-            let [first, second, result] = [(); 3].map(|()| self.f.var(zeros.clone()));
-            let is_known = self.f.var(self.f.constant(false));
-            self.memos.insert(instruction.id, Memo { is_known, operands: [first, second], result });
-        }
-        record(self)?;
-        instructions.iter().for_each(|instruction| _ = self.memos.remove(&instruction.id));
-        Ok(())
-    }
-
-    fn add_outside_loops(&self, nodes: &'a [Node], found: &mut Vec<&'a Instruction>) {
-        for node in nodes {
-            match node {
-                Node::Code(range) => found.extend(&self.program.module.instructions[range.clone()]),
-                Node::Loop { .. } => {}
-                _ => node.bodies().for_each(|body| self.add_outside_loops(body, found)),
-            }
-        }
-    }
-
     fn is_costly(&self, instruction: &Instruction) -> bool {
         use GlslStd450Op::{Exp, Exp2, Log, Log2, Pow};
         let function = || self.program.module.built_in_function(instruction);
@@ -61,31 +40,36 @@ impl<'a, 'f> Lowering<'a, 'f> {
             && self.result_type(instruction).is_ok_and(|ty| ty.kind == Kind::Float && ty.scalars <= 4)
     }
 
-    /// What `compute` makes of the operands. If the instruction has a memo, it runs only when they have changed.
+    /// What `compute` makes of the operands. If the instruction gets a memo, it runs only when they have changed.
     pub fn remembered(
         &self,
         instruction: &Instruction,
         operands: &[Operand<'a, Word<'f>>],
         compute: impl FnOnce() -> Result<Vec<Word<'f>>>,
     ) -> Result<Vec<Word<'f>>> {
-        let types = |words: &[Word]| words.iter().map(|word| word.ty()).collect::<Vec<_>>();
-        let fits = |memo: &&Memo| {
-            let shape = types(&memo.result.get());
-            operands.len() <= memo.operands.len() && operands.iter().all(|operand| types(&operand.parts) == shape)
-        };
-        let Some(memo) = self.memos.get(&instruction.id).filter(fits) else { return compute() };
+        if self.memos_left.get() == 0 || !self.is_costly(instruction) {
+            return compute();
+        }
+        let key = key(operands);
+        if key.is_empty() {
+            return compute();
+        }
+        self.memos_left.update(|left| left - 1);
 
-        let pairs = || operands.iter().zip(&memo.operands);
-        let words = pairs().flat_map(|(operand, last)| operand.parts.iter().copied().zip(last.get()));
-        let differs = |(word, last): (Word<'f>, Word<'f>)| word.bits().typed::<u32>().ne(last.bits().typed::<u32>());
-        let variable = words.filter(|(word, _)| word.typed::<f32>().as_constant().is_none());
-        let has_changed = variable.map(differs).fold(!memo.is_known.get(), |any, differs| any | differs);
-        self.f.when(has_changed.any(), || {
-            memo.result.set(compute()?);
-            pairs().for_each(|(operand, last)| last.set(operand.parts.to_vec()));
-            memo.is_known.set(self.f.constant(true));
+        let f = self.f;
+        let rows = |count: usize| {
+            Vec::from_iter((0..count).map(|_| f.scratch(4 * f.lanes()).address().memory(Sharing::Spare)))
+        };
+        let (last_key, results) = (rows(key.len()), rows(self.result_type(instruction)?.scalars as usize));
+        let (is_known, lanes) = (f.scratch_flag(), f.lane() * 4);
+        let changes = key.iter().zip(&last_key).map(|(&word, last)| word ^ last.load::<u32>(lanes));
+        let has_changed = changes.fold(f.constant(0u32), |all, bits| all | bits).ne(0).in_any_lane();
+        f.when(has_changed | is_known.load::<u32>(0).eq(0), || {
+            let words = key.iter().copied().chain(compute()?.into_iter().map(Word::typed));
+            last_key.iter().chain(&results).zip(words).for_each(|(row, word)| row.store(lanes, word));
+            is_known.store(0, f.constant(1u32));
             Ok(())
         })?;
-        Ok(memo.result.get())
+        Ok(results.iter().map(|row| row.load::<f32>(lanes).computed().word()).collect())
     }
 }

@@ -33,6 +33,7 @@ use crate::ir::{Bool, Builder, Label, SubroutineId, Var, Word};
 pub use heat::HeatMap;
 use rspirv::spirv::{GlslStd450Op, Op};
 use rustc_hash::FxHashMap;
+use std::cell::Cell;
 use value::Value;
 
 struct Lowering<'a, 'f> {
@@ -46,7 +47,7 @@ struct Lowering<'a, 'f> {
     arrays: FxHashMap<Id, array::Array<'f>>,
     queries: Option<ray::Queries<'f>>,
     subroutines: FxHashMap<call::Variant, SubroutineId>,
-    memos: FxHashMap<Id, memo::Memo<'f>>,
+    memos_left: Cell<usize>,
     frame: control::Frame<'a, 'f>,
     /// Where a lane goes that has nothing left to do: the end of the entry point or of the subroutine.
     stop: Option<Label>,
@@ -69,7 +70,7 @@ pub fn lower<'f>(program: &Program, f: &'f Builder, environment: &mut dyn Enviro
         arrays: FxHashMap::default(),
         queries: None,
         subroutines: FxHashMap::default(),
-        memos: FxHashMap::default(),
+        memos_left: memo::budget(&program.module).into(),
         frame: control::Frame::default(),
         stop: None,
         discarded: f.var(f.constant(false)),

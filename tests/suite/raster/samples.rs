@@ -71,6 +71,17 @@ fn a_loop_over_samples_gives_what_its_turns_give_apart() {
 }
 
 #[test]
+fn a_function_that_is_remembered_from_pixel_to_pixel_has_each_pixels_value() {
+    let samples = triangles(wgpu::BlendComponent::OVER);
+    let texels = resolved(&samples, "sum = textureLoad(samples, pixel, 2);");
+    let powers = resolved(&samples, "sum = pow(textureLoad(samples, pixel, 2), vec4f(f32(pixel.y / 8) + 0.7));");
+    for (at, (texel, power)) in (0..).zip(texels.iter().zip(&powers)) {
+        let expected = texel.map(|channel| channel.powf((at / SIZE[0] / 8) as f32 + 0.7));
+        assert!((0..4).all(|channel| (power[channel] - expected[channel]).abs() < 1e-4), "{power:?} for {texel:?}");
+    }
+}
+
+#[test]
 fn an_opaque_fragment_replaces_what_blending_would() {
     // A factor that is not known to be one takes the long way.
     let by_constant = wgpu::BlendComponent { src_factor: wgpu::BlendFactor::Constant, ..wgpu::BlendComponent::OVER };
