@@ -65,6 +65,8 @@ fn registers(interface: &Interface, stage: Stage) -> u32 {
         }
         // The traversal overlaps the steps of a vector's rays.
         _ if interface.traces_rays => 4,
+        // An engine's shader spills as it is, and LLVM would take seconds more.
+        _ if interface.size > 6000 => 2,
         // A filter is little but samples, whose chains overlap as it is.
         _ if interface.loops && (!samples || interface.size > 100) => 4,
         _ if !samples && interface.size > 300 => 4,
