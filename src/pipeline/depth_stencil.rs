@@ -89,6 +89,9 @@ impl DepthStencilState {
             Compare::Less | Compare::LessEqual if only_keeps_nearest => {
                 plane.store(samples.offset, samples.covered.select(new, i32::MAX).min(old));
             }
+            Compare::Greater | Compare::GreaterEqual if only_keeps_nearest => {
+                plane.store(samples.offset, samples.covered.select(new, 0).max(old));
+            }
             _ => samples.update(plane, passes, new.unsigned(), old.unsigned()),
         }
         passes
