@@ -28,8 +28,17 @@ pub struct BatchArgs {
     pub lanes: u32,
     /// The sample that is being shaded, where each is shaded by itself.
     pub sample: u32,
-    /// Receives the number of samples that pass late tests.
-    pub passed: *mut u32,
+    pub outcome: *mut Outcome,
+}
+
+/// What the output stage tells of a batch.
+#[derive(Default)]
+#[repr(C)]
+pub struct Outcome {
+    /// The number of samples that pass late tests.
+    pub passed: u32,
+    /// Not zero if a fragment that was taken to be solid is not.
+    pub flaws: u32,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

@@ -1,8 +1,8 @@
 //! Merges a batch of shaded fragments into the tile: late tests, blending, encoding and write masks.
 
 use super::FixedStage;
-use super::args::read;
-use super::batch::{BatchArgs, BatchVector, Row};
+use super::args::{put, read};
+use super::batch::{BatchArgs, BatchVector, Outcome, Row};
 use super::blend::Operands;
 use super::constants::DrawConstants;
 use super::depth_stencil::Samples;
@@ -25,6 +25,8 @@ pub struct Output {
     /// Whether it gives the stencil reference.
     pub shader_stencil: bool,
     pub targets: [Option<ColorTarget>; MAX_COLOR_TARGETS],
+    /// If the fragments are taken to be solid, a bit for each target whose alpha must be one.
+    pub checks_solid: Option<u32>,
 }
 
 impl FixedStage for Output {
@@ -33,8 +35,12 @@ impl FixedStage for Output {
     fn routine(&self, lanes: u32) -> Routine {
         Builder::build("output", lanes * self.registers(), |f| {
             let passed = f.var(f.constant(0u32));
+            let flaws = f.var(f.constant(0u32));
             BatchVector::each(f, self.samples, self.packing, |vector| {
                 let coverage = vector.load(Row::Coverage);
+                if let Some(blended) = self.checks_solid {
+                    flaws.set(flaws.get() | missing_samples(vector, coverage, blended));
+                }
                 let merge = |coverage| passed.set(passed.get() + self.merge(vector, Coverage(coverage)));
                 if self.reads_tile() {
                     vector.listed.in_turns(share_a_sample, |lanes| merge(coverage & lanes));
@@ -43,7 +49,10 @@ impl FixedStage for Output {
                 }
             });
             if self.late {
-                read!(f.args(), BatchArgs.passed).store(0, passed.get());
+                put!(read!(f.args(), BatchArgs.outcome), Outcome.passed = passed.get());
+            }
+            if self.checks_solid.is_some() {
+                put!(read!(f.args(), BatchArgs.outcome), Outcome.flaws = flaws.get().or_lanes());
             }
         })
     }
@@ -51,6 +60,13 @@ impl FixedStage for Output {
 
 /// The shader's colour for a target, and its second one.
 type Sources<'f> = [[U32<'f>; 4]; 2];
+
+/// The listed samples that the shader has not kept, or has given an alpha below one in a `blended` target.
+fn missing_samples<'f>(vector: BatchVector<'f>, kept: U32<'f>, blended: u32) -> U32<'f> {
+    let targets = (0..MAX_COLOR_TARGETS as u32).filter(|target| blended >> target & 1 == 1);
+    let alphas = targets.map(|target| vector.load(Row::Color { target, channel: 3 }).cast::<f32>());
+    vector.listed.pixels().coverage.0 & !alphas.fold(kept, |solid, alpha| alpha.ge(1.0).select(solid, 0))
+}
 
 fn share_a_sample<'f>(a: Fragment<'f>, b: Fragment<'f>) -> Bool<'f> {
     a.offset.eq(b.offset) & (a.coverage.0 & b.coverage.0).ne(0)
@@ -101,6 +117,12 @@ impl ColorTarget {
         self.blend.is_some() || self.logic.is_some()
     }
 
+    /// Whether it has a blend that does nothing where alpha is one.
+    pub fn is_replaced_by_opaque(&self) -> bool {
+        let is_finite = self.format.normalized_range().is_some();
+        is_finite && self.logic.is_none() && self.blend.is_some_and(|blend| blend.replaces_where_opaque())
+    }
+
     /// Whether every stored channel is written.
     pub fn writes_all(&self) -> bool {
         self.write_mask[..self.format.channels()].iter().all(|&writes| writes)
@@ -115,8 +137,7 @@ impl ColorTarget {
                 .for_each(|(sample, &passes)| target.write_sample(vector, index, sample, passes, sources));
         };
         // Programs leave blending on for opaque surfaces, and here it would be paid for each sample.
-        let is_finite = self.format.normalized_range().is_some();
-        if passing.len() == 1 || !is_finite || !self.blend.is_some_and(|blend| blend.replaces_where_opaque()) {
+        if passing.len() == 1 || !self.is_replaced_by_opaque() {
             return write_all(self);
         }
         let shows = passing.iter().fold(f.constant(false), |any, &passes| any | passes);

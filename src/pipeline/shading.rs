@@ -22,6 +22,8 @@ pub struct Shading {
     pub hideable: bool,
     /// Whether lanes may hold pixels rather than quads.
     pub splits: bool,
+    /// Whether the shader has to run for fragments that fail the tests.
+    shades_all: bool,
 }
 
 type Targets = [Option<ColorTarget>; MAX_COLOR_TARGETS];
@@ -39,6 +41,19 @@ fn written_targets(state: &RenderState, shader: &Interface) -> Targets {
 
 fn numbered(targets: Targets) -> impl Iterator<Item = (u32, ColorTarget)> {
     (0..).zip(targets).filter_map(|(index, target)| Some((index, target?)))
+}
+
+fn bits(targets: impl Iterator<Item = (u32, ColorTarget)>) -> u32 {
+    targets.map(|(index, _)| 1 << index).sum()
+}
+
+/// A bit for each target in which a sample that is written keeps nothing of its old colour.
+fn replaced(targets: Targets) -> u32 {
+    bits(numbered(targets).filter(|(_, target)| !target.combines() && target.writes_all()))
+}
+
+fn needs_quads(shader: &Interface) -> bool {
+    shader.derivatives || shader.chooses_places || shader.interlock
 }
 
 /// The colours that the output stage reads.
@@ -100,7 +115,16 @@ impl Shading {
         let shades_all = decides_test || shader.side_effects || sees_coverage;
         let late = !shader.early_fragment_tests && (shades_all || narrows);
         let test = cover.test.filter(|_| late);
-        let output = Output { packing: Packing::Quads, samples, late, test, shader_depth, shader_stencil, targets };
+        let output = Output {
+            packing: Packing::Quads,
+            samples,
+            late,
+            test,
+            shader_depth,
+            shader_stencil,
+            targets,
+            checks_solid: None,
+        };
         cover.lists = true;
         if late {
             cover.test = cover.test.filter(|_| !shades_all).and_then(preliminary);
@@ -114,15 +138,42 @@ impl Shading {
             varyings: fragment.varyings.0.iter().map(|it| (it.interpolation, sampling(it.sampling))).collect(),
             rows: rows(shader, &output),
         };
-        let replaced = numbered(targets).filter(|(_, it)| !late && !narrows && !it.combines() && it.writes_all());
-        let needs_quads = shader.derivatives || shader.chooses_places || shader.interlock;
         Some(Shading {
-            replaces: replaced.map(|(index, _)| 1 << index).sum(),
+            replaces: if late || narrows { 0 } else { replaced(targets) },
             hideable: !late && !shader.side_effects && !sees_coverage,
-            splits: !needs_quads && !output.reads_tile() && !late,
+            splits: !needs_quads(shader) && !output.reads_tile() && !late,
+            shades_all,
             interpolate,
             fragment,
             output,
+        })
+    }
+
+    /// Quicker stages that give the same result if every fragment that shows is *solid*: the shader keeps all its samples,
+    /// and gives an alpha of one to a blend. Many programs leave blending on, or a `discard` in, for opaque surfaces.
+    ///
+    /// The output stage checks that. What hides another fragment of its draw would also have won a late test against it.
+    pub fn for_solid(&self, shader: &Interface, cover: Cover) -> Option<(Cover, Self)> {
+        let Output { test, targets, .. } = self.output;
+        let blended = bits(numbered(targets).filter(|(_, target)| target.combines()));
+        let gains = blended != 0 || self.fragment.narrows_coverage(shader);
+        let is_possible = !self.shades_all
+            && !self.fragment.per_sample
+            && test.is_none_or(|test| preliminary(test).is_some())
+            && numbered(targets).all(|(_, target)| !target.combines() || target.is_replaced_by_opaque());
+        (gains && is_possible).then(|| {
+            let targets = targets.map(|target| target.map(|target| ColorTarget { blend: None, ..target }));
+            let output = Output { late: false, test: None, targets, checks_solid: Some(blended), ..self.output };
+            let shading = Shading {
+                interpolate: Interpolate { rows: rows(shader, &output), ..self.interpolate.clone() },
+                fragment: self.fragment.clone(),
+                output,
+                replaces: replaced(targets),
+                hideable: true,
+                splits: !needs_quads(shader),
+                shades_all: false,
+            };
+            (Cover { test: test.or(cover.test), ..cover }, shading)
         })
     }
 }

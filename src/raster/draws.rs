@@ -5,7 +5,7 @@ use smallvec::SmallVec;
 use super::constants::constants;
 use super::draw_state::{Counters, DrawState};
 use super::memory::{prefetch, reserve};
-use super::pipeline::PackedStages;
+use super::route::Routes;
 use super::tasks::{Meshes, TASKS_AT_ONCE};
 use super::{
     ClearRect, CopyCounter, Draw, DrawKind, IndirectChecks, Layers, Rect, RenderCommand, RenderPass, RenderPipeline,
@@ -14,9 +14,7 @@ use super::{
 use crate::jit::Scratch;
 use crate::pipeline::batch::BatchArgs;
 use crate::pipeline::constants::DrawConstants;
-use crate::pipeline::cover::CoverArgs;
 use crate::pipeline::geometry::GeometryArgs;
-use crate::pipeline::list::Packing;
 use crate::pipeline::resources::Slot;
 use crate::pipeline::state::Topology;
 use crate::pipeline::tessellation::{ControlArgs, EvaluationArgs};
@@ -34,8 +32,8 @@ const MOST_PAYLOAD_BYTES: usize = 16 << 20;
 const MOST_MISSING: usize = 1024;
 /// How many commands ahead a bind group is fetched. With a group for each draw, waiting for them is most of the work.
 const LOOK_AHEAD: usize = 24;
-/// A draw with fewer primitives has too few edges to pay for compiling the stages that fill lanes with pixels.
-const LEAST_TO_SPLIT: u64 = 64;
+/// A draw with fewer primitives has too few edges and overlaps to pay for compiling stages that gain from those.
+const LEAST_LARGE: u64 = 64;
 
 /// The work of a pass, or as much of it as is held at once.
 #[derive(Default)]
@@ -46,6 +44,8 @@ pub struct DrawList<'a> {
     streams: Vec<BoundStream>,
     /// Of all its tasks.
     payload_bytes: usize,
+    /// Whether drawing a tile does more than change its planes, so that it must be drawn only once.
+    pub has_side_effects: bool,
 }
 
 #[expect(clippy::large_enum_variant, reason = "nearly all are draws")]
@@ -71,12 +71,7 @@ pub struct PreparedDraw<'a> {
     pub meshes: Option<Box<Meshes<'a>>>,
     pub amplifiers: Option<Box<Amplifiers<'a>>>,
     pub fragment: Option<BoundShader<'a, BatchArgs>>,
-    pub cover: &'a Compiled<CoverArgs>,
-    pub for_pixels: Option<&'a PackedStages>,
-    /// Whether it overwrites all colours of the samples that pass.
-    pub is_opaque: bool,
-    /// Whether its fragments may be skipped where an opaque draw overwrites them.
-    pub is_hideable: bool,
+    pub routes: Routes<'a>,
     pub counters: Option<Box<Counters<'a>>>,
 }
 
@@ -271,20 +266,14 @@ impl<'a> CommandReader<'a> {
                 geometry: pipeline.geometry.as_ref().map(|program| list.bind(runtime, state, program)),
             })
         });
+        let writes_memory = fragment.as_ref().is_some_and(|shader| shader.interface().side_effects);
+        list.has_side_effects |= writes_memory || state.counters.any() || runtime.compiler.instruments_shaders();
         let first_stream = list.streams.len();
         let bind = |stream: &VertexStream| bind_stream(stream, state.vertex_buffers[stream.buffer as usize]);
         list.streams.extend(plan.streams.iter().map(bind));
 
-        let shading = plan.shading.as_ref().filter(|_| !runtime.settings.no_shortcuts);
-        let opaque = shading.filter(|shading| shading.replaces == framebuffer.color_targets);
-        // A query counts the fragments that pass the early tests.
-        let is_hideable = shading.is_some_and(|shading| shading.hideable) && state.counters.statistics.is_none();
         let vertices = u64::from(draw.count) * u64::from(draw.instances);
-        let is_large = vertices >= 3 * LEAST_TO_SPLIT || plan.tessellation.is_some() || plan.mesh.is_some();
-        let splitting = opaque.filter(|shading| shading.splits && is_hideable && is_large);
-        let for_pixels = splitting.zip(pipeline.fragment.as_ref()).map(|(shading, stages)| {
-            stages.for_pixels.get_or_init(|| PackedStages::new(runtime, shading, Packing::Pixels))
-        });
+        let is_large = vertices >= 3 * LEAST_LARGE || plan.tessellation.is_some() || plan.mesh.is_some();
 
         let of_viewport = |index| constants(state, pipeline, framebuffer.area, index, view);
         PreparedDraw {
@@ -303,10 +292,7 @@ impl<'a> CommandReader<'a> {
             meshes,
             amplifiers,
             fragment,
-            cover: pipeline.cover(runtime, state.counters.samples.is_some()),
-            for_pixels,
-            is_opaque: opaque.is_some(),
-            is_hideable,
+            routes: Routes::new(runtime, pipeline, state.counters, framebuffer.color_targets, is_large),
             counters: state.counters.any().then(|| Box::new(state.counters)),
         }
     }

@@ -17,6 +17,7 @@ mod pass;
 mod pipeline;
 mod program;
 mod render;
+mod route;
 mod tasks;
 mod tile;
 

@@ -49,9 +49,34 @@ pub(super) struct FragmentStages {
     pub lanes: u32,
     pub format: ListFormat,
     pub hide: Compiled<HideArgs>,
+    pub packings: Packings,
+    /// Made for the first draw that has enough triangles to gain from them.
+    solid: OnceLock<Option<Box<SolidStages>>>,
+}
+
+/// The stages of [`Shading::for_solid`].
+pub(super) struct SolidStages {
+    pub shading: Shading,
+    pub cover: Compiled<CoverArgs>,
+    pub packings: Packings,
+    /// Whether a fragment has turned out not to be solid. They are then never used again.
+    pub is_refuted: AtomicBool,
+}
+
+pub(super) struct Packings {
     pub for_quads: PackedStages,
     /// Compiled for the first draw that has enough triangles to gain from them.
-    pub for_pixels: OnceLock<PackedStages>,
+    for_pixels: OnceLock<PackedStages>,
+}
+
+impl Packings {
+    fn new(runtime: &Runtime, shading: &Shading) -> Self {
+        Self { for_quads: PackedStages::new(runtime, shading, Packing::Quads), for_pixels: OnceLock::new() }
+    }
+
+    pub fn for_pixels(&self, runtime: &Runtime, shading: &Shading) -> &PackedStages {
+        self.for_pixels.get_or_init(|| PackedStages::new(runtime, shading, Packing::Pixels))
+    }
 }
 
 /// The fixed stages around a fragment shader, for one way of filling its lanes.
@@ -63,7 +88,7 @@ pub(super) struct PackedStages {
 }
 
 impl PackedStages {
-    pub fn new(runtime: &Runtime, shading: &Shading, packing: Packing) -> Self {
+    fn new(runtime: &Runtime, shading: &Shading, packing: Packing) -> Self {
         let format = ListFormat::for_samples(shading.output.samples);
         Self {
             packing,
@@ -93,8 +118,8 @@ impl RenderPipeline {
                 lanes: program.lanes.max(output_lanes).max(Interpolate::lanes(register_lanes)),
                 program,
                 format,
-                for_quads: PackedStages::new(runtime, shading, Packing::Quads),
-                for_pixels: OnceLock::new(),
+                packings: Packings::new(runtime, shading),
+                solid: OnceLock::new(),
                 hide: runtime.compiler.fixed(Hide(format)),
             }
         });
@@ -125,6 +150,18 @@ impl RenderPipeline {
             return &self.cover;
         }
         self.counting_cover.get_or_init(|| runtime.compiler.fixed(Cover { counts: true, ..self.plan.cover }))
+    }
+
+    /// Stages for fragments that are all solid, while those may be.
+    pub(super) fn solid_stages(&self, runtime: &Runtime) -> Option<&SolidStages> {
+        let stages = self.fragment.as_ref()?;
+        let make = || {
+            let (cover, shading) =
+                self.plan.shading.as_ref()?.for_solid(stages.program.interface(), self.plan.cover)?;
+            let (cover, packings) = (runtime.compiler.fixed(cover), Packings::new(runtime, &shading));
+            Some(Box::new(SolidStages { shading, cover, packings, is_refuted: AtomicBool::new(false) }))
+        };
+        stages.solid.get_or_init(make).as_deref().filter(|solid| !solid.is_refuted.load(Relaxed))
     }
 
     /// Of each shader that runs.

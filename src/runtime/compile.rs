@@ -61,6 +61,11 @@ impl Compiler {
         contained(|| parse().map_err(|error| Error::Compile(format!("{}: {error}", source.name))))
     }
 
+    /// Whether shaders note what they do, so that each must run only once.
+    pub fn instruments_shaders(&self) -> bool {
+        self.observer.as_ref().is_some_and(|observer| !matches!(observer.purpose, Purpose::Inspect | Purpose::Measure))
+    }
+
     /// Whether routines are only built for an observer, and cannot run.
     pub fn only_inspects(&self) -> bool {
         self.observer.as_ref().is_some_and(|observer| observer.purpose == Purpose::Inspect)

@@ -15,6 +15,7 @@ use super::draws::{DrawItem, DrawList};
 use super::grid::{Grid, TileIndex, TileSet};
 use super::memory::{prefetch, reserve};
 use crate::Error;
+use crate::jit::Scratch;
 use crate::pipeline::cover::PREFETCHED_AHEAD;
 use crate::pipeline::setup::Record;
 use crate::pipeline::tile::TILE;
@@ -65,7 +66,7 @@ fn tile_memory(memory: &mut Option<Arc<Memory>>) -> Result<*mut u8, Error> {
     })
 }
 
-impl TilePhase<'_> {
+impl<'a> TilePhase<'a> {
     /// Lists the jobs, given the tiles that have entries.
     pub fn plan(&self, binned: &TileSet, jobs: &mut Vec<TileJob>) -> Result<(), Error> {
         let Self { grid, attachments, .. } = *self;
@@ -106,7 +107,7 @@ impl TilePhase<'_> {
     fn is_painted_over(&self, index: TileIndex, bin: &MergedBin) -> bool {
         let Some((first, run)) = bin.runs.first() else { return false };
         let DrawItem::Draw(draw) = &self.draws.items[usize::from(first.item)] else { return false };
-        if !draw.is_opaque || !draw.pipeline.plan.cover.passes_all_inside() {
+        if !draw.routes.sure.is_opaque || !draw.pipeline.plan.cover.passes_all_inside() {
             return false;
         }
         let [x, y] = self.grid.origin(index);
@@ -140,7 +141,23 @@ impl TilePhase<'_> {
         // SAFETY: the rest of it is for the lists, and the arena holds the records that the bins name.
         let mut shader = unsafe { TileShader::new(self.draws, self.arena, &tile, memory.add(PLANES_BYTES)) };
         let scratch = &mut worker.scratch;
-        self.attachments.begin(&tile, visit, self.is_painted_over(index, bin), scratch)?;
+        // Memory changes only at the end, and each try that is spoiled rules out a route.
+        loop {
+            self.attachments.begin(&tile, visit, self.is_painted_over(index, bin), scratch)?;
+            self.draw_bin(&tile, bin, &mut shader, scratch)?;
+            if !shader.was_spoiled() {
+                return self.attachments.end(&tile, visit, scratch);
+            }
+        }
+    }
+
+    fn draw_bin(
+        &self,
+        tile: &Tile,
+        bin: &MergedBin,
+        shader: &mut TileShader<'a>,
+        scratch: &mut Scratch,
+    ) -> Result<(), Error> {
         for (at, (draw, run)) in bin.runs.iter().enumerate() {
             // Small draws would otherwise spend most of their time waiting for what another core wrote.
             if let Some((later, _)) = bin.runs.get(at + 3) {
@@ -152,7 +169,7 @@ impl TilePhase<'_> {
                 DrawItem::Clear(clear) => {
                     shader.flush(scratch)?;
                     self.attachments.clear(
-                        &tile,
+                        tile,
                         clear,
                         entries[0].bounds.map(|pixel| pixel.map(u32::from)),
                         scratch,
@@ -161,7 +178,6 @@ impl TilePhase<'_> {
                 DrawItem::CopyCounter(_) => unreachable!("it is in no bin"),
             }
         }
-        shader.flush(scratch)?;
-        self.attachments.end(&tile, visit, scratch)
+        shader.flush(scratch)
     }
 }

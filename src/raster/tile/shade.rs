@@ -1,6 +1,8 @@
 //! Keeps the list of quads that a tile has yet to shade, and takes those that will show through the fragment stages.
 
+use std::cell::Cell;
 use std::ops::Range;
+use std::sync::atomic::Ordering::Relaxed;
 
 use smallvec::SmallVec;
 
@@ -8,7 +10,7 @@ use super::attachments::Tile;
 use crate::Error;
 use crate::jit::Scratch;
 use crate::pipeline::MAX_LANES;
-use crate::pipeline::batch::{BATCH_BYTES, BATCH_LANES, BatchArgs};
+use crate::pipeline::batch::{BATCH_BYTES, BATCH_LANES, BatchArgs, Outcome};
 use crate::pipeline::constants::DrawConstants;
 use crate::pipeline::cover::{CoverArgs, PREFETCHED_AHEAD, Progress};
 use crate::pipeline::edges::{BinEntry, PREPARED, PREPARED_BYTES, PrepareArgs};
@@ -21,6 +23,7 @@ use crate::raster::arena::Arena;
 use crate::raster::draws::{DrawList, PreparedDraw};
 use crate::raster::memory::prefetch;
 use crate::raster::pipeline::{FragmentStages, PackedStages};
+use crate::raster::route::Route;
 use crate::resource::{Query, Statistic};
 
 /// Triangles that have more quads than this on average have too few at their edges to be worth splitting.
@@ -34,6 +37,7 @@ pub const LISTS_BYTES: usize = (BATCH_BYTES + PREPARED_BYTES + HIDDEN_BYTES + 2 
 #[derive(Clone)]
 struct Segment<'a> {
     draw: &'a PreparedDraw<'a>,
+    route: &'a Route<'a>,
     constants: &'a DrawConstants,
     quads: Range<u32>,
     triangles: u32,
@@ -56,6 +60,7 @@ pub struct TileShader<'a> {
     pixels: *mut ListItem,
     /// In the order of the list.
     segments: SmallVec<[Segment<'a>; 64]>,
+    is_spoiled: Cell<bool>,
 }
 
 impl<'a> PreparedDraw<'a> {
@@ -77,7 +82,21 @@ impl<'a> TileShader<'a> {
         let section = |index: usize| memory.wrapping_add(SECTION_BYTES[..index].iter().sum::<u32>() as usize);
         let [batch, prepared, hidden, quads, pixels] = std::array::from_fn(section);
         let context = tile.context(arena.at(ArenaOffset(0)), batch);
-        Self { draws, context, prepared, hidden, quads: quads.cast(), pixels: pixels.cast(), segments: SmallVec::new() }
+        Self {
+            draws,
+            context,
+            prepared,
+            hidden,
+            quads: quads.cast(),
+            pixels: pixels.cast(),
+            segments: SmallVec::new(),
+            is_spoiled: Cell::new(false),
+        }
+    }
+
+    /// Whether a fragment that was taken to be solid was not, since the last call. The tile must then be drawn again.
+    pub fn was_spoiled(&self) -> bool {
+        self.is_spoiled.take()
     }
 
     /// Adds what a draw's triangles cover to the list, which is shaded whenever it is full. They are the first `count` of
@@ -95,6 +114,7 @@ impl<'a> TileShader<'a> {
             prefetch(self.draws.table(shader));
         }
         let constants = &draw.constants[viewport];
+        let route = if self.draws.has_side_effects { &draw.routes.sure } else { draw.routes.quickest() };
         for first in (0..count).step_by(PREPARED as usize) {
             let args = PrepareArgs {
                 tile: &self.context,
@@ -105,9 +125,9 @@ impl<'a> TileShader<'a> {
             };
             // SAFETY: the entries name records, and there is room for that many prepared triangles.
             unsafe { draw.pipeline.prepare.call(&args, scratch) }?;
-            self.cover(draw, constants, &entries[first..], args.count, scratch)?;
+            self.cover(draw, route, constants, &entries[first..], args.count, scratch)?;
         }
-        // The next draw's early test must see this one's late writes.
+        // The next draw's early test must see this one's late writes, and it must not hide what is yet to be found solid.
         let tests_late = draw.pipeline.plan.shading.as_ref().is_some_and(|shading| shading.output.test.is_some());
         if tests_late { self.flush(scratch) } else { Ok(()) }
     }
@@ -116,6 +136,7 @@ impl<'a> TileShader<'a> {
     fn cover(
         &mut self,
         draw: &'a PreparedDraw<'a>,
+        route: &'a Route<'a>,
         constants: &'a DrawConstants,
         entries: &[BinEntry],
         count: u32,
@@ -140,10 +161,10 @@ impl<'a> TileShader<'a> {
                 progress: &mut progress,
             };
             // SAFETY: the triangles are prepared, and the list has room for all the quads of one more.
-            unsafe { draw.cover.call(&args, scratch) }?;
+            unsafe { route.cover.call(&args, scratch) }?;
             let triangles = progress.triangles - done;
             done = progress.triangles;
-            self.extend(Segment { draw, constants, quads: listed..progress.quads, triangles, has_gaps: false });
+            self.extend(Segment { draw, route, constants, quads: listed..progress.quads, triangles, has_gaps: false });
             if let Some(query) = draw.occlusion_query() {
                 query.add(0, progress.passed.into());
             }
@@ -157,7 +178,7 @@ impl<'a> TileShader<'a> {
 
     fn extend(&mut self, new: Segment<'a>) {
         match self.segments.last_mut() {
-            Some(last) if std::ptr::eq(last.constants, new.constants) => {
+            Some(last) if std::ptr::eq(last.constants, new.constants) && std::ptr::eq(last.route, new.route) => {
                 last.quads.end = new.quads.end;
                 last.triangles += new.triangles;
             }
@@ -173,10 +194,10 @@ impl<'a> TileShader<'a> {
             self.hide(scratch)?;
         }
         for segment in &self.segments {
-            let for_quads = &segment.stages().for_quads;
+            let for_quads = segment.route.for_quads.expect("only draws that shade list quads");
             let count = segment.quads.len() as u32;
             let quads = self.quads.wrapping_add(segment.quads.start as usize);
-            let for_pixels = segment.draw.for_pixels.filter(|_| count <= segment.triangles * MOST_QUADS_TO_SPLIT);
+            let for_pixels = segment.route.for_pixels.filter(|_| count <= segment.triangles * MOST_QUADS_TO_SPLIT);
             let mut packed = Packed { quads: count, pixels: 0 };
             if let Some(stages) = for_pixels.or(segment.has_gaps.then_some(for_quads)) {
                 let args = PackArgs { list: quads, count, pixels: self.pixels, packed: &mut packed };
@@ -194,17 +215,17 @@ impl<'a> TileShader<'a> {
 
     /// Takes out the samples that an opaque draw overwrites later.
     fn hide(&mut self, scratch: &mut Scratch) -> Result<(), Error> {
-        let Some(last) = self.segments.iter().rposition(|segment| segment.draw.is_opaque) else { return Ok(()) };
+        let Some(last) = self.segments.iter().rposition(|segment| segment.route.is_opaque) else { return Ok(()) };
         let format = self.segments[last].stages().format;
         // SAFETY: these bytes were set aside.
         unsafe { self.hidden.write_bytes(0, (QUADS_IN_TILE * format.coverage_bytes()) as usize) };
         let segments = self.segments[..=last].iter_mut().rev();
-        for segment in segments.filter(|segment| segment.draw.is_hideable && segment.stages().format == format) {
+        for segment in segments.filter(|segment| segment.route.is_hideable && segment.stages().format == format) {
             let mut visible = 0;
             let args = HideArgs {
                 list: self.quads.wrapping_add(segment.quads.start as usize),
                 count: segment.quads.len() as u32,
-                opaque: if segment.draw.is_opaque { u32::MAX } else { 0 },
+                opaque: if segment.route.is_opaque { u32::MAX } else { 0 },
                 hidden: self.hidden,
                 visible: &mut visible,
             };
@@ -245,10 +266,11 @@ impl<'a> TileShader<'a> {
             // SAFETY: a list has room for padding after its last item.
             let _padding = (missing > 0).then(|| unsafe { Padding::new(list.add(items as usize), missing, format) });
             for sample in 0..runs {
-                let mut passed = 0;
+                let mut outcome = Outcome::default();
                 let table = self.draws.table(shader);
                 let tile = &self.context;
-                let args = BatchArgs { table, tile, draw: segment.constants, list, lanes, sample, passed: &mut passed };
+                let args =
+                    BatchArgs { table, tile, draw: segment.constants, list, lanes, sample, outcome: &mut outcome };
                 // SAFETY: the batch is padded, and its items name records in the arena and places in the tile.
                 unsafe {
                     stages.interpolate.call(&args, scratch)?;
@@ -256,7 +278,11 @@ impl<'a> TileShader<'a> {
                     stages.output.call(&args, scratch)?;
                 }
                 if let Some(query) = draw.occlusion_query().filter(|_| shading.output.late) {
-                    query.add(0, passed.into());
+                    query.add(0, outcome.passed.into());
+                }
+                if let Some(is_refuted) = segment.route.is_refuted.filter(|_| outcome.flaws != 0) {
+                    is_refuted.store(true, Relaxed);
+                    self.is_spoiled.set(true);
                 }
             }
         }

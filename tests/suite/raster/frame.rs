@@ -112,6 +112,8 @@ pub struct Frame {
     pub draws: Vec<Draw>,
     /// The draw that begins a second pass, which loads what the first has stored.
     pub second_pass: Option<usize>,
+    /// Whether each draw is in an occlusion query, which rules out some shortcuts.
+    pub is_queried: bool,
 }
 
 /// Four channels for each sample of one aspect of an attachment.
@@ -164,7 +166,7 @@ pub fn scatter(random: &mut Random, size: [u32; 2], count: u32, reach: f32, dept
 impl Frame {
     pub fn new(size: [u32; 2], draws: Vec<Draw>) -> Self {
         let (colors, depth_stencil) = (vec![TextureFormat::Rgba32Float], Some(TextureFormat::Depth32FloatStencil8));
-        Frame { size, samples: 1, colors, depth_stencil, draws, second_pass: None }
+        Frame { size, samples: 1, colors, depth_stencil, draws, second_pass: None, is_queried: true }
     }
 
     pub fn draw(&self, gpu: &Gpu) -> Outcome {
@@ -181,6 +183,9 @@ impl Frame {
         for (keep, draws) in [(false, 0..split), (true, split..count)].into_iter().filter(|(_, of)| !of.is_empty()) {
             let (resolve, depth_stencil, occlusion) = (resolved.as_ref(), depth_stencil.as_ref(), Some(&queries));
             Pass { colors: &Vec::from_iter(&colors), resolve, depth_stencil, keep, occlusion }.draw(gpu, |pass| {
+                if !self.is_queried {
+                    return self.draws[draws].iter().for_each(|draw| self.record(gpu, pass, draw));
+                }
                 for at in draws {
                     pass.begin_occlusion_query(at as u32);
                     self.record(gpu, pass, &self.draws[at]);

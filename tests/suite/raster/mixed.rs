@@ -171,6 +171,27 @@ fn no_setting_changes_a_byte() {
 }
 
 #[test]
+fn taking_fragments_to_be_solid_changes_no_byte_whether_or_not_they_are() {
+    const NEARLY_SOLID: &[Code] = &[
+        Code::fragment("color.a = 1.0;"),
+        Code::fragment("color.a = 1.0; if opacity < 0.5 { discard; }"),
+        Code::fragment("color.a = select(1.0, 0.5, pixel.x == 8u && in.ids.x % 4u == 1u);"),
+        Code::fragment("color.a = 1.0; if pixel.y == 8u && in.ids.x % 4u == 1u { discard; }"),
+        // What is discarded lies in front of other fragments, and mostly behind later ones.
+        Code::fragment("color.a = 1.0; if in.ids.x < 30u { discard; }"),
+    ];
+    let long_way = Gpu::new(Settings { no_shortcuts: true, ..settings() });
+    for seed in seeds(12) {
+        let (mut frame, random) = (Frame { is_queried: false, ..open_frame(seed) }, &mut Random(seed));
+        frame.colors = vec![random.pick(&[Rgba8Unorm, Bgra8UnormSrgb, Rgba16Float])];
+        for draw in frame.draws.iter_mut().filter(|draw| draw.vertices.len() > 40) {
+            draw.code = random.pick(NEARLY_SOLID);
+        }
+        assert!(bits(frame.draw(&NAGAPIPE)) == bits(frame.draw(&long_way)), "seed {seed}");
+    }
+}
+
+#[test]
 fn a_pass_with_more_draws_than_are_held_at_once_draws_them_all() {
     let random = &mut Random(4);
     let draw = Draw::of(scatter(random, [150, 100], 3 * 40_000, 4.0, 0.1..0.9));
