@@ -192,6 +192,18 @@ fn taking_fragments_to_be_solid_changes_no_byte_whether_or_not_they_are() {
 }
 
 #[test]
+fn a_discarded_fragment_leaves_no_depth_under_a_draw_that_hides_it() {
+    let (random, size) = (&mut Random(1), [40, 40]);
+    let code = Code::fragment("if opacity > 0.5 { discard; }");
+    let discarded = Draw { code, ..Draw::of(scatter(random, size, 300, 12.0, 0.2..0.8)) };
+    let corners = [[0.0, 0.0], [90.0, 0.0], [0.0, 90.0]].map(|corner| vertex_at(corner, size, 0.1, 1.0, [1.0; 4]));
+    let over = Draw { writes_depth: false, ..Draw::of(corners.into()) };
+    let [both, only_over] = [vec![discarded, over.clone()], vec![over]]
+        .map(|draws| bits(Frame { is_queried: false, ..Frame::new(size, draws) }.draw(&NAGAPIPE)).1);
+    assert!(both == only_over);
+}
+
+#[test]
 fn a_pass_with_more_draws_than_are_held_at_once_draws_them_all() {
     let random = &mut Random(4);
     let draw = Draw::of(scatter(random, [150, 100], 3 * 40_000, 4.0, 0.1..0.9));
