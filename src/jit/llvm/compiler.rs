@@ -7,9 +7,11 @@ use crate::ir::Routine;
 use crate::jit::{Error, Target};
 use inkwell::OptimizationLevel;
 use inkwell::context::Context;
+use inkwell::llvm_sys::support::LLVMParseCommandLineOptions;
 use inkwell::module::Module;
 use inkwell::targets::{CodeModel, FileType, InitializationConfig, RelocMode, TargetMachine, TargetTriple};
 use parking_lot::Mutex;
+use std::ffi::CStr;
 use std::sync::Once;
 
 /// What a routine is turned into.
@@ -46,13 +48,30 @@ pub(super) const TARGET_PARTS: InitializationConfig = InitializationConfig {
     machine_code: true,
 };
 
+/// Where LLVM's scheduler sees too few free registers, it runs a value's registers one after the other, and each chain
+/// then waits for itself. That is rarer if no constant is hoisted out of a loop, and if it works from both ends.
+const X86_SCHEDULING: [&CStr; 2] = [
+    c"-disable-machine-licm",
+    if cfg!(feature = "core-llvm-19") { c"-misched-bottomup=false" } else { c"-misched-prera-direction=bidirectional" },
+];
+
 /// Registers this machine's architecture with LLVM, which is not safe to do while it is in use.
 pub(super) fn initialize() {
     static DONE: Once = Once::new();
-    #[cfg(target_arch = "x86_64")]
-    DONE.call_once(|| inkwell::targets::Target::initialize_x86(&TARGET_PARTS));
-    #[cfg(target_arch = "aarch64")]
-    DONE.call_once(|| inkwell::targets::Target::initialize_aarch64(&TARGET_PARTS));
+    DONE.call_once(|| {
+        #[cfg(target_arch = "x86_64")]
+        inkwell::targets::Target::initialize_x86(&TARGET_PARTS);
+        #[cfg(target_arch = "aarch64")]
+        inkwell::targets::Target::initialize_aarch64(&TARGET_PARTS);
+        set_options(if cfg!(target_arch = "x86_64") { &X86_SCHEDULING } else { &[] });
+    });
+}
+
+/// Sets options as LLVM's tools take them, for the whole process.
+pub(super) fn set_options(options: &[&'static CStr]) {
+    let arguments = Vec::from_iter([c"nagapipe"].iter().chain(options).map(|argument| argument.as_ptr()));
+    // SAFETY: there are that many strings, which are static and end in a NUL.
+    unsafe { LLVMParseCommandLineOptions(arguments.len() as i32, arguments.as_ptr(), c"".as_ptr()) };
 }
 
 impl Compiler {

@@ -2,7 +2,7 @@
 //!
 //! No device reaches these by itself, so `build.rs` links them into this package's own programs alone.
 
-use super::compiler::TARGET_PARTS;
+use super::compiler::{TARGET_PARTS, set_options};
 use crate::jit::Error;
 use inkwell::module::Module;
 use inkwell::passes::PassBuilderOptions;
@@ -48,9 +48,5 @@ pub fn add_other_architecture() {
 /// Makes LLVM print its IR to standard error after each pass, from now on and in the whole process.
 pub fn print_after_all_passes() {
     static DONE: Once = Once::new();
-    let arguments = [c"nagapipe".as_ptr(), c"-print-after-all".as_ptr()];
-    // SAFETY: the strings are static and end in a NUL, and options are parsed only once.
-    DONE.call_once(|| unsafe {
-        inkwell::llvm_sys::support::LLVMParseCommandLineOptions(2, arguments.as_ptr(), c"".as_ptr())
-    });
+    DONE.call_once(|| set_options(&[c"-print-after-all"]));
 }
