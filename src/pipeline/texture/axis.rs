@@ -2,7 +2,7 @@
 
 use super::AddressMode::{self, ClampToBorder, ClampToEdge, MirrorClampToEdge, MirrorRepeat, Repeat};
 use super::packed::PackedXy;
-use crate::ir::{Bool, Bundle, F32, I32, U32, Word, ZERO_BYTE};
+use crate::ir::{Bool, F32, I32, U32, ZERO_BYTE};
 
 /// A place between two texels or levels, rounded to a 256th as on GPUs. The rounding is what makes a one-to-one copy
 /// exact although its coordinates are not.
@@ -40,12 +40,6 @@ impl<'f> Position<'f> {
 
     pub fn has_fraction(self) -> Bool<'f> {
         (self.0.cast::<u32>() & 0xff).ne(0)
-    }
-}
-
-impl<'f> Bundle<'f> for Position<'f> {
-    fn each(&mut self, visit: &mut dyn FnMut(&mut Word<'f>)) {
-        self.0.each(visit);
     }
 }
 

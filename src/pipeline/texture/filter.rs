@@ -104,8 +104,14 @@ impl<'f> Mixer<'f> {
         let both = || self.add(&first, &value(1, upper), position.fraction());
         match second {
             Second::Always => both(),
-            Second::IfNeeded => self.f.choose(position.has_fraction().in_any_lane(), both, || first.clone()),
+            Second::IfNeeded => self.f.choose(position.has_fraction().in_any_lane(), both, || self.alone(&first)),
         }
+    }
+
+    /// What [`Self::add`] gives where the second values have no weight. An average makes its own NaNs.
+    fn alone(&self, first: &Values<'f>) -> Values<'f> {
+        let is_average = !self.integer && self.reduction == Reduction::WeightedAverage;
+        first.iter().map(|&value| if is_average { value.typed::<f32>().computed().word() } else { value }).collect()
     }
 
     /// Like [`Second::IfNeeded`] for a `value` whose code is long, which two turns of a loop then share.

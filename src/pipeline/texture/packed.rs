@@ -1,16 +1,10 @@
 //! A column and a row in one word, so that one instruction serves both axes.
 
-use crate::ir::{Bool, Bundle, U32, Word, ZERO_BYTE};
+use crate::ir::{Bool, U32, ZERO_BYTE};
 
 /// `x` in the low 16 bits and `y` in the high ones. Arithmetic wraps within each half.
 #[derive(Clone, Copy)]
 pub struct PackedXy<'f>(pub U32<'f>);
-
-impl<'f> Bundle<'f> for PackedXy<'f> {
-    fn each(&mut self, visit: &mut dyn FnMut(&mut Word<'f>)) {
-        self.0.each(visit);
-    }
-}
 
 const ONE_EACH: u32 = 1 | 1 << 16;
 

@@ -336,6 +336,18 @@ fn a_sample_does_not_depend_on_the_other_lanes() {
 }
 
 #[test]
+fn a_sampled_nan_has_the_same_bits_beside_lanes_that_filter() {
+    let nan = 0x7fc1_2345u32.to_le_bytes().into_iter().cycle();
+    let case = Case::flat(TextureShape::flat(R32Float, 4, 4), smooth(Repeat), nan);
+    let [centre, between] = [at(0.125, 0.125), at(0.25, 0.25)];
+    let [alone, beside] = [centre, between].map(|other| {
+        let probes = Vec::from_iter([centre, other].into_iter().cycle().take(lab::LANES as usize));
+        case.run(Action::Sample, &probes)[0][0].to_bits()
+    });
+    assert_eq!(alone, beside);
+}
+
+#[test]
 fn samples_have_the_same_bits_on_every_machine() {
     let mut rng = rng();
     // A CPU level that this machine lacks is left out.
