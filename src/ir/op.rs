@@ -247,7 +247,7 @@ pub enum Sharing {
     Constant,
     /// This thread's alone. An inactive lane may store back what it read, so its address must be valid too.
     Owned,
-    /// Like `Owned`, and nothing reads an inactive lane's place, so all lanes may store.
+    /// Like `Owned`, but all lanes store, active or not.
     Spare,
     /// Other threads write beside it.
     Shared,

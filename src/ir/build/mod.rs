@@ -178,13 +178,15 @@ impl State {
         Value(self.routine.defs.len() as u32 - 1)
     }
 
+    fn is_visible(&self, value: Value) -> bool {
+        let home = self.value_scopes[value.index()].map(|home| &self.scopes[home.index()]);
+        home.is_none_or(|home| home.open && home.root == self.scopes[self.current.index()].root)
+    }
+
     /// `value` itself where it is visible, or else a read of the variable that carries it.
     fn reach(&mut self, value: Value) -> Value {
-        let Some(home) = self.value_scopes[value.index()] else { return value };
+        let Some(home) = self.value_scopes[value.index()].filter(|_| !self.is_visible(value)) else { return value };
         let root = self.scope(home).root;
-        if self.scope(home).open && root == self.scope(self.current).root {
-            return value;
-        }
         let carrier = self.routine.variables.carrier[value.index()].unwrap_or_else(|| {
             let carrier = self.declare(self.routine[value].ty, root);
             self.routine.variables.carrier[value.index()] = Some(carrier);

@@ -2,7 +2,7 @@
 //! same, and so are the pixels of a background.
 
 use super::Lowering;
-use crate::ir::{Sharing, U32, Word};
+use crate::ir::{Sharing, Type, U32, Word};
 use crate::shader::error::Result;
 use crate::shader::operations::Operand;
 use crate::shader::spirv::{Instruction, Kind, Module};
@@ -47,7 +47,9 @@ impl<'a, 'f> Lowering<'a, 'f> {
         operands: &[Operand<'a, Word<'f>>],
         compute: impl FnOnce() -> Result<Vec<Word<'f>>>,
     ) -> Result<Vec<Word<'f>>> {
-        if self.memos_left.get() == 0 || !self.is_costly(instruction) {
+        let takes_floats =
+            || operands.iter().flat_map(|operand| operand.parts.iter()).all(|word| word.ty() == Type::F32);
+        if self.memos_left.get() == 0 || !self.is_costly(instruction) || !takes_floats() {
             return compute();
         }
         let key = key(operands);
