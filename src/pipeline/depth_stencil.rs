@@ -35,7 +35,7 @@ pub struct Samples<'f> {
     pub offset: U32<'f>,
     /// Whether no two lanes have one offset.
     pub is_distinct: bool,
-    /// Whether nothing asks which of them have passed, as in a shadow map.
+    /// Whether nothing asks which of them have passed, as in a shadow map. They must then be distinct.
     pub is_final: bool,
     pub covered: Bool<'f>,
     pub depth: F32<'f>,
@@ -83,14 +83,14 @@ impl DepthStencilState {
             samples.covered = samples.covered & old.ge(least) & old.le(greatest);
         }
         let passes = self.test_stencil(tile, draw, samples, self.depth_compare.test(new, old));
-        let only_keeps_nearest = samples.is_final && samples.is_distinct && self.stencil.is_none();
+        let only_keeps_nearest = samples.is_final && self.stencil.is_none();
         match self.depth_compare {
             _ if !self.depth_write => {}
             Compare::Less | Compare::LessEqual if only_keeps_nearest => {
                 plane.store(samples.offset, samples.covered.select(new, i32::MAX).min(old));
             }
             Compare::Greater | Compare::GreaterEqual if only_keeps_nearest => {
-                plane.store(samples.offset, samples.covered.select(new, 0).max(old));
+                plane.store(samples.offset, samples.covered.select(new, i32::MIN).max(old));
             }
             _ => samples.update(plane, passes, new.unsigned(), old.unsigned()),
         }

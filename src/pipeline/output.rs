@@ -119,8 +119,9 @@ impl ColorTarget {
 
     /// Whether it has a blend that does nothing where alpha is one.
     pub fn is_replaced_by_opaque(&self) -> bool {
-        let is_finite = self.format.normalized_range().is_some();
-        is_finite && self.logic.is_none() && self.blend.is_some_and(|blend| blend.replaces_where_opaque())
+        // A float may be infinite, and a signed format's blend makes -1 of a NaN, which is otherwise stored as 0.
+        let is_unsigned_fraction = self.format.normalized_range() == Some((0.0, 1.0));
+        is_unsigned_fraction && self.logic.is_none() && self.blend.is_some_and(|blend| blend.replaces_where_opaque())
     }
 
     /// Whether every stored channel is written.

@@ -18,6 +18,7 @@ use crate::pipeline::geometry::GeometryArgs;
 use crate::pipeline::resources::Slot;
 use crate::pipeline::state::Topology;
 use crate::pipeline::tessellation::{ControlArgs, EvaluationArgs};
+use crate::pipeline::tile::TILE;
 use crate::pipeline::vertex::{BoundStream, VertexArgs, VertexStream};
 use crate::resource::{Bind, BufferSlice, IndexFormat};
 use crate::runtime::{Compiled, Program, Runtime};
@@ -44,8 +45,8 @@ pub struct DrawList<'a> {
     streams: Vec<BoundStream>,
     /// Of all its tasks.
     payload_bytes: usize,
-    /// Whether drawing a tile does more than change its planes, so that it must be drawn only once.
-    pub has_side_effects: bool,
+    /// Whether drawing a tile does more than change its planes: it writes memory, or is counted.
+    pub must_draw_once: bool,
 }
 
 #[expect(clippy::large_enum_variant, reason = "nearly all are draws")]
@@ -140,6 +141,13 @@ pub struct Framebuffer {
     pub layers: Layers,
     /// A bit for each colour attachment.
     pub color_targets: u32,
+}
+
+impl Framebuffer {
+    /// What of the area lies in a row of `count` tiles.
+    pub fn part_in_tiles(&self, [x, y]: [u32; 2], count: u32) -> Rect {
+        self.area.intersect(Rect { x, y, width: count * TILE, height: TILE })
+    }
 }
 
 /// What is left of the commands of some passes on the same attachments.
@@ -267,7 +275,7 @@ impl<'a> CommandReader<'a> {
             })
         });
         let writes_memory = fragment.as_ref().is_some_and(|shader| shader.interface().side_effects);
-        list.has_side_effects |= writes_memory || state.counters.any() || runtime.compiler.instruments_shaders();
+        list.must_draw_once |= writes_memory || state.counters.any() || runtime.compiler.instruments_shaders();
         let first_stream = list.streams.len();
         let bind = |stream: &VertexStream| bind_stream(stream, state.vertex_buffers[stream.buffer as usize]);
         list.streams.extend(plan.streams.iter().map(bind));

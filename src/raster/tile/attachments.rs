@@ -302,8 +302,7 @@ impl<'a> Attachments<'a> {
 
     /// Writes the clear values to a row of tiles that starts with `tile`, without a pass through the planes.
     pub fn blank(&self, tile: &Tile, count: u32, scratch: &mut Scratch) -> Result<(), Error> {
-        let [x, y] = tile.origin;
-        let inside = self.framebuffer.area.intersect(Rect { x, y, width: count * TILE, height: TILE });
+        let inside = self.framebuffer.part_in_tiles(tile.origin, count);
         for bound in &self.bound {
             let Some(value) = bound.clear else { continue };
             let mut targets = bound.store.then_some(&bound.memory).into_iter().chain(&bound.resolve).peekable();
@@ -397,7 +396,7 @@ impl<'a> Attachments<'a> {
     ) -> Result<(), Error> {
         let bytes = bound.format().bytes();
         let [x, y] = tile.origin;
-        let inside = self.framebuffer.area.intersect(Rect { x, y, width: TILE, height: TILE });
+        let inside = self.framebuffer.part_in_tiles(tile.origin, 1);
         let is_direct =
             [inside.x, inside.y] == tile.origin && inside.width.is_multiple_of(SPAN) && inside.height.is_multiple_of(2);
         let (routine, stage) = match direction {

@@ -8,7 +8,6 @@ pub use attachments::Attachments;
 
 use std::sync::Arc;
 
-use super::Rect;
 use super::arena::Arena;
 use super::bins::{Bins, MergedBin, encloses};
 use super::draws::{DrawItem, DrawList};
@@ -18,7 +17,6 @@ use crate::Error;
 use crate::jit::Scratch;
 use crate::pipeline::cover::PREFETCHED_AHEAD;
 use crate::pipeline::setup::Record;
-use crate::pipeline::tile::TILE;
 use crate::resource::Memory;
 use crate::runtime::Worker;
 use attachments::{PLANES_BYTES, Tile, Visit};
@@ -111,7 +109,7 @@ impl<'a> TilePhase<'a> {
             return false;
         }
         let [x, y] = self.grid.origin(index);
-        let inside = self.attachments.framebuffer.area.intersect(Rect { x, y, width: TILE, height: TILE });
+        let inside = self.attachments.framebuffer.part_in_tiles([x, y], 1);
         let [left, top] = [inside.x - x, inside.y - y];
         let bounds = [[left, top], [left + inside.width - 1, top + inside.height - 1]];
         bin.entries[run.clone()].iter().take(2).any(|entry| {

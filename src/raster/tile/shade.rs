@@ -114,7 +114,7 @@ impl<'a> TileShader<'a> {
             prefetch(self.draws.table(shader));
         }
         let constants = &draw.constants[viewport];
-        let route = if self.draws.has_side_effects { &draw.routes.sure } else { draw.routes.quickest() };
+        let route = if self.draws.must_draw_once { &draw.routes.sure } else { draw.routes.quickest() };
         for first in (0..count).step_by(PREPARED as usize) {
             let args = PrepareArgs {
                 tile: &self.context,
@@ -127,7 +127,8 @@ impl<'a> TileShader<'a> {
             unsafe { draw.pipeline.prepare.call(&args, scratch) }?;
             self.cover(draw, route, constants, &entries[first..], args.count, scratch)?;
         }
-        // The next draw's early test must see this one's late writes, and it must not hide what is yet to be found solid.
+        // The next draw's early test must see this one's late writes. On the solid route those are early, and count only
+        // once their fragments are checked, so the next draw must not hide them.
         let tests_late = draw.pipeline.plan.shading.as_ref().is_some_and(|shading| shading.output.test.is_some());
         if tests_late { self.flush(scratch) } else { Ok(()) }
     }
@@ -258,7 +259,7 @@ impl<'a> TileShader<'a> {
             query.count(Statistic::FragmentInvocations, invocations);
         }
 
-        for first in (0..count).step_by(batch_items as usize) {
+        for first in (0..count).step_by(batch_items as usize).take_while(|_| !self.is_spoiled.get()) {
             let items = batch_items.min(count - first);
             let lanes = (items * item_lanes).next_multiple_of(vector_lanes);
             let list = list.wrapping_add(first as usize);

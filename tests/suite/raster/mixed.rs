@@ -174,6 +174,7 @@ fn no_setting_changes_a_byte() {
 fn taking_fragments_to_be_solid_changes_no_byte_whether_or_not_they_are() {
     const NEARLY_SOLID: &[Code] = &[
         Code::fragment("color.a = 1.0;"),
+        Code::fragment("color = vec4f(sqrt(color.rgb - 0.5), 1.0);"),
         Code::fragment("color.a = 1.0; if opacity < 0.5 { discard; }"),
         Code::fragment("color.a = select(1.0, 0.5, pixel.x == 8u && in.ids.x % 4u == 1u);"),
         Code::fragment("color.a = 1.0; if pixel.y == 8u && in.ids.x % 4u == 1u { discard; }"),
@@ -183,7 +184,7 @@ fn taking_fragments_to_be_solid_changes_no_byte_whether_or_not_they_are() {
     let long_way = Gpu::new(Settings { no_shortcuts: true, ..settings() });
     for seed in seeds(12) {
         let (mut frame, random) = (Frame { is_queried: false, ..open_frame(seed) }, &mut Random(seed));
-        frame.colors = vec![random.pick(&[Rgba8Unorm, Bgra8UnormSrgb, Rgba16Float])];
+        frame.colors = vec![random.pick(&[Rgba8Unorm, Rgba8Snorm, Bgra8UnormSrgb, Rgba16Float])];
         for draw in frame.draws.iter_mut().filter(|draw| draw.vertices.len() > 40) {
             draw.code = random.pick(NEARLY_SOLID);
         }
