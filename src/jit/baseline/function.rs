@@ -303,6 +303,10 @@ impl<'m> Backend for Function<'m> {
         access.unit == Unit::Word
     }
 
+    fn avoids_mask(&self, _: &Access) -> bool {
+        false
+    }
+
     fn load_groups(&self, access: &Access, pointers: &[Pointer], mask: Option<Held>) -> Regs<'m> {
         self.load_consecutive(access, pointers, mask)
     }

@@ -93,6 +93,8 @@ pub trait Backend {
     /// Lanes outside the mask get zeros.
     fn load_groups(&self, access: &Access, pointers: &[Self::Pointer], mask: Option<Self::Reg>) -> Regs<Self>;
     fn store_groups(&self, access: &Access, pointers: &[Self::Pointer], words: &[Self::Reg], mask: Option<Self::Reg>);
+    /// Whether such a store pays for a branch that spares it a full mask.
+    fn avoids_mask(&self, access: &Access) -> bool;
 
     fn fence(&self, ordering: Ordering);
     /// An atomic compare-and-exchange. It gives what the memory held.

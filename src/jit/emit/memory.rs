@@ -2,7 +2,7 @@
 //! the order of the lanes.
 
 use super::{Backend, Emitter, RegType, Regs};
-use crate::ir::{Access, Binary, Locality, Sharing, Type, Value};
+use crate::ir::{Access, Binary, Locality, Sharing, Type, Unary, Value};
 
 impl<B: Backend> Emitter<'_, B> {
     /// Gives each of the access's words.
@@ -60,11 +60,16 @@ impl<B: Backend> Emitter<'_, B> {
         let words_in = |register: usize| Regs::<B>::from_iter(words.iter().map(|word| word[register]));
         let mask = if access.sharing == Sharing::Spare && within.is_none() { None } else { self.acting(within) };
         if let Some(group) = self.consecutive_group(access) {
-            for register in 0..self.unit.registers() {
-                let mask = mask.as_ref().map(|mask| mask[register]);
-                backend.store_groups(access, &self.group_pointers(access, group, register), &words_in(register), mask);
-            }
-            return;
+            let store = |mask: Option<&Regs<B>>| {
+                for register in 0..self.unit.registers() {
+                    let pointers = self.group_pointers(access, group, register);
+                    backend.store_groups(access, &pointers, &words_in(register), mask.map(|mask| mask[register]));
+                }
+            };
+            return match &mask {
+                Some(mask) if backend.avoids_mask(access) => self.unless_full(mask, store),
+                mask => store(mask.as_ref()),
+            };
         }
         let pointers = self.lane_pointers(access);
         let masked = mask.map(|mask| (backend.lane_bits(&mask), self.nowhere()));
@@ -78,6 +83,21 @@ impl<B: Backend> Emitter<'_, B> {
         for register in 0..self.unit.registers() {
             backend.scatter(access, (register * width..(register + 1) * width).map(pointer), &words_in(register));
         }
+    }
+
+    /// Emits `store` twice, and runs it with no mask where that is full. All registers share the branch: between several,
+    /// LLVM would compute each register's value only when its turn came.
+    fn unless_full(&self, mask: &Regs<B>, store: impl Fn(Option<&Regs<B>>)) {
+        let backend = self.backend;
+        let [partial, done] = ["partial", "stored"].map(|name| backend.block(name));
+        let missing = Regs::<B>::from_iter(mask.iter().map(|&mask| backend.unary(Unary::Not, mask)));
+        backend.guard(backend.unary(Unary::Not, self.any(&missing)), partial);
+        store(None);
+        backend.jump(done);
+        backend.enter(partial);
+        store(Some(mask));
+        backend.jump(done);
+        backend.enter(done);
     }
 
     /// Room for a store that must not happen: choosing an address is cheaper than a branch.

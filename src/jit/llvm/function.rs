@@ -215,6 +215,11 @@ impl<'c> Backend for Function<'_, 'c> {
         true
     }
 
+    /// AVX2's masked store takes a Zen 3 several times as long as a plain one. What is owned is blended instead.
+    fn avoids_mask(&self, access: &Access) -> bool {
+        !self.target.has_mask_registers && access.may_stray()
+    }
+
     fn load_groups(&self, access: &Access, pointers: &[PointerValue<'c>], mask: Option<Reg<'c>>) -> Regs<'c> {
         self.load_consecutive(access, pointers, mask)
     }

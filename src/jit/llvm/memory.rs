@@ -50,10 +50,7 @@ impl<'c> Function<'_, 'c> {
                 let units = self.masked("llvm.masked.load", ty, &[pointer.into()], &[mask, ty.const_zero()]);
                 llvm.set(loaded, units.expect("a load has a result"));
             };
-            // Where the CPU has no masked load, LLVM tests each lane.
-            let is_quick =
-                self.target.has_mask_registers || (self.target.register_bits >= 256 && access.unit as u32 >= 4);
-            self.whole_if_possible(is_quick, mask, || llvm.set(loaded, whole()), masked);
+            self.whole_if_possible(access, mask, || llvm.set(loaded, whole()), masked);
             llvm.get(loaded, ty)
         };
         let all = llvm.concat(&Vec::from_iter((0..).step_by(group as usize).zip(pointers).map(piece)));
@@ -97,12 +94,7 @@ impl<'c> Function<'_, 'c> {
                 Some(mask) => {
                     let masked =
                         || _ = self.masked("llvm.masked.store", new.get_type(), &[new, pointer.into()], &[mask]);
-                    self.whole_if_possible(
-                        self.target.has_mask_registers,
-                        mask,
-                        || llvm.store(pointer, new, false),
-                        masked,
-                    );
+                    self.whole_if_possible(access, mask, || llvm.store(pointer, new, false), masked);
                 }
             }
         }
@@ -126,10 +118,10 @@ impl<'c> Function<'_, 'c> {
         }
     }
 
-    /// Emits a `masked` access. Unless that `is_quick` on this CPU, the `whole` one serves a full mask.
-    fn whole_if_possible(&self, is_quick: bool, mask: Reg<'c>, whole: impl FnOnce(), masked: impl FnOnce()) {
-        let llvm = &self.llvm;
-        if is_quick {
+    /// Emits a `masked` access. Where the CPU has none, LLVM tests each lane, so the `whole` one serves a full mask.
+    fn whole_if_possible(&self, access: &Access, mask: Reg<'c>, whole: impl FnOnce(), masked: impl FnOnce()) {
+        let (llvm, target) = (&self.llvm, self.target);
+        if target.has_mask_registers || (target.register_bits >= 256 && access.unit as u32 >= 4) {
             return masked();
         }
         let [partial, done] = ["partial", "accessed"].map(|name| llvm.block(name));
