@@ -67,7 +67,7 @@ impl Coalescer<'_> {
         let bytes = 1 << terms.iter().map(|&term| (self.trailing_zeros)(term)).min()?.min(4);
         let chunk = Chunk { base, limit, sharing, terms, start: constant - constant % bytes };
         let word = (constant % bytes / 4) as usize;
-        (bytes > 4 && constant % 4 == 0 && sharing != Sharing::Volatile).then_some((chunk, word))
+        (bytes > 4 && constant.is_multiple_of(4) && sharing != Sharing::Volatile).then_some((chunk, word))
     }
 
     /// Lists the terms of a sum, and gives its constant part.

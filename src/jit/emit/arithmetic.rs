@@ -54,7 +54,7 @@ impl<B: Backend> Emitter<'_, B> {
         for distance in
             [1, 2].into_iter().filter(|&distance| distance >= self.unit.analysis.shape(words).constant_run())
         {
-            all = or(all, backend.permute(4, &[all], |lane| lane % 4 ^ distance)[0]);
+            all = or(all, backend.permute(4, &[all], |lane| (lane % 4) ^ distance)[0]);
         }
         let quads = (0..self.unit.width).step_by(4).map(|lane| backend.extract(Type::I32, all, lane));
         quads.reduce(or).expect("a register has a quad")
