@@ -2,47 +2,13 @@
 //!
 //! Shapes start at their best and only get worse, until a pass over the routine changes none.
 
-use super::{Binary, Label, Op, Routine, Stmt, Unary, Value};
+use super::shape::{Form, Shape};
+use super::{Binary, Label, Op, Routine, Stmt, Type, Unary, Value};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-/// Within each aligned run of `group` lanes, a value grows by `stride` from one lane to the next.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Shape {
-    pub group: u32,
-    /// Zero unless the value is an `I32`.
-    pub stride: u32,
-}
-
-impl Shape {
-    /// The same in all lanes.
-    pub const UNIFORM: Shape = Shape { group: u32::MAX, stride: 0 };
-    pub const VARYING: Shape = Shape { group: 1, stride: 0 };
-
-    fn new(group: u32, stride: u32) -> Shape {
-        if group == 1 { Shape::VARYING } else { Shape { group, stride } }
-    }
-
-    /// The length of the runs in which the value does not change.
-    pub fn constant_run(self) -> u32 {
-        if self.stride == 0 { self.group } else { 1 }
-    }
-
-    /// What holds for a value that may be either.
-    fn meet(self, other: Shape) -> Shape {
-        if self.stride == other.stride { Shape::new(self.group.min(other.group), self.stride) } else { Shape::VARYING }
-    }
-
-    fn of_constants(lanes: &[u32]) -> Shape {
-        let stride = lanes[1].wrapping_sub(lanes[0]);
-        let holds = |run: &[u32]| run.windows(2).all(|pair| pair[1].wrapping_sub(pair[0]) == stride);
-        let group = (1..=lanes.len().ilog2()).map(|log| 1 << log).rfind(|&group| lanes.chunks(group).all(holds));
-        Shape::new(group.unwrap_or(1) as u32, stride)
-    }
-}
-
 pub struct Analysis {
-    shapes: Vec<Option<Shape>>,
+    forms: Vec<Option<Form>>,
     divergent: Vec<bool>,
     initial: FxHashMap<Value, Value>,
 }
@@ -50,13 +16,14 @@ pub struct Analysis {
 impl Analysis {
     pub fn new(routine: &Routine) -> Analysis {
         let fixed = |op: &Op| match op {
-            Op::Const(_) | Op::Table(_) | Op::Args | Op::Scratch => Some(Shape::UNIFORM),
-            Op::Lanes(lanes) => Some(Shape::of_constants(lanes)),
+            Op::Const(bits) => Some(Form::of_constant(*bits as u32)),
+            Op::Table(_) | Op::Args | Op::Scratch => Some(Shape::UNIFORM.into()),
+            Op::Lanes(lanes) => Some(Form::of_constants(lanes)),
             _ => None,
         };
-        let shapes = routine.defs.iter().map(|def| fixed(&def.op)).collect();
+        let forms = routine.defs.iter().map(|def| fixed(&def.op)).collect();
         let divergent = vec![false; routine.label_count as usize];
-        let analysis = Analysis { shapes, divergent, initial: initial_results(routine) };
+        let analysis = Analysis { forms, divergent, initial: initial_results(routine) };
         let mut pass = Pass { routine, analysis, enclosing: Vec::new(), changed: true };
         while std::mem::take(&mut pass.changed) {
             pass.statements(&routine.body);
@@ -66,7 +33,7 @@ impl Analysis {
     }
 
     pub fn shape(&self, value: Value) -> Shape {
-        self.shapes[value.index()].unwrap_or(Shape::VARYING)
+        self.forms[value.index()].map_or(Shape::VARYING, |form| form.shape)
     }
 
     pub fn is_uniform(&self, value: Value) -> bool {
@@ -113,10 +80,6 @@ fn initial_results(routine: &Routine) -> FxHashMap<Value, Value> {
     initial
 }
 
-fn keeps_stride(kept: u32, stride: u32) -> bool {
-    stride != 0 && !kept >> stride.trailing_zeros() == 0
-}
-
 enum Enclosing<'r> {
     Block(Label, &'r [Value]),
     VaryingBranch,
@@ -134,12 +97,12 @@ impl<'r> Pass<'r> {
         for stmt in stmts {
             match stmt {
                 Stmt::Def(value) => {
-                    if let Some(shape) = self.shape_of(&self.routine[*value].op) {
-                        self.lower(*value, shape);
+                    if let Some(form) = self.form_of(&self.routine[*value].op) {
+                        self.lower(*value, form);
                     }
                 }
-                Stmt::If { condition, body } => match self.analysis.shapes[condition.index()] {
-                    Some(shape) if shape != Shape::UNIFORM => self.within(Enclosing::VaryingBranch, body),
+                Stmt::If { condition, body } => match self.analysis.forms[condition.index()] {
+                    Some(form) if form.shape != Shape::UNIFORM => self.within(Enclosing::VaryingBranch, body),
                     _ => self.statements(body),
                 },
                 Stmt::Block { label, body, results } => self.within(Enclosing::Block(*label, results), body),
@@ -155,7 +118,7 @@ impl<'r> Pass<'r> {
                     self.flow(&callee.results, results);
                 }
                 Stmt::Interleave { index, body, .. } => {
-                    self.lower(*index, Shape::UNIFORM);
+                    self.lower(*index, Shape::UNIFORM.into());
                     self.statements(body);
                 }
                 Stmt::Set(..) | Stmt::Store { .. } | Stmt::Prefetch { .. } | Stmt::Run { .. } => {}
@@ -185,56 +148,50 @@ impl<'r> Pass<'r> {
         self.flow(args, results);
         if diverges && !std::mem::replace(&mut self.analysis.divergent[target.index()], true) {
             self.changed = true;
-            results.iter().for_each(|&result| self.lower(result, Shape::VARYING));
+            results.iter().for_each(|&result| self.lower(result, Shape::VARYING.into()));
         }
     }
 
     fn flow(&mut self, from: &[Value], to: &[Value]) {
         for (from, &to) in from.iter().zip(to) {
-            if let Some(shape) = self.analysis.shapes[from.index()] {
-                self.lower(to, shape);
+            if let Some(form) = self.analysis.forms[from.index()] {
+                self.lower(to, form);
             }
         }
     }
 
-    fn lower(&mut self, value: Value, new: Shape) {
-        let known = &mut self.analysis.shapes[value.index()];
+    fn lower(&mut self, value: Value, new: Form) {
+        let known = &mut self.analysis.forms[value.index()];
         let met = known.map_or(new, |old| old.meet(new));
         self.changed |= known.replace(met) != Some(met);
     }
 
     /// Nothing while an operand is still unknown.
-    fn shape_of(&self, op: &Op) -> Option<Shape> {
-        let known = |value: Value| self.analysis.shapes[value.index()];
-        let operands: SmallVec<[Shape; 5]> = op.operands().into_iter().map(known).collect::<Option<_>>()?;
-        let run = operands.iter().map(|shape| shape.constant_run()).min().unwrap_or(1);
-        let shape = |at: usize| operands[at];
-        let linear = |stride| Shape::new(shape(0).group.min(shape(1).group), stride);
+    fn form_of(&self, op: &Op) -> Option<Form> {
+        let known = |value: Value| self.analysis.forms[value.index()];
+        let operands: SmallVec<[Form; 5]> = op.operands().into_iter().map(known).collect::<Option<_>>()?;
+        let constant_run = |at: usize| operands[at].shape.constant_run();
+        let run = (0..operands.len()).map(constant_run).min().unwrap_or(1);
+        let of_runs = |run: u32| Form::from(Shape::new(run, 0));
         Some(match *op {
-            Op::Binary(Binary::Add, ..) => linear(shape(0).stride.wrapping_add(shape(1).stride)),
-            Op::Binary(Binary::Sub, ..) => linear(shape(0).stride.wrapping_sub(shape(1).stride)),
-            Op::Binary(op @ (Binary::Mul | Binary::Shl), _, b) => match self.routine.constant(b) {
-                Some(c) if op == Binary::Mul => linear(shape(0).stride.wrapping_mul(c as u32)),
-                Some(c) => linear(shape(0).stride.wrapping_shl(c as u32)),
-                None => Shape::new(run, 0),
-            },
-            // Clearing bits that the stride leaves alone takes as much from each lane.
-            Op::Binary(Binary::And, _, b)
-                if self.routine.constant(b).is_some_and(|kept| keeps_stride(kept as u32, shape(0).stride)) =>
-            {
-                shape(0)
+            Op::Binary(op, a, b) if self.routine[a].ty == Type::I32 => {
+                let by_constant = || operands[0].with_constant(op, self.routine.constant(b)? as u32);
+                match op {
+                    Binary::Add => operands[0].plus(operands[1]),
+                    Binary::Sub => operands[0].plus(operands[1].times(u32::MAX)),
+                    _ => by_constant().unwrap_or(of_runs(run)),
+                }
             }
-            Op::Select(..) => {
-                let either = shape(1).meet(shape(2));
-                Shape::new(either.group.min(shape(0).group), either.stride)
+            Op::Select(..) => operands[1].meet(operands[2]).in_groups_of(operands[0].shape.group),
+            Op::Quad(order, _) if run < 4 => of_runs(if order == [order[0]; 4] { 4 } else { 1 }),
+            Op::Shuffle(size, ..) if constant_run(0) >= size => operands[0],
+            Op::Shuffle(size, ..) => of_runs(constant_run(1).min(size)),
+            Op::Unary(Unary::LaneBits | Unary::CountLanes | Unary::AnyLane | Unary::OrLanes, _) => {
+                Shape::UNIFORM.into()
             }
-            Op::Quad(order, _) if run < 4 => Shape::new(if order == [order[0]; 4] { 4 } else { 1 }, 0),
-            Op::Shuffle(size, ..) if shape(0).constant_run() >= size => shape(0),
-            Op::Shuffle(size, ..) => Shape::new(shape(1).constant_run().min(size), 0),
-            Op::Unary(Unary::LaneBits | Unary::CountLanes | Unary::AnyLane | Unary::OrLanes, _) => Shape::UNIFORM,
-            Op::Lane(..) | Op::Any(_) => Shape::UNIFORM,
-            Op::Active | Op::Atomic(..) => Shape::VARYING,
-            _ => Shape::new(run, 0),
+            Op::Lane(..) | Op::Any(_) => Shape::UNIFORM.into(),
+            Op::Active | Op::Atomic(..) => Shape::VARYING.into(),
+            _ => of_runs(run),
         })
     }
 }

@@ -41,15 +41,17 @@ mod op;
 mod optimize;
 mod print;
 mod routine;
+mod shape;
 mod source_line;
 mod verify;
 mod writer;
 
-pub use analysis::{Analysis, Shape};
+pub use analysis::Analysis;
 pub use build::{Bool, Builder, Bundle, F32, I32, I64, Memory, Operand, Private, Scalar, U32, Val, Var, Word};
 pub use instrument::{Cost, Counters, Debts, UNCOUNTED};
 pub use interpret::Fault;
 pub use op::{Access, Atomic, Binary, Locality, Op, Ordering, Sharing, Type, Unary, Unit, Value, ZERO_BYTE};
 pub use routine::{Def, Label, Routine, Stmt, Subroutine, SubroutineId, VarId, WATCH_BYTES};
+pub use shape::Shape;
 pub use source_line::SourceLine;
 pub use verify::Violation;

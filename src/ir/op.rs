@@ -272,7 +272,7 @@ pub struct Access {
     pub base: Value,
     /// Unsigned bytes.
     pub offset: Value,
-    /// A size in bytes below 2 GiB. An access that does not fit in it loads zeros and stores nothing.
+    /// Below 2 GiB. At this offset or past it, an access loads zeros and stores nothing.
     pub limit: Option<Value>,
     pub unit: Unit,
     /// Up to four, for words alone.
@@ -313,6 +313,12 @@ impl Access {
     /// since they are as quickly transposed.
     pub fn is_consecutive(&self, offset: super::Shape) -> bool {
         self.count <= 2 && offset.stride == self.bytes() && offset.group >= 4
+    }
+
+    /// For a load: one that also takes the few bytes up to the next lane's, and so is consecutive. Otherwise the same.
+    pub fn spanning(&self, offset: super::Shape) -> Access {
+        let has_gaps = matches!(offset.stride, 4 | 8) && self.bytes() < offset.stride;
+        if has_gaps { Access { unit: Unit::Word, count: offset.stride as u8 / 4, ..*self } } else { self.clone() }
     }
 
     /// Whether a lane that does not act may have any offset at all.

@@ -270,6 +270,29 @@ fn stores_spare_inactive_lanes_and_what_is_past_their_limit() {
 }
 
 #[test]
+fn strided_accesses_keep_to_their_limit_at_both_ends() {
+    let bytes: Vec<u8> = bytemuck::cast_slice(&input()).to_vec();
+    for (unit, stride) in [(Unit::Byte, 4), (Unit::Half, 8), (Unit::Half, 3), (Unit::Word, 8), (Unit::Word, 5)] {
+        let (size, limit) = (unit as usize, 27 * stride + 1);
+        let offset = |id: u32| (id.wrapping_sub(3)).wrapping_mul(stride) as usize;
+        let within = |id: u32| bytes[..limit as usize].get(offset(id)..offset(id) + size);
+        let number = |unit: &[u8]| unit.iter().rfold(0, |high, &byte| high << 8 | u32::from(byte));
+        let loaded = Vec::from_iter((0..COUNT).map(|id| within(id).map_or(0, number)));
+        check_routine(&loaded, |f, input, output| {
+            each_id(f, |id| output.store(id * 4, input.limited(limit).load_unit((id - 3) * stride, unit)));
+        });
+
+        let mut stored = vec![0; COUNT as usize];
+        for id in (0..COUNT).filter(|&id| id != 20 && within(id).is_some()) {
+            bytemuck::cast_slice_mut(&mut stored)[offset(id)..][..size].copy_from_slice(&(!id).to_le_bytes()[..size]);
+        }
+        check_routine(&stored, |f, _, output| {
+            each_id(f, |id| f.when(id.ne(20), || output.limited(limit).store_unit((id - 3) * stride, unit, !id)));
+        });
+    }
+}
+
+#[test]
 fn small_units_are_copied_one_by_one() {
     check_routine(&input()[..COUNT as usize / 2], |f, input, output| {
         each_id(f, |id| output.store_unit((id ^ 5) * 2, Unit::Half, input.load_unit((id ^ 5) * 2, Unit::Half)));

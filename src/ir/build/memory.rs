@@ -197,15 +197,9 @@ impl<'f> Memory<'f> {
 
     fn access(self, offset: impl Operand<'f, u32>, unit: Unit, count: u8) -> Access {
         let (base, offset) = (self.base.word.id, offset.val(self.builder()).word.id);
-        Access {
-            base,
-            offset,
-            limit: self.limit.map(|limit| limit.word.id),
-            unit,
-            count,
-            sharing: self.sharing,
-            locality: self.locality,
-        }
+        let last_byte = unit as u32 * u32::from(count) - 1;
+        let limit = self.limit.map(|bytes| (bytes.max(last_byte) - last_byte).word.id);
+        Access { base, offset, limit, unit, count, sharing: self.sharing, locality: self.locality }
     }
 
     fn read(self, offset: impl Operand<'f, u32>, unit: Unit, count: u8) -> Word<'f> {

@@ -52,9 +52,7 @@ impl Machine<'_, '_> {
     fn addresses(&self, run: &Run, access: &Access) -> Vec<(usize, u64)> {
         let [bases, offsets] = [access.base, access.offset].map(|value| self.read(run, value));
         let limits = access.limit.map(|limit| self.read(run, limit));
-        let fits = |&lane: &usize| {
-            limits.as_ref().is_none_or(|limits| offsets[lane] + u64::from(access.bytes()) <= limits[lane])
-        };
+        let fits = |&lane: &usize| limits.as_ref().is_none_or(|limits| offsets[lane] < limits[lane]);
         (0..bases.len()).filter(fits).map(|lane| (lane, bases[lane].wrapping_add(offsets[lane]))).collect()
     }
 

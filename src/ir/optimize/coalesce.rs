@@ -158,19 +158,16 @@ fn load_together(w: &mut Writer, group: &[(Value, usize)]) -> Vec<(Value, Value)
     let [first, last] = [words().min(), words().max()].map(|word| word.expect("a group has loads"));
     let (earliest, its_word) = group[0];
     let Def { op: Op::Load(access), line, .. } = w.defs[earliest.index()].clone() else { unreachable!("it is a load") };
-    let mut access = moved(w, &access, first as isize - its_word as isize, last - first + 1);
+    let access = moved(w, &access, first as isize - its_word as isize, last - first + 1);
     let Access { offset, limit, .. } = access;
     // The access fits if its first word does. The others are excess, which any load may read, until they are tested.
-    access.limit = limit.map(|limit| w.with_constant(Binary::Add, limit, access.bytes() - 4));
     let load = w.define(Type::I32, Op::Load(access));
     w.defs[load.index()].line = line;
     let parts = Vec::from_iter(words().map(|word| w.define(Type::I32, Op::Part((word - first) as u8, load))));
     let replace = |(&(old, word), part): (&(Value, usize), Value)| {
         let Some(limit) = limit.filter(|_| word > first) else { return (old, part) };
-        let last_byte = 4 * (word - first) as u32 + 3;
-        let at_least = w.with_constant(Binary::UMax, limit, last_byte);
-        let room = w.with_constant(Binary::Sub, at_least, last_byte);
-        let fits = w.define(Type::Bool, Op::Binary(Binary::ULt, offset, room));
+        let own_offset = w.with_constant(Binary::Add, offset, 4 * (word - first) as u32);
+        let fits = w.define(Type::Bool, Op::Binary(Binary::ULt, own_offset, limit));
         let zero = w.constant(0);
         (old, w.define(Type::I32, Op::Select(fits, part, zero)))
     };

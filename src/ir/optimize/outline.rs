@@ -77,7 +77,9 @@ fn scattered(analysis: &Analysis, defs: &[Def], stmt: &Stmt) -> Option<(Kind, Ac
     };
     let in_one_buffer = analysis.is_uniform(access.base) && analysis.is_uniform(access.limit?);
     let offset = analysis.shape(access.offset);
-    let is_regular = offset.constant_run() >= 4 || access.is_consecutive(offset);
+    let is_consecutive =
+        if stores { access.is_consecutive(offset) } else { access.spanning(offset).is_consecutive(offset) };
+    let is_regular = offset.constant_run() >= 4 || is_consecutive;
     (in_one_buffer && !is_regular && access.unit != Unit::Long && access.sharing != Sharing::Volatile)
         .then(|| (Kind { stores, unit: access.unit, count: access.count }, access.clone()))
 }

@@ -173,9 +173,13 @@ impl Optimizer<'_> {
                 let [rest, lanes] = is_apart.then(|| [rest, lanes].map(|part| self.binary(op, part, b)))?;
                 self.binary(Add, rest, lanes)
             }
-            // Zink and Taichi turn each offset in bytes into an index of words, which would hide its shape.
+            // Shaders turn offsets into indices of words or vectors, which would hide their shapes.
             (Shl, _) => match *self.op(a) {
-                Op::Binary(Shr, x, count) if count == b => self.with_constant(And, x, u64::MAX.checked_shl(c as u32)?),
+                Op::Binary(Shr, x, count) if c < ty.bits().into() => {
+                    let count = self.bits(count).filter(|&count| count <= c)?;
+                    let kept = self.with_constant(And, x, u64::MAX << count);
+                    self.with_constant(Shl, kept, c - count)
+                }
                 Op::Binary(Add, x, term) => {
                     let term = self.bits(term)?.checked_shl(c as u32)?;
                     let shifted = self.binary(Shl, x, b);
@@ -276,8 +280,8 @@ impl Optimizer<'_> {
     }
 
     pub(super) fn drop_needless_limit(&self, access: &mut Access) {
-        let end = self.max(access.offset) + u64::from(access.bytes());
-        access.limit.take_if(|limit| self.bits(*limit).is_some_and(|limit| end <= limit));
+        let greatest = self.max(access.offset);
+        access.limit.take_if(|limit| self.bits(*limit).is_some_and(|limit| greatest < limit));
     }
 
     fn trailing_zeros(&self, value: Value) -> u32 {

@@ -22,22 +22,17 @@ impl<B: Backend> Emitter<'_, B> {
         (access.is_consecutive(offset) && group >= 4 && self.backend.moves_groups(access)).then_some(group)
     }
 
+    /// Whether the lanes of a buffer's access are a constant apart. If all are within the limit, one address serves them.
+    pub(super) fn is_strided(&self, access: &Access) -> bool {
+        let offset = self.unit.analysis.shape(access.offset);
+        access.limit.is_some() && self.is_uniform(access.base) && offset.group >= 4 && offset.stride != 0
+    }
+
     /// The lanes whose access fits its limit, if it has one.
     pub(super) fn within_limit(&self, access: &Access) -> Option<Regs<B>> {
         let limit = access.limit?;
         let uniform = self.has_one_address(access);
-        let last_byte = u64::from(access.bytes() - 1);
-        let room = |&bytes: &B::Reg| {
-            let room = self.backend.with_constant(
-                Binary::Sub,
-                self.backend.with_constant(Binary::UMax, bytes, last_byte),
-                last_byte,
-            );
-            if self.is_uniform(limit) && !uniform { self.backend.broadcast(room) } else { room }
-        };
-        let rooms: Regs<B> = self.natural(limit).iter().map(room).collect();
-        let fits = |(offset, &room)| self.backend.binary(Binary::ULt, offset, room);
-        Some(self.operand(access.offset, uniform).into_iter().zip(rooms.iter().cycle()).map(fits).collect())
+        Some(self.combine(Binary::ULt, &self.operand(access.offset, uniform), &self.operand(limit, uniform)))
     }
 
     /// The address of the first lane of each run. Lanes that are not `within` the limit get the base.

@@ -93,7 +93,7 @@ pub trait Backend {
     /// Lanes outside the mask get zeros.
     fn load_groups(&self, access: &Access, pointers: &[Self::Pointer], mask: Option<Self::Reg>) -> Regs<Self>;
     fn store_groups(&self, access: &Access, pointers: &[Self::Pointer], words: &[Self::Reg], mask: Option<Self::Reg>);
-    /// Whether such a store pays for a branch that spares it a full mask.
+    /// Whether such an access pays for a branch that spares it a full mask.
     fn avoids_mask(&self, access: &Access) -> bool;
 
     fn fence(&self, ordering: Ordering);
@@ -116,6 +116,10 @@ pub trait Backend {
     fn jump(&self, to: Self::Block);
     /// Jumps to `otherwise` unless `condition` holds.
     fn guard(&self, condition: Self::Reg, otherwise: Self::Block);
+    /// The same, where it nearly always holds.
+    fn expect(&self, condition: Self::Reg, otherwise: Self::Block) {
+        self.guard(condition, otherwise);
+    }
     /// Jumps to the block at `index`, or to `otherwise` if there is none.
     fn switch(&self, index: Self::Reg, blocks: &[Self::Block], otherwise: Self::Block);
     /// The present place, through which every path to the block that closes the region comes.

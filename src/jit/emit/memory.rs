@@ -3,37 +3,59 @@
 
 use super::{Backend, Emitter, RegType, Regs};
 use crate::ir::{Access, Binary, Locality, Sharing, Type, Unary, Value};
+use smallvec::smallvec;
 
 impl<B: Backend> Emitter<'_, B> {
     /// Gives each of the access's words.
     pub(super) fn load(&mut self, access: &Access) -> Vec<Regs<B>> {
-        let backend = self.backend;
         let within = self.within_limit(access);
-        let mut words = vec![Regs::<B>::new(); access.count.into()];
-        let mut append = |loaded: Regs<B>| words.iter_mut().zip(loaded).for_each(|(word, reg)| word.push(reg));
-        if let Some(group) = self.consecutive_group(access) {
-            for register in 0..self.unit.registers() {
-                let mask = within.as_ref().map(|within| within[register]);
-                append(backend.load_groups(access, &self.group_pointers(access, group, register), mask));
+        let spanning = access.spanning(self.unit.analysis.shape(access.offset));
+        let group = self.consecutive_group(&spanning);
+        self.under(within, self.gains_unmasked(access, group), |this, within| match group {
+            Some(group) => this.load_consecutive(access, &spanning, group, within),
+            None => this.load_scattered(access, within),
+        })
+    }
+
+    /// It takes the words of `access` from those of `spanning`.
+    fn load_consecutive(
+        &self,
+        access: &Access,
+        spanning: &Access,
+        group: u32,
+        within: Option<&Regs<B>>,
+    ) -> Vec<Regs<B>> {
+        let backend = self.backend;
+        let load = |register: usize| {
+            let pointers = self.group_pointers(spanning, group, register);
+            let mut words = backend.load_groups(spanning, &pointers, within.map(|within| within[register]));
+            if spanning.unit != access.unit {
+                words[0] = backend.with_constant(Binary::And, words[0], (1 << (8 * access.bytes())) - 1);
             }
-            return words;
-        }
+            words
+        };
+        by_word::<B>(access, (0..self.unit.registers()).map(load))
+    }
+
+    fn load_scattered(&mut self, access: &Access, within: Option<&Regs<B>>) -> Vec<Regs<B>> {
+        let backend = self.backend;
         let run = self.same_address_run(access);
-        let pointers = self.pointers(access, run, within.as_ref());
+        let pointers = self.pointers(access, run, within);
         if access.locality == Locality::Wandering && run == 1 {
             self.prefetch_beside(&pointers);
         }
-        if self.has_one_address(access) {
-            let word = |at: u8| backend.load_unit(access, backend.offset_by(pointers[0], (4 * at).into()));
-            append((0..access.count).map(word).collect());
+        let words = if self.has_one_address(access) {
+            let word = |at: u8| smallvec![backend.load_unit(access, backend.offset_by(pointers[0], (4 * at).into()))];
+            (0..access.count).map(word).collect()
         } else {
             let width = self.unit.width;
-            for first in (0..self.unit.routine.lanes).step_by(width as usize) {
-                append(backend.gather(access, &pointers[(first / run) as usize..][..width.div_ceil(run) as usize]));
-            }
-        }
+            let gather = |first: u32| {
+                backend.gather(access, &pointers[(first / run) as usize..][..width.div_ceil(run) as usize])
+            };
+            by_word::<B>(access, (0..self.unit.routine.lanes).step_by(width as usize).map(gather))
+        };
         match within {
-            Some(within) => words.iter().map(|word| self.zero_outside(&within, word)).collect(),
+            Some(within) => words.iter().map(|word| self.zero_outside(within, word)).collect(),
             None => words,
         }
     }
@@ -57,51 +79,88 @@ impl<B: Backend> Emitter<'_, B> {
             return;
         }
         let words = Vec::from_iter(values.iter().map(|&value| self.vectors(value)));
-        let words_in = |register: usize| Regs::<B>::from_iter(words.iter().map(|word| word[register]));
         let mask = if access.sharing == Sharing::Spare && within.is_none() { None } else { self.acting(within) };
-        if let Some(group) = self.consecutive_group(access) {
-            let store = |mask: Option<&Regs<B>>| {
-                for register in 0..self.unit.registers() {
-                    let pointers = self.group_pointers(access, group, register);
-                    backend.store_groups(access, &pointers, &words_in(register), mask.map(|mask| mask[register]));
-                }
-            };
-            return match &mask {
-                Some(mask) if backend.avoids_mask(access) => self.unless_full(mask, store),
-                mask => store(mask.as_ref()),
-            };
+        let group = self.consecutive_group(access);
+        self.under(mask, self.gains_unmasked(access, group), |this, mask| {
+            match group {
+                Some(group) => this.store_consecutive(access, group, &words, mask),
+                None => this.store_scattered(access, &words, mask),
+            }
+            Vec::new()
+        });
+    }
+
+    fn store_consecutive(&self, access: &Access, group: u32, words: &[Regs<B>], mask: Option<&Regs<B>>) {
+        for register in 0..self.unit.registers() {
+            let pointers = self.group_pointers(access, group, register);
+            let mask = mask.map(|mask| mask[register]);
+            self.backend.store_groups(access, &pointers, &column::<B>(words, register), mask);
         }
-        let pointers = self.lane_pointers(access);
-        let masked = mask.map(|mask| (backend.lane_bits(&mask), self.nowhere()));
+    }
+
+    fn store_scattered(&mut self, access: &Access, words: &[Regs<B>], mask: Option<&Regs<B>>) {
+        let backend = self.backend;
+        let pointers = if mask.is_some() { self.lane_pointers(access) } else { self.pointers(access, 1, None) };
+        let masked = mask.map(|mask| (backend.lane_bits(mask), self.nowhere()));
         let pointer = |lane: usize| {
             let Some((bits, nowhere)) = masked else { return pointers[lane] };
-            let acts =
-                self.backend.with_constant(Binary::Ne, self.backend.with_constant(Binary::And, bits, 1 << lane), 0);
+            let acts = backend.with_constant(Binary::Ne, backend.with_constant(Binary::And, bits, 1 << lane), 0);
             backend.select_pointer(acts, pointers[lane], nowhere)
         };
         let width = self.unit.width as usize;
         for register in 0..self.unit.registers() {
-            backend.scatter(access, (register * width..(register + 1) * width).map(pointer), &words_in(register));
+            let pointers = (register * width..(register + 1) * width).map(pointer);
+            backend.scatter(access, pointers, &column::<B>(words, register));
         }
     }
 
-    /// Emits `store` twice, and runs it with no mask where that is full. All registers share the branch: between several,
-    /// LLVM would compute each register's value only when its turn came.
-    fn unless_full(&self, mask: &Regs<B>, store: impl Fn(Option<&Regs<B>>)) {
+    /// Whether an access is so much quicker without a mask that a full one is worth a branch.
+    fn gains_unmasked(&self, access: &Access, consecutive_group: Option<u32>) -> bool {
+        if consecutive_group.is_some() { self.backend.avoids_mask(access) } else { self.is_strided(access) }
+    }
+
+    /// Emits an access under a mask and, if it `gains_unmasked`, once more for a full one. All registers share the branch:
+    /// between several, LLVM would compute each register's value only when its turn came.
+    fn under(
+        &mut self,
+        mask: Option<Regs<B>>,
+        gains_unmasked: bool,
+        access: impl Fn(&mut Self, Option<&Regs<B>>) -> Vec<Regs<B>>,
+    ) -> Vec<Regs<B>> {
+        let Some(mask) = mask.as_ref().filter(|_| gains_unmasked) else { return access(self, mask.as_ref()) };
         let backend = self.backend;
-        let [partial, done] = ["partial", "stored"].map(|name| backend.block(name));
+        let [partial, done] = ["partial", "accessed"].map(|name| backend.block(name));
         let missing = Regs::<B>::from_iter(mask.iter().map(|&mask| backend.unary(Unary::Not, mask)));
-        backend.guard(backend.unary(Unary::Not, self.any(&missing)), partial);
-        store(None);
-        backend.jump(done);
+        let region = backend.open_region();
+        backend.expect(backend.unary(Unary::Not, self.any(&missing)), partial);
+        let whole = Vec::from_iter(access(self, None).into_iter().flatten());
+        let types = Vec::from_iter(whole.iter().map(|&reg| backend.type_of(reg)));
+        let variables = Vec::from_iter(types.iter().map(|&ty| backend.variable(ty)));
+        let give = |regs: Vec<B::Reg>| {
+            variables.iter().zip(regs).for_each(|(&variable, reg)| backend.set(variable, reg));
+            backend.jump(done);
+        };
+        give(whole);
         backend.enter(partial);
-        store(Some(mask));
-        backend.jump(done);
+        give(access(self, Some(mask)).into_iter().flatten().collect());
+        backend.close_region(region, done);
         backend.enter(done);
+        let regs = Vec::from_iter(variables.iter().zip(types).map(|(&variable, ty)| backend.get(variable, ty)));
+        regs.chunks(self.unit.registers()).map(Regs::<B>::from).collect()
     }
 
     /// Room for a store that must not happen: choosing an address is cheaper than a branch.
     fn nowhere(&self) -> B::Pointer {
         self.backend.stack_slot(RegType::scalar(Type::I32), 4)
     }
+}
+
+/// From the words of each register to the registers of each word.
+fn by_word<B: Backend>(access: &Access, registers: impl Iterator<Item = Regs<B>>) -> Vec<Regs<B>> {
+    let registers = Vec::from_iter(registers);
+    (0..access.count.into()).map(|word| column::<B>(&registers, word)).collect()
+}
+
+fn column<B: Backend>(rows: &[Regs<B>], at: usize) -> Regs<B> {
+    rows.iter().map(|row| row[at]).collect()
 }

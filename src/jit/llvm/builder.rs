@@ -353,6 +353,16 @@ impl<'m, 'c> Llvm<'m, 'c> {
         self.enter(next);
     }
 
+    /// A guard that nearly always holds, so that spills go to the other side.
+    pub fn expect(&self, condition: Reg<'c>, otherwise: BasicBlock<'c>) {
+        let (context, from) = (self.context, self.current());
+        self.guard(condition, otherwise);
+        let name = context.metadata_string("branch_weights");
+        let weights = context.metadata_node(&[name.into(), self.word(1000).into(), self.word(1).into()]);
+        let branch = from.get_terminator().expect("a guard ends its block");
+        branch.set_metadata(weights, context.get_kind_id("prof")).expect("it is a node");
+    }
+
     /// Jumps to the block at `index`, or to `otherwise` if there is none.
     pub fn switch(&self, index: Reg<'c>, blocks: &[BasicBlock<'c>], otherwise: BasicBlock<'c>) {
         self.leave_for(blocks.iter().copied().chain([otherwise]));

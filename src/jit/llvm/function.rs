@@ -215,7 +215,8 @@ impl<'c> Backend for Function<'_, 'c> {
         true
     }
 
-    /// AVX2's masked store takes a Zen 3 several times as long as a plain one. What is owned is blended instead.
+    /// AVX2's masked accesses take a Zen 3 up to several times as long as plain ones, and other CPUs test each lane. What is
+    /// owned is blended instead.
     fn avoids_mask(&self, access: &Access) -> bool {
         !self.target.has_mask_registers && access.may_stray()
     }
@@ -284,6 +285,10 @@ impl<'c> Backend for Function<'_, 'c> {
 
     fn guard(&self, condition: Reg<'c>, otherwise: BasicBlock<'c>) {
         self.llvm.guard(condition, otherwise);
+    }
+
+    fn expect(&self, condition: Reg<'c>, otherwise: BasicBlock<'c>) {
+        self.llvm.expect(condition, otherwise);
     }
 
     fn switch(&self, index: Reg<'c>, blocks: &[BasicBlock<'c>], otherwise: BasicBlock<'c>) {

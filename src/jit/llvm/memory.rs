@@ -6,7 +6,6 @@
 use super::builder::{Reg, Ty, element_of, lanes_of, vector};
 use super::function::{Function, Regs};
 use crate::ir::{Access, Locality, Sharing, Unit};
-use inkwell::IntPredicate;
 use inkwell::values::{BasicValue, InstructionOpcode as Opcode, PointerValue};
 use rustc_hash::FxHashMap;
 use smallvec::smallvec;
@@ -41,17 +40,11 @@ impl<'c> Function<'_, 'c> {
         let group = self.width / pointers.len() as u32;
         let count = u32::from(access.count);
         let piece = |(first, &pointer): (u32, &PointerValue<'c>)| {
-            let whole = || self.load_units(access, pointer, group * count);
-            let Some(mask) = mask.map(|mask| self.bits_from(mask)) else { return whole() };
-            let mask = llvm.shuffle(mask, mask, (0..group * count).map(|unit| first + unit / count));
+            let Some(mask) = mask else { return self.load_units(access, pointer, group * count) };
+            let mask = self.bits_from(llvm.shuffle(mask, mask, (0..group * count).map(|unit| first + unit / count)));
             let ty = self.unit_type(access, group * count);
-            let loaded = llvm.variable();
-            let masked = || {
-                let units = self.masked("llvm.masked.load", ty, &[pointer.into()], &[mask, ty.const_zero()]);
-                llvm.set(loaded, units.expect("a load has a result"));
-            };
-            self.whole_if_possible(access, mask, || llvm.set(loaded, whole()), masked);
-            llvm.get(loaded, ty)
+            self.masked("llvm.masked.load", ty, &[pointer.into()], &[mask, ty.const_zero()])
+                .expect("a load has a result")
         };
         let all = llvm.concat(&Vec::from_iter((0..).step_by(group as usize).zip(pointers).map(piece)));
         let word = |at| self.widen(access, llvm.shuffle(all, all, (0..self.width).map(|lane| lane * count + at)));
@@ -91,11 +84,7 @@ impl<'c> Function<'_, 'c> {
                 Some(mask) if rewrites(mask) => {
                     llvm.store(pointer, llvm.select(mask, new, llvm.load(new.get_type(), pointer, false)), false);
                 }
-                Some(mask) => {
-                    let masked =
-                        || _ = self.masked("llvm.masked.store", new.get_type(), &[new, pointer.into()], &[mask]);
-                    self.whole_if_possible(access, mask, || llvm.store(pointer, new, false), masked);
-                }
+                Some(mask) => _ = self.masked("llvm.masked.store", new.get_type(), &[new, pointer.into()], &[mask]),
             }
         }
     }
@@ -116,23 +105,6 @@ impl<'c> Function<'_, 'c> {
             };
             llvm.store(pointer, value, false);
         }
-    }
-
-    /// Emits a `masked` access. Where the CPU has none, LLVM tests each lane, so the `whole` one serves a full mask.
-    fn whole_if_possible(&self, access: &Access, mask: Reg<'c>, whole: impl FnOnce(), masked: impl FnOnce()) {
-        let (llvm, target) = (&self.llvm, self.target);
-        if target.has_mask_registers || (target.register_bits >= 256 && access.unit as u32 >= 4) {
-            return masked();
-        }
-        let [partial, done] = ["partial", "accessed"].map(|name| llvm.block(name));
-        let bits = llvm.bitcast(mask, llvm.int(lanes_of(mask)));
-        llvm.guard(llvm.compare(IntPredicate::EQ, bits, llvm.constant_like(bits, u64::MAX)), partial);
-        whole();
-        llvm.jump(done);
-        llvm.enter(partial);
-        masked();
-        llvm.jump(done);
-        llvm.enter(done);
     }
 
     /// Calls a masked load or store. Before LLVM 22, an alignment stands between the two lists of arguments.
