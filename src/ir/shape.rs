@@ -89,7 +89,7 @@ impl Form {
     pub fn with_constant(self, op: Binary, constant: u32) -> Option<Self> {
         match op {
             Binary::Mul => Some(self.times(constant)),
-            Binary::Shl => Some(self.times(1u32.wrapping_shl(constant))),
+            Binary::Shl => Some(self.times(1u32.checked_shl(constant)?)),
             Binary::And => self.masked(constant),
             Binary::Shr | Binary::Sar if constant < u32::BITS => {
                 let Self { shape, zeros } = self.without_carries()?.masked(u32::MAX << constant)?;
