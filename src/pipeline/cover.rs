@@ -16,10 +16,10 @@ use super::FixedStage;
 use super::args::{put, read};
 use super::constants::DrawConstants;
 use super::depth_stencil::{Samples, depth_at};
-use super::edges::{BLOCK, BinEntry, PREPARED, TileTriangle};
+use super::edges::{BLOCK, BinEntry, PREPARED, Prepare, TileTriangle};
 use super::list::{self, FragmentList, ListFormat, ListItem, QUADS_BEFORE_FLUSH};
 use super::samples::{Coverage, SamplePattern};
-use super::setup::Record;
+use super::setup::{Figure, Record};
 use super::state::DepthStencilState;
 use super::tile::{PIXEL_BYTES, QUAD_BYTES, QUAD_ROW_BYTES, TILE, TileContext, quad_offset};
 use crate::ir::{Bool, Builder, F32, I32, I64, Memory, Routine, Sharing, U32, Var};
@@ -36,6 +36,7 @@ pub const PREFETCHED_AHEAD: u32 = PREPARED + 16;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Cover {
+    pub figure: Figure,
     pub samples: SamplePattern,
     pub sample_mask: u32,
     pub test: Option<DepthStencilState>,
@@ -46,6 +47,11 @@ pub struct Cover {
 }
 
 impl Cover {
+    /// The stage before it.
+    pub fn prepare(&self) -> Prepare {
+        Prepare { figure: self.figure, samples: self.samples }
+    }
+
     /// Whether it lists every sample of a pixel whose outline is in the triangle.
     pub fn passes_all_inside(&self) -> bool {
         self.test.is_none() && self.sample_mask.count_ones() == self.samples.count() && self.samples.reach() < 0.5
@@ -92,7 +98,7 @@ impl FixedStage for Cover {
             };
             f.repeat(|done| {
                 walk.prefetch_ahead(next.get());
-                let load = || TileTriangle::load(read!(f.args(), CoverArgs.prepared), next.get(), self.samples);
+                let load = || TileTriangle::load(read!(f.args(), CoverArgs.prepared), next.get(), self.prepare());
                 f.if_else(load().fills_tile.ne(0), || walk.whole_tile(&load()), || walk.triangle(&load()));
                 next.set(next.get() + 1);
                 let is_finished = next.get().eq(read!(f.args(), CoverArgs.count));
@@ -122,11 +128,11 @@ struct Block<'f> {
     /// Counted row by row from the start of the band.
     index: U32<'f>,
     /// Each edge function's greatest value in it.
-    greatest: [I32<'f>; 3],
+    greatest: Vec<I32<'f>>,
 }
 
-fn all_inside<'f>(edge_values: [I32<'f>; 3]) -> Bool<'f> {
-    (edge_values[0] | edge_values[1] | edge_values[2]).ge(0)
+fn all_inside<'f>(edge_values: impl Iterator<Item = I32<'f>>) -> Bool<'f> {
+    edge_values.reduce(|any, value| any | value).expect("there are edges").ge(0)
 }
 
 /// Where each lane's pixel is in a block, as x and y.
@@ -158,15 +164,14 @@ impl<'f> Block<'f> {
     }
 
     /// The edge functions at the centres of the pixels.
-    fn edge_values(&self, triangle: &TileTriangle<'f>) -> [I32<'f>; 3] {
+    fn edge_values(&self, triangle: &TileTriangle<'f>) -> Vec<I32<'f>> {
         let [x, y] = pixel_in_block(self.index.builder());
-        [0, 1, 2].map(|side| {
-            let edge = &triangle.edges[side];
+        Vec::from_iter(triangle.edges.iter().zip(&self.greatest).map(|(edge, &greatest)| {
             // The block's halves differ by a constant, which saves one multiplication.
             let in_half = (y & 1).ne(0).select(edge.along_y, 0);
             let to_half = (y & 2).ne(0).select(edge.along_y * 2, 0);
-            (edge.along_x * x - edge.reach) + (in_half + to_half) + self.greatest[side]
-        })
+            (edge.along_x * x - edge.reach) + (in_half + to_half) + greatest
+        }))
     }
 }
 
@@ -186,27 +191,28 @@ impl<'f> Walk<'_, 'f> {
 
     fn triangle(&self, triangle: &TileTriangle<'f>) {
         let f = triangle.record.builder();
-        let edges = triangle.edges.each_ref();
+        let edges = || triangle.edges.iter();
         // Each edge function's greatest value in each block of the band.
-        let greatest = edges.map(|_| f.scratch(BAND * LANES * 4));
-        let in_row = f.var(edges.map(|edge| edge.along_x * (f.lane().signed() * BLOCK) + edge.start));
+        let greatest = Vec::from_iter(edges().map(|_| f.scratch(BAND * LANES * 4)));
+        let in_row = f.var(Vec::from_iter(edges().map(|edge| edge.along_x * (f.lane().signed() * BLOCK) + edge.start)));
         let next_band = f.var(f.constant(0u32));
         f.repeat(|done| {
             let band = next_band.get();
             let touched = f.var(f.constant(0i64));
             f.count(0, (triangle.rows - band).min(BAND) * LANES, LANES, |first| {
                 let values = in_row.get();
-                (0..3).for_each(|side| greatest[side].store((first + f.lane()) * 4, values[side]));
-                let touched_in_row = all_inside(values).lane_bits() & triangle.columns;
+                greatest.iter().zip(&values).for_each(|(row, &value)| row.store((first + f.lane()) * 4, value));
+                let touched_in_row = all_inside(values.iter().copied()).lane_bits() & triangle.columns;
                 touched.set(touched.get() | touched_in_row.widen() << first.widen());
-                in_row.set([0, 1, 2].map(|side| values[side] + edges[side].along_y * BLOCK));
+                in_row.set(edges().zip(values).map(|(edge, value)| value + edge.along_y * BLOCK).collect());
             });
             f.repeat(|tested| {
                 let untested = touched.get();
                 f.exit_if(untested.eq(0), tested);
                 touched.set(untested & (untested - 1));
                 let index = untested.trailing_zeros();
-                self.block(triangle, &Block { band, index, greatest: greatest.map(|values| values.load(index * 4)) });
+                let greatest = greatest.iter().map(|values| values.load(index * 4)).collect();
+                self.block(triangle, &Block { band, index, greatest });
             });
             next_band.set(band + BAND);
             f.exit_if(next_band.get().ge(triangle.rows), done);
@@ -245,8 +251,9 @@ impl<'f> Walk<'_, 'f> {
         let uncut = at_centres[0];
         let cut = || self.in_scissor(triangle, block).select(uncut, OUTSIDE);
         at_centres[0] = f.choose(triangle.is_cut.ne(0), cut, || uncut);
-        let covers =
-            |sample| all_inside([0, 1, 2].map(|side| triangle.edges[side].at_sample(at_centres[side], sample)));
+        let covers = |sample| {
+            all_inside(triangle.edges.iter().zip(&at_centres).map(|(edge, &value)| edge.at_sample(value, sample)))
+        };
         let from_origin = block.centres_from(triangle, read!(self.record(triangle.record), Record.origin));
         self.take(triangle, block.offset(triangle), from_origin, covers);
     }
@@ -260,7 +267,7 @@ impl<'f> Walk<'_, 'f> {
         covers: impl Fn(u32) -> Bool<'f>,
     ) {
         let f = offset.builder();
-        let Cover { samples, sample_mask, test, lists, counts } = *self.cover;
+        let Cover { samples, sample_mask, test, lists, counts, .. } = *self.cover;
         let record = self.record(triangle.record);
         let passing_lanes = |(sample, location): (u32, _)| {
             if sample_mask >> sample & 1 == 0 {

@@ -5,7 +5,7 @@ use super::FixedStage;
 use super::args::read;
 use super::constants::{DrawConstants, SUBPIXELS};
 use super::samples::{SampleLocation, SamplePattern};
-use super::setup::{ArenaOffset, Record};
+use super::setup::{ArenaOffset, Figure, Record};
 use super::tile::{TILE, TileContext, quad_offset};
 use crate::ir::{Bool, Builder, Bundle, F32, I32, Memory, Routine, U32, Word};
 use crate::limits::SAMPLES;
@@ -16,7 +16,7 @@ pub const BLOCK: i32 = 4;
 /// The most triangles that one call takes. Each word of a [`TileTriangle`] has a row this long.
 pub const PREPARED: u32 = 64;
 const ROW_BYTES: u32 = PREPARED * 4;
-const MOST_ROWS: u32 = 8 + 3 * (4 + SAMPLES);
+const MOST_ROWS: u32 = 8 + 4 * (4 + SAMPLES);
 pub const PREPARED_BYTES: u32 = MOST_ROWS * ROW_BYTES;
 const SUBPIXEL_BITS: i32 = SUBPIXELS.ilog2() as i32;
 /// Within the guard band, an edge function changes by less than this across a tile.
@@ -98,7 +98,7 @@ impl<'f> Edge<'f> {
 #[derive(Clone)]
 pub struct TileTriangle<'f> {
     pub record: U32<'f>,
-    pub edges: [Edge<'f>; 3],
+    pub edges: Vec<Edge<'f>>,
     /// Where a plane holds the first block.
     pub offset: U32<'f>,
     /// A bit for each column of blocks.
@@ -125,7 +125,10 @@ impl<'f> Bundle<'f> for TileTriangle<'f> {
 
 /// Writes a [`TileTriangle`] for each entry.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Prepare(pub SamplePattern);
+pub struct Prepare {
+    pub figure: Figure,
+    pub samples: SamplePattern,
+}
 
 #[repr(C)]
 pub struct PrepareArgs {
@@ -145,7 +148,7 @@ impl FixedStage for Prepare {
             let count = read!(f.args(), PrepareArgs.count);
             f.count(0, count, lanes, |first| {
                 let index = first + f.lane();
-                let words = TileTriangle::new(index.min(count - 1), self.0).words();
+                let words = TileTriangle::new(index.min(count - 1), *self).words();
                 assert!(words.len() as u32 <= MOST_ROWS);
                 for (row, word) in (0..).zip(words) {
                     read!(f.args(), PrepareArgs.prepared).at(row * ROW_BYTES).store(index * 4, word.typed::<u32>());
@@ -157,15 +160,15 @@ impl FixedStage for Prepare {
 
 impl<'f> TileTriangle<'f> {
     /// The triangle that [`Prepare`] wrote at `index`.
-    pub fn load(prepared: Memory<'f>, index: U32<'f>, samples: SamplePattern) -> Self {
+    pub fn load(prepared: Memory<'f>, index: U32<'f>, stage: Prepare) -> Self {
         // `words` gives the order of the rows for both stages, and needs a triangle. This one is never computed.
-        let shape = Self::new(index, samples);
+        let shape = Self::new(index, stage);
         let load =
             |(row, word): (u32, Word)| prepared.at(row * ROW_BYTES).load::<u32>(index * 4).word().with_type(word.ty());
         shape.with_words((0..).zip(shape.words()).map(load))
     }
 
-    fn new(index: U32<'f>, samples: SamplePattern) -> Self {
+    fn new(index: U32<'f>, Prepare { figure, samples }: Prepare) -> Self {
         let args = index.builder().args();
         let tile = read!(args, PrepareArgs.tile);
         let entry = read!(args, PrepareArgs.entries).load_words(index * size_of::<BinEntry>() as u32, 2);
@@ -185,9 +188,11 @@ impl<'f> TileTriangle<'f> {
         let corners = words(offset_of!(Record, corners), 4);
         let a = [0, 1].map(|axis| (origin[axis].cast::<f32>() * SUBPIXELS as f32).to_i32_unchecked());
         let [b, c] = [0, 2].map(|at| [corners[at].signed(), corners[at + 1].signed()]);
-        let [a, b, c] =
-            [a, b, c].map(|vertex| [0, 1].map(|axis| vertex[axis] - (pixel[axis] * SUBPIXELS + SUBPIXELS / 2)));
-        let edges = [(a, b), (b, c), (c, a)].map(|(from, to)| Edge::new(from, to, samples));
+        let from_centre =
+            |vertex: [I32<'f>; 2]| [0, 1].map(|axis| vertex[axis] - (pixel[axis] * SUBPIXELS + SUBPIXELS / 2));
+        let outline = figure.outline([a, b, c].map(from_centre));
+        let sides = outline.iter().zip(outline.iter().cycle().skip(1));
+        let edges = Vec::from_iter(sides.map(|(&from, &to)| Edge::new(from, to, samples)));
         let is_cut = is_cut[0] | is_cut[1];
         let spans_tile = (blocks[0] + blocks[1]).eq(2 * TILE as i32 / BLOCK);
         let fills_tile = edges.iter().fold(spans_tile & !is_cut, |fills, edge| fills & edge.has_tile_inside());

@@ -4,6 +4,7 @@ use super::cover::Cover;
 use super::geometry::GeometryStage;
 use super::mesh::{MeshStage, PrimitiveRows, Rows};
 use super::samples::SamplePattern;
+use super::setup::Figure;
 use super::shading::Shading;
 use super::state::{LineMode, PolygonMode, RenderState, Topology};
 use super::tessellation::{ControlStage, EvaluationStage, PatchFormat};
@@ -106,7 +107,7 @@ impl Plan {
             _ => produced,
         };
         let line_mode = (drawn == PrimitiveKind::Line).then_some(state.primitive.line.mode);
-        let mut cover = cover(state, line_mode)?;
+        let mut cover = cover(state, drawn, line_mode)?;
         let fragment = shaders.fragment.filter(|_| !state.primitive.discard);
         fragment.map_or(Ok(()), check_inputs)?;
         let smooths_lines = line_mode == Some(LineMode::Smooth);
@@ -185,7 +186,7 @@ fn produced_kind(
 }
 
 /// With every test early. [`Shading::new`] moves what has to wait for the shader.
-fn cover(state: &RenderState, line_mode: Option<LineMode>) -> Result<Cover, Error> {
+fn cover(state: &RenderState, drawn: PrimitiveKind, line_mode: Option<LineMode>) -> Result<Cover, Error> {
     let count = state.multisample.samples;
     let standard = SamplePattern::standard(count);
     let standard = standard.ok_or_else(|| Error::Unsupported(format!("there is no {count}x multisampling")))?;
@@ -196,6 +197,7 @@ fn cover(state: &RenderState, line_mode: Option<LineMode>) -> Result<Cover, Erro
         (_, None) => standard,
     };
     Ok(Cover {
+        figure: if drawn == PrimitiveKind::Triangle { Figure::Triangle } else { Figure::Parallelogram },
         samples,
         sample_mask: state.multisample.mask & ((1 << count) - 1),
         test: state.depth_stencil.filter(|test| test.uses_depth() || test.stencil.is_some()),

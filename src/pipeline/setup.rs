@@ -5,7 +5,27 @@ use super::args::{Field, put, read};
 use super::constants::{DrawConstants, SUBPIXELS};
 use super::vertex_format::VertexLayout;
 use crate::ir::{Bool, Builder, F32, Memory, Routine, Sharing, U32};
+use smallvec::{SmallVec, smallvec};
 use std::mem::offset_of;
+use std::ops::{Add, Sub};
+
+/// What three vertices stand for, in a draw's records. All that is said of triangles holds for both.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Figure {
+    Triangle,
+    /// With a fourth corner opposite the first. A point or a line is one, which has half the work of two triangles.
+    Parallelogram,
+}
+
+impl Figure {
+    /// The corners in turn, each as x and y.
+    pub fn outline<T: Copy + Add<Output = T> + Sub<Output = T>>(self, [a, b, c]: [[T; 2]; 3]) -> SmallVec<[[T; 2]; 4]> {
+        match self {
+            Self::Triangle => smallvec![a, b, c],
+            Self::Parallelogram => smallvec![a, b, [0, 1].map(|axis| b[axis] + (c[axis] - a[axis])), c],
+        }
+    }
+}
 
 /// A vertex's place among the shaded ones.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -98,20 +118,21 @@ pub struct TriangleList {
 
 /// A vector of triangles.
 struct Triangles<'f> {
+    figure: Figure,
     draw: Memory<'f>,
     /// The first words of each vertex: x, y, depth and 1/w.
     vertices: [Vec<F32<'f>>; 3],
 }
 
 impl<'f> Triangles<'f> {
-    fn load(list: Memory<'f>, first: U32<'f>, words: u32) -> Self {
+    fn load(figure: Figure, list: Memory<'f>, first: U32<'f>, words: u32) -> Self {
         let corners =
             read!(list, TriangleList.triangles).load_words((first + first.builder().lane()) * PRIMITIVE_BYTES, 3);
         let vertex = |corner: usize| {
             let offset = corners[corner] * read!(list, TriangleList.vertex_bytes);
             read!(list, TriangleList.vertices).load_words(offset, words).into_iter().map(U32::cast).collect()
         };
-        Self { draw: read!(list, TriangleList.draw), vertices: [0, 1, 2].map(vertex) }
+        Self { figure, draw: read!(list, TriangleList.draw), vertices: [0, 1, 2].map(vertex) }
     }
 
     /// The second and third vertex, from the first.
@@ -135,10 +156,12 @@ impl<'f> Triangles<'f> {
     /// Along each axis, the first pixel that may have a sample in the triangle and the one after the last.
     fn extents(&self) -> [[F32<'f>; 2]; 2] {
         let reach = read!(self.draw, DrawConstants.sample_reach);
+        let outline = self.figure.outline(self.vertices.each_ref().map(|vertex| [vertex[0], vertex[1]]));
         [0, 1].map(|axis| {
-            let [a, b, c] = [0, 1, 2].map(|corner| self.vertices[corner][axis]);
+            let extreme = |of: fn(F32<'f>, F32<'f>) -> F32<'f>| outline.iter().map(|corner| corner[axis]).reduce(of);
+            let [least, greatest] = [F32::min, F32::max].map(|of| extreme(of).expect("there are corners"));
             let [start, end] = read!(self.draw, DrawConstants.scissor)[axis];
-            [(a.min(b).min(c) - (0.5 + reach)).ceil().max(start), (a.max(b).max(c) - (0.5 - reach)).ceil().min(end)]
+            [(least - (0.5 + reach)).ceil().max(start), (greatest - (0.5 - reach)).ceil().min(end)]
         })
     }
 
@@ -172,7 +195,7 @@ impl<'f> Triangles<'f> {
         let is_kept = (self.facing().gt(0.0) & keeps_front) | (self.facing().lt(0.0) & keeps_back);
         let [wide, tall] = self.extents().map(|[start, end]| start.lt(end));
         let shows = is_kept & wide & tall;
-        shows & !self.falls_between_pixels(shows)
+        if self.figure == Figure::Triangle { shows & !self.falls_between_pixels(shows) } else { shows }
     }
 
     /// Whether some vertex is outside a plane, and not all are outside one.
@@ -223,7 +246,7 @@ impl<'f> Triangles<'f> {
 
 /// Moves the triangles that may show to the front of their list, in order.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct CullTriangles;
+pub struct CullTriangles(pub Figure);
 
 #[repr(C)]
 pub struct CullArgs {
@@ -250,7 +273,7 @@ impl FixedStage for CullTriangles {
             let kept = f.var(f.constant(0u32));
             let to_clip = f.var(f.constant(0u32));
             f.count(0, count, lanes, |first| {
-                let triangles = Triangles::load(list, first, 2);
+                let triangles = Triangles::load(self.0, list, first, 2);
                 let exists = (first + f.lane()).lt(count);
                 let needs_clipping = triangles.needs_clipping() & exists;
                 to_clip.set(to_clip.get() | needs_clipping.lane_bits());
@@ -273,7 +296,7 @@ impl FixedStage for CullTriangles {
 
 /// Writes each triangle's [`Record`], varyings and [`Bounds`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct SetUpTriangles;
+pub struct SetUpTriangles(pub Figure);
 
 #[repr(C)]
 pub struct SetUpArgs {
@@ -300,13 +323,16 @@ impl FixedStage for SetUpTriangles {
             let ill_conditioned = f.var(f.constant(0u32));
             f.count(0, count, lanes, |first| {
                 let index = first + f.lane();
-                let triangles = Triangles::load(list, first, 4);
+                let triangles = Triangles::load(self.0, list, first, 4);
                 let extents = triangles.extents().map(|extent| extent.map(|pixel| pixel.to_i32_unchecked().unsigned()));
                 let [[left, right], [top, bottom]] = extents;
                 let bounds = [left | top << 16, (right - 1) | (bottom - 1) << 16];
                 read!(f.args(), SetUpArgs.bounds).store_words(index * size_of::<Bounds>() as u32, &bounds);
 
-                ill_conditioned.set(ill_conditioned.get() | triangles.may_be_ill_conditioned().lane_bits());
+                // A parallelogram's sides are far from parallel, and it is made to start at a good corner.
+                if self.0 == Figure::Triangle {
+                    ill_conditioned.set(ill_conditioned.get() | triangles.may_be_ill_conditioned().lane_bits());
+                }
 
                 let record = triangles.record(|| polygon_slope(list, index));
                 records.store_words(index.min(count - 1) * record_bytes, &record);

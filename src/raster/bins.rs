@@ -10,7 +10,7 @@ use crate::Error;
 use crate::pipeline::constants::SUBPIXELS;
 use crate::pipeline::cover::PREFETCHED_AHEAD;
 use crate::pipeline::edges::BinEntry;
-use crate::pipeline::setup::{ArenaOffset, Bounds, Record};
+use crate::pipeline::setup::{ArenaOffset, Bounds, Figure, Record};
 use crate::pipeline::tile::TILE;
 
 const MOST_SPARE_ENTRIES: usize = 1 << 20;
@@ -166,11 +166,12 @@ fn lies_in_tile(bounds: Bounds, corner: [u16; 2]) -> bool {
 }
 
 /// The least and the greatest value of each of a triangle's edge functions, in a rectangle of pixels.
-fn edge_ranges(record: &Record, corner: [u32; 2], size: [u32; 2]) -> [[i64; 2]; 3] {
+fn edge_ranges(figure: Figure, record: &Record, corner: [u32; 2], size: [u32; 2]) -> impl Iterator<Item = [i64; 2]> {
     let first = record.origin.map(|pixels| (pixels * SUBPIXELS as f32) as i32);
-    let [a, b, c] = [first, record.corners[0], record.corners[1]]
-        .map(|vertex| [0, 1].map(|axis| i64::from(vertex[axis] - corner[axis] as i32 * SUBPIXELS)));
-    [(a, b), (b, c), (c, a)].map(|(from, to)| {
+    let from_corner = |vertex: [i32; 2]| [0, 1].map(|axis| i64::from(vertex[axis] - corner[axis] as i32 * SUBPIXELS));
+    let outline = figure.outline([first, record.corners[0], record.corners[1]].map(from_corner));
+    (0..outline.len()).map(move |side| {
+        let [from, to] = [outline[side], *outline.get(side + 1).unwrap_or(&outline[0])];
         let along = [from[1] - to[1], to[0] - from[0]];
         let at_corner = -along[0] * from[0] - along[1] * from[1];
         let [x, y] = [0, 1].map(|axis| along[axis] * i64::from(size[axis] as i32 * SUBPIXELS));
@@ -179,13 +180,13 @@ fn edge_ranges(record: &Record, corner: [u32; 2], size: [u32; 2]) -> [[i64; 2]; 
 }
 
 /// Whether the tile whose first pixel is `corner` is not wholly outside one of a triangle's edges.
-pub fn touches(record: &Record, corner: [u32; 2]) -> bool {
-    edge_ranges(record, corner, [TILE; 2]).iter().all(|&[_, greatest]| greatest >= 0)
+pub fn touches(figure: Figure, record: &Record, corner: [u32; 2]) -> bool {
+    edge_ranges(figure, record, corner, [TILE; 2]).all(|[_, greatest]| greatest >= 0)
 }
 
 /// Whether all that lies within the outline of some pixels is inside a triangle.
-pub fn encloses(record: &Record, pixels: Rect) -> bool {
-    edge_ranges(record, [pixels.x, pixels.y], [pixels.width, pixels.height]).iter().all(|&[least, _]| least >= 0)
+pub fn encloses(figure: Figure, record: &Record, pixels: Rect) -> bool {
+    edge_ranges(figure, record, [pixels.x, pixels.y], [pixels.width, pixels.height]).all(|[least, _]| least >= 0)
 }
 
 /// One tile's entries from all threads' bins, in the order of submission.

@@ -25,7 +25,7 @@ pub use pass::*;
 pub use pipeline::RenderPipeline;
 pub use program::{RenderProgram, StageShader};
 
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
 use parking_lot::{Mutex, Once};
 
@@ -34,12 +34,11 @@ use crate::pipeline::edges::Prepare;
 use crate::pipeline::list::ListFormat;
 use crate::pipeline::pack::{Hide, Pack};
 use crate::pipeline::samples::SamplePattern;
-use crate::pipeline::setup::{CullTriangles, SetUpTriangles};
+use crate::pipeline::setup::{CullTriangles, Figure, SetUpTriangles};
 use crate::pipeline::state::RenderState;
 use crate::pipeline::tile::Move;
 use crate::runtime::Runtime;
 use draws::CommandReader;
-use geometry::SetUpStages;
 use render::PassMemory;
 use tile::Attachments;
 
@@ -47,37 +46,31 @@ use tile::Attachments;
 pub(crate) struct Rasterizer {
     runtime: Arc<Runtime>,
     expected: Once,
-    set_up: OnceLock<SetUpStages>,
     /// What finished passes leave for the next.
     memory: Mutex<Vec<PassMemory>>,
 }
 
 impl Rasterizer {
     pub fn new(runtime: Arc<Runtime>) -> Self {
-        Self { runtime, expected: Once::new(), set_up: OnceLock::new(), memory: Mutex::default() }
+        Self { runtime, expected: Once::new(), memory: Mutex::default() }
     }
 
     /// Starts compiling what nearly every draw needs.
     pub fn expect_draws(&self) {
         let compiler = &self.runtime.compiler;
         self.expected.call_once(|| {
-            compiler.fixed_ahead(SetUpTriangles);
-            compiler.fixed_ahead(CullTriangles);
+            compiler.fixed_ahead(SetUpTriangles(Figure::Triangle));
+            compiler.fixed_ahead(CullTriangles(Figure::Triangle));
             compiler.fixed_ahead(Hide(ListFormat::Narrow));
             compiler.fixed_ahead(Pack { format: ListFormat::Narrow, splits: false });
-            compiler.fixed_ahead(Prepare(SamplePattern::SINGLE));
+            compiler.fixed_ahead(Prepare { figure: Figure::Triangle, samples: SamplePattern::SINGLE });
             compiler.fixed_ahead(Move::Store(4));
         });
-    }
-
-    fn set_up_stages(&self) -> &SetUpStages {
-        self.set_up.get_or_init(|| SetUpStages::new(&self.runtime))
     }
 
     pub fn pipeline(&self, program: &RenderProgram, state: &RenderState) -> Result<Arc<RenderPipeline>, Error> {
         program.pipeline(state, || {
             let pipeline = RenderPipeline::new(&self.runtime, program, state)?;
-            self.set_up_stages();
             Attachments::compile_ahead(&self.runtime, state);
             Ok(pipeline)
         })
@@ -97,7 +90,7 @@ impl Rasterizer {
     /// resolves.
     pub fn render(&self, passes: &[&RenderPass]) -> Result<(), Error> {
         let mut memory = self.memory.lock().pop().unwrap_or_default();
-        render::render(&self.runtime, self.set_up_stages(), &mut memory, passes)?;
+        render::render(&self.runtime, &mut memory, passes)?;
         self.memory.lock().push(memory);
         Ok(())
     }

@@ -8,7 +8,7 @@ use super::RenderProgram;
 use crate::Error;
 use crate::pipeline::batch::BatchArgs;
 use crate::pipeline::cover::{Cover, CoverArgs};
-use crate::pipeline::edges::{Prepare, PrepareArgs};
+use crate::pipeline::edges::PrepareArgs;
 use crate::pipeline::geometry::GeometryArgs;
 use crate::pipeline::interpolate::Interpolate;
 use crate::pipeline::list::{ListFormat, Packing};
@@ -16,6 +16,7 @@ use crate::pipeline::mesh::{MeshArgs, TaskArgs, TaskStage};
 use crate::pipeline::output::Output;
 use crate::pipeline::pack::{Hide, HideArgs, Pack, PackArgs};
 use crate::pipeline::plan::Plan;
+use crate::pipeline::setup::{CullArgs, CullTriangles, SetUpArgs, SetUpTriangles};
 use crate::pipeline::shading::Shading;
 use crate::pipeline::state::{RenderState, Topology};
 use crate::pipeline::tessellation::{ControlArgs, EvaluationArgs};
@@ -35,6 +36,8 @@ pub struct RenderPipeline {
     pub(super) control: Option<Arc<Program<ControlArgs>>>,
     pub(super) evaluation: Option<Arc<Program<EvaluationArgs>>>,
     pub(super) geometry: Option<Arc<Program<GeometryArgs>>>,
+    pub(super) cull: Compiled<CullArgs>,
+    pub(super) set_up: Compiled<SetUpArgs>,
     pub(super) prepare: Compiled<PrepareArgs>,
     cover: Compiled<CoverArgs>,
     /// Compiled for the first draw within an occlusion query.
@@ -136,7 +139,9 @@ impl RenderPipeline {
             geometry: geometry.map(|(shader, stage)| shader.within(runtime, stage)),
             cover: runtime.compiler.fixed(plan.cover),
             counting_cover: OnceLock::new(),
-            prepare: runtime.compiler.fixed(Prepare(plan.cover.samples)),
+            cull: runtime.compiler.fixed(CullTriangles(plan.cover.figure)),
+            set_up: runtime.compiler.fixed(SetUpTriangles(plan.cover.figure)),
+            prepare: runtime.compiler.fixed(plan.cover.prepare()),
             sample_reach: plan.cover.samples.reach(),
             fragment,
             plan,

@@ -8,7 +8,7 @@ use parking_lot::Mutex;
 use super::arena::{Arena, LEAST_REGION_BYTES};
 use super::bins::Bins;
 use super::draws::{CommandReader, DrawList};
-use super::geometry::{self, Cursor, Finished, GeometryPhase, Pace, SetUpStages, ThreadOutput};
+use super::geometry::{self, Cursor, Finished, GeometryPhase, Pace, ThreadOutput};
 use super::grid::{Grid, TileSet};
 use super::tile::{Attachments, TileJob, TilePhase};
 use super::{RenderPass, tasks};
@@ -37,7 +37,6 @@ pub struct PassMemory {
 
 struct Renderer<'a> {
     runtime: &'a Runtime,
-    stages: &'a SetUpStages,
     memory: &'a mut PassMemory,
     attachments: Attachments<'a>,
     grid: Grid,
@@ -50,12 +49,7 @@ fn budgets(runtime: &Runtime) -> RangeInclusive<usize> {
     if runtime.settings.no_shortcuts { TINY_BUDGETS } else { BUDGETS }
 }
 
-pub fn render(
-    runtime: &Runtime,
-    stages: &SetUpStages,
-    memory: &mut PassMemory,
-    passes: &[&RenderPass],
-) -> Result<(), Error> {
+pub fn render(runtime: &Runtime, memory: &mut PassMemory, passes: &[&RenderPass]) -> Result<(), Error> {
     let Some((first, later)) = passes.split_first() else { return Ok(()) };
     let attachments = Attachments::new(runtime, passes)?;
     let grid = attachments.grid();
@@ -68,7 +62,7 @@ pub fn render(
     memory.begun.reset(grid)?;
 
     let mut commands = CommandReader::new(runtime, attachments.framebuffer, first, later);
-    let mut renderer = Renderer { runtime, stages, memory, attachments, grid, budget, regions: threads, pace };
+    let mut renderer = Renderer { runtime, memory, attachments, grid, budget, regions: threads, pace };
     loop {
         let draws = commands.next_draws()?;
         renderer.draw(&draws, commands.is_finished())?;
@@ -111,7 +105,6 @@ impl Renderer<'_> {
         self.memory.arena.reset(self.budget, self.regions)?;
         self.memory.binned.reset(self.grid)?;
         let phase = GeometryPhase {
-            stages: self.stages,
             draws,
             arena: &self.memory.arena,
             framebuffer: self.attachments.framebuffer,

@@ -26,7 +26,6 @@ mod widen;
 
 pub use jobs::{Cursor, Finished, Pace};
 pub use ledger::settle;
-pub use setup::SetUpStages;
 
 use crossbeam_utils::CachePadded;
 use parking_lot::Mutex;
@@ -44,7 +43,6 @@ use setup::{SetUp, SetUpBuffers};
 
 /// What every job of one part of a pass works from.
 pub struct GeometryPhase<'a> {
-    pub stages: &'a SetUpStages,
     pub draws: &'a DrawList<'a>,
     pub arena: &'a Arena,
     pub framebuffer: Framebuffer,

@@ -10,33 +10,18 @@ use crate::pipeline::MAX_LANES;
 use crate::pipeline::constants::DrawConstants;
 use crate::pipeline::edges::BinEntry;
 use crate::pipeline::setup::{
-    ArenaOffset, Bounds, CullArgs, CullTriangles, Culled, Primitive, Record, SetUpArgs, SetUpTriangles, TriangleList,
-    VertexSlot, record_bytes, varying_offset,
+    ArenaOffset, Bounds, CullArgs, Culled, Figure, Primitive, Record, SetUpArgs, TriangleList, VertexSlot,
+    record_bytes, varying_offset,
 };
-use crate::pipeline::state::PolygonMode;
 use crate::pipeline::vertex_format::VertexLayout;
 use crate::raster::bins::{self, Bins, Owner};
 use crate::raster::draws::PreparedDraw;
 use crate::raster::memory::lengthen;
 use crate::raster::{ClearRect, Layers, Rect};
-use crate::runtime::{Compiled, Runtime};
-use crate::shader::PrimitiveKind;
 use crate::{Error, limits};
 
 /// Widened primitives are set up in portions of about this many triangles, while their vertices are in the cache.
 const WIDENED_TRIANGLES: usize = 512;
-
-/// The fixed stages that every draw uses.
-pub struct SetUpStages {
-    set_up: Compiled<SetUpArgs>,
-    cull: Compiled<CullArgs>,
-}
-
-impl SetUpStages {
-    pub fn new(runtime: &Runtime) -> Self {
-        Self { set_up: runtime.compiler.fixed(SetUpTriangles), cull: runtime.compiler.fixed(CullTriangles) }
-    }
-}
 
 /// What a thread keeps from piece to piece.
 #[derive(Default)]
@@ -131,9 +116,7 @@ impl SetUp<'_> {
     }
 
     fn draw_portion(&mut self, portion: Portion, list: &mut Vec<Primitive>, scratch: &mut Scratch) -> Result<(), Stop> {
-        let pipeline = portion.draw.pipeline;
-        let is_filled = pipeline.plan.produced == PrimitiveKind::Triangle
-            && pipeline.state.primitive.polygon_mode == PolygonMode::Fill;
+        let is_filled = portion.draw.pipeline.plan.cover.figure == Figure::Triangle;
         // Only when some triangle needs clipping does each go through Rust.
         if is_filled && self.cull(&portion, list, scratch)?.to_clip == 0 {
             return self.set_up(portion, list, scratch);
@@ -163,7 +146,7 @@ impl SetUp<'_> {
         let mut culled = Culled::default();
         let args = CullArgs { list: portion.list(triangles), culled: &mut culled };
         // SAFETY: the list is padded, and its triangles name shaded vertices.
-        unsafe { self.phase.stages.cull.call(&args, scratch) }?;
+        unsafe { portion.draw.pipeline.cull.call(&args, scratch) }?;
         triangles.truncate(culled.kept as usize);
         Ok(culled)
     }
@@ -177,7 +160,7 @@ impl SetUp<'_> {
         if triangles.is_empty() {
             return Ok(());
         }
-        let GeometryPhase { arena, grid, stages, .. } = *self.phase;
+        let GeometryPhase { arena, grid, .. } = *self.phase;
         let plan = &portion.draw.pipeline.plan;
         let record_bytes = record_bytes(plan.layout);
         let first_record = arena.take(self.thread, triangles.len() * record_bytes as usize).ok_or(Stop::ArenaIsFull)?;
@@ -193,7 +176,7 @@ impl SetUp<'_> {
                 ill_conditioned: &mut ill_conditioned,
             };
             // SAFETY: as for culling, and the records' bytes are this thread's.
-            unsafe { stages.set_up.call(&args, scratch) }.map(|()| ill_conditioned != 0)
+            unsafe { portion.draw.pipeline.set_up.call(&args, scratch) }.map(|()| ill_conditioned != 0)
         };
         if write_records(&portion, triangles)? && triangles.iter_mut().fold(false, |any, it| portion.turn(it) | any) {
             write_records(&portion, triangles)?;
@@ -206,7 +189,8 @@ impl SetUp<'_> {
             layer_word.map_or(view.unwrap_or(0), chosen)
         };
         // SAFETY: set-up has just written the record, at a multiple of 16 bytes.
-        let touches = |record, corner| bins::touches(unsafe { &*arena.at(record).cast::<Record>() }, corner);
+        let touches =
+            |record, corner| bins::touches(plan.cover.figure, unsafe { &*arena.at(record).cast::<Record>() }, corner);
         let mut done = 0;
         let mut entries = 0;
         for run in triangles.chunk_by(|a, b| layer_of(a) == layer_of(b)) {

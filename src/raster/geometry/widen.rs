@@ -1,11 +1,11 @@
-//! Turns any primitive into triangles within the guard band: a point is a square, and a line a parallelogram.
+//! Brings any primitive within the guard band, as triangles or as parallelograms. A point is a square one.
 
 use super::clip::clip;
 use super::vertices::{Vertices, snap};
 use crate::limits::WIDEST_POINT_OR_LINE;
 use crate::pipeline::constants::{DrawConstants, SUBPIXELS};
 use crate::pipeline::plan::Plan;
-use crate::pipeline::setup::{Primitive, VertexSlot};
+use crate::pipeline::setup::{MOST_W_RATIO, Primitive, VertexSlot};
 use crate::pipeline::state::{LineMode, LineState, PolygonMode, ProvokingVertex, Topology};
 use crate::pipeline::varyings::VaryingSource;
 use crate::pipeline::vertex_format::VertexLayout;
@@ -29,7 +29,7 @@ pub struct Widener<'a> {
     pub stipple: &'a mut StippleCounter,
 }
 
-/// What all triangles that are made of one primitive have in common.
+/// What all figures that are made of one primitive have in common.
 #[derive(Clone, Copy)]
 struct Face {
     id: u32,
@@ -119,25 +119,25 @@ impl<'a> Widener<'a> {
         }
     }
 
-    /// Both triangles start at the first corner, which is a copy of `source`.
-    fn quad(&mut self, face: Face, source: VertexSlot, [a, b, c, d]: [VertexSlot; 4], is_clockwise: bool) {
+    /// The first corner is a copy of `source`, and lies between the others.
+    fn parallelogram(&mut self, face: Face, source: VertexSlot, [a, b, c]: [VertexSlot; 3], is_clockwise: bool) {
         if source != face.provoking {
             self.vertices.copy_flat(self.plan(), face.provoking, a);
         }
         self.vertices.get_mut(a)[VertexLayout::POLYGON_SLOPE] = face.depth_slope;
-        let both = if is_clockwise == face.clockwise { [[a, b, c], [a, c, d]] } else { [[a, c, b], [a, d, c]] };
-        self.triangles.extend(both.map(|corners| Primitive { corners, id: face.id }));
+        let corners = if is_clockwise == face.clockwise { [a, b, c] } else { [a, c, b] };
+        self.triangles.push(Primitive { corners, id: face.id });
     }
 
     fn point(&mut self, face: Face, slot: VertexSlot) {
         let half = half_width(self.plan().layout.point_size().map_or(1.0, |word| self.vertices.get(slot)[word]));
         let point_coord = self.plan().varyings.built_in(BuiltIn::PointCoord);
-        let corners = [[0.0, 0.0], [1.0, 0.0], [1.0, 1.0], [0.0, 1.0]].map(|coordinates: [f32; 2]| {
+        let corners = [[0.0, 0.0], [1.0, 0.0], [0.0, 1.0]].map(|coordinates: [f32; 2]| {
             let corner = self.moved(slot, coordinates.map(|at| (2.0 * at - 1.0) * half));
             self.set_varyings(corner, point_coord, &coordinates);
             corner
         });
-        self.quad(face, slot, corners, true);
+        self.parallelogram(face, slot, corners, true);
     }
 
     /// From one vertex to another, in the picture.
@@ -183,6 +183,8 @@ impl<'a> Widener<'a> {
     /// looks equally thick in every direction.
     fn line(&mut self, face: Face, from: VertexSlot, to: VertexSlot) {
         let mode = self.draw.pipeline.state.primitive.line.mode;
+        let starts_far = self.vertices.window(to)[3] > self.vertices.window(from)[3] * MOST_W_RATIO;
+        let [from, to] = if starts_far { [to, from] } else { [from, to] };
         let [right, down] = self.direction(from, to);
         let half =
             half_width(if mode == LineMode::Bresenham { self.draw.line_width.round() } else { self.draw.line_width });
@@ -199,14 +201,14 @@ impl<'a> Widener<'a> {
         };
 
         let sides = if mode == LineMode::Smooth { self.plan().varyings.find(VaryingSource::LineSide(0)) } else { None };
-        let corners = [(from, -1.0, -1.0), (to, -1.0, 1.0), (to, 1.0, 1.0), (from, 1.0, -1.0)];
+        let corners = [(from, -1.0, -1.0), (to, -1.0, 1.0), (from, 1.0, -1.0)];
         let corners = corners.map(|(slot, side, end): (VertexSlot, f32, f32)| {
             let corner = self.moved(slot, [0, 1].map(|axis| across[axis] * side + along[axis] * end));
             let inside = [(side, half), (-side, half), (end, length / 2.0), (-end, length / 2.0)];
             self.set_varyings(corner, sides, &inside.map(|(sign, half)| (1.0 + sign) * (half + margin)));
             corner
         });
-        self.quad(face, from, corners, is_clockwise);
+        self.parallelogram(face, from, corners, is_clockwise);
     }
 
     /// Draws the parts of a line that its stipple keeps, each as a line.

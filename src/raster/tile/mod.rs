@@ -105,7 +105,8 @@ impl<'a> TilePhase<'a> {
     fn is_painted_over(&self, index: TileIndex, bin: &MergedBin) -> bool {
         let Some((first, run)) = bin.runs.first() else { return false };
         let DrawItem::Draw(draw) = &self.draws.items[usize::from(first.item)] else { return false };
-        if !draw.routes.sure.is_opaque || !draw.pipeline.plan.cover.passes_all_inside() {
+        let cover = &draw.pipeline.plan.cover;
+        if !draw.routes.sure.is_opaque || !cover.passes_all_inside() {
             return false;
         }
         let [x, y] = self.grid.origin(index);
@@ -115,7 +116,7 @@ impl<'a> TilePhase<'a> {
         bin.entries[run.clone()].iter().take(2).any(|entry| {
             // SAFETY: the entries of a draw name its records.
             let record = || unsafe { &*self.arena.at(entry.record).cast::<Record>() };
-            entry.bounds.map(|pixel| pixel.map(u32::from)) == bounds && encloses(record(), inside)
+            entry.bounds.map(|pixel| pixel.map(u32::from)) == bounds && encloses(cover.figure, record(), inside)
         })
     }
 
