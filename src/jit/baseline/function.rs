@@ -363,8 +363,16 @@ impl<'m> Backend for Function<'m> {
 
     fn enter(&self, block: Label) {
         let falls_into = |item: &mut Item| matches!(*item, Item::Jump(Jmp_rel32_64, to) if to == block);
-        self.listing.borrow_mut().items.pop_if(falls_into);
-        self.push(Item::Label(block));
+        let items = &mut self.listing.borrow_mut().items;
+        items.pop_if(falls_into);
+        // A branch around a lone jump becomes one branch. The label may then go, and registers keep their contents.
+        if let [.., Item::Jump(branch, around), Item::Jump(Jmp_rel32_64, to)] = items[..]
+            && around == block
+            && branch != Jmp_rel32_64
+        {
+            items.splice(items.len() - 2.., [Item::Jump(branch.negate_condition_code(), to)]);
+        }
+        items.push(Item::Label(block));
         self.current.set(block);
     }
 
