@@ -5,7 +5,6 @@
 use super::shape::{Form, Shape};
 use super::{Binary, Label, Op, Routine, Stmt, Type, Unary, Value};
 use rustc_hash::FxHashMap;
-use smallvec::SmallVec;
 
 pub struct Analysis {
     forms: Vec<Option<Form>>,
@@ -169,23 +168,22 @@ impl<'r> Pass<'r> {
     /// Nothing while an operand is still unknown.
     fn form_of(&self, op: &Op) -> Option<Form> {
         let known = |value: Value| self.analysis.forms[value.index()];
-        let operands: SmallVec<[Form; 5]> = op.operands().into_iter().map(known).collect::<Option<_>>()?;
-        let constant_run = |at: usize| operands[at].shape.constant_run();
-        let run = (0..operands.len()).map(constant_run).min().unwrap_or(1);
+        let constant_run = |value: Value| Some(known(value)?.shape.constant_run());
+        let run = op.operands().iter().map(|&operand| constant_run(operand)).min().unwrap_or(Some(1))?;
         let of_runs = |run: u32| Form::from(Shape::new(run, 0));
         Some(match *op {
             Op::Binary(op, a, b) if self.routine[a].ty == Type::I32 => {
-                let by_constant = || operands[0].with_constant(op, self.routine.constant(b)? as u32);
+                let by_constant = || known(a)?.with_constant(op, self.routine.constant(b)? as u32);
                 match op {
-                    Binary::Add => operands[0].plus(operands[1]),
-                    Binary::Sub => operands[0].plus(operands[1].times(u32::MAX)),
+                    Binary::Add => known(a)?.plus(known(b)?),
+                    Binary::Sub => known(a)?.plus(known(b)?.times(u32::MAX)),
                     _ => by_constant().unwrap_or(of_runs(run)),
                 }
             }
-            Op::Select(..) => operands[1].meet(operands[2]).in_groups_of(operands[0].shape.group),
+            Op::Select(condition, a, b) => known(a)?.meet(known(b)?).in_groups_of(known(condition)?.shape.group),
             Op::Quad(order, _) if run < 4 => of_runs(if order == [order[0]; 4] { 4 } else { 1 }),
-            Op::Shuffle(size, ..) if constant_run(0) >= size => operands[0],
-            Op::Shuffle(size, ..) => of_runs(constant_run(1).min(size)),
+            Op::Shuffle(size, a, _) if constant_run(a)? >= size => known(a)?,
+            Op::Shuffle(size, _, sources) => of_runs(constant_run(sources)?.min(size)),
             Op::Unary(Unary::LaneBits | Unary::CountLanes | Unary::AnyLane | Unary::OrLanes, _) => {
                 Shape::UNIFORM.into()
             }

@@ -3,7 +3,7 @@
 //! Arithmetic on floats gives one NaN, [`Type::nan`], whatever its operands. What only moves a float or clears its sign
 //! keeps its bits.
 
-use smallvec::{SmallVec, smallvec};
+use smallvec::SmallVec;
 use std::sync::Arc;
 
 /// The result of an [`Op`], by its place in its routine.
@@ -326,8 +326,8 @@ impl Access {
         self.limit.is_some() || matches!(self.sharing, Sharing::Shared | Sharing::Volatile)
     }
 
-    pub(super) fn operands_mut(&mut self) -> SmallVec<[&mut Value; 5]> {
-        [&mut self.base, &mut self.offset].into_iter().chain(&mut self.limit).collect()
+    pub(super) fn visit_operands(&mut self, visit: impl FnMut(&mut Value)) {
+        [&mut self.base, &mut self.offset].into_iter().chain(&mut self.limit).for_each(visit);
     }
 }
 
@@ -398,19 +398,30 @@ impl Op {
         }
     }
 
-    pub(super) fn operands_mut(&mut self) -> SmallVec<[&mut Value; 5]> {
+    #[inline]
+    pub(super) fn visit_operands(&mut self, mut visit: impl FnMut(&mut Value)) {
         match self {
-            Op::Const(_) | Op::Lanes(_) | Op::Table(_) | Op::Args | Op::Scratch => smallvec![],
-            Op::Active | Op::Get(_) | Op::Bound => smallvec![],
-            Op::Unary(_, a) | Op::Quad(_, a) | Op::Lane(_, a) | Op::Any(a) | Op::Part(_, a) => smallvec![a],
-            Op::Binary(_, a, b) | Op::Shuffle(_, a, b) => smallvec![a, b],
-            Op::Fma(a, b, c) | Op::Select(a, b, c) => smallvec![a, b, c],
-            Op::Load(access) => access.operands_mut(),
-            Op::Atomic(_, access, a, b) => access.operands_mut().into_iter().chain([a, b]).collect(),
+            Op::Const(_) | Op::Lanes(_) | Op::Table(_) | Op::Args | Op::Scratch => {}
+            Op::Active | Op::Get(_) | Op::Bound => {}
+            Op::Unary(_, a) | Op::Quad(_, a) | Op::Lane(_, a) | Op::Any(a) | Op::Part(_, a) => visit(a),
+            Op::Binary(_, a, b) | Op::Shuffle(_, a, b) => [a, b].into_iter().for_each(visit),
+            Op::Fma(a, b, c) | Op::Select(a, b, c) => [a, b, c].into_iter().for_each(visit),
+            Op::Load(access) => access.visit_operands(visit),
+            Op::Atomic(_, access, a, b) => {
+                access.visit_operands(&mut visit);
+                [a, b].into_iter().for_each(visit);
+            }
         }
     }
 
+    /// Every pass asks this of every operation, so it fills an array and grows nothing.
+    #[inline]
     pub fn operands(&self) -> SmallVec<[Value; 5]> {
-        self.clone().operands_mut().into_iter().map(|value| *value).collect()
+        let (mut operands, mut count) = ([Value(0); 5], 0);
+        self.clone().visit_operands(|operand| {
+            operands[count] = *operand;
+            count += 1;
+        });
+        SmallVec::from_buf_and_len(operands, count)
     }
 }

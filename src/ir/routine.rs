@@ -5,7 +5,7 @@
 
 use super::{Access, Op, Ordering, SourceLine, Type, Value};
 use rustc_hash::FxHashMap;
-use smallvec::{SmallVec, smallvec};
+use smallvec::SmallVec;
 use std::{ops::Index, sync::Arc};
 
 /// The start of scratch memory holds the thread's watch: a word that is not zero once the routine must stop, and a
@@ -239,25 +239,26 @@ impl Routine {
 
     /// The values that a statement itself reads.
     pub fn reads(&self, stmt: &Stmt) -> SmallVec<[Value; 8]> {
-        if let Stmt::Def(value) = stmt { self[*value].op.operands().into_iter().collect() } else { stmt.uses() }
+        if let Stmt::Def(value) = stmt { SmallVec::from_slice(&self[*value].op.operands()) } else { stmt.uses() }
     }
 
     /// Replaces values where they are read, in `stmt` and all inside it.
     pub(super) fn rename(&mut self, stmt: &mut Stmt, renamed: &FxHashMap<Value, Value>) {
-        let read: SmallVec<[&mut Value; 5]> = match stmt {
-            Stmt::Def(value) => self.defs[value.index()].op.operands_mut(),
+        let rename = |value: &mut Value| *value = *renamed.get(value).unwrap_or(value);
+        match stmt {
+            Stmt::Def(value) => self.defs[value.index()].op.visit_operands(rename),
             Stmt::Set(_, value)
             | Stmt::Prefetch { address: value, .. }
             | Stmt::Run { args: value, .. }
-            | Stmt::If { condition: value, .. } => {
-                smallvec![value]
+            | Stmt::If { condition: value, .. } => rename(value),
+            Stmt::Store { access, values } => {
+                access.visit_operands(rename);
+                values.iter_mut().for_each(rename);
             }
-            Stmt::Store { access, values } => access.operands_mut().into_iter().chain(values).collect(),
-            Stmt::Exit { args, .. } | Stmt::Call { args, .. } => args.iter_mut().collect(),
-            Stmt::Loop { inits, nexts, .. } => inits.iter_mut().chain(nexts).collect(),
-            Stmt::Block { .. } | Stmt::Interleave { .. } | Stmt::Barrier | Stmt::Fence(_) => SmallVec::new(),
-        };
-        read.into_iter().for_each(|value| *value = *renamed.get(value).unwrap_or(value));
+            Stmt::Exit { args, .. } | Stmt::Call { args, .. } => args.iter_mut().for_each(rename),
+            Stmt::Loop { inits, nexts, .. } => inits.iter_mut().chain(nexts).for_each(rename),
+            Stmt::Block { .. } | Stmt::Interleave { .. } | Stmt::Barrier | Stmt::Fence(_) => {}
+        }
         stmt.body_mut().into_iter().flatten().for_each(|inner| self.rename(inner, renamed));
     }
 

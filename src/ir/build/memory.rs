@@ -210,7 +210,7 @@ impl<'f> Memory<'f> {
         debug_assert_ne!(self.sharing, Sharing::Constant);
         let mut access = self.access(offset, unit, words.len() as u8);
         let mut state = self.builder().state.borrow_mut();
-        access.operands_mut().into_iter().for_each(|operand| *operand = state.reach(*operand));
+        access.visit_operands(|operand| *operand = state.reach(*operand));
         let values = words.iter().map(|word| state.reach(word.id)).collect();
         state.push(Stmt::Store { access, values });
     }

@@ -163,9 +163,7 @@ impl State {
         if op.is_fixed() {
             return self.add(ty, op, None);
         }
-        for operand in op.operands_mut() {
-            *operand = self.reach(*operand);
-        }
+        op.visit_operands(|operand| *operand = self.reach(*operand));
         let value = self.add(ty, op, Some(self.current));
         self.push(Stmt::Def(value));
         value

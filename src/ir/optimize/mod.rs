@@ -134,7 +134,7 @@ impl Optimizer<'_> {
             Stmt::Def(old) => {
                 let Def { ty, mut op, line } = self.old[*old].clone();
                 self.line = line;
-                op.operands_mut().into_iter().for_each(|operand| *operand = self.operand(*operand));
+                op.visit_operands(|operand| *operand = self.operand(*operand));
                 let new = if let Op::Get(var) = op { self.read(var) } else { self.define(ty, op) };
                 self.rename(*old, new);
             }
@@ -144,7 +144,7 @@ impl Optimizer<'_> {
             }
             Stmt::Store { access, values } => {
                 let mut access = access.clone();
-                access.operands_mut().into_iter().for_each(|operand| *operand = self.operand(*operand));
+                access.visit_operands(|operand| *operand = self.operand(*operand));
                 self.drop_needless_limit(&mut access);
                 let values = values.iter().map(|&value| self.operand(value)).collect();
                 self.push(Stmt::Store { access, values });

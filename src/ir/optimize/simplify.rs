@@ -41,11 +41,11 @@ impl Optimizer<'_> {
     pub(super) fn simplify(&mut self, ty: Type, op: &mut Op) -> Option<Value> {
         use Binary::{FAdd, FMul};
         if op.is_float_arithmetic() {
-            for operand in op.operands_mut() {
+            op.visit_operands(|operand| {
                 if let Op::Unary(Unary::Canonical | Unary::Computed, inner) = self.op(*operand) {
                     *operand = *inner;
                 }
-            }
+            });
         }
         if let Some(lanes) = self.per_lane(op) {
             return Some(self.define(ty, Op::Lanes(lanes.into())));
@@ -75,6 +75,9 @@ impl Optimizer<'_> {
     /// Computes integer arithmetic on per-lane constants.
     fn per_lane(&self, op: &Op) -> Option<Vec<u32>> {
         let Op::Binary(op, a, b) = *op else { return None };
+        if ![a, b].iter().all(|&operand| self.op(operand).is_fixed()) {
+            return None;
+        }
         let in_lane = |value, lane| match self.op(value) {
             Op::Lanes(lanes) => Some(u64::from(lanes[lane])),
             _ => self.bits(value),
