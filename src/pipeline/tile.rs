@@ -90,9 +90,12 @@ fn clear(format: Format, bounded: bool, lanes: u32) -> Routine {
             let plane = |word| plane(read!(f.args(), ClearArgs.planes), format, sample, word);
             f.count(0, TILE * TILE * 4, lanes * 4, |first| {
                 let offset = first + f.lane() * 4;
+                let store = || texel.iter().enumerate().for_each(|(at, &word)| plane(at).store(offset, word));
+                if !bounded {
+                    return store();
+                }
                 let [x, y] = pixel_at(offset);
-                let is_cleared = ((x - left).le(right - left) & (y - top).le(bottom - top)) | !bounded;
-                f.when(is_cleared, || texel.iter().enumerate().for_each(|(at, &word)| plane(at).store(offset, word)));
+                f.when((x - left).le(right - left) & (y - top).le(bottom - top), store);
             });
         });
     })

@@ -151,8 +151,8 @@ impl Optimizer<'_> {
             return false;
         }
         let (values, undo, arrivals) = (self.defs.len(), self.undo.len(), self.arrivals.len());
-        let (work, lengths) =
-            (self.unrolling.work, self.frames.iter().map(|frame| frame.stmts.len()).collect::<Vec<_>>());
+        let Unrolling { work, decided, .. } = self.unrolling;
+        let lengths = Vec::from_iter(self.frames.iter().map(|frame| frame.stmts.len()));
         for _ in 0..=MOST_TURNS {
             let decided = self.unrolling.decided;
             if self.statements(body) == Flow::Ends {
@@ -165,6 +165,8 @@ impl Optimizer<'_> {
             }
         }
         self.unrolling.wasted += self.unrolling.work - work;
+        // A loop around this one must not take these for its own progress.
+        self.unrolling.decided = decided;
         self.restore(undo);
         self.arrivals.truncate(arrivals);
         self.facts.truncate(values);
