@@ -33,9 +33,14 @@ impl Memory {
     pub const PADDING: usize = 64;
     /// Below this size, system calls and page faults cost more than zeroing memory that the heap has used before.
     const LARGE: usize = 512 << 10;
+    /// Below this size, huge pages would mostly lie across neighbours, or be a program's pool of which little is used.
+    const HUGE: usize = 3 << 20;
 
     pub fn new(len: usize) -> Result<Arc<Self>, Error> {
-        Self::allocate(len, if len < Self::LARGE { Self::from_heap } else { |size| Self::from_pages(size, true) })
+        Self::allocate(
+            len,
+            if len < Self::LARGE { Self::from_heap } else { |size| Self::from_pages(size, size >= Self::HUGE) },
+        )
     }
 
     /// Memory of which only scattered parts will be touched.
@@ -72,11 +77,11 @@ impl Memory {
         Some((start, Backing::Heap(block, layout)))
     }
 
-    fn from_pages(size: usize, dense: bool) -> Option<(NonNull<u8>, Backing)> {
+    fn from_pages(size: usize, huge: bool) -> Option<(NonNull<u8>, Backing)> {
         let pages = MmapOptions::new().len(size).map_anon().ok()?;
         // One fault for 2 MiB instead of 512, and fewer TLB misses down a column of texels. It is only a hint.
         #[cfg(target_os = "linux")]
-        let _ = pages.advise(if dense { memmap2::Advice::HugePage } else { memmap2::Advice::NoHugePage });
+        let _ = pages.advise(if huge { memmap2::Advice::HugePage } else { memmap2::Advice::NoHugePage });
         let pages = MmapRaw::from(pages);
         Some((NonNull::new(pages.as_mut_ptr())?, Backing::Pages(pages)))
     }
