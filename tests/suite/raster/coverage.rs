@@ -144,6 +144,23 @@ fn a_line_has_one_pixel_for_each_step_along_it() {
 }
 
 #[test]
+fn a_line_from_far_away_is_precise_at_its_near_end_and_keeps_its_provoking_vertex() {
+    let (size, far) = ([128, 4], 1e6);
+    let drawn = |interpolation| {
+        let ends = [vertex_at([128.0, 1.5], size, 0.5, far, [far; 4]), vertex_at([0.0, 1.5], size, 0.5, 1.0, [0.0; 4])];
+        let mut draw = Draw { code: Code { interpolation, ..Code::PLAIN }, ..Draw::of(ends.into()) };
+        draw.primitive.topology = wgpu::PrimitiveTopology::LineList;
+        let colors = Frame::new(size, vec![draw]).draw(&NAGAPIPE).layers.remove(0).samples;
+        Vec::from_iter(colors[128..192].iter().map(|color| color[0]))
+    };
+    assert_eq!(drawn("flat"), [far; 64]);
+    for (x, value) in (0..).zip(drawn("perspective")) {
+        let share = (x as f32 + 0.5) / 128.0;
+        assert!((value - share / (1.0 - share)).abs() < 1e-4, "{value} at {x}");
+    }
+}
+
+#[test]
 fn a_multisampled_line_is_one_pixel_thick_in_every_direction() {
     for end in [[110.0, 10.0], [90.0, 70.0], [70.0, 90.0], [38.0, 106.0]] {
         let mut draw = Draw::of([[10.0, 10.0], end].map(|at| vertex_at(at, [128; 2], 0.5, 1.0, [0.0; 4])).into());
