@@ -45,7 +45,7 @@ impl<'r> CostModel<'r> {
 
     fn definition(&self, value: Value) -> f32 {
         let instructions = match &self.routine[value].op {
-            Op::Load(access) => return self.access(access),
+            Op::Load(access) => return self.access(&access.spanning(self.analysis.shape(access.offset))),
             Op::Atomic(..) => return LOCKED_ACCESS * self.routine.lanes as f32,
             Op::Any(_) | Op::Unary(Unary::AnyLane | Unary::OrLanes | Unary::LaneBits, _) => return self.registers,
             Op::Part(..) | Op::Active | Op::Unary(Unary::FloatToBits | Unary::BitsToFloat | Unary::Computed, _) => 0.0,

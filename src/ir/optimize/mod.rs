@@ -303,11 +303,11 @@ impl Optimizer<'_> {
     }
 
     fn add(&mut self, ty: Type, op: Op, frame: usize) -> Value {
-        let range = self.bounds(ty, &op);
+        let (range, trailing_zeros) = (self.bounds(ty, &op), self.known_zeros(&op));
         self.facts.push(Facts {
             frame: Some(frame as u32),
-            max: self.greatest(ty, &op),
-            trailing_zeros: self.known_zeros(&op),
+            max: self.greatest(ty, &op) & u64::MAX.unbounded_shl(trailing_zeros),
+            trailing_zeros,
             range,
             may_be_negative_zero: ty != Type::F32 || (range.holds_zero() && self.may_give_negative_zero(&op)),
         });
