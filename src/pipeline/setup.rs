@@ -45,7 +45,7 @@ impl Field for ArenaOffset {
     }
 }
 
-/// A point, a line or a triangle. Only triangles reach the stages of this module.
+/// A point, a line or a triangle. Only a [`Figure`] reaches the stages of this module.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[repr(C)]
 pub struct Primitive {
@@ -329,7 +329,7 @@ impl FixedStage for SetUpTriangles {
                 let bounds = [left | top << 16, (right - 1) | (bottom - 1) << 16];
                 read!(f.args(), SetUpArgs.bounds).store_words(index * size_of::<Bounds>() as u32, &bounds);
 
-                // A parallelogram's sides are far from parallel, and it is made to start at a good corner.
+                // A parallelogram's sides are far from parallel, and it never starts at a far end.
                 if self.0 == Figure::Triangle {
                     ill_conditioned.set(ill_conditioned.get() | triangles.may_be_ill_conditioned().lane_bits());
                 }

@@ -1,8 +1,8 @@
 //! Loads, stores and atomics.
 //!
 //! The JIT picks the instructions from how the offset varies: one scalar load if it is the same in all lanes, one
-//! load a quad if it is the same across quads, a vector load if it is consecutive, and a load a lane otherwise. So load
-//! neighbouring words together, with [`Memory::load_words`].
+//! load a quad if it is the same across quads, a vector load if it is consecutive or nearly so, and a load a lane otherwise.
+//! So load neighbouring words together, with [`Memory::load_words`].
 
 use super::{Builder, I64, Operand, Scalar, TOP, U32, Val, Word};
 use crate::ir::{Access, Atomic, Locality, Op, Ordering, Sharing, Stmt, Type, Unit};

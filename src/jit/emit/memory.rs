@@ -100,6 +100,7 @@ impl<B: Backend> Emitter<'_, B> {
 
     fn store_scattered(&mut self, access: &Access, words: &[Regs<B>], mask: Option<&Regs<B>>) {
         let backend = self.backend;
+        // Without a mask every lane's offset is inside the memory, so none has wrapped.
         let pointers = if mask.is_some() { self.lane_pointers(access) } else { self.pointers(access, 1, None) };
         let masked = mask.map(|mask| (backend.lane_bits(mask), self.nowhere()));
         let pointer = |lane: usize| {
