@@ -8,11 +8,12 @@ use crate::ir::{Routine, Stmt};
 
 /// The level of a routine that has run, on all threads together, for as long as LLVM would take over it.
 const LLVM_TIME: u64 = 1 << 28;
-/// LLVM's code saves about half of a routine's time from then on.
-const HOT: u64 = LLVM_TIME / 2;
-/// One that has been running for this share of the time since its first call will soon be hot anyway.
-const HOT_IF_BUSY: u64 = LLVM_TIME / 16;
-const BUSY_SHARE: f32 = 0.025;
+/// LLVM's code saves about half of a routine's time, so by this level it would have paid for itself.
+const HOT: u64 = 2 * LLVM_TIME;
+/// A routine is expected to go on for this long, or for as long as it has been in use if that is longer.
+const EXPECTED_LIFE: Duration = Duration::from_secs(2);
+/// The pace of a shorter time says little, and most tests end after one picture.
+const LEAST_OBSERVED: Duration = Duration::from_millis(250);
 const WARM: u64 = LLVM_TIME / 128;
 
 pub struct Heat {
@@ -54,10 +55,10 @@ impl Heat {
     pub fn add_call(&self, start: Instant, end: Instant) -> Reading {
         let added = ((end - start).div_duration_f32(self.llvm_time) * LLVM_TIME as f32) as u64;
         let before = self.level.fetch_add(added, Relaxed);
-        let is_busy = self.time_run() >= (end - *self.first_call.get_or_init(|| start)).mul_f32(BUSY_SHARE);
+        let observed = (end - *self.first_call.get_or_init(|| start)).clamp(LEAST_OBSERVED, EXPECTED_LIFE);
         Reading {
             has_become_warm: (before..before + added).contains(&WARM),
-            is_hot: before + added >= if is_busy { HOT_IF_BUSY } else { HOT },
+            is_hot: (before + added) as f32 * EXPECTED_LIFE.div_duration_f32(observed) >= HOT as f32,
         }
     }
 }
@@ -67,18 +68,17 @@ mod tests {
     use super::*;
     use crate::ir::Builder;
 
-    /// How many calls make a routine hot, if each takes a hundredth of LLVM's time and they start this many of that apart.
-    fn calls_until_hot(period: u32) -> u32 {
+    /// How many calls make a routine hot, if each takes a hundredth of LLVM's time and they start this far apart.
+    fn calls_until_hot(period: Duration) -> u32 {
         let heat = Heat::new(&Builder::build("empty", 8, |_| ()));
-        let call = heat.llvm_time / 100;
         let first = Instant::now();
-        let is_hot = |start| heat.add_call(start, start + call).is_hot;
-        (1..).find(|&calls| is_hot(first + call * period * calls)).unwrap()
+        let is_hot = |start| heat.add_call(start, start + heat.llvm_time / 100).is_hot;
+        (1..).find(|&calls| is_hot(first + period * calls)).unwrap()
     }
 
     #[test]
     fn a_busy_routine_is_hot_much_sooner_than_a_rare_one() {
-        assert_eq!(calls_until_hot(10), 7);
-        assert!((50..=51).contains(&calls_until_hot(1000)));
+        assert!((25..=26).contains(&calls_until_hot(Duration::from_millis(5))));
+        assert!((200..=201).contains(&calls_until_hot(Duration::from_millis(20))));
     }
 }
