@@ -33,19 +33,20 @@ impl Memory {
     pub const PADDING: usize = 64;
     /// Below this size, system calls and page faults cost more than zeroing memory that the heap has used before.
     const LARGE: usize = 512 << 10;
-    /// Below this size, huge pages would mostly lie across neighbours, or be a program's pool of which little is used.
+    /// Below this size, memory is often a program's pool, of which a huge page would make the unused part resident.
     const HUGE: usize = 3 << 20;
 
     pub fn new(len: usize) -> Result<Arc<Self>, Error> {
-        Self::allocate(
-            len,
-            if len < Self::LARGE { Self::from_heap } else { |size| Self::from_pages(size, size >= Self::HUGE) },
-        )
+        match len {
+            ..Self::LARGE => Self::allocate(len, Self::from_heap),
+            Self::LARGE..Self::HUGE => Self::sparse(len),
+            _ => Self::allocate(len, Self::from_huge_pages),
+        }
     }
 
     /// Memory of which only scattered parts will be touched.
     pub fn sparse(len: usize) -> Result<Arc<Self>, Error> {
-        Self::allocate(len, |size| Self::from_pages(size, false))
+        Self::allocate(len, Self::from_pages)
     }
 
     /// Memory that other processes can map too. It sizes the file, which must be empty.
@@ -77,13 +78,22 @@ impl Memory {
         Some((start, Backing::Heap(block, layout)))
     }
 
-    fn from_pages(size: usize, huge: bool) -> Option<(NonNull<u8>, Backing)> {
-        let pages = MmapOptions::new().len(size).map_anon().ok()?;
-        // One fault for 2 MiB instead of 512, and fewer TLB misses down a column of texels. It is only a hint.
+    fn from_pages(size: usize) -> Option<(NonNull<u8>, Backing)> {
+        let pages = MmapRaw::from(MmapOptions::new().len(size).map_anon().ok()?);
         #[cfg(target_os = "linux")]
-        let _ = pages.advise(if huge { memmap2::Advice::HugePage } else { memmap2::Advice::NoHugePage });
-        let pages = MmapRaw::from(pages);
+        let _ = pages.advise(memmap2::Advice::NoHugePage);
         Some((NonNull::new(pages.as_mut_ptr())?, Backing::Pages(pages)))
+    }
+
+    /// One fault for 2 MiB instead of 512, and fewer TLB misses down a column of texels. It is only a hint.
+    fn from_huge_pages(size: usize) -> Option<(NonNull<u8>, Backing)> {
+        const PAGE: usize = 2 << 20;
+        let pages = MmapRaw::from(MmapOptions::new().len(size.checked_add(2 * PAGE)?).map_anon().ok()?);
+        let skipped = pages.as_ptr().align_offset(PAGE);
+        // A last page that would be mostly empty is left to small ones.
+        #[cfg(target_os = "linux")]
+        let _ = pages.advise_range(memmap2::Advice::HugePage, skipped, (size + PAGE / 3) / PAGE * PAGE);
+        Some((NonNull::new(pages.as_mut_ptr().wrapping_add(skipped))?, Backing::Pages(pages)))
     }
 
     pub fn as_ptr(&self) -> *mut u8 {
@@ -211,7 +221,7 @@ mod tests {
 
     #[test]
     fn memory_of_any_size_is_aligned_zeroed_and_padded() {
-        for size in [0, 1, 1000, Memory::LARGE - 1, Memory::LARGE, 4 << 20] {
+        for size in [0, 1, 1000, Memory::LARGE - 1, Memory::LARGE, Memory::HUGE, 4 << 20] {
             let memory = Memory::new(size).unwrap();
             assert_eq!(memory.as_ptr().addr() % Memory::ALIGNMENT, 0);
             // SAFETY: this is the promise under test.
