@@ -190,9 +190,8 @@ impl<'f> TileTriangle<'f> {
         let [b, c] = [0, 2].map(|at| [corners[at].signed(), corners[at + 1].signed()]);
         let from_centre =
             |vertex: [I32<'f>; 2]| [0, 1].map(|axis| vertex[axis] - (pixel[axis] * SUBPIXELS + SUBPIXELS / 2));
-        let outline = figure.outline([a, b, c].map(from_centre));
-        let sides = outline.iter().zip(outline.iter().cycle().skip(1));
-        let edges = Vec::from_iter(sides.map(|(&from, &to)| Edge::new(from, to, samples)));
+        let sides = figure.sides([a, b, c].map(from_centre));
+        let edges = Vec::from_iter(sides.map(|[from, to]| Edge::new(from, to, samples)));
         let is_cut = is_cut[0] | is_cut[1];
         let spans_tile = (blocks[0] + blocks[1]).eq(2 * TILE as i32 / BLOCK);
         let fills_tile = edges.iter().fold(spans_tile & !is_cut, |fills, edge| fills & edge.has_tile_inside());

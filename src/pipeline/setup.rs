@@ -19,11 +19,20 @@ pub enum Figure {
 
 impl Figure {
     /// The corners in turn, each as x and y.
-    pub fn outline<T: Copy + Add<Output = T> + Sub<Output = T>>(self, [a, b, c]: [[T; 2]; 3]) -> SmallVec<[[T; 2]; 4]> {
+    fn outline<T: Copy + Add<Output = T> + Sub<Output = T>>(self, [a, b, c]: [[T; 2]; 3]) -> SmallVec<[[T; 2]; 4]> {
         match self {
             Self::Triangle => smallvec![a, b, c],
             Self::Parallelogram => smallvec![a, b, [0, 1].map(|axis| b[axis] + (c[axis] - a[axis])), c],
         }
+    }
+
+    /// Where each side starts and ends, in turn.
+    pub fn sides<T>(self, vertices: [[T; 2]; 3]) -> impl Iterator<Item = [[T; 2]; 2]>
+    where
+        T: Copy + Add<Output = T> + Sub<Output = T>,
+    {
+        let outline = self.outline(vertices);
+        (0..outline.len()).map(move |side| [outline[side], *outline.get(side + 1).unwrap_or(&outline[0])])
     }
 }
 

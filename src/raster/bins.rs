@@ -169,9 +169,7 @@ fn lies_in_tile(bounds: Bounds, corner: [u16; 2]) -> bool {
 fn edge_ranges(figure: Figure, record: &Record, corner: [u32; 2], size: [u32; 2]) -> impl Iterator<Item = [i64; 2]> {
     let first = record.origin.map(|pixels| (pixels * SUBPIXELS as f32) as i32);
     let from_corner = |vertex: [i32; 2]| [0, 1].map(|axis| i64::from(vertex[axis] - corner[axis] as i32 * SUBPIXELS));
-    let outline = figure.outline([first, record.corners[0], record.corners[1]].map(from_corner));
-    (0..outline.len()).map(move |side| {
-        let [from, to] = [outline[side], *outline.get(side + 1).unwrap_or(&outline[0])];
+    figure.sides([first, record.corners[0], record.corners[1]].map(from_corner)).map(move |[from, to]| {
         let along = [from[1] - to[1], to[0] - from[0]];
         let at_corner = -along[0] * from[0] - along[1] * from[1];
         let [x, y] = [0, 1].map(|axis| along[axis] * i64::from(size[axis] as i32 * SUBPIXELS));
