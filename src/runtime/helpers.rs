@@ -14,6 +14,7 @@ use std::time::{Duration, Instant};
 
 use parking_lot::{Condvar, Mutex, MutexGuard};
 
+use super::affinity::Sleeper;
 use crate::float_mode::StandardFloats;
 
 /// How long a thread waits without sleeping. Being woken costs more than most last tasks, or the gap between two jobs.
@@ -61,6 +62,8 @@ struct State {
 
 struct Helper {
     asleep: bool,
+    /// From when it goes to sleep until it runs again.
+    sleeper: Option<Sleeper>,
     alarm: Arc<Condvar>,
     thread: JoinHandle<()>,
 }
@@ -168,6 +171,7 @@ impl Shared {
     fn wake_one(self: &Arc<Self>, state: &mut State) -> bool {
         if let Some(helper) = state.helpers.iter_mut().find(|helper| helper.asleep) {
             helper.asleep = false;
+            helper.sleeper.iter_mut().for_each(Sleeper::keep_off_this_core);
             helper.alarm.notify_one();
             return true;
         }
@@ -179,7 +183,7 @@ impl Shared {
         let builder = thread::Builder::new().name("nagapipe".into()).stack_size(STACK_BYTES);
         // Without the thread, the job only takes longer.
         let Ok(thread) = builder.spawn(move || shared.serve(index)) else { return false };
-        state.helpers.push(Helper { asleep: false, alarm: Arc::default(), thread });
+        state.helpers.push(Helper { asleep: false, sleeper: None, alarm: Arc::default(), thread });
         true
     }
 
@@ -221,9 +225,12 @@ impl Shared {
             MutexGuard::unlocked(&mut state, || self.spin(HELPER_SPIN, || self.has_seats.load(Ordering::Relaxed)));
             if state.offers.is_empty() && !state.closed {
                 state.searching -= 1;
-                state.helpers[index - 1].asleep = true;
-                let alarm = state.helpers[index - 1].alarm.clone();
+                let helper = &mut state.helpers[index - 1];
+                (helper.asleep, helper.sleeper) = (true, Some(Sleeper::this_thread()));
+                let alarm = helper.alarm.clone();
                 alarm.wait_while(&mut state, |state| !state.closed && state.helpers[index - 1].asleep);
+                let sleeper = state.helpers.get_mut(index - 1).and_then(|helper| helper.sleeper.take());
+                MutexGuard::unlocked(&mut state, || drop(sleeper));
             }
         }
     }

@@ -1,6 +1,7 @@
 //! What passes, dispatches and transfers run on: the threads that work, and the compiler that feeds them code.
 
 mod addresses;
+mod affinity;
 mod backlog;
 mod code_cache;
 mod compile;
