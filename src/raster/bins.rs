@@ -53,6 +53,14 @@ impl Bins {
         &self.used
     }
 
+    pub fn entries(&self, tile: TileIndex) -> usize {
+        self.bins[tile.0 as usize].entries.len()
+    }
+
+    pub fn capacity(&self) -> usize {
+        self.capacity
+    }
+
     pub fn clear(&mut self) {
         let mut spare = self.capacity;
         for TileIndex(tile) in self.used.drain(..) {

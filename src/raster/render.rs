@@ -126,7 +126,12 @@ impl Renderer<'_> {
         phase.plan(binned, tile_jobs)?;
         // Taking work waits for the stores that went past the caches, which could have drained beside the next tile.
         let at_once = tile_jobs.len().div_ceil(TURNS_A_THREAD * self.runtime.pool.threads()).max(1);
-        self.runtime.pool.for_each(tile_jobs.len().div_ceil(at_once), |turn, worker| {
+        let turns = tile_jobs.len().div_ceil(at_once);
+        for share in self.runtime.pool.shares(turns) {
+            let end = tile_jobs.len().min(share.end * at_once);
+            phase.put_crowded_first(&mut tile_jobs[share.start * at_once..end]);
+        }
+        self.runtime.pool.for_each(turns, |turn, worker| {
             tile_jobs[turn * at_once..].iter().take(at_once).try_for_each(|&job| phase.run(job, worker))
         })
     }

@@ -1,6 +1,7 @@
 //! Spreads work over the threads that draw. The caller is one of them, so a small job wakes nobody.
 
 use std::any::Any;
+use std::ops::Range;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, OnceLock};
 use std::time::Instant;
@@ -68,6 +69,12 @@ impl Pool {
         self.spread(most, Meanwhile::Wait, &|thread| self.with_worker(|worker| job(thread, worker)))
     }
 
+    /// The numbers that each thread of [`Self::for_each`] starts with.
+    pub fn shares(&self, count: usize) -> impl Iterator<Item = Range<usize>> {
+        let threads = self.threads.min(count);
+        (0..threads).map(move |thread| count * thread / threads..count * (thread + 1) / threads)
+    }
+
     /// Calls `task` with each number below `count`, on all threads, until one fails.
     ///
     /// Each thread starts on the same share every time, where its own cache has what the last pass left, and then helps
@@ -77,9 +84,8 @@ impl Pool {
         count: usize,
         task: impl Fn(usize, &mut Worker) -> Result<(), Error> + Sync,
     ) -> Result<(), Error> {
-        let threads = self.threads.min(count);
-        let share = |thread: usize| count * thread / threads..count * (thread + 1) / threads;
-        let shares: SmallVec<[_; 8]> = (0..threads).map(share).map(Mutex::new).map(CachePadded::new).collect();
+        let shares: SmallVec<[_; 8]> = self.shares(count).map(Mutex::new).map(CachePadded::new).collect();
+        let threads = shares.len();
         // Set by the first thread that fails or finds every share empty.
         let over = AtomicBool::new(false);
         self.on_threads(threads, |thread, worker| {

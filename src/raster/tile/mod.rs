@@ -6,6 +6,7 @@ mod shade;
 
 pub use attachments::Attachments;
 
+use std::cmp::Reverse;
 use std::sync::Arc;
 
 use super::arena::Arena;
@@ -21,6 +22,9 @@ use crate::resource::Memory;
 use crate::runtime::Worker;
 use attachments::{PLANES_BYTES, Tile, Visit};
 use shade::{LISTS_BYTES, TileShader};
+
+/// A tile with this many entries takes longer than most.
+const CROWDED: usize = 256;
 
 /// What every tile of one part of a pass is drawn from.
 pub struct TilePhase<'a> {
@@ -87,6 +91,16 @@ impl<'a> TilePhase<'a> {
             }
         }
         Ok(())
+    }
+
+    /// A long tile that starts last would leave the other threads idle. The rest stay beside their neighbours.
+    pub fn put_crowded_first(&self, jobs: &mut [TileJob]) {
+        if self.bins.iter().any(|bins| bins.capacity() >= CROWDED) {
+            jobs.sort_by_cached_key(|&job| {
+                let TileJob::Draw(tile) = job else { return Reverse(None) };
+                Reverse((self.bins.iter().map(|bins| bins.entries(tile)).sum::<usize>() / CROWDED).checked_ilog2())
+            });
+        }
     }
 
     pub fn run(&self, job: TileJob, worker: &mut Worker) -> Result<(), Error> {
