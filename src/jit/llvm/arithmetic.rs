@@ -152,6 +152,15 @@ impl<'c> Function<'_, 'c> {
         self.llvm.call(&format!("llvm.x86.{}", names[width]), &[], &[x, y])
     }
 
+    /// It rounds as the thread does, which is to even while it draws.
+    pub(super) fn x86_round_to_signed(&self, floats: Reg<'c>) -> Option<Reg<'c>> {
+        match (self.target.architecture, lanes_of(floats)) {
+            (Architecture::X86_64, 4) => self.llvm.call("llvm.x86.sse2.cvtps2dq", &[], &[floats]),
+            (Architecture::X86_64, 8) => self.llvm.call("llvm.x86.avx.cvt.ps2dq.256", &[], &[floats]),
+            _ => None,
+        }
+    }
+
     fn mul_high16(&self, x: Reg<'c>, y: Reg<'c>) -> Reg<'c> {
         self.x86_on_halves(["sse2.pmulhu.w", "avx2.pmulhu.w", "avx512.pmulhu.w.512"], x, y).unwrap_or_else(|| {
             let (llvm, product) = (&self.llvm, self.wide_product(Opcode::ZExt, x, y));
