@@ -2,7 +2,7 @@
 //!
 //! For each triangle, the lanes first try a row of *blocks* of 4x4 pixels. Then, in each block that the triangle
 //! touches, each lane tests a pixel. Blocks start at the triangle's first quad, so a small triangle needs only one.
-//! A triangle that fills the tile takes every block, with no look at its edges.
+//! A broad triangle takes the blocks that lie wholly inside it a row at a time, with no look at its edges.
 //!
 //! ```text
 //!  the lanes of a block     0  1 │  4  5
@@ -16,12 +16,12 @@ use super::FixedStage;
 use super::args::{put, read};
 use super::constants::DrawConstants;
 use super::depth_stencil::{Samples, depth_at};
-use super::edges::{BLOCK, BinEntry, PREPARED, Prepare, TileTriangle};
+use super::edges::{BLOCK, BinEntry, Edge, PREPARED, Prepare, TileTriangle};
 use super::list::{self, FragmentList, ListFormat, ListItem, QUADS_BEFORE_FLUSH};
 use super::samples::{Coverage, SamplePattern};
 use super::setup::{Figure, Record};
 use super::state::DepthStencilState;
-use super::tile::{PIXEL_BYTES, QUAD_BYTES, QUAD_ROW_BYTES, TILE, TileContext, quad_offset};
+use super::tile::{PIXEL_BYTES, QUAD_BYTES, QUAD_ROW_BYTES, TileContext};
 use crate::ir::{Bool, Builder, F32, I32, I64, Memory, Routine, Sharing, U32, Var};
 
 /// A block's pixels, and a tile's row of blocks, whatever the width.
@@ -98,8 +98,7 @@ impl FixedStage for Cover {
             };
             f.repeat(|done| {
                 walk.prefetch_ahead(next.get());
-                let load = || TileTriangle::load(read!(f.args(), CoverArgs.prepared), next.get(), self.prepare());
-                f.if_else(load().fills_tile.ne(0), || walk.whole_tile(&load()), || walk.triangle(&load()));
+                walk.triangle(next.get());
                 next.set(next.get() + 1);
                 let is_finished = next.get().eq(read!(f.args(), CoverArgs.count));
                 f.exit_if(is_finished | walk.quads.get().gt(QUADS_BEFORE_FLUSH), done);
@@ -127,12 +126,20 @@ struct Block<'f> {
     band: U32<'f>,
     /// Counted row by row from the start of the band.
     index: U32<'f>,
-    /// Each edge function's greatest value in it.
-    greatest: Vec<I32<'f>>,
 }
 
 fn all_inside<'f>(edge_values: impl Iterator<Item = I32<'f>>) -> Bool<'f> {
     edge_values.reduce(|any, value| any | value).expect("there are edges").ge(0)
+}
+
+/// A bit for each block of a band that has every sample inside the edges, given their `greatest` values in each.
+fn wholly_inside<'f>(edges: &[Edge<'f>], greatest: &[Memory<'f>]) -> I64<'f> {
+    let in_row = |first: u32| {
+        let offset = (edges[0].start.builder().lane() + first) * 4;
+        let least = edges.iter().zip(greatest).map(|(edge, greatest)| greatest.load::<i32>(offset) - edge.range);
+        all_inside(least).lane_bits().widen() << i64::from(first)
+    };
+    (0..BAND).map(|row| in_row(row * LANES)).reduce(|a, b| a | b).expect("a band has rows")
 }
 
 /// Where each lane's pixel is in a block, as x and y.
@@ -164,13 +171,13 @@ impl<'f> Block<'f> {
     }
 
     /// The edge functions at the centres of the pixels.
-    fn edge_values(&self, triangle: &TileTriangle<'f>) -> Vec<I32<'f>> {
+    fn edge_values(&self, triangle: &TileTriangle<'f>, greatest: &[Memory<'f>]) -> Vec<I32<'f>> {
         let [x, y] = pixel_in_block(self.index.builder());
-        Vec::from_iter(triangle.edges.iter().zip(&self.greatest).map(|(edge, &greatest)| {
+        Vec::from_iter(triangle.edges.iter().zip(greatest).map(|(edge, greatest)| {
             // The block's halves differ by a constant, which saves one multiplication.
             let in_half = (y & 1).ne(0).select(edge.along_y, 0);
             let to_half = (y & 2).ne(0).select(edge.along_y * 2, 0);
-            (edge.along_x * x - edge.reach) + (in_half + to_half) + greatest
+            (edge.along_x * x - edge.reach) + (in_half + to_half) + greatest.load::<i32>(self.index * 4)
         }))
     }
 }
@@ -189,8 +196,13 @@ impl<'f> Walk<'_, 'f> {
         (0..4).for_each(|line| record.at(last_byte.min(64 * line)).prefetch());
     }
 
-    fn triangle(&self, triangle: &TileTriangle<'f>) {
-        let f = triangle.record.builder();
+    fn prepared(&self, index: U32<'f>) -> TileTriangle<'f> {
+        TileTriangle::load(read!(index.builder().args(), CoverArgs.prepared), index, self.cover.prepare())
+    }
+
+    fn triangle(&self, index: U32<'f>) {
+        let f = index.builder();
+        let triangle = &self.prepared(index);
         let edges = || triangle.edges.iter();
         // Each edge function's greatest value in each block of the band.
         let greatest = Vec::from_iter(edges().map(|_| f.scratch(BAND * LANES * 4)));
@@ -206,13 +218,17 @@ impl<'f> Walk<'_, 'f> {
                 touched.set(touched.get() | touched_in_row.widen() << first.widen());
                 in_row.set(edges().zip(values).map(|(edge, value)| value + edge.along_y * BLOCK).collect());
             });
+            f.when(triangle.is_broad.ne(0), || {
+                // Loaded again, so that none of this is hoisted for the triangles that need none of it.
+                let inside = wholly_inside(&self.prepared(index).edges, &greatest) & touched.get();
+                touched.set(touched.get() ^ inside);
+                self.interior(triangle, band, inside);
+            });
             f.repeat(|tested| {
                 let untested = touched.get();
                 f.exit_if(untested.eq(0), tested);
                 touched.set(untested & (untested - 1));
-                let index = untested.trailing_zeros();
-                let greatest = greatest.iter().map(|values| values.load(index * 4)).collect();
-                self.block(triangle, &Block { band, index, greatest });
+                self.block(triangle, &Block { band, index: untested.trailing_zeros() }, &greatest);
             });
             next_band.set(band + BAND);
             f.exit_if(next_band.get().ge(triangle.rows), done);
@@ -231,23 +247,29 @@ impl<'f> Walk<'_, 'f> {
         x & y
     }
 
-    fn whole_tile(&self, triangle: &TileTriangle<'f>) {
-        let f = triangle.record.builder();
-        let origin = read!(self.record(triangle.record), Record.origin);
-        let pixel = pixel_in_block(f);
-        let from_origin = |axis: usize, first: U32<'f>| {
-            (pixel[axis].to_f32() + (triangle.centre[axis] - origin[axis])) + first.signed().to_f32()
-        };
-        f.count(0, TILE, BLOCK as u32, |y| {
-            f.count(0, TILE, BLOCK as u32, |x| {
-                self.take(triangle, quad_offset(x, y), [from_origin(0, x), from_origin(1, y)], |_| f.constant(true));
+    /// Takes the blocks of a band that are wholly `inside`. The figure is convex, so those of a row are neighbours.
+    fn interior(&self, triangle: &TileTriangle<'f>, band: U32<'f>, inside: I64<'f>) {
+        let f = band.builder();
+        let left = f.var(inside);
+        f.repeat(|done| {
+            f.exit_if(left.get().eq(0), done);
+            let first = Block { band, index: left.get().trailing_zeros() };
+            let row_start = (first.index & !(LANES - 1)).widen();
+            let row = (left.get() >> row_start).narrow().unsigned().field(0, LANES);
+            left.set(left.get() ^ row.widen() << row_start);
+            let [x, y] = first.centres_from(triangle, read!(self.record(triangle.record), Record.origin));
+            let x = f.var(x);
+            let start = first.offset(triangle);
+            f.count(start, start + row.count_ones() * (2 * QUAD_BYTES), 2 * QUAD_BYTES, |offset| {
+                self.take(triangle, offset, [x.get(), y], |_| f.constant(true));
+                x.set(x.get() + BLOCK as f32);
             });
         });
     }
 
-    fn block(&self, triangle: &TileTriangle<'f>, block: &Block<'f>) {
+    fn block(&self, triangle: &TileTriangle<'f>, block: &Block<'f>, greatest: &[Memory<'f>]) {
         let f = block.index.builder();
-        let mut at_centres = block.edge_values(triangle);
+        let mut at_centres = block.edge_values(triangle, greatest);
         let uncut = at_centres[0];
         let cut = || self.in_scissor(triangle, block).select(uncut, OUTSIDE);
         at_centres[0] = f.choose(triangle.is_cut.ne(0), cut, || uncut);

@@ -16,9 +16,11 @@ pub const BLOCK: i32 = 4;
 /// The most triangles that one call takes. Each word of a [`TileTriangle`] has a row this long.
 pub const PREPARED: u32 = 64;
 const ROW_BYTES: u32 = PREPARED * 4;
-const MOST_ROWS: u32 = 8 + 4 * (4 + SAMPLES);
+const MOST_ROWS: u32 = 8 + 4 * (5 + SAMPLES);
 pub const PREPARED_BYTES: u32 = MOST_ROWS * ROW_BYTES;
 const SUBPIXEL_BITS: i32 = SUBPIXELS.ilog2() as i32;
+/// In blocks: the width and the least height of a triangle that is likely to have rows of them inside it.
+const LEAST_BROAD: i32 = 4;
 /// Within the guard band, an edge function changes by less than this across a tile.
 const FAR: i32 = 1 << 30;
 
@@ -41,13 +43,15 @@ pub struct Edge<'f> {
     pub start: I32<'f>,
     /// How far that is above its value at the block's first pixel.
     pub reach: I32<'f>,
+    /// How far it is above its least value in the block.
+    pub range: I32<'f>,
     /// What each sample adds. Empty if all lie at the centre.
     samples: Vec<I32<'f>>,
 }
 
 impl<'f> Bundle<'f> for Edge<'f> {
     fn each(&mut self, visit: &mut dyn FnMut(&mut Word<'f>)) {
-        let numbers = [&mut self.along_x, &mut self.along_y, &mut self.start, &mut self.reach];
+        let numbers = [&mut self.along_x, &mut self.along_y, &mut self.start, &mut self.reach, &mut self.range];
         numbers.into_iter().for_each(|number| number.each(visit));
         self.samples.each(visit);
     }
@@ -78,20 +82,24 @@ impl<'f> Edge<'f> {
         };
         let samples: Vec<_> = pattern.iter().filter(|_| pattern.reach() > 0.0).map(sample).collect();
 
-        let best_pixel = (along_x.max(0) + along_y.max(0)) * (BLOCK - 1);
-        let reach = samples.iter().copied().reduce(I32::max).map_or(best_pixel, |sample| best_pixel + sample);
-        Edge { along_x, along_y, start: at_first_pixel + reach, reach, samples }
-    }
-
-    /// Of a tile whose first pixel is the first block's.
-    fn has_tile_inside(&self) -> Bool<'f> {
-        let worst_pixel = self.start - self.reach + (self.along_x.min(0) + self.along_y.min(0)) * (TILE as i32 - 1);
-        self.samples.iter().copied().reduce(I32::min).map_or(worst_pixel, |sample| worst_pixel + sample).ge(0)
+        let furthest = |of: fn(I32<'f>, I32<'f>) -> I32<'f>| {
+            let zero = along_x.builder().constant(0);
+            (of(along_x, zero) + of(along_y, zero)) * (BLOCK - 1) + samples.iter().copied().reduce(of).unwrap_or(zero)
+        };
+        let reach = furthest(I32::max);
+        Edge { along_x, along_y, start: at_first_pixel + reach, reach, range: reach - furthest(I32::min), samples }
     }
 
     pub fn at_sample(&self, at_centre: I32<'f>, sample: u32) -> I32<'f> {
         self.samples.get(sample as usize).map_or(at_centre, |&step| at_centre + step)
     }
+}
+
+/// Whether a figure's least height is roughly that of a broad one.
+fn is_thick<'f>(edges: &[Edge<'f>]) -> Bool<'f> {
+    let [first, second] = [0, 1].map(|at| [edges[at].along_x, edges[at].along_y].map(I32::to_f32));
+    let longest = first.into_iter().chain(second).map(F32::abs).reduce(F32::max).expect("there are four");
+    (first[0] * second[1] - first[1] * second[0]).abs().ge(longest * (LEAST_BROAD * BLOCK * SUBPIXELS) as f32)
 }
 
 /// A triangle within one tile, seen from the first pixel of its first block.
@@ -107,8 +115,8 @@ pub struct TileTriangle<'f> {
     pub rows: U32<'f>,
     /// Not zero if the blocks reach outside the scissor.
     pub is_cut: U32<'f>,
-    /// Not zero if it covers every sample of the tile.
-    pub fills_tile: U32<'f>,
+    /// Not zero if it is worth looking for rows of blocks that lie wholly inside it.
+    pub is_broad: U32<'f>,
     /// The first pixel's centre in the picture.
     pub centre: [F32<'f>; 2],
 }
@@ -117,7 +125,7 @@ impl<'f> Bundle<'f> for TileTriangle<'f> {
     fn each(&mut self, visit: &mut dyn FnMut(&mut Word<'f>)) {
         let numbers = [&mut self.record, &mut self.offset, &mut self.columns, &mut self.rows, &mut self.is_cut];
         numbers.into_iter().for_each(|number| number.each(visit));
-        self.fills_tile.each(visit);
+        self.is_broad.each(visit);
         self.edges.each(visit);
         self.centre.each(visit);
     }
@@ -193,12 +201,11 @@ impl<'f> TileTriangle<'f> {
         let sides = figure.sides([a, b, c].map(from_centre));
         let edges = Vec::from_iter(sides.map(|[from, to]| Edge::new(from, to, samples)));
         let is_cut = is_cut[0] | is_cut[1];
-        let spans_tile = (blocks[0] + blocks[1]).eq(2 * TILE as i32 / BLOCK);
-        let fills_tile = edges.iter().fold(spans_tile & !is_cut, |fills, edge| fills & edge.has_tile_inside());
+        let is_broad = !is_cut & blocks[0].ge(LEAST_BROAD) & is_thick(&edges);
         TileTriangle {
             record,
             edges,
-            fills_tile: fills_tile.select(1, 0),
+            is_broad: is_broad.select(1, 0),
             offset: quad_offset(in_tile[0].unsigned(), in_tile[1].unsigned()),
             columns: (1 << blocks[0].unsigned()) - 1,
             rows: blocks[1].unsigned(),
