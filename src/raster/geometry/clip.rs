@@ -40,9 +40,6 @@ pub fn clip(
     vertices: &mut Vertices,
     primitive: &[VertexSlot],
 ) -> Polygon {
-    if primitive.iter().all(|&slot| vertices.is_projected(slot)) {
-        return Polygon::from_slice(primitive);
-    }
     let shared_planes = primitive.iter().fold(u32::MAX, |planes, &slot| planes & vertices.planes_outside(slot));
     if shared_planes != 0 || !primitive.iter().flat_map(|&slot| vertices.position(slot)).all(f32::is_finite) {
         return Polygon::new();

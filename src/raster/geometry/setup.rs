@@ -3,7 +3,7 @@
 use super::origin::better_origin;
 use super::primitives::Drawable;
 use super::vertices::Vertices;
-use super::widen::{StippleCounter, Widener};
+use super::widen::Widener;
 use super::{GeometryPhase, Stop};
 use crate::jit::Scratch;
 use crate::pipeline::MAX_LANES;
@@ -125,18 +125,19 @@ impl SetUp<'_> {
         let Portion { draw, constants, vertices } = portion;
         let shaded = vertices.count();
         let mut triangles = std::mem::take(&mut self.buffers.widened);
-        let mut stipple = StippleCounter::default();
+        let mut widener = Widener::new(draw, constants, vertices, &mut triangles);
         let mut rest = &list[..];
         while !rest.is_empty() {
-            triangles.clear();
-            while let Some(&primitive) = rest.first().filter(|_| triangles.len() < WIDENED_TRIANGLES) {
-                Widener { draw, constants, vertices, triangles: &mut triangles, stipple: &mut stipple }.add(primitive);
-                rest = &rest[1..];
+            widener.triangles.clear();
+            while widener.triangles.len() < WIDENED_TRIANGLES
+                && let Some(primitive) = rest.split_off_first()
+            {
+                widener.add(primitive);
             }
-            let portion = Portion { draw, constants, vertices };
-            self.cull(&portion, &mut triangles, scratch)?;
-            self.set_up(portion, &mut triangles, scratch)?;
-            vertices.truncate(shaded);
+            let portion = Portion { draw, constants, vertices: widener.vertices };
+            self.cull(&portion, widener.triangles, scratch)?;
+            self.set_up(portion, widener.triangles, scratch)?;
+            widener.vertices.truncate(shaded);
         }
         self.buffers.widened = triangles;
         Ok(())

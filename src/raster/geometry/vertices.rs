@@ -62,11 +62,20 @@ impl Vertices {
         &mut self.words[slot.0 as usize * self.stride..][..self.stride]
     }
 
+    /// The last vertex, and an earlier one.
+    pub fn last_and(&mut self, earlier: VertexSlot) -> (&mut [f32], &[f32]) {
+        let (before, last) = self.words.split_at_mut((self.count as usize - 1) * self.stride);
+        (&mut last[..self.stride], &before[earlier.0 as usize * self.stride..][..self.stride])
+    }
+
     /// Gives the copy's slot.
+    #[inline(always)]
     pub fn copy(&mut self, slot: VertexSlot) -> VertexSlot {
         let source = slot.0 as usize * self.stride;
         let end = self.count as usize * self.stride;
-        self.words.resize(self.words.len().max(end + 2 * self.stride), 0.0);
+        if self.words.len() < end + 2 * self.stride {
+            self.words.resize(end + 2 * self.stride, 0.0);
+        }
         self.words.copy_within(source..source + self.stride, end);
         self.count += 1;
         VertexSlot(self.count - 1)

@@ -15,18 +15,46 @@ use crate::shader::{BuiltIn, Interpolation, PrimitiveKind};
 
 /// How far a strip of lines has got in its pattern.
 #[derive(Default)]
-pub struct StippleCounter {
+struct StippleCounter {
     pixels: f32,
     /// The vertex that a line must start at to go on with it.
     end: Option<VertexSlot>,
 }
 
 pub struct Widener<'a> {
-    pub draw: &'a PreparedDraw<'a>,
-    pub constants: &'a DrawConstants,
+    draw: &'a PreparedDraw<'a>,
+    constants: &'a DrawConstants,
     pub vertices: &'a mut Vertices,
     pub triangles: &'a mut Vec<Primitive>,
-    pub stipple: &'a mut StippleCounter,
+    pen: Pen,
+    stipple: StippleCounter,
+    /// Whether a figure takes anything from its provoking vertex.
+    has_flat: bool,
+    /// The varying that is the first of a point's coordinates, or of a smooth line's sides.
+    point_coord: Option<u32>,
+    line_sides: Option<u32>,
+}
+
+/// The shape of a draw's lines.
+#[derive(Clone, Copy)]
+struct Pen {
+    half_width: f32,
+    /// A smooth line reaches this much further, to the centre of every pixel that it touches.
+    margin: f32,
+    is_rectangular: bool,
+}
+
+impl Pen {
+    fn new(draw: &PreparedDraw) -> Self {
+        let state = &draw.pipeline.state;
+        let (width, margin, is_rectangular) = match state.primitive.line.mode {
+            LineMode::Default => (draw.line_width, 0.0, state.multisample.samples > 1),
+            LineMode::Rectangular => (draw.line_width, 0.0, true),
+            LineMode::Smooth => (draw.line_width, 0.5, true),
+            LineMode::Bresenham => (draw.line_width.round(), 0.0, false),
+        };
+        Self { half_width: half_width(width), margin, is_rectangular }
+    }
 }
 
 /// What all figures that are made of one primitive have in common.
@@ -43,18 +71,48 @@ fn half_width(width: f32) -> f32 {
     snap(if width >= 1.0 { width.min(WIDEST_POINT_OR_LINE) } else { 1.0 } / 2.0)
 }
 
+/// How far a snapped coordinate is past the centre of its pixel.
+fn off_centre(pixels: f32) -> f32 {
+    ((pixels * SUBPIXELS as f32) as i32 & (SUBPIXELS - 1)) as f32 / SUBPIXELS as f32 - 0.5
+}
+
 impl<'a> Widener<'a> {
+    pub fn new(
+        draw: &'a PreparedDraw<'a>,
+        constants: &'a DrawConstants,
+        vertices: &'a mut Vertices,
+        triangles: &'a mut Vec<Primitive>,
+    ) -> Self {
+        let Plan { varyings, layout, .. } = &draw.pipeline.plan;
+        Self {
+            draw,
+            constants,
+            vertices,
+            triangles,
+            pen: Pen::new(draw),
+            stipple: StippleCounter::default(),
+            has_flat: layout.has_layer || varyings.0.iter().any(|it| it.interpolation == Interpolation::Flat),
+            point_coord: varyings.built_in(BuiltIn::PointCoord),
+            line_sides: varyings.find(VaryingSource::LineSide(0)),
+        }
+    }
+
     fn plan(&self) -> &'a Plan {
         &self.draw.pipeline.plan
     }
 
-    pub fn add(&mut self, Primitive { corners, id }: Primitive) {
+    pub fn add(&mut self, Primitive { corners, id }: &Primitive) {
         let state = &self.draw.pipeline.state.primitive;
-        let kind = self.plan().produced;
-        let polygon = clip(self.draw.pipeline, self.constants, self.vertices, &corners[..kind.corners()]);
+        let (id, kind) = (*id, self.plan().produced);
+        let clipped;
+        let mut polygon = &corners[..kind.corners()];
+        if !polygon.iter().all(|&slot| self.vertices.is_projected(slot)) {
+            clipped = clip(self.draw.pipeline, self.constants, self.vertices, polygon);
+            polygon = &clipped;
+        }
         let Some(&provoking) = polygon.first() else { return };
         let face = Face { id, provoking, clockwise: self.constants.front_sign > 0.0, depth_slope: 0.0 };
-        match (kind, &polygon[..]) {
+        match (kind, polygon) {
             (PrimitiveKind::Point, _) => self.point(face, provoking),
             (PrimitiveKind::Line, &[a, b]) => {
                 let has_direction = state.line.stippled || state.line.mode == LineMode::Bresenham;
@@ -77,7 +135,7 @@ impl<'a> Widener<'a> {
                 let fan = rest.windows(2).map(|side| Primitive { corners: [provoking, side[0], side[1]], id });
                 self.triangles.extend(fan);
             }
-            (PrimitiveKind::Triangle, [_, _, _, ..]) => self.outline(face, &polygon),
+            (PrimitiveKind::Triangle, [_, _, _, ..]) => self.outline(face, polygon),
             // Clipping has left too little.
             (PrimitiveKind::Line | PrimitiveKind::Triangle, _) => {}
         }
@@ -103,25 +161,25 @@ impl<'a> Widener<'a> {
     }
 
     /// A copy of a vertex, moved in the picture.
-    fn moved(&mut self, slot: VertexSlot, by: [f32; 2]) -> VertexSlot {
+    #[inline(always)]
+    fn moved(&mut self, slot: VertexSlot, right: f32, down: f32) -> VertexSlot {
+        let [x, y, ..] = self.vertices.window(slot);
         let copy = self.vertices.copy(slot);
-        let vertex = self.vertices.get_mut(copy);
-        vertex[0] += by[0];
-        vertex[1] += by[1];
+        self.vertices.get_mut(copy)[..2].copy_from_slice(&[x + right, y + down]);
         copy
     }
 
-    /// Sets some varyings that the rasterizer gives, if the plan has them.
-    fn set_varyings(&mut self, slot: VertexSlot, first: Option<u32>, values: &[f32]) {
-        if let Some(first) = first {
-            let varyings = &mut self.vertices.get_mut(slot)[VertexLayout::VARYINGS + first as usize..];
-            varyings[..values.len()].copy_from_slice(values);
+    /// Sets some varyings that the rasterizer gives, at each corner.
+    fn set_varyings<const N: usize>(&mut self, corners: [VertexSlot; 3], first: u32, values: [[f32; N]; 3]) {
+        for (corner, values) in corners.into_iter().zip(values) {
+            self.vertices.get_mut(corner)[VertexLayout::VARYINGS + first as usize..][..N].copy_from_slice(&values);
         }
     }
 
     /// The first corner is a copy of `source`, and lies between the others.
+    #[inline(always)]
     fn parallelogram(&mut self, face: Face, source: VertexSlot, [a, b, c]: [VertexSlot; 3], is_clockwise: bool) {
-        if source != face.provoking {
+        if self.has_flat && source != face.provoking {
             self.vertices.copy_flat(self.plan(), face.provoking, a);
         }
         self.vertices.get_mut(a)[VertexLayout::POLYGON_SLOPE] = face.depth_slope;
@@ -131,27 +189,18 @@ impl<'a> Widener<'a> {
 
     fn point(&mut self, face: Face, slot: VertexSlot) {
         let half = half_width(self.plan().layout.point_size().map_or(1.0, |word| self.vertices.get(slot)[word]));
-        let point_coord = self.plan().varyings.built_in(BuiltIn::PointCoord);
-        let corners = [[0.0, 0.0], [1.0, 0.0], [0.0, 1.0]].map(|coordinates: [f32; 2]| {
-            let corner = self.moved(slot, coordinates.map(|at| (2.0 * at - 1.0) * half));
-            self.set_varyings(corner, point_coord, &coordinates);
-            corner
-        });
+        let corners = [self.moved(slot, -half, -half), self.moved(slot, half, -half), self.moved(slot, -half, half)];
+        if let Some(first) = self.point_coord {
+            self.set_varyings(corners, first, [[0.0, 0.0], [1.0, 0.0], [0.0, 1.0]]);
+        }
         self.parallelogram(face, slot, corners, true);
     }
 
     /// From one vertex to another, in the picture.
+    #[inline(always)]
     fn direction(&self, from: VertexSlot, to: VertexSlot) -> [f32; 2] {
-        [0, 1].map(|axis| self.vertices.get(to)[axis] - self.vertices.get(from)[axis])
-    }
-
-    fn is_rectangular(&self) -> bool {
-        let state = &self.draw.pipeline.state;
-        match state.primitive.line.mode {
-            LineMode::Default => state.multisample.samples > 1,
-            LineMode::Rectangular | LineMode::Smooth => true,
-            LineMode::Bresenham => false,
-        }
+        let (from, to) = (self.vertices.window(from), self.vertices.window(to));
+        [to[0] - from[0], to[1] - from[1]]
     }
 
     /// A line as its mode and its stipple have it.
@@ -166,48 +215,45 @@ impl<'a> Widener<'a> {
     fn leaving_diamonds(&mut self, from: VertexSlot, to: VertexSlot) -> [VertexSlot; 2] {
         let direction = self.direction(from, to);
         let major = usize::from(direction[0].abs() < direction[1].abs());
-        let to_first_row = half_width(self.draw.line_width.round()) - 0.5;
-        let off_centre = |pixels: f32| pixels - pixels.floor() - 0.5;
-        [(from, 0.0), (to, 1.0)].map(|(end, share)| {
-            let place = self.vertices.window(end);
-            let past = off_centre(place[major]) * direction[major].signum();
-            if past < 0.0 || past + off_centre(place[1 - major] - to_first_row).abs() >= 0.5 || direction[major] == 0.0
-            {
-                return end;
+        let mut ends = [from, to];
+        for (end, share) in ends.iter_mut().zip([0.0, 1.0]) {
+            let place = self.vertices.get(*end);
+            let past = off_centre(place[major]) * 1f32.copysign(direction[major]);
+            let aside = off_centre(place[1 - major] - (self.pen.half_width - 0.5)).abs();
+            // One branch, since no part of it can be predicted.
+            if (past >= 0.0) & (past + aside < 0.5) & (direction[major] != 0.0) {
+                *end = self.along(from, to, share - (past + 1.0 / SUBPIXELS as f32) / direction[major].abs());
             }
-            self.along(from, to, share - (past + 1.0 / SUBPIXELS as f32) / direction[major].abs())
-        })
+        }
+        ends
     }
 
     /// A parallelogram is widened along its minor axis, so each column or row along it gets as many pixels. A rectangle
     /// looks equally thick in every direction.
     fn line(&mut self, face: Face, from: VertexSlot, to: VertexSlot) {
-        let mode = self.draw.pipeline.state.primitive.line.mode;
+        let Pen { half_width, margin, is_rectangular } = self.pen;
         let starts_far = self.vertices.window(to)[3] > self.vertices.window(from)[3] * MOST_W_RATIO;
         let [from, to] = if starts_far { [to, from] } else { [from, to] };
         let [right, down] = self.direction(from, to);
-        let half =
-            half_width(if mode == LineMode::Bresenham { self.draw.line_width.round() } else { self.draw.line_width });
-        let length = (right * right + down * down).sqrt();
-        // A smooth line reaches the centre of every pixel that it touches.
-        let margin = if mode == LineMode::Smooth { 0.5 } else { 0.0 };
-        let (across, along, is_clockwise) = if self.is_rectangular() && length > 0.0 {
-            let scaled = |direction: [f32; 2], size: f32| direction.map(|part| snap(part / length * size));
-            (scaled([-down, right], half + margin), scaled([right, down], margin), true)
-        } else if right.abs() >= down.abs() {
-            ([0.0, half], [0.0; 2], right > 0.0)
+        let length = || (right * right + down * down).sqrt();
+        let (across, along, is_clockwise) = if is_rectangular && (right != 0.0 || down != 0.0) {
+            let scaled = |x: f32, y: f32, size: f32| [snap(x / length() * size), snap(y / length() * size)];
+            (scaled(-down, right, half_width + margin), scaled(right, down, margin), true)
         } else {
-            ([half, 0.0], [0.0; 2], down < 0.0)
+            let is_level = right.abs() >= down.abs();
+            let downwards = half_width * f32::from(is_level);
+            ([half_width - downwards, downwards], [0.0; 2], (is_level & (right > 0.0)) | (!is_level & (down < 0.0)))
         };
 
-        let sides = if mode == LineMode::Smooth { self.plan().varyings.find(VaryingSource::LineSide(0)) } else { None };
-        let corners = [(from, -1.0, -1.0), (to, -1.0, 1.0), (from, 1.0, -1.0)];
-        let corners = corners.map(|(slot, side, end): (VertexSlot, f32, f32)| {
-            let corner = self.moved(slot, [0, 1].map(|axis| across[axis] * side + along[axis] * end));
-            let inside = [(side, half), (-side, half), (end, length / 2.0), (-end, length / 2.0)];
-            self.set_varyings(corner, sides, &inside.map(|(sign, half)| (1.0 + sign) * (half + margin)));
-            corner
-        });
+        let corners = [
+            self.moved(from, -across[0] - along[0], -across[1] - along[1]),
+            self.moved(to, along[0] - across[0], along[1] - across[1]),
+            self.moved(from, across[0] - along[0], across[1] - along[1]),
+        ];
+        if let Some(first) = self.line_sides {
+            let [wide, long] = [half_width, length() / 2.0].map(|half| 2.0 * (half + margin));
+            self.set_varyings(corners, first, [[0.0, wide, 0.0, long], [0.0, wide, long, 0.0], [wide, 0.0, 0.0, long]]);
+        }
         self.parallelogram(face, from, corners, is_clockwise);
     }
 
@@ -217,7 +263,7 @@ impl<'a> Widener<'a> {
         let factor = factor.max(1) as f32;
         let [right, down] = self.direction(from, to);
         let major = usize::from(right.abs() < down.abs());
-        let (length, counted) = if self.is_rectangular() {
+        let (length, counted) = if self.pen.is_rectangular {
             let length = (right * right + down * down).sqrt();
             (length, length)
         } else {
@@ -248,20 +294,23 @@ impl<'a> Widener<'a> {
     /// in the picture differs from the start's.
     fn along(&mut self, from: VertexSlot, to: VertexSlot, place_share: f32) -> VertexSlot {
         let slot = self.vertices.copy(from);
-        let [near, far] = [from, to].map(|end| self.vertices.window(end)[3]);
+        let (near, far) = (self.vertices.window(from)[3], self.vertices.window(to)[3]);
         let is_far = place_share < 0.0 && -2.0 * place_share * far.max(near) > near;
         let share = if is_far { 0.0 } else { place_share };
         let in_perspective = share * far / (near + share * (far - near));
         let varyings = (VertexLayout::VARYINGS..).zip(&self.plan().varyings.0);
-        let shares = varyings.filter_map(|(word, varying)| match varying.interpolation {
-            Interpolation::Perspective => Some((word, in_perspective)),
-            Interpolation::Linear => Some((word, share)),
-            Interpolation::Flat => None,
-        });
-        for (word, share) in (0..VertexLayout::POSITION).map(|word| (word, share)).chain(shares) {
-            let [a, b] = [from, to].map(|end| self.vertices.get(end)[word]);
-            self.vertices.get_mut(slot)[word] =
-                if word < 2 { snap(a + place_share * (b - a)) } else { a + share * (b - a) };
+        let (new, end) = self.vertices.last_and(to);
+        for axis in 0..2 {
+            new[axis] = snap(new[axis] + place_share * (end[axis] - new[axis]));
+        }
+        let mut mix = |word: usize, share: f32| new[word] += share * (end[word] - new[word]);
+        (2..VertexLayout::POSITION).for_each(|word| mix(word, share));
+        for (word, varying) in varyings {
+            match varying.interpolation {
+                Interpolation::Perspective => mix(word, in_perspective),
+                Interpolation::Linear => mix(word, share),
+                Interpolation::Flat => {}
+            }
         }
         slot
     }
