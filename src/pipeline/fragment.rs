@@ -142,7 +142,9 @@ impl<'f> Invocations<'_, 'f> {
             true => vector.store(row, word.typed()),
             false => vector.overwrite(row, word.typed()),
         };
-        for (&(target, format), channel) in stage.colors.iter().flat_map(|color| (0..4).map(move |at| (color, at))) {
+        // A blend may read an alpha that is not stored. The other channels that a format lacks are not even computed.
+        let channels = |format: Format| (0..format.channels().min(3) as u32).chain([3]);
+        for (&(target, format), channel) in stage.colors.iter().flat_map(|it| channels(it.1).map(move |at| (it, at))) {
             let mut value = self.color(outputs, target, channel);
             if channel == 3 && format.channel_type() == ChannelType::Float {
                 let alpha = if stage.alpha_to_one { vector.f.constant(1.0) } else { value.typed() };
