@@ -10,6 +10,7 @@ use super::ShaderSource;
 use super::backlog::{Backlog, Urgency, contained};
 use super::code_cache::{CodeCache, Routines};
 use super::compiled::{Compiled, Promise};
+use super::heat::Kind;
 use super::observer::{Observer, Purpose};
 use super::tier::{Build, Tiered, Tiers};
 use crate::float_mode::StandardFloats;
@@ -98,10 +99,11 @@ impl Compiler {
 
     fn start(&self, urgency: Urgency, shader: Option<&str>, build: Box<Build>) -> Arc<Promise> {
         let observed = self.observer.clone().map(|observer| (observer, shader.map(String::from)));
+        let kind = if shader.is_some() { Kind::Shader } else { Kind::FixedStage };
         let tiers = self.tiers.clone();
         let promise = self.backlog.add(urgency, move || match observed {
             Some((observer, shader)) => observer.compile(&tiers.jit, shader, build).map(Tiered::Best),
-            None => tiers.compile(build),
+            None => tiers.compile(kind, build),
         });
         if self.only_inspects() {
             promise.wait();

@@ -13,7 +13,7 @@ use rustc_hash::FxHashMap;
 
 use super::backlog::{Backlog, Urgency};
 use super::compiled::Promise;
-use super::heat::Heat;
+use super::heat::{Heat, Kind};
 use crate::Error;
 use crate::ir::Routine;
 use crate::jit::{self, Code, Identity, Jit, Scratch};
@@ -62,7 +62,7 @@ impl Tiers {
     }
 
     /// The best code if that is cached or the CPU has no baseline, and otherwise a first tier.
-    pub fn compile(self: Arc<Self>, build: Box<Build>) -> Result<Tiered, Error> {
+    pub fn compile(self: Arc<Self>, kind: Kind, build: Box<Build>) -> Result<Tiered, Error> {
         let routine = build()?;
         let identity = self.jit.identify(&routine);
         // First, since `find` waits while LLVM is at work on the routine.
@@ -76,9 +76,10 @@ impl Tiers {
         let Some(code) = (self.tier != Tier::Llvm).then(|| self.jit.compile_baseline(&optimized)).flatten() else {
             return Ok(Tiered::Best(self.jit.compile_optimized(&identity, &optimized)?));
         };
+        let code = code?;
         let first = Arc::new(FirstTier {
-            code: code?,
-            heat: Heat::new(&optimized),
+            heat: Heat::new(kind, code.bytes()),
+            code,
             build,
             tiers: self.clone(),
             best: OnceLock::new(),
@@ -183,7 +184,7 @@ mod tests {
             let count = f.args().pointer(0).memory(Sharing::Owned);
             f.count(0, 1000, 1, |_| count.store(0, count.load::<u32>(0) + 1));
         };
-        tiers.clone().compile(Box::new(move || Ok(Builder::build("test", 8, count)))).unwrap()
+        tiers.clone().compile(Kind::FixedStage, Box::new(move || Ok(Builder::build("test", 8, count)))).unwrap()
     }
 
     #[test]
