@@ -190,9 +190,21 @@ impl<'a> CommandReader<'a> {
     }
 
     pub fn next_draws(&mut self) -> Result<DrawList<'a>, Error> {
+        self.read_up_to(MOST_ITEMS)
+    }
+
+    /// Asks for the routines of the draws that are left. Short lists stay in memory that has been touched.
+    pub fn skip_all(mut self) -> Result<(), Error> {
+        while !self.is_finished() {
+            self.read_up_to(64)?;
+        }
+        Ok(())
+    }
+
+    fn read_up_to(&mut self, most: usize) -> Result<DrawList<'a>, Error> {
         let mut list = DrawList::default();
-        reserve(&mut list.items, (self.commands.len() / 2).min(MOST_ITEMS))?;
-        while list.items.len() < MOST_ITEMS && list.payload_bytes < MOST_PAYLOAD_BYTES && !self.is_finished() {
+        reserve(&mut list.items, (self.commands.len() / 2).min(most))?;
+        while list.items.len() < most && list.payload_bytes < MOST_PAYLOAD_BYTES && !self.is_finished() {
             if let Some(draw) = self.later_tasks.take() {
                 self.add_draw(draw, &mut list)?;
             } else if let Some((draws, checks)) = &mut self.indirect {

@@ -79,11 +79,7 @@ impl Rasterizer {
     /// Asks for the routines that a pass's draws need, and draws nothing.
     pub fn compile_only(&self, pass: &RenderPass) -> Result<(), Error> {
         let framebuffer = Attachments::new(&self.runtime, &[pass])?.framebuffer;
-        let mut commands = CommandReader::new(&self.runtime, framebuffer, pass, &[]);
-        while !commands.is_finished() {
-            commands.next_draws()?;
-        }
-        Ok(())
+        CommandReader::new(&self.runtime, framebuffer, pass, &[]).skip_all()
     }
 
     /// Draws passes as one. They have the same attachments, area and layers, only the first clears, and only the last
