@@ -1,13 +1,17 @@
-//! Makes a thread wake on another core than the one that wakes it.
+//! Keeps a thread from sharing a core with the one that starts or wakes it.
 //!
-//! A program submits its work and then waits, so its core is about to be idle when the helpers are woken. Linux finds no
-//! idle core at that moment and queues a helper behind its waker, where it stays for milliseconds.
+//! Linux queues a thread behind its waker unless another core is idle at that moment, and leaves it there for
+//! milliseconds. But a program's core falls idle just after it has submitted its work, and a virtual machine's idle
+//! cores often count as busy.
 
 #[cfg(target_os = "linux")]
 use rustix::thread::{CpuSet, Pid, gettid, sched_getaffinity, sched_getcpu, sched_setaffinity};
 
-/// A thread that is about to sleep. It gets all its cores back when this is dropped.
-pub struct Sleeper {
+#[derive(Clone, Copy)]
+pub struct Core(#[cfg(target_os = "linux")] usize);
+
+/// The cores that a thread may run on. It gets them all back when this is dropped.
+pub struct Affinity {
     #[cfg(target_os = "linux")]
     thread: Pid,
     /// The cores that it had, once one is taken away.
@@ -15,35 +19,49 @@ pub struct Sleeper {
     cores: Option<CpuSet>,
 }
 
+impl Core {
+    pub fn current() -> Self {
+        Self(
+            #[cfg(target_os = "linux")]
+            sched_getcpu(),
+        )
+    }
+
+    /// Moves this thread to another core, if it is on this one.
+    pub fn leave(self) {
+        Affinity::of_this_thread().exclude(self);
+    }
+}
+
 #[cfg(target_os = "linux")]
-impl Sleeper {
-    pub fn this_thread() -> Self {
+impl Affinity {
+    pub fn of_this_thread() -> Self {
         Self { thread: gettid(), cores: None }
     }
 
     /// It has no effect on a thread that has no other core.
-    pub fn keep_off_this_core(&mut self) {
+    pub fn exclude(&mut self, Core(core): Core) {
         let Ok(cores) = sched_getaffinity(Some(self.thread)) else { return };
         let mut others = cores;
-        others.unset(sched_getcpu());
+        others.unset(core);
         self.cores = sched_setaffinity(Some(self.thread), &others).is_ok().then_some(cores);
     }
 }
 
 #[cfg(target_os = "linux")]
-impl Drop for Sleeper {
+impl Drop for Affinity {
     fn drop(&mut self) {
         _ = self.cores.map(|cores| sched_setaffinity(Some(self.thread), &cores));
     }
 }
 
 #[cfg(not(target_os = "linux"))]
-impl Sleeper {
-    pub fn this_thread() -> Self {
+impl Affinity {
+    pub fn of_this_thread() -> Self {
         Self {}
     }
 
-    pub fn keep_off_this_core(&mut self) {}
+    pub fn exclude(&mut self, _: Core) {}
 }
 
 #[cfg(all(test, target_os = "linux"))]
@@ -51,13 +69,13 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_sleeper_loses_one_core_and_gets_it_back() {
+    fn a_thread_loses_one_core_and_gets_it_back() {
         let cores = || sched_getaffinity(None).unwrap();
         let before = cores();
-        let mut sleeper = Sleeper::this_thread();
-        sleeper.keep_off_this_core();
+        let mut affinity = Affinity::of_this_thread();
+        affinity.exclude(Core::current());
         assert_eq!(cores().count(), (before.count() - 1).max(1));
-        drop(sleeper);
+        drop(affinity);
         assert_eq!(cores(), before);
     }
 }

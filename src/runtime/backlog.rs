@@ -8,6 +8,7 @@ use std::thread;
 
 use parking_lot::Mutex;
 
+use super::affinity::Core;
 use super::compiled::Promise;
 use super::exit;
 use super::tier::Tiered;
@@ -74,8 +75,10 @@ impl Backlog {
         let mut state = self.state.lock();
         if state.threads < if matches!(job.urgency, Urgency::Foreseen) { 1 } else { self.most_threads } {
             let backlog = self.clone();
+            // Further threads are there for when the program waits.
+            let starter = (state.threads == 0).then(Core::current);
             let builder = thread::Builder::new().name("nagapipe-jit".into()).stack_size(STACK_BYTES);
-            match builder.spawn(move || backlog.work_off()) {
+            match builder.spawn(move || backlog.work_off(starter)) {
                 Ok(_) => state.threads += 1,
                 Err(error) if state.threads == 0 => return Err(Error::no_thread(error)),
                 Err(_) => {}
@@ -89,7 +92,8 @@ impl Backlog {
         Ok(())
     }
 
-    fn work_off(&self) {
+    fn work_off(&self, starter: Option<Core>) {
+        starter.into_iter().for_each(Core::leave);
         let _floats = StandardFloats::enter();
         while let Some(job) = self.next_job() {
             if let Some(promise) = job.promise.upgrade() {

@@ -14,7 +14,7 @@ use std::time::{Duration, Instant};
 
 use parking_lot::{Condvar, Mutex, MutexGuard};
 
-use super::affinity::Sleeper;
+use super::affinity::{Affinity, Core};
 use crate::float_mode::StandardFloats;
 
 /// How long a thread waits without sleeping. Being woken costs more than most last tasks, or the gap between two jobs.
@@ -63,7 +63,7 @@ struct State {
 struct Helper {
     asleep: bool,
     /// From when it goes to sleep until it runs again.
-    sleeper: Option<Sleeper>,
+    affinity: Option<Affinity>,
     alarm: Arc<Condvar>,
     thread: JoinHandle<()>,
 }
@@ -171,7 +171,7 @@ impl Shared {
     fn wake_one(self: &Arc<Self>, state: &mut State) -> bool {
         if let Some(helper) = state.helpers.iter_mut().find(|helper| helper.asleep) {
             helper.asleep = false;
-            helper.sleeper.iter_mut().for_each(Sleeper::keep_off_this_core);
+            helper.affinity.iter_mut().for_each(|affinity| affinity.exclude(Core::current()));
             helper.alarm.notify_one();
             return true;
         }
@@ -179,11 +179,11 @@ impl Shared {
         if index > self.most {
             return false;
         }
-        let shared = self.clone();
+        let (shared, starter) = (self.clone(), Core::current());
         let builder = thread::Builder::new().name("nagapipe".into()).stack_size(STACK_BYTES);
         // Without the thread, the job only takes longer.
-        let Ok(thread) = builder.spawn(move || shared.serve(index)) else { return false };
-        state.helpers.push(Helper { asleep: false, sleeper: None, alarm: Arc::default(), thread });
+        let Ok(thread) = builder.spawn(move || shared.serve(index, starter)) else { return false };
+        state.helpers.push(Helper { asleep: false, affinity: None, alarm: Arc::default(), thread });
         true
     }
 
@@ -214,7 +214,8 @@ impl Shared {
         true
     }
 
-    fn serve(self: Arc<Self>, index: usize) {
+    fn serve(self: Arc<Self>, index: usize, starter: Core) {
+        starter.leave();
         INDEX.set(index);
         let _floats = StandardFloats::enter();
         let mut state = self.state.lock();
@@ -226,11 +227,11 @@ impl Shared {
             if state.offers.is_empty() && !state.closed {
                 state.searching -= 1;
                 let helper = &mut state.helpers[index - 1];
-                (helper.asleep, helper.sleeper) = (true, Some(Sleeper::this_thread()));
+                (helper.asleep, helper.affinity) = (true, Some(Affinity::of_this_thread()));
                 let alarm = helper.alarm.clone();
                 alarm.wait_while(&mut state, |state| !state.closed && state.helpers[index - 1].asleep);
-                let sleeper = state.helpers.get_mut(index - 1).and_then(|helper| helper.sleeper.take());
-                MutexGuard::unlocked(&mut state, || drop(sleeper));
+                let affinity = state.helpers.get_mut(index - 1).and_then(|helper| helper.affinity.take());
+                MutexGuard::unlocked(&mut state, || drop(affinity));
             }
         }
     }
