@@ -44,7 +44,8 @@ pub struct Bins {
     bins: Vec<Bin>,
     /// Those that are not empty.
     used: Vec<TileIndex>,
-    /// The entries that all have room for.
+    /// The entries that all hold, and that they have room for.
+    total: usize,
     capacity: usize,
 }
 
@@ -57,15 +58,14 @@ impl Bins {
         self.bins[tile.0 as usize].entries.len()
     }
 
-    pub fn capacity(&self) -> usize {
-        self.capacity
+    pub fn total_entries(&self) -> usize {
+        self.total
     }
 
     pub fn clear(&mut self) {
-        let mut spare = self.capacity;
+        let spare = self.capacity - std::mem::take(&mut self.total);
         for TileIndex(tile) in self.used.drain(..) {
             let bin = &mut self.bins[tile as usize];
-            spare -= bin.entries.len();
             bin.entries.clear();
             bin.runs.clear();
         }
@@ -162,6 +162,7 @@ impl Bins {
             self.used.extend(bin.runs.is_empty().then_some(tile));
             bin.runs.push((owner, bin.entries.len() as u32));
         }
+        self.total += entries.len();
         bin.entries.extend(entries);
         Ok(())
     }
@@ -207,8 +208,8 @@ pub struct MergedBin {
 }
 
 impl MergedBin {
-    /// Takes only the jobs below `jobs`.
-    pub fn gather(&mut self, threads: &[&Bins], tile: TileIndex, jobs: u32) -> Result<(), Error> {
+    /// Takes only the jobs below `jobs`, and cuts their entries to the first and the last of the `rows`.
+    pub fn gather(&mut self, threads: &[&Bins], tile: TileIndex, rows: [u8; 2], jobs: u32) -> Result<(), Error> {
         let bin_of = |thread: usize| &threads[thread].bins[tile.0 as usize];
         self.entries.clear();
         self.runs.clear();
@@ -224,7 +225,7 @@ impl MergedBin {
             while let Some(&(owner, start)) = bin.runs.get(run).filter(|(owner, _)| owner.job == job) {
                 run += 1;
                 let end = bin.runs.get(run).map_or(bin.entries.len(), |&(_, next)| next as usize);
-                self.append(owner.draw, &bin.entries[start as usize..end]);
+                self.append(owner.draw, &bin.entries[start as usize..end], rows);
             }
             self.note_unread(bin, thread, run);
         }
@@ -239,10 +240,19 @@ impl MergedBin {
         }
     }
 
-    fn append(&mut self, draw: DrawRef, entries: &[BinEntry]) {
+    fn append(&mut self, draw: DrawRef, entries: &[BinEntry], [first, last]: [u8; 2]) {
         let start = self.runs.pop_if(|(last, _)| *last == draw).map_or(self.entries.len(), |(_, run)| run.start);
-        self.entries.extend_from_slice(entries);
-        self.runs.push((draw, start..self.entries.len()));
+        if u32::from(last - first) == TILE - 1 {
+            self.entries.extend_from_slice(entries);
+        } else {
+            self.entries.extend(entries.iter().filter_map(
+                |&BinEntry { record, bounds: [[left, top], [right, bottom]] }| {
+                    let bounds = [[left, top.max(first)], [right, bottom.min(last)]];
+                    (top <= last && bottom >= first).then_some(BinEntry { record, bounds })
+                },
+            ));
+        }
+        self.runs.extend((start < self.entries.len()).then_some((draw, start..self.entries.len())));
     }
 }
 

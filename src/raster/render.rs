@@ -123,7 +123,7 @@ impl Renderer<'_> {
         let bins: Vec<&Bins> = outputs.iter().map(|output| &output.bins).filter(|it| !it.used().is_empty()).collect();
         let has_shortcuts = !self.runtime.settings.no_shortcuts;
         let phase = TilePhase { draws, arena, bins: &bins, jobs, attachments, grid, begun, ends_pass, has_shortcuts };
-        phase.plan(binned, tile_jobs)?;
+        phase.plan(binned, self.runtime.pool.threads(), tile_jobs)?;
         // Taking work waits for the stores that went past the caches, which could have drained beside the next tile.
         let at_once = tile_jobs.len().div_ceil(TURNS_A_THREAD * self.runtime.pool.threads()).max(1);
         let turns = tile_jobs.len().div_ceil(at_once);

@@ -10,7 +10,7 @@ use crate::pipeline::samples::SamplePattern;
 use crate::pipeline::state::{MAX_COLOR_TARGETS, RenderState};
 use crate::pipeline::texture::MAX_SIZE;
 use crate::pipeline::tile::{
-    Clear, ClearArgs, Move, MoveArgs, PLANE_BYTES, Resolve, ResolveArgs, SPAN, TILE, TileContext,
+    Clear, ClearArgs, Move, MoveArgs, PLANE_BYTES, QUAD_ROW_BYTES, Resolve, ResolveArgs, SPAN, TILE, TileContext,
 };
 use crate::raster::draws::{DrawItem, DrawList, Framebuffer};
 use crate::raster::grid::Grid;
@@ -90,16 +90,22 @@ fn stencil_bits(stencil: u8) -> [u32; 4] {
 /// A tile in a worker's memory.
 pub struct Tile {
     memory: *mut u8,
-    origin: [u32; 2],
+    /// The pixels that are loaded and stored. For [`Attachments::blank`], they may go on through further tiles.
+    area: Rect,
     layer: u32,
 }
 
 impl Tile {
     /// # Safety
     ///
-    /// `memory` has [`PLANES_BYTES`] for the tile alone, and no other thread has this tile of the pass.
-    pub unsafe fn new(memory: *mut u8, origin: [u32; 2], layer: u32) -> Self {
-        Self { memory, origin, layer }
+    /// `memory` has [`PLANES_BYTES`] for the tile alone, and the `area` lies within the pass's and is no other
+    /// thread's.
+    pub unsafe fn new(memory: *mut u8, area: Rect, layer: u32) -> Self {
+        Self { memory, area, layer }
+    }
+
+    fn origin(&self) -> [u32; 2] {
+        [self.area.x, self.area.y].map(|at| at / TILE * TILE)
     }
 
     fn planes(&self, point: AttachmentPoint) -> *mut u8 {
@@ -109,7 +115,7 @@ impl Tile {
     pub fn context(&self, records: *const u8, batch: *mut u8) -> TileContext {
         TileContext {
             records,
-            origin: self.origin,
+            origin: self.origin(),
             batch,
             colors: std::array::from_fn(|target| self.planes(AttachmentPoint::Color(target))),
             depth: self.planes(AttachmentPoint::Depth),
@@ -300,9 +306,8 @@ impl<'a> Attachments<'a> {
         self.bound.iter().all(|it| it.resolve.is_none() || it.clear.is_some())
     }
 
-    /// Writes the clear values to a row of tiles that starts with `tile`, without a pass through the planes.
-    pub fn blank(&self, tile: &Tile, count: u32, scratch: &mut Scratch) -> Result<(), Error> {
-        let inside = self.framebuffer.part_in_tiles(tile.origin, count);
+    /// Writes the clear values to a row of tiles, without a pass through the planes.
+    pub fn blank(&self, tile: &Tile, scratch: &mut Scratch) -> Result<(), Error> {
         for bound in &self.bound {
             let Some(value) = bound.clear else { continue };
             let mut targets = bound.store.then_some(&bound.memory).into_iter().chain(&bound.resolve).peekable();
@@ -311,7 +316,7 @@ impl<'a> Attachments<'a> {
             }
             let pattern = self.encode(bound, tile, value, scratch)?;
             // SAFETY: the area lies inside the attachment, and these tiles of it are this thread's.
-            targets.for_each(|memory| unsafe { fill_tiles(memory, &pattern, inside, tile.layer) });
+            targets.for_each(|memory| unsafe { fill_tiles(memory, &pattern, tile.area, tile.layer) });
         }
         Ok(())
     }
@@ -384,7 +389,7 @@ impl<'a> Attachments<'a> {
         unsafe { routine.call(&args, scratch) }
     }
 
-    /// Loads or stores the first samples of the part of the tile that lies in the pass's area.
+    /// Loads or stores the first samples of the tile's area.
     fn transfer(
         &self,
         bound: &Bound,
@@ -395,10 +400,9 @@ impl<'a> Attachments<'a> {
         scratch: &mut Scratch,
     ) -> Result<(), Error> {
         let bytes = bound.format().bytes();
-        let [x, y] = tile.origin;
-        let inside = self.framebuffer.part_in_tiles(tile.origin, 1);
+        let ([x, y], inside) = (tile.origin(), tile.area);
         let is_direct =
-            [inside.x, inside.y] == tile.origin && inside.width.is_multiple_of(SPAN) && inside.height.is_multiple_of(2);
+            inside.x == x && inside.width.is_multiple_of(SPAN) && (inside.y | inside.height).is_multiple_of(2);
         let (routine, stage) = match direction {
             Direction::Load => (&bound.routines.load, Move::Load(bytes)),
             Direction::Stream if is_direct => (&bound.routines.stream, Move::Stream(bytes)),
@@ -412,6 +416,7 @@ impl<'a> Attachments<'a> {
             let planes = tile.planes(bound.point).wrapping_add((sample * bytes.div_ceil(4) * PLANE_BYTES) as usize);
             let rows = Rows::at(memory, [inside.x, inside.y, tile.layer], sample);
             if is_direct {
+                let planes = planes.wrapping_add(((inside.y - y) / 2 * QUAD_ROW_BYTES) as usize);
                 let args =
                     MoveArgs { planes, rows: rows.start, row_pitch: rows.pitch, size: [inside.width, inside.height] };
                 // SAFETY: the area lies inside the attachment, and this tile of it is this thread's.

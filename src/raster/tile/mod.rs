@@ -1,30 +1,30 @@
 //! The second phase of a pass: draws one tile, from its attachments' load or clear to their store.
 
 mod attachments;
+mod jobs;
 mod rows;
 mod shade;
 
 pub use attachments::Attachments;
+pub use jobs::TileJob;
 
-use std::cmp::Reverse;
 use std::sync::Arc;
 
+use super::Rect;
 use super::arena::Arena;
 use super::bins::{Bins, MergedBin, encloses};
 use super::draws::{DrawItem, DrawList};
 use super::grid::{Grid, TileIndex, TileSet};
-use super::memory::{prefetch, reserve};
+use super::memory::prefetch;
 use crate::Error;
 use crate::jit::Scratch;
 use crate::pipeline::cover::PREFETCHED_AHEAD;
 use crate::pipeline::setup::Record;
+use crate::pipeline::tile::TILE;
 use crate::resource::Memory;
 use crate::runtime::Worker;
 use attachments::{PLANES_BYTES, Tile, Visit};
 use shade::{LISTS_BYTES, TileShader};
-
-/// A tile with this many entries takes longer than most.
-const CROWDED: usize = 256;
 
 /// What every tile of one part of a pass is drawn from.
 pub struct TilePhase<'a> {
@@ -50,17 +50,6 @@ struct TileBuffers {
     memory: Option<Arc<Memory>>,
 }
 
-/// What a thread takes at once.
-#[derive(Clone, Copy)]
-pub enum TileJob {
-    Draw(TileIndex),
-    /// Neighbours in a row that are only cleared. Long rows of memory are quicker to write than a tile's short ones.
-    Blank {
-        first: TileIndex,
-        count: u32,
-    },
-}
-
 fn tile_memory(memory: &mut Option<Arc<Memory>>) -> Result<*mut u8, Error> {
     Ok(match memory {
         Some(memory) => memory.as_ptr(),
@@ -69,63 +58,34 @@ fn tile_memory(memory: &mut Option<Arc<Memory>>) -> Result<*mut u8, Error> {
 }
 
 impl<'a> TilePhase<'a> {
-    /// Lists the jobs, given the tiles that have entries.
-    pub fn plan(&self, binned: &TileSet, jobs: &mut Vec<TileJob>) -> Result<(), Error> {
-        let Self { grid, attachments, .. } = *self;
-        jobs.clear();
-        if !(self.ends_pass && attachments.change_every_tile()) {
-            jobs.extend(binned.iter().map(TileJob::Draw));
-            return Ok(());
-        }
-        reserve(jobs, grid.tiles() as usize)?;
-        let can_blank = self.has_shortcuts && attachments.can_blank();
-        for tile in (0..grid.tiles()).map(TileIndex) {
-            if !attachments.framebuffer.layers.contains(grid.layer(tile)) {
-                continue;
-            }
-            let starts_row = || grid.origin(tile)[0] <= attachments.framebuffer.area.x;
-            match jobs.last_mut() {
-                _ if !can_blank || binned.contains(tile) || self.begun.contains(tile) => jobs.push(TileJob::Draw(tile)),
-                Some(TileJob::Blank { count, .. }) if !starts_row() => *count += 1,
-                _ => jobs.push(TileJob::Blank { first: tile, count: 1 }),
-            }
-        }
-        Ok(())
-    }
-
-    /// A long tile that starts last would leave the other threads idle. The rest stay beside their neighbours.
-    pub fn put_crowded_first(&self, jobs: &mut [TileJob]) {
-        if self.bins.iter().any(|bins| bins.capacity() >= CROWDED) {
-            jobs.sort_by_cached_key(|&job| {
-                let TileJob::Draw(tile) = job else { return Reverse(None) };
-                Reverse((self.bins.iter().map(|bins| bins.entries(tile)).sum::<usize>() / CROWDED).checked_ilog2())
-            });
-        }
-    }
-
     pub fn run(&self, job: TileJob, worker: &mut Worker) -> Result<(), Error> {
         match job {
-            TileJob::Draw(index) => self.draw(index, worker),
+            TileJob::Draw(index, rows) => self.draw(index, rows, worker),
             TileJob::Blank { first, count } => {
                 let memory = tile_memory(&mut worker.locals.get::<TileBuffers>().memory)?;
+                let area = self.attachments.framebuffer.part_in_tiles(self.grid.origin(first), count);
                 // SAFETY: as in `draw`.
-                let tile = unsafe { Tile::new(memory, self.grid.origin(first), self.grid.layer(first)) };
-                self.attachments.blank(&tile, count, &mut worker.scratch)
+                let tile = unsafe { Tile::new(memory, area, self.grid.layer(first)) };
+                self.attachments.blank(&tile, &mut worker.scratch)
             }
         }
+    }
+
+    /// What of the pass's area lies in a tile, from a first to a last row.
+    fn area_of(&self, tile: TileIndex, rows: [u8; 2]) -> Rect {
+        let ([x, y], [first, last]) = (self.grid.origin(tile), rows.map(u32::from));
+        self.attachments.framebuffer.area.intersect(Rect { x, y: y + first, width: TILE, height: last + 1 - first })
     }
 
     /// Whether the tile's first draw replaces all its colours, as a full-screen pass does. OpenGL cannot say so itself.
-    fn is_painted_over(&self, index: TileIndex, bin: &MergedBin) -> bool {
+    fn is_painted_over(&self, inside: Rect, bin: &MergedBin) -> bool {
         let Some((first, run)) = bin.runs.first() else { return false };
         let DrawItem::Draw(draw) = &self.draws.items[usize::from(first.item)] else { return false };
         let cover = &draw.pipeline.plan.cover;
         if !draw.routes.sure.is_opaque || !cover.passes_all_inside() {
             return false;
         }
-        let [x, y] = self.grid.origin(index);
-        let inside = self.attachments.framebuffer.part_in_tiles([x, y], 1);
-        let [left, top] = [inside.x - x, inside.y - y];
+        let [left, top] = [inside.x % TILE, inside.y % TILE];
         let bounds = [[left, top], [left + inside.width - 1, top + inside.height - 1]];
         bin.entries[run.clone()].iter().take(2).any(|entry| {
             // SAFETY: the entries of a draw name its records.
@@ -134,9 +94,9 @@ impl<'a> TilePhase<'a> {
         })
     }
 
-    fn draw(&self, index: TileIndex, worker: &mut Worker) -> Result<(), Error> {
+    fn draw(&self, index: TileIndex, rows: [u8; 2], worker: &mut Worker) -> Result<(), Error> {
         let TileBuffers { bin, memory } = worker.locals.get();
-        bin.gather(self.bins, index, self.jobs)?;
+        bin.gather(self.bins, index, rows, self.jobs)?;
         let visit = Visit { is_first: !self.begun.contains(index), is_last: self.ends_pass };
         if bin.runs.is_empty() && !self.attachments.need(visit) {
             return Ok(());
@@ -148,15 +108,15 @@ impl<'a> TilePhase<'a> {
             prefetch(self.arena.at(entry.record).cast::<Record>());
         }
 
-        let memory = tile_memory(memory)?;
+        let (memory, area) = (tile_memory(memory)?, self.area_of(index, rows));
         // SAFETY: the memory is this thread's, and starts with that many bytes for the planes.
-        let tile = unsafe { Tile::new(memory, self.grid.origin(index), self.grid.layer(index)) };
+        let tile = unsafe { Tile::new(memory, area, self.grid.layer(index)) };
         // SAFETY: the rest of it is for the lists, and the arena holds the records that the bins name.
         let mut shader = unsafe { TileShader::new(self.draws, self.arena, &tile, memory.add(PLANES_BYTES)) };
         let scratch = &mut worker.scratch;
         // Memory changes only at the end, and each try that is spoiled rules out a route.
         loop {
-            self.attachments.begin(&tile, visit, self.is_painted_over(index, bin), scratch)?;
+            self.attachments.begin(&tile, visit, self.is_painted_over(area, bin), scratch)?;
             self.draw_bin(&tile, bin, &mut shader, scratch)?;
             if !shader.was_spoiled() {
                 return self.attachments.end(&tile, visit, scratch);

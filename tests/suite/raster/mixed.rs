@@ -193,6 +193,17 @@ fn taking_fragments_to_be_solid_changes_no_byte_whether_or_not_they_are() {
 }
 
 #[test]
+fn drawing_crowded_tiles_in_strips_changes_no_byte() {
+    let [whole, in_strips] =
+        ["1", "16"].map(|count| Gpu::new(Settings { threads: count.parse().unwrap(), ..settings() }));
+    for seed in seeds(6) {
+        let (mut frame, random) = (Frame { is_queried: false, ..open_frame(seed) }, &mut Random(seed));
+        frame.draws.insert(1, Draw::of(scatter(random, frame.size, 12_000, 3.0, 0.1..0.9)));
+        assert!(bits(frame.draw(&whole)) == bits(frame.draw(&in_strips)), "seed {seed}");
+    }
+}
+
+#[test]
 fn a_discarded_fragment_leaves_no_depth_under_a_draw_that_hides_it() {
     let (random, size) = (&mut Random(1), [40, 40]);
     let code = Code::fragment("if opacity > 0.5 { discard; }");
