@@ -42,11 +42,12 @@ impl FixedStage for Output {
                     flaws.set(flaws.get() | missing_samples(vector, coverage, blended));
                 }
                 let merge = |coverage| passed.set(passed.get() + self.merge(vector, Coverage(coverage)));
-                if self.reads_tile() {
-                    vector.listed.in_turns(share_a_sample, |lanes| merge(coverage & lanes));
-                } else {
-                    merge(coverage);
-                }
+                // A shader that discards mostly does so for many neighbours.
+                let is_left = if self.late { coverage.ne(0).any() } else { f.constant(true) };
+                f.when(is_left, || match self.reads_tile() {
+                    true => vector.listed.in_turns(share_a_sample, |lanes| merge(coverage & lanes)),
+                    false => merge(coverage),
+                });
             });
             if self.late {
                 put!(read!(f.args(), BatchArgs.outcome), Outcome.passed = passed.get());
