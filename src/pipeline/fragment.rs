@@ -4,10 +4,12 @@ use super::ShaderStage;
 use super::args::read;
 use super::batch::{BatchArgs, BatchVector, Row};
 use super::constants::DrawConstants;
+use super::depth_stencil::Samples;
 use super::interpolate::varying_at;
 use super::list::Packing;
 use super::resources::{Inputs, Surroundings, Variant};
 use super::samples::{Coverage, SamplePattern};
+use super::state::DepthStencilState;
 use super::varyings::{VaryingSource, Varyings};
 use crate::format::{ChannelType, Format};
 use crate::ir::{Bool, Builder, F32, Routine, Word};
@@ -23,6 +25,8 @@ pub struct FragmentStage {
     /// The targets that the output stage reads, and their formats.
     pub colors: Vec<(u32, Format)>,
     pub varyings: Varyings,
+    /// For a shader that gives its own depth: a test of that, before the colours are computed. It writes nothing.
+    pub preliminary: Option<DepthStencilState>,
 }
 
 /// A vector of invocations.
@@ -93,10 +97,16 @@ impl ShaderStage for FragmentStage {
             let run = |coverage| {
                 f.heartbeat();
                 let invocations = Invocations { stage: self, interface, vector, coverage: Coverage(coverage) };
-                f.when(invocations.run(), || {
-                    let outputs = shader.lower(f, &mut Surroundings::new(f, interface, variant, None, invocations))?;
-                    invocations.write(&outputs);
-                    Ok(())
+                let lower = || shader.lower(f, &mut Surroundings::new(f, interface, variant, None, invocations));
+                let shade = || lower().map(|outputs| invocations.write(&outputs));
+                f.when(invocations.run(), || match self.preliminary.filter(|_| !shader.is_instrumented()) {
+                    // The optimiser keeps only what of the first copy leads to the depth.
+                    Some(test) => {
+                        let shows = invocations.pass(test, &lower()?).any();
+                        f.when(!shows, || vector.store(Row::Coverage, f.constant(0)));
+                        f.when(shows, shade)
+                    }
+                    None => shade(),
                 })
             };
             let coverage = vector.load(Row::Coverage);
@@ -118,6 +128,26 @@ impl<'f> Invocations<'_, 'f> {
             (true, true) => self.coverage.any().any_in_quad(),
             (true, false) => self.coverage.any(),
         }
+    }
+
+    /// The lanes that are kept, and whose depth passes a test in some sample.
+    fn pass(self, test: DepthStencilState, outputs: &Outputs<'f>) -> Bool<'f> {
+        let Self { vector, coverage, .. } = self;
+        let depth = outputs.built_in(BuiltIn::FragDepth).expect("the shader gives a depth")[0].typed();
+        let passes = |sample| {
+            let samples = Samples {
+                sample,
+                offset: vector.listed.pixels().offset,
+                is_distinct: false,
+                is_final: false,
+                covered: coverage.has(sample),
+                depth,
+                front: vector.f.constant(true),
+                stencil_reference: None,
+            };
+            test.test(vector.tile(), vector.draw(), samples)
+        };
+        (0..self.stage.samples.count()).map(passes).fold(vector.f.constant(false), |a, b| a | b) & outputs.kept
     }
 
     /// The share of each pixel that a smooth line covers.

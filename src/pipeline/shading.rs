@@ -70,6 +70,11 @@ fn preliminary(test: DepthStencilState) -> Option<DepthStencilState> {
     (!test.writes_stencil() && !may_pass_later).then_some(DepthStencilState { depth_write: false, ..test })
 }
 
+/// Whether a shader's own depth is likely to cost little beside its colours, as that of a lit sphere on a point does.
+fn is_worth_testing_first(shader: &Interface) -> bool {
+    (200..4000).contains(&shader.size) && !shader.loops && !shader.side_effects && !shader.interlock
+}
+
 /// The rows that the shader and a late test read, apart from the coverage and the varyings.
 fn rows(shader: &Interface, output: &Output) -> Vec<Row> {
     let mut rows: Vec<_> = (0..4).filter(|&axis| shader.frag_coord[axis as usize]).map(Row::FragCoord).collect();
@@ -88,13 +93,14 @@ impl Shading {
         let multisample = state.multisample;
         let targets = written_targets(state, shader);
         let per_sample = multisample.samples > 1 && (shader.per_sample || multisample.sample_shading);
-        let fragment = FragmentStage {
+        let mut fragment = FragmentStage {
             per_sample,
             samples: cover.samples,
             alpha_to_coverage: multisample.alpha_to_coverage,
             alpha_to_one: multisample.alpha_to_one,
             colors: colors(targets),
             varyings: Varyings::new(shader, smooths_lines),
+            preliminary: None,
         };
         let [shader_depth, shader_stencil] = [BuiltIn::FragDepth, BuiltIn::FragStencilRefEXT]
             .map(|built_in| shader.writes(built_in) && !shader.early_fragment_tests);
@@ -115,6 +121,10 @@ impl Shading {
         let shades_all = decides_test || shader.side_effects || sees_coverage;
         let late = !shader.early_fragment_tests && (shades_all || narrows);
         let test = cover.test.filter(|_| late);
+        if shader_depth && !fragment.colors.is_empty() && is_worth_testing_first(shader) {
+            let can_fail = |test: &DepthStencilState| test.depth_compare != Compare::Always && test.stencil.is_none();
+            fragment.preliminary = test.filter(can_fail).and_then(preliminary);
+        }
         let output = Output {
             packing: Packing::Quads,
             samples,

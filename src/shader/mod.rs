@@ -70,6 +70,11 @@ impl Shader {
         self.0.fault_log.clone()
     }
 
+    /// Whether it notes what it does, and so must be lowered only once.
+    pub fn is_instrumented(&self) -> bool {
+        self.0.fault_log.is_some() || self.0.heat_map.is_some()
+    }
+
     fn prepare(
         words: &[u32],
         entry: &str,
