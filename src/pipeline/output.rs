@@ -133,39 +133,46 @@ impl ColorTarget {
     /// Writes each sample of the lanes that pass for it.
     fn write<'f>(&self, vector: BatchVector<'f>, index: u32, passing: &[Bool<'f>], sources: Sources<'f>) {
         let f = vector.f;
-        let write_all = |target: &Self| {
-            (0..)
-                .zip(passing)
-                .for_each(|(sample, &passes)| target.write_sample(vector, index, sample, passes, sources));
-        };
-        // Programs leave blending on for opaque surfaces, and here it would be paid for each sample.
-        if passing.len() == 1 || !self.is_replaced_by_opaque() {
-            return write_all(self);
-        }
-        let shows = passing.iter().fold(f.constant(false), |any, &passes| any | passes);
-        let is_translucent = shows & !sources[0][3].cast::<f32>().ge(1.0);
-        f.choose(
-            is_translucent.any(),
-            || write_all(self),
-            || write_all(&Self { blend: Some(Blend::REPLACE), ..*self }),
-        );
-    }
-
-    fn write_sample<'f>(
-        &self,
-        vector: BatchVector<'f>,
-        index: u32,
-        sample: u32,
-        passes: Bool<'f>,
-        sources: Sources<'f>,
-    ) {
-        let f = vector.f;
-        let format = self.format;
         let offset = vector.listed.pixels().offset;
         let attachment = read!(vector.tile(), TileContext.colors)[index as usize];
-        let planes: Vec<_> =
-            (0..format.words()).map(|word| plane(attachment, format, f.constant(sample), word)).collect();
-        let old: Vec<U32> = planes.iter().map(|plane| plane.load(offset)).collect();
+        let planes = |sample: u32| {
+            (0..self.format.words()).map(move |word| plane(attachment, self.format, f.constant(sample), word))
+        };
+        let old = |sample| Vec::from_iter(planes(sample).map(|plane| plane.load::<u32>(offset)));
+        let write_all = |new: &dyn Fn(u32) -> Vec<U32<'f>>| {
+            for (sample, &passes) in (0..).zip(passing) {
+                let new = new(sample);
+                f.when(passes, || planes(sample).zip(new).for_each(|(plane, word)| plane.store(offset, word)));
+            }
+        };
+        let each_by_itself = |target: &Self| write_all(&|sample| target.merged(vector, sources, &old(sample)));
+        if passing.len() == 1 || self.blend.is_none() {
+            return each_by_itself(self);
+        }
+
+        // A blend is too long to pay for each sample. Away from edges, they all hold one colour.
+        let shows = passing.iter().fold(f.constant(false), |any, &passes| any | passes);
+        let blend = || {
+            let first = old(0);
+            let others = (1..passing.len() as u32).flat_map(|sample| old(sample).into_iter().zip(&first));
+            let differences = others.fold(f.constant(0u32), |bits, (other, &first)| bits | (other ^ first));
+            let all_alike = || {
+                let new = self.merged(vector, sources, &first);
+                write_all(&|_| new.clone());
+            };
+            f.if_else((shows & differences.ne(0)).any(), || each_by_itself(self), all_alike);
+        };
+        if !self.is_replaced_by_opaque() {
+            return blend();
+        }
+        // And programs leave blending on for opaque surfaces.
+        let is_translucent = shows & !sources[0][3].cast::<f32>().ge(1.0);
+        f.if_else(is_translucent.any(), blend, || each_by_itself(&Self { blend: Some(Blend::REPLACE), ..*self }));
+    }
+
+    /// The texel that takes the place of an `old` one.
+    fn merged<'f>(&self, vector: BatchVector<'f>, sources: Sources<'f>, old: &[U32<'f>]) -> Vec<U32<'f>> {
+        let format = self.format;
         let color = match self.blend {
             Some(blend) => {
                 let clamp = |channel: F32<'f>| {
@@ -174,21 +181,21 @@ impl ColorTarget {
                 let [source, second_source] = sources.map(|source| source.map(U32::cast).map(clamp));
                 let constant = read!(vector.draw(), DrawConstants.blend_constant).map(clamp);
                 blend
-                    .apply(&Operands { source, second_source, target: format.decode(&old).map(Word::typed), constant })
+                    .apply(&Operands { source, second_source, target: format.decode(old).map(Word::typed), constant })
                     .map(F32::word)
             }
             None => sources[0].map(U32::word),
         };
         let mut new = format.encode(color);
         if let Some(logic) = self.logic {
-            new.iter_mut().zip(&old).for_each(|(new, &old)| *new = logic.apply(*new, old));
+            new.iter_mut().zip(old).for_each(|(new, &old)| *new = logic.apply(*new, old));
         }
         // A logic operation may set bits past the texel, which the tile would store in its neighbours.
         if !self.writes_all() || self.logic.is_some() {
-            for ((new, &old), written) in new.iter_mut().zip(&old).zip(format.channel_bits(self.write_mask)) {
+            for ((new, &old), written) in new.iter_mut().zip(old).zip(format.channel_bits(self.write_mask)) {
                 *new = (*new & written) | (old & !written);
             }
         }
-        f.when(passes, || planes.iter().zip(new).for_each(|(plane, word)| plane.store(offset, word)));
+        new
     }
 }
