@@ -262,6 +262,7 @@ impl<'f> Walk<'_, 'f> {
             let start = first.offset(triangle);
             f.count(start, start + row.count_ones() * (2 * QUAD_BYTES), 2 * QUAD_BYTES, |offset| {
                 self.take(triangle, offset, [x.get(), y], |_| f.constant(true));
+                // Exact, since a pixel's distance from the origin is a whole number of sub-pixels.
                 x.set(x.get() + BLOCK as f32);
             });
         });

@@ -100,7 +100,7 @@ impl ShaderStage for FragmentStage {
                 let lower = || shader.lower(f, &mut Surroundings::new(f, interface, variant, None, invocations));
                 let shade = || lower().map(|outputs| invocations.write(&outputs));
                 f.when(invocations.run(), || match self.preliminary.filter(|_| !shader.is_instrumented()) {
-                    // The optimiser keeps only what of the first copy leads to the depth.
+                    // The optimiser drops the first copy's colours.
                     Some(test) => {
                         let shows = invocations.pass(test, &lower()?).any();
                         f.when(!shows, || vector.store(Row::Coverage, f.constant(0)));

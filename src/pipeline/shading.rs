@@ -72,7 +72,8 @@ fn preliminary(test: DepthStencilState) -> Option<DepthStencilState> {
 
 /// Whether a shader's own depth is likely to cost little beside its colours, as that of a lit sphere on a point does.
 fn is_worth_testing_first(shader: &Interface) -> bool {
-    (200..4000).contains(&shader.size) && !shader.loops && !shader.side_effects && !shader.interlock
+    let may_run_twice = !shader.side_effects && !shader.interlock;
+    may_run_twice && (200..4000).contains(&shader.size) && !shader.loops && !shader.traces_rays
 }
 
 /// The rows that the shader and a late test read, apart from the coverage and the varyings.

@@ -18,7 +18,6 @@ use crate::pipeline::geometry::GeometryArgs;
 use crate::pipeline::resources::Slot;
 use crate::pipeline::state::Topology;
 use crate::pipeline::tessellation::{ControlArgs, EvaluationArgs};
-use crate::pipeline::tile::TILE;
 use crate::pipeline::vertex::{BoundStream, VertexArgs, VertexStream};
 use crate::resource::{Bind, BufferSlice, IndexFormat};
 use crate::runtime::{Compiled, Program, Runtime};
@@ -141,13 +140,6 @@ pub struct Framebuffer {
     pub layers: Layers,
     /// A bit for each colour attachment.
     pub color_targets: u32,
-}
-
-impl Framebuffer {
-    /// What of the area lies in a row of `count` tiles.
-    pub fn part_in_tiles(&self, [x, y]: [u32; 2], count: u32) -> Rect {
-        self.area.intersect(Rect { x, y, width: count * TILE, height: TILE })
-    }
 }
 
 /// What is left of the commands of some passes on the same attachments.

@@ -241,7 +241,9 @@ impl Drop for Helpers {
     fn drop(&mut self) {
         let mut state = self.0.state.lock();
         state.closed = true;
-        let helpers = std::mem::take(&mut state.helpers);
+        let mut helpers = std::mem::take(&mut state.helpers);
+        // An affinity must not outlive its thread, whose number may be given to another.
+        helpers.iter_mut().for_each(|helper| helper.affinity = None);
         drop(state);
         for helper in helpers {
             helper.alarm.notify_one();

@@ -145,7 +145,7 @@ struct Bound {
     routines: Routines,
 }
 
-// SAFETY: the addresses are only written through a `Tile`, which is one thread's.
+// SAFETY: the addresses are only written through a `Tile`, whose area is one thread's.
 unsafe impl Sync for Bound {}
 
 /// Each is compiled when it is first needed.
@@ -419,7 +419,7 @@ impl<'a> Attachments<'a> {
                 let planes = planes.wrapping_add(((inside.y - y) / 2 * QUAD_ROW_BYTES) as usize);
                 let args =
                     MoveArgs { planes, rows: rows.start, row_pitch: rows.pitch, size: [inside.width, inside.height] };
-                // SAFETY: the area lies inside the attachment, and this tile of it is this thread's.
+                // SAFETY: the tile's area lies inside the attachment, and is this thread's.
                 unsafe { routine.call(&args, scratch) }?;
                 continue;
             }

@@ -12,7 +12,7 @@ use crate::raster::memory::reserve;
 const CROWDED: usize = 256;
 /// The rows of a strip. Thinner ones would share too many of their triangles.
 const STRIP: u8 = 16;
-const ALL_ROWS: [u8; 2] = [0, TILE as u8 - 1];
+pub const ALL_ROWS: [u8; 2] = [0, TILE as u8 - 1];
 
 /// What a thread takes at once.
 #[derive(Clone, Copy)]
@@ -71,7 +71,8 @@ impl TilePhase<'_> {
         self.bins.iter().map(|bins| bins.total_entries()).sum()
     }
 
-    /// A tile with more than a thread's share is drawn in strips. Blocks reach past those, so some fragments are shaded twice.
+    /// A tile with more than a thread's share is drawn in strips, where that is safe: blocks reach past a strip, so some
+    /// fragments are shaded twice, and only whole tiles are noted as begun for a later part.
     fn most_entries_of_whole_tile(&self, threads: usize) -> Option<usize> {
         let may_split = threads > 1 && self.has_shortcuts && self.ends_pass && !self.draws.must_draw_once;
         let total = self.total_entries();
@@ -80,6 +81,6 @@ impl TilePhase<'_> {
 
     fn strips(&self, tile: TileIndex) -> impl Iterator<Item = TileJob> {
         let all = (0..TILE as u8).step_by(STRIP.into()).map(|first| [first, first + STRIP - 1]);
-        all.filter(move |&rows| !self.area_of(tile, rows).is_empty()).map(move |rows| TileJob::Draw(tile, rows))
+        all.filter(move |&rows| !self.area_of(tile, 1, rows).is_empty()).map(move |rows| TileJob::Draw(tile, rows))
     }
 }

@@ -24,6 +24,7 @@ use crate::pipeline::tile::TILE;
 use crate::resource::Memory;
 use crate::runtime::Worker;
 use attachments::{PLANES_BYTES, Tile, Visit};
+use jobs::ALL_ROWS;
 use shade::{LISTS_BYTES, TileShader};
 
 /// What every tile of one part of a pass is drawn from.
@@ -63,18 +64,22 @@ impl<'a> TilePhase<'a> {
             TileJob::Draw(index, rows) => self.draw(index, rows, worker),
             TileJob::Blank { first, count } => {
                 let memory = tile_memory(&mut worker.locals.get::<TileBuffers>().memory)?;
-                let area = self.attachments.framebuffer.part_in_tiles(self.grid.origin(first), count);
                 // SAFETY: as in `draw`.
-                let tile = unsafe { Tile::new(memory, area, self.grid.layer(first)) };
+                let tile = unsafe { Tile::new(memory, self.area_of(first, count, ALL_ROWS), self.grid.layer(first)) };
                 self.attachments.blank(&tile, &mut worker.scratch)
             }
         }
     }
 
-    /// What of the pass's area lies in a tile, from a first to a last row.
-    fn area_of(&self, tile: TileIndex, rows: [u8; 2]) -> Rect {
+    /// What of the pass's area lies in `count` tiles side by side, from a first to a last row.
+    fn area_of(&self, tile: TileIndex, count: u32, rows: [u8; 2]) -> Rect {
         let ([x, y], [first, last]) = (self.grid.origin(tile), rows.map(u32::from));
-        self.attachments.framebuffer.area.intersect(Rect { x, y: y + first, width: TILE, height: last + 1 - first })
+        self.attachments.framebuffer.area.intersect(Rect {
+            x,
+            y: y + first,
+            width: count * TILE,
+            height: last + 1 - first,
+        })
     }
 
     /// Whether the tile's first draw replaces all its colours, as a full-screen pass does. OpenGL cannot say so itself.
@@ -108,7 +113,7 @@ impl<'a> TilePhase<'a> {
             prefetch(self.arena.at(entry.record).cast::<Record>());
         }
 
-        let (memory, area) = (tile_memory(memory)?, self.area_of(index, rows));
+        let (memory, area) = (tile_memory(memory)?, self.area_of(index, 1, rows));
         // SAFETY: the memory is this thread's, and starts with that many bytes for the planes.
         let tile = unsafe { Tile::new(memory, area, self.grid.layer(index)) };
         // SAFETY: the rest of it is for the lists, and the arena holds the records that the bins name.

@@ -204,6 +204,25 @@ fn drawing_crowded_tiles_in_strips_changes_no_byte() {
 }
 
 #[test]
+fn testing_a_long_shaders_own_depth_before_its_colours_changes_no_byte() {
+    let colour = "color = fract(color * 1.3 + color.yzwx);".repeat(20);
+    let depth = "out.depth = f32((pixel.x / 9u + in.ids.x) % 9u) / 8.0; if pixel.y % 7u == 0u { discard; }";
+    // A shader with a loop is tested only afterwards.
+    let idle_loop = "for (var i = 0u; i < pixel.x / 9999u; i++) { color.r = 0.0; }";
+    for seed in seeds(4) {
+        let [first, afterwards] = ["", idle_loop].map(|more| {
+            let code = [Code::PLAIN, states::PER_SAMPLE][seed as usize % 2];
+            let fragment = format!("{} {colour} {depth} {more}", code.fragment).leak();
+            let mut frame = Frame { samples: [1, 4][usize::from(seed > 0)], ..open_frame(seed) };
+            frame.depth_stencil = Some(Depth24PlusStencil8);
+            frame.draws.iter_mut().skip(1).for_each(|draw| draw.code = Code { outputs: DEPTH, fragment, ..code });
+            bits(frame.draw(&NAGAPIPE))
+        });
+        assert!(first == afterwards, "seed {seed}");
+    }
+}
+
+#[test]
 fn a_discarded_fragment_leaves_no_depth_under_a_draw_that_hides_it() {
     let (random, size) = (&mut Random(1), [40, 40]);
     let code = Code::fragment("if opacity > 0.5 { discard; }");
