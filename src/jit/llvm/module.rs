@@ -73,7 +73,8 @@ fn add_attributes(context: &Context, target: &Target, function: FunctionValue) {
     }
     // Without probes, a large frame could step over the stack's guard page.
     add(context.create_string_attribute("probe-stack", "inline-asm"));
-    for name in ["nounwind", "noinline"] {
-        add(context.create_enum_attribute(Attribute::get_named_enum_kind_id(name), 0));
+    // LLVM does not align the stack for spills alone, and one that lies across two lines or pages is slow.
+    for (name, value) in [("nounwind", 0), ("noinline", 0), ("alignstack", target.register_bits / 8)] {
+        add(context.create_enum_attribute(Attribute::get_named_enum_kind_id(name), value.into()));
     }
 }
