@@ -39,22 +39,12 @@ pub unsafe fn create(
     features::check(info)?;
     let core = device::Device::new(&physical.settings).map_err(failure(vk::Result::ERROR_INITIALIZATION_FAILED))?;
     let core = Arc::new(core);
-    if physical.for_zink {
-        keep_heap_between_frames();
-    }
     let queue = Owned::new(Queue::new(core.clone()));
     let for_old_zink = physical.for_zink && !extensions.contains(&ash::khr::maintenance5::NAME);
     let version = physical.version.min(physical.program_version);
     *out = Device { core, version, extensions, for_zink: physical.for_zink, for_old_zink, queue }.into_handle();
     Event::Opened.report();
     Ok(())
-}
-
-/// glibc gives its heap back to the system whenever more is free than twice the largest block that it has ever freed.
-/// Mesa's own renderers free large ones, and nagapipe maps those itself. So a program that reads its frames back would
-/// fault in all its copies of each picture again.
-fn keep_heap_between_frames() {
-    drop(std::hint::black_box(Vec::<u8>::with_capacity(16 << 20)));
 }
 
 pub unsafe fn destroy(device: vk::Device, _: Allocator) {

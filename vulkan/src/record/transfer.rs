@@ -65,6 +65,14 @@ fn between(subresource: vk::ImageSubresourceLayers, [from, to]: [vk::Offset3D; 2
     )
 }
 
+/// glibc gives its heap back to the system whenever more is free than twice the largest block that it has ever freed.
+/// Mesa's own renderers free large ones, and nagapipe maps those itself. So a program that reads its frames back would
+/// fault in all its copies of each picture again.
+fn keep_heap_between_frames() {
+    static DONE: std::sync::Once = std::sync::Once::new();
+    DONE.call_once(|| drop(std::hint::black_box(Vec::<u8>::with_capacity(16 << 20))));
+}
+
 /// Each copy command has two versions, whose regions have the same fields. A row gives the first one's name, region and
 /// parameters, the second one's name and structure, and the transfers for one region of either.
 macro_rules! copies {
@@ -103,6 +111,7 @@ copies! {
 
     image_to_buffer(BufferImageCopy; src_image: vk::Image, src_image_layout: Layout, dst_buffer: vk::Buffer),
     image_to_buffer2(CopyImageToBufferInfo2) |copy| {
+        keep_heap_between_frames();
         let size = [copy.buffer_row_length, copy.buffer_image_height];
         let sources = src_image.get().sources(ImageBox(copy.image_subresource, copy.image_offset, copy.image_extent));
         sources.map(move |source| {
