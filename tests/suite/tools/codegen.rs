@@ -57,6 +57,15 @@ fn a_lone_invocation_fills_its_array_without_masked_stores() {
 }
 
 #[test]
+fn spills_are_aligned_wherever_the_callers_stack_is() {
+    let folder = Folder::with(&[("a.wgsl", include_str!("../../../shaders/aurora.wgsl"))]);
+    let code = folder.run("compile a.wgsl --only fragment --emit asm --cpu x86-64-v3 --registers 4", 0).out;
+    let spills = Vec::from_iter(code.lines().filter(|line| line.contains("%ymm") && line.contains("spill")));
+    let is_aligned = |line: &&str| line.contains("vmovaps") || line.contains("vmovdqa");
+    assert!(!spills.is_empty() && spills.iter().all(is_aligned), "{spills:#?}");
+}
+
+#[test]
 fn the_instructions_that_speed_depends_on_are_chosen() {
     let paths = fs::read_dir(FOLDER).unwrap().map(|entry| entry.unwrap().path());
     for path in paths.filter(|path| path.extension().is_some_and(|extension| extension == "wgsl")) {
