@@ -21,7 +21,8 @@ pub enum Kind {
 }
 
 impl Kind {
-    /// The share of the baseline's time that LLVM's code mostly saves. Short loops gain more than long arithmetic.
+    /// The share of the baseline's time that LLVM's code mostly saves, rounded down since compiling also holds up
+    /// drawing. Short loops gain more than long arithmetic.
     fn saving(self) -> f32 {
         match self {
             Self::FixedStage => 0.5,
