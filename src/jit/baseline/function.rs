@@ -274,8 +274,8 @@ impl<'m> Backend for Function<'m> {
         self.store_whole(pointer, value);
     }
 
-    fn prefetch(&self, pointer: Pointer, _to_write: bool) {
-        self.act(Prefetcht0_m8, &[self.memory(pointer)]);
+    fn prefetch(&self, pointer: Pointer, to_write: bool) {
+        self.act(if to_write { Prefetchw_m8 } else { Prefetcht0_m8 }, &[self.memory(pointer)]);
     }
 
     fn load_unit(&self, access: &Access, pointer: Pointer) -> Held {

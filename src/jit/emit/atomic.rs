@@ -17,10 +17,15 @@ struct Lane<Pointer, Reg> {
 struct Lanes<B: Backend> {
     /// An `I64` with a bit for each that acts.
     acting: B::Reg,
-    /// The base, the offset, the operand and the comparand.
-    values: [Value; 4],
+    /// The base, the offset, the operand and the comparand, each with an array of its lanes if they differ.
+    values: [(Value, Option<B::Pointer>); 4],
     /// An array for what each lane finds.
     results: B::Pointer,
+}
+
+/// The others mostly leave a word as it is, and then its line may stay in every core's cache.
+fn mostly_writes(op: Atomic) -> bool {
+    matches!(op, Atomic::Add | Atomic::Sub | Atomic::FAdd | Atomic::Xor | Atomic::Exchange)
 }
 
 impl<B: Backend> Emitter<'_, B> {
@@ -28,21 +33,27 @@ impl<B: Backend> Emitter<'_, B> {
         let backend = self.backend;
         let ty = access.unit.ty();
         let acting = self.acting(self.within_limit(access)).unwrap_or_else(|| self.uniform_mask(true));
+        let with_array = |value| (value, (!self.is_uniform(value)).then(|| self.spill(&self.vectors(value))));
         let lanes = Lanes {
             acting: backend.lane_bits(&acting),
-            values: [access.base, access.offset, operand, comparand],
+            values: [access.base, access.offset, operand, comparand].map(with_array),
             results: self.spill(&self.spread(backend.constant(ty, 0))),
         };
         if access.sharing == Sharing::Owned {
             self.each_lane(&lanes, |lane| {
                 let old = backend.load(RegType::scalar(ty), lane.pointer, false);
                 backend.store(lane.pointer, self.updated(op, old, lane));
-                old
+                Some(old)
             });
         } else if self.is_uniform(access.base) && self.is_uniform(access.offset) {
             self.all_at_once(op, ty, &lanes);
         } else {
-            self.each_lane(&lanes, |lane| self.locked(op, lane));
+            // Locked instructions wait for their lines one after the other, while prefetches overlap.
+            self.each_lane(&lanes, |lane| {
+                backend.prefetch(lane.pointer, mostly_writes(op));
+                None
+            });
+            self.each_lane(&lanes, |lane| Some(self.locked(op, lane)));
         }
         let vector = RegType::vector(ty);
         let register = |at: u32| backend.offset_by(lanes.results, (at * vector.bytes(self.unit.width)).into());
@@ -58,11 +69,10 @@ impl<B: Backend> Emitter<'_, B> {
         array
     }
 
-    /// Loops over the lanes that act. `update` gives each one's result.
-    fn each_lane(&self, lanes: &Lanes<B>, update: impl FnOnce(Lane<B::Pointer, B::Reg>) -> B::Reg) {
+    /// Loops over the lanes that act. `visit` may give each one's result.
+    fn each_lane(&self, lanes: &Lanes<B>, visit: impl FnOnce(Lane<B::Pointer, B::Reg>) -> Option<B::Reg>) {
         let backend = self.backend;
         let long = RegType::scalar(Type::I64);
-        let arrays = lanes.values.map(|value| (!self.is_uniform(value)).then(|| self.spill(&self.vectors(value))));
         let pending = backend.variable(long);
         let [head, done] = ["atomic", "done"].map(|name| backend.block(name));
         backend.set(pending, lanes.acting);
@@ -75,13 +85,13 @@ impl<B: Backend> Emitter<'_, B> {
         let element = |array, ty: RegType| {
             backend.offset(array, backend.with_constant(Binary::Mul, lane, ty.bytes(self.unit.width).into()))
         };
-        let types = lanes.values.map(|value| RegType::scalar(self.unit.routine[value].ty));
-        let [base, offset, operand, comparand] = std::array::from_fn(|at| match arrays[at] {
-            Some(array) => backend.load(types[at], element(array, types[at]), false),
-            None => self.scalar(lanes.values[at]),
+        let [base, offset, operand, comparand] = lanes.values.map(|(value, array)| {
+            let ty = RegType::scalar(self.unit.routine[value].ty);
+            array.map_or_else(|| self.scalar(value), |array| backend.load(ty, element(array, ty), false))
         });
-        let old = update(Lane { pointer: backend.offset(backend.pointer(base), offset), operand, comparand });
-        backend.store(element(lanes.results, backend.type_of(old)), old);
+        if let Some(old) = visit(Lane { pointer: backend.offset(backend.pointer(base), offset), operand, comparand }) {
+            backend.store(element(lanes.results, backend.type_of(old)), old);
+        }
         backend.jump(head);
         backend.enter(done);
     }
@@ -90,7 +100,7 @@ impl<B: Backend> Emitter<'_, B> {
     fn all_at_once(&self, op: Atomic, ty: Type, lanes: &Lanes<B>) {
         let backend = self.backend;
         let word = RegType::scalar(ty);
-        let [base, offset, ..] = lanes.values;
+        let [(base, _), (offset, _), ..] = lanes.values;
         let pointer = backend.offset(backend.pointer(self.scalar(base)), self.scalar(offset));
         let copy = backend.variable(word);
         let done = backend.block("swapped");
@@ -100,7 +110,7 @@ impl<B: Backend> Emitter<'_, B> {
             self.each_lane(lanes, |lane| {
                 let old = backend.get(copy, word);
                 backend.set(copy, self.updated(op, old, lane));
-                old
+                Some(old)
             });
             backend.get(copy, word)
         });
