@@ -39,6 +39,11 @@ impl<'a> Descriptors<'a> {
         Self { interface, keys: keys.collect(), samplers: Samplers::default() }
     }
 
+    pub fn use_levels_of_detail(&self) -> bool {
+        let mut keys = self.keys.iter().copied().flatten();
+        keys.any(|(image, sampler)| image.mipmapped || sampler.is_some_and(|sampler| sampler.varies_within_level()))
+    }
+
     pub fn buffer<'f>(&self, table: Memory<'f>, binding: Binding<'f>, sharing: Sharing) -> (Memory<'f>, U32<'f>) {
         let resource = &self.interface.resources[binding.resource];
         if resource.kind == ResourceKind::PushConstants {

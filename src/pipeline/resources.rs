@@ -156,6 +156,10 @@ impl<'f, I: Inputs<'f>> Environment<'f> for Surroundings<'_, 'f, I> {
         self.descriptors.buffer(table(self.f), binding, sharing)
     }
 
+    fn uses_levels_of_detail(&self) -> bool {
+        self.descriptors.use_levels_of_detail()
+    }
+
     fn image(&mut self, op: &ImageOp<'f>) -> [Word<'f>; 4] {
         self.descriptors.image(table(self.f), op)
     }

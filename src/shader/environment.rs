@@ -48,6 +48,9 @@ pub trait Environment<'f> {
     /// The active lanes that only complete a quad. Their writes are masked here, not by the stage.
     fn helpers(&mut self) -> Bool<'f>;
 
+    /// Whether the result of some sample depends on its level of detail.
+    fn uses_levels_of_detail(&self) -> bool;
+
     /// Gives as many words as the operation has results, and anything in the rest.
     fn image(&mut self, op: &ImageOp<'f>) -> [Word<'f>; 4];
 }

@@ -157,6 +157,10 @@ impl<'f> Environment<'f> for Observer<'f> {
         self.f.active()
     }
 
+    fn uses_levels_of_detail(&self) -> bool {
+        true
+    }
+
     fn image(&mut self, _: &ImageOp<'f>) -> [Word<'f>; 4] {
         [self.unknown().word(); 4]
     }

@@ -129,6 +129,11 @@ pub struct SamplerKey {
 }
 
 impl SamplerKey {
+    /// Whether the level of detail matters even to an image with one level.
+    pub fn varies_within_level(&self) -> bool {
+        self.magnify != self.minify || self.anisotropic
+    }
+
     /// Whether it ever mixes neighbouring texels.
     pub fn is_linear(&self) -> bool {
         self.magnify == Filter::Linear || self.minify == Filter::Linear

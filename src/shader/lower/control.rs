@@ -218,10 +218,14 @@ impl<'a, 'f> Lowering<'a, 'f> {
         self.stop_discarded();
     }
 
+    fn needs_helpers(&self) -> bool {
+        self.program.compares_lanes || (self.program.interface.derivatives && self.environment.uses_levels_of_detail())
+    }
+
     /// Stops the discarded lanes that no neighbour needs.
     pub fn stop_discarded(&mut self) {
         let (discarded, stop) = (self.discarded.get(), self.stop.expect("all code is inside `until_stopped`"));
-        if self.program.interface.derivatives {
+        if self.needs_helpers() {
             // A lane that is not here may be waiting further on.
             let done = self.f.active() & (discarded | self.environment.helpers());
             self.f.exit_if(!(!done).any_in_quad(), stop);
@@ -233,7 +237,7 @@ impl<'a, 'f> Lowering<'a, 'f> {
     /// A shader may count on `OpKill` to end a loop, so killed lanes leave it with their quad's last living one.
     fn drop_lone_helpers(&mut self, end: Label) {
         let kills = self.program.functions.get(self.program.entry).is_ok_and(|entry| entry.effects.kills);
-        if kills && self.program.interface.derivatives {
+        if kills && self.needs_helpers() {
             let discarded = self.discarded.get();
             self.f.exit_if(discarded & !(self.f.active() & !discarded).any_in_quad(), end);
         }

@@ -27,6 +27,8 @@ pub struct Function {
 pub struct Effects {
     /// It compares the lanes of a quad.
     pub derivatives: bool,
+    /// It leaves that to a sampler.
+    pub implicit_lod: bool,
     pub discards: bool,
     /// It discards with an instruction after which the invocation counts as ended.
     pub kills: bool,
@@ -122,9 +124,8 @@ impl Effects {
                 | ImageSampleDrefImplicitLod
                 | ImageSampleProjImplicitLod
                 | ImageSampleProjDrefImplicitLod
-                | ImageQueryLod
         );
-        let is_derivative = (DPdx as u32..=FwidthCoarse as u32).contains(&(op as u32));
+        let is_derivative = (DPdx as u32..=FwidthCoarse as u32).contains(&(op as u32)) || op == ImageQueryLod;
         let kills = matches!(op, Kill | TerminateInvocation);
         let writes = matches!(op, Store | CopyMemory | CooperativeMatrixStoreKHR)
             || (instruction.is_atomic() && op != AtomicLoad);
@@ -137,7 +138,8 @@ impl Effects {
         let writes_buffer = matches!(target, Some(StorageClass::StorageBuffer | StorageClass::PhysicalStorageBuffer));
         let uses_addresses = accesses && classes.any(|class| class == StorageClass::PhysicalStorageBuffer);
         Ok(Effects {
-            derivatives: implicit_lod || is_derivative || instruction.is_subgroup_operation(),
+            derivatives: is_derivative || instruction.is_subgroup_operation(),
+            implicit_lod,
             discards: kills || op == DemoteToHelperInvocation,
             kills,
             barriers: op == ControlBarrier && module.number(instruction.arg(0)?)? != Scope::Subgroup as u32,
@@ -156,6 +158,7 @@ impl Effects {
 
     fn add(&mut self, other: Effects) {
         self.derivatives |= other.derivatives;
+        self.implicit_lod |= other.implicit_lod;
         self.discards |= other.discards;
         self.kills |= other.kills;
         self.barriers |= other.barriers;

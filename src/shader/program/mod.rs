@@ -34,6 +34,8 @@ pub struct Program {
     pub stage: Stage,
     pub entry: Id,
     pub functions: Functions,
+    /// Whether it needs whole quads even if no sampler does.
+    pub compares_lanes: bool,
     pub floats: FloatControls,
     pub powers: FxHashMap<Id, [Id; 2]>,
     pub exponents: FxHashSet<Id>,
@@ -111,6 +113,7 @@ impl Program {
         let floats = modes::read(&module, entry, stage, &mut interface)?;
         let mut program = Program {
             floats,
+            compares_lanes: false,
             powers: powers::spelled_out(&module, &functions),
             exponents: powers::exponents(&module, &functions),
             has_workgroup_blocks: false,
@@ -138,8 +141,11 @@ impl Program {
                 writable: true,
             });
         }
-        // A fragment's subgroup is its quad.
-        program.interface.derivatives |= program.interface.subgroups && stage == Stage::Fragment;
+        if stage == Stage::Fragment {
+            // A fragment's subgroup is its quad.
+            program.compares_lanes = program.interface.derivatives || program.interface.subgroups;
+            program.interface.derivatives = program.compares_lanes || effects.implicit_lod;
+        }
         Ok(program)
     }
 
