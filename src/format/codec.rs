@@ -208,14 +208,17 @@ fn encode_field(field: Field, numeric: Numeric, value: Word) -> U32 {
     (bits & mask) << shift
 }
 
-/// Rounds to an unsigned float with five bits of exponent. Finite values stay finite.
+/// Rounds to an unsigned float with five bits of exponent. Finite values stay finite. Higher bits hold anything.
 fn encode_small_float(value: F32, mantissa_bits: u32) -> U32 {
     const LEAST_NORMAL: f32 = 1.0 / 16384.0;
     let finite = value.clamp(0.0, 65536.0 - (32768 >> mantissa_bits) as f32);
-    // Rounding here makes the conversion to a half exact, which would otherwise round a second time.
     let power = finite.max(LEAST_NORMAL).cast::<u32>() & f32::INFINITY.to_bits();
-    let rounder = (power + ((23 - mantissa_bits) << 23)).cast::<f32>();
-    value.lt(f32::INFINITY).select(finite + rounder - rounder, value).to_half() >> (10 - mantissa_bits)
+    // The sum's low bits count the steps of that power's range. The leading one among them adds to the exponent.
+    let dropped_bits = 23 - mantissa_bits;
+    let steps = (finite + (power + (dropped_bits << 23)).cast::<f32>()).cast::<u32>();
+    let code = steps + (power >> dropped_bits) - (LEAST_NORMAL.to_bits() >> dropped_bits);
+    let infinity = 31 << mantissa_bits;
+    value.lt(f32::INFINITY).select(code, value.is_nan().select(infinity | 1 << (mantissa_bits - 1), infinity))
 }
 
 /// A channel is its mantissa times two to the power of the shared exponent less this.

@@ -10,7 +10,7 @@ use super::list::{Fragment, Packing};
 use super::samples::Coverage;
 use super::state::{Blend, ColorTarget, DepthStencilState, MAX_COLOR_TARGETS};
 use super::tile::{TileContext, plane};
-use crate::format::Numeric;
+use crate::format::{Format, Numeric};
 use crate::ir::{Bool, Builder, F32, Routine, U32, Word};
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -79,9 +79,10 @@ impl Output {
         self.test.is_some() || self.targets.iter().flatten().any(ColorTarget::combines)
     }
 
-    /// The sRGB curve is a long chain of dependent operations, beside which a second register runs nearly for nothing.
+    /// Encoding sRGB or small floats is a long chain, beside which a second register runs nearly for nothing.
     pub fn registers(&self) -> u32 {
-        if self.targets.iter().flatten().any(|target| target.format.numeric() == Numeric::Srgb) { 2 } else { 1 }
+        let is_long = |format: Format| format.numeric() == Numeric::Srgb || format == Format::Rg11b10Ufloat;
+        if self.targets.iter().flatten().any(|target| is_long(target.format)) { 2 } else { 1 }
     }
 
     /// Gives the number of samples that pass.
