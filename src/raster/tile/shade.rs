@@ -41,7 +41,7 @@ struct Segment<'a> {
     constants: &'a DrawConstants,
     quads: Range<u32>,
     triangles: u32,
-    /// Whether hiding has left some of its quads empty.
+    /// Whether hiding has left enough of its quads empty to be worth closing the gaps.
     has_gaps: bool,
 }
 
@@ -232,7 +232,7 @@ impl<'a> TileShader<'a> {
             };
             // SAFETY: the quads are listed, and each lies in the tile.
             unsafe { segment.stages().hide.call(&args, scratch) }?;
-            segment.has_gaps = visible < args.count;
+            segment.has_gaps = visible < args.count - args.count / 64;
         }
         Ok(())
     }
