@@ -1,7 +1,7 @@
 //! Control flow: merges variables where paths join, dissolves needless blocks, and unrolls short loops.
 
 use super::{Flow, Optimizer};
-use crate::ir::{Label, Op, Stmt, Type, Unary, Value, VarId};
+use crate::ir::{Binary, Label, Op, Stmt, Type, Unary, Value, VarId};
 
 /// Up to this many operations on both sides, computing both and selecting beats a branch.
 const MOST_SELECTED: usize = 12;
@@ -25,6 +25,7 @@ pub struct Unrolling {
 impl Optimizer<'_> {
     pub(super) fn branch(&mut self, condition: Value, body: &[Stmt]) -> Flow {
         let condition = self.operand(condition);
+        let condition = self.in_active_lanes(condition);
         if let Some(taken) = self.defs[condition.index()].constant() {
             self.unrolling.decided += 1;
             return if taken == 0 { Flow::Continues } else { self.statements(body) };
@@ -34,6 +35,28 @@ impl Optimizer<'_> {
         self.restore(mark);
         self.push(Stmt::If { condition, body });
         Flow::Continues
+    }
+
+    /// Whether the lanes for which a condition holds have left, by a branch that all the others have passed.
+    fn is_ruled_out(&self, condition: Value) -> bool {
+        let branch = self.branches.get(&condition).and_then(|&(frame, at)| self.frames.get(frame)?.stmts.get(at));
+        matches!(branch, Some(Stmt::If { condition: tested, .. }) if *tested == condition)
+    }
+
+    /// A simpler condition that is the same in the lanes that are here. After a `discard`, Mesa tests its condition
+    /// again in every loop, where lanes would then seem to part.
+    fn in_active_lanes(&mut self, condition: Value) -> Value {
+        match *self.op(condition) {
+            _ if self.is_ruled_out(condition) => self.constant(Type::Bool, 0),
+            Op::Binary(Binary::Or, gone, other) | Op::Binary(Binary::Or, other, gone) if self.is_ruled_out(gone) => {
+                other
+            }
+            Op::Unary(Unary::Not, opposite) => {
+                let opposite = self.in_active_lanes(opposite);
+                self.define(Type::Bool, Op::Unary(Unary::Not, opposite))
+            }
+            _ => condition,
+        }
     }
 
     pub(super) fn exit(&mut self, old: Label) -> Flow {

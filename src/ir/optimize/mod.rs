@@ -3,6 +3,7 @@
 //! Doing this here, on one lane's code, is several times quicker than leaving it to LLVM on vectors, and it tells
 //! [`Analysis`](super::Analysis) more. No step depends on the CPU.
 
+mod cells;
 mod coalesce;
 mod conditions;
 mod control;
@@ -35,6 +36,7 @@ impl Routine {
             undo: Vec::new(),
             known: FxHashMap::default(),
             frames: Vec::new(),
+            branches: FxHashMap::default(),
             labels: vec![Label(0); self.label_count as usize],
             label_count: 0,
             arrivals: Vec::new(),
@@ -53,13 +55,14 @@ impl Routine {
         routine.verify_after("the step to SSA form");
         let may_be_nan = |value: Value| facts[value.index()].range.may_be_nan();
         let trailing_zeros = |value: Value| facts[value.index()].trailing_zeros;
-        let passes: [(&str, Pass); 9] = [
+        let passes: [(&str, Pass); 10] = [
             ("splitting conditions", &conditions::split_uniform_halves),
             ("removing dead code", &dead::remove),
             ("making NaNs canonical", &|routine| nan::place_canonicalizations(routine, &may_be_nan)),
             ("leaving unseen NaNs alone", &nan::drop_unseen_canonicalizations),
             ("coalescing accesses", &|routine| coalesce::neighbouring_words(routine, &trailing_zeros)),
             ("hoisting what is invariant", &invariant::hoist),
+            ("sharing cells", &cells::share_between_lanes),
             ("outlining accesses", &outline::outline_scattered_accesses),
             ("scheduling addresses", &schedule::hoist_addresses),
             ("cutting huge functions", &partition::cut_huge_functions),
@@ -112,6 +115,8 @@ struct Optimizer<'r> {
     undo: Vec<(VarId, Option<Value>)>,
     known: FxHashMap<(Type, Op), Value>,
     frames: Vec<Frame>,
+    /// For each condition, the frame and the place of the last branch on it. Either may have gone since.
+    branches: FxHashMap<Value, (usize, usize)>,
     /// What each old label has become.
     labels: Vec<Label>,
     label_count: u32,
@@ -316,7 +321,11 @@ impl Optimizer<'_> {
     }
 
     fn push(&mut self, stmt: Stmt) {
-        self.frames.last_mut().expect("a frame is open").stmts.push(stmt);
+        let frame = self.frames.len() - 1;
+        if let Stmt::If { condition, .. } = stmt {
+            self.branches.insert(condition, (frame, self.frames[frame].stmts.len()));
+        }
+        self.frames[frame].stmts.push(stmt);
     }
 
     /// The statements that `write` makes. What they define is no longer visible.
@@ -330,9 +339,8 @@ impl Optimizer<'_> {
 
     /// Moves statements into the open frame, so that what they define is visible again.
     fn splice(&mut self, stmts: Vec<Stmt>) {
-        let frame = self.frames.len() - 1;
-        self.set_frame(&stmts, Some(frame as u32));
-        self.frames[frame].stmts.extend(stmts);
+        self.set_frame(&stmts, Some(self.frames.len() as u32 - 1));
+        stmts.into_iter().for_each(|stmt| self.push(stmt));
     }
 
     fn set_frame(&mut self, stmts: &[Stmt], frame: Option<u32>) {
