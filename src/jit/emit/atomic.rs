@@ -2,8 +2,9 @@
 //!
 //! A locked instruction takes its line from every other core, so there are as few of them as the results allow.
 
+use super::lanes::Lanes;
 use super::{Backend, Emitter, RegType, Regs};
-use crate::ir::{Access, Atomic, Binary, Sharing, Type, Unary, Value};
+use crate::ir::{Access, Atomic, Binary, Sharing, Unary, Value};
 
 /// One lane's share of an atomic.
 #[derive(Clone, Copy)]
@@ -14,11 +15,9 @@ struct Lane<Pointer, Reg> {
 }
 
 /// An atomic in all lanes.
-struct Lanes<B: Backend> {
-    /// An `I64` with a bit for each that acts.
-    acting: B::Reg,
-    /// The base, the offset, the operand and the comparand, each with an array of its lanes if they differ.
-    values: [(Value, Option<B::Pointer>); 4],
+struct Update<B: Backend> {
+    /// Of the base, the offset, the operand and the comparand.
+    lanes: Lanes<B>,
     /// An array for what each lane finds.
     results: B::Pointer,
 }
@@ -33,84 +32,55 @@ impl<B: Backend> Emitter<'_, B> {
         let backend = self.backend;
         let ty = access.unit.ty();
         let acting = self.acting(self.within_limit(access)).unwrap_or_else(|| self.uniform_mask(true));
-        let with_array = |value| (value, (!self.is_uniform(value)).then(|| self.spill(&self.vectors(value))));
-        let lanes = Lanes {
-            acting: backend.lane_bits(&acting),
-            values: [access.base, access.offset, operand, comparand].map(with_array),
+        let update = Update {
+            lanes: self.lanes(&acting, [access.base, access.offset, operand, comparand]),
             results: self.spill(&self.spread(backend.constant(ty, 0))),
         };
         if access.sharing == Sharing::Owned {
-            self.each_lane(&lanes, |lane| {
+            self.update_each(&update, |lane| {
                 let old = backend.load(RegType::scalar(ty), lane.pointer, false);
                 backend.store(lane.pointer, self.updated(op, old, lane));
-                Some(old)
+                old
             });
         } else if self.is_uniform(access.base) && self.is_uniform(access.offset) {
-            self.all_at_once(op, ty, &lanes);
+            self.all_at_once(op, access, &update);
         } else {
             // Locked instructions wait for their lines one after the other, while prefetches overlap.
-            self.each_lane(&lanes, |lane| {
-                backend.prefetch(lane.pointer, mostly_writes(op));
-                None
-            });
-            self.each_lane(&lanes, |lane| Some(self.locked(op, lane)));
+            self.each_lane(&update.lanes, |_, values| backend.prefetch(self.share(values).pointer, mostly_writes(op)));
+            self.update_each(&update, |lane| self.locked(op, lane));
         }
         let vector = RegType::vector(ty);
-        let register = |at: u32| backend.offset_by(lanes.results, (at * vector.bytes(self.unit.width)).into());
+        let register = |at: u32| backend.offset_by(update.results, (at * vector.bytes(self.unit.width)).into());
         (0..self.unit.registers() as u32).map(|at| backend.load(vector, register(at), false)).collect()
     }
 
-    fn spill(&self, regs: &[B::Reg]) -> B::Pointer {
-        let ty = self.backend.type_of(regs[0]);
-        let array = self.backend.stack_slot(ty, regs.len() as u32);
-        for (at, &reg) in (0..).zip(regs) {
-            self.backend.store(self.backend.offset_by(array, (at * ty.bytes(self.unit.width)).into()), reg);
-        }
-        array
+    fn share(&self, values: &[B::Reg]) -> Lane<B::Pointer, B::Reg> {
+        let &[base, offset, operand, comparand] = values else { unreachable!("an update has these values") };
+        Lane { pointer: self.backend.offset(self.backend.pointer(base), offset), operand, comparand }
     }
 
-    /// Loops over the lanes that act. `visit` may give each one's result.
-    fn each_lane(&self, lanes: &Lanes<B>, visit: impl FnOnce(Lane<B::Pointer, B::Reg>) -> Option<B::Reg>) {
-        let backend = self.backend;
-        let long = RegType::scalar(Type::I64);
-        let pending = backend.variable(long);
-        let [head, done] = ["atomic", "done"].map(|name| backend.block(name));
-        backend.set(pending, lanes.acting);
-        backend.jump(head);
-        backend.enter(head);
-        let bits = backend.get(pending, long);
-        backend.guard(backend.with_constant(Binary::Ne, bits, 0), done);
-        let lane = backend.unary(Unary::Narrow, backend.unary(Unary::TrailingZeros, bits));
-        backend.set(pending, backend.binary(Binary::And, bits, backend.with_constant(Binary::Sub, bits, 1)));
-        let element = |array, ty: RegType| {
-            backend.offset(array, backend.with_constant(Binary::Mul, lane, ty.bytes(self.unit.width).into()))
-        };
-        let [base, offset, operand, comparand] = lanes.values.map(|(value, array)| {
-            let ty = RegType::scalar(self.unit.routine[value].ty);
-            array.map_or_else(|| self.scalar(value), |array| backend.load(ty, element(array, ty), false))
+    /// `apply` gives each lane's result.
+    fn update_each(&self, update: &Update<B>, apply: impl FnOnce(Lane<B::Pointer, B::Reg>) -> B::Reg) {
+        self.each_lane(&update.lanes, |lane, values| {
+            let old = apply(self.share(values));
+            self.backend.store(self.element(update.results, self.backend.type_of(old).ty, lane), old);
         });
-        if let Some(old) = visit(Lane { pointer: backend.offset(backend.pointer(base), offset), operand, comparand }) {
-            backend.store(element(lanes.results, backend.type_of(old)), old);
-        }
-        backend.jump(head);
-        backend.enter(done);
     }
 
     /// All lanes use one word: they update a copy, which then replaces it.
-    fn all_at_once(&self, op: Atomic, ty: Type, lanes: &Lanes<B>) {
+    fn all_at_once(&self, op: Atomic, access: &Access, update: &Update<B>) {
         let backend = self.backend;
-        let word = RegType::scalar(ty);
-        let [(base, _), (offset, _), ..] = lanes.values;
-        let pointer = backend.offset(backend.pointer(self.scalar(base)), self.scalar(offset));
+        let word = RegType::scalar(access.unit.ty());
+        let pointer = backend.offset(backend.pointer(self.scalar(access.base)), self.scalar(access.offset));
         let copy = backend.variable(word);
         let done = backend.block("swapped");
-        backend.guard(backend.with_constant(Binary::Ne, lanes.acting, 0), done);
+        backend.guard(backend.with_constant(Binary::Ne, update.lanes.acting, 0), done);
         self.swap_until_undisturbed(pointer, word, done, |seen| {
             backend.set(copy, seen);
-            self.each_lane(lanes, |lane| {
+            self.update_each(update, |lane| {
                 let old = backend.get(copy, word);
                 backend.set(copy, self.updated(op, old, lane));
-                Some(old)
+                old
             });
             backend.get(copy, word)
         });

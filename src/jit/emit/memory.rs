@@ -82,9 +82,12 @@ impl<B: Backend> Emitter<'_, B> {
         let mask = if access.sharing == Sharing::Spare && within.is_none() { None } else { self.acting(within) };
         let group = self.consecutive_group(access);
         self.under(mask, self.gains_unmasked(access, group), |this, mask| {
-            match group {
-                Some(group) => this.store_consecutive(access, group, &words, mask),
-                None => this.store_scattered(access, &words, mask),
+            match (group, mask) {
+                (Some(group), _) => this.store_consecutive(access, group, &words, mask),
+                (None, Some(mask)) if this.is_strided(access) && access.bytes() < 4 => {
+                    this.store_in_loop(access, values[0], mask)
+                }
+                (None, _) => this.store_scattered(access, &words, mask),
             }
             Vec::new()
         });
@@ -113,6 +116,14 @@ impl<B: Backend> Emitter<'_, B> {
             let pointers = (register * width..(register + 1) * width).map(pointer);
             backend.scatter(access, pointers, &column::<B>(words, register));
         }
+    }
+
+    /// For the few vectors at the edge of an array of bytes. LLVM is slow at taking a vector apart into those.
+    fn store_in_loop(&self, access: &Access, value: Value, mask: &[B::Reg]) {
+        let backend = self.backend;
+        self.each_lane(&self.lanes(mask, [access.base, access.offset, value]), |_, values| {
+            backend.store_unit(access, backend.offset(backend.pointer(values[0]), values[1]), values[2]);
+        });
     }
 
     /// Whether an access is so much quicker without a mask that a full one is worth a branch.

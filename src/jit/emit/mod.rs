@@ -10,6 +10,7 @@ mod atomic;
 mod backend;
 mod barrier;
 mod control;
+mod lanes;
 mod mask;
 mod memory;
 
