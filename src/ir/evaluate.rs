@@ -81,6 +81,7 @@ pub fn unary(op: Unary, ty: Type, a: u64) -> Option<u64> {
         Unary::SignedToDouble => computed(signed(ty, a) as f64),
         Unary::UnsignedToDouble => computed(a as f64),
         Unary::FloatToSigned => x as i32 as u64,
+        Unary::RoundToSigned => x.round_ties_even() as i32 as u64,
         Unary::FloatToLong => x as i64 as u64,
         Unary::HalfToFloat => f16::from_bits(a as u16).to_f32().to_bits().into(),
         Unary::FloatToHalf => f16::from_f32(float(a)).to_bits().into(),

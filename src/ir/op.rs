@@ -99,6 +99,8 @@ pub enum Unary {
     /// These two take either float, and round towards zero. The result is unspecified if it does not fit.
     FloatToSigned,
     FloatToLong,
+    /// The same for an `F32`, rounding to even.
+    RoundToSigned,
     FloatToDouble,
     DoubleToFloat,
     /// These two keep the size.
@@ -132,7 +134,8 @@ impl Unary {
         match self {
             SignedToFloat | UnsignedToFloat | HalfToFloat | DoubleToFloat => Type::F32,
             SignedToDouble | UnsignedToDouble | FloatToDouble => Type::F64,
-            FloatToSigned | FloatToHalf | FloatToHalfTowardZero | Narrow | LaneBits | CountLanes | Origin => Type::I32,
+            FloatToSigned | RoundToSigned | FloatToHalf | FloatToHalfTowardZero => Type::I32,
+            Narrow | LaneBits | CountLanes | Origin => Type::I32,
             FloatToLong | SignExtend | ZeroExtend => Type::I64,
             FloatToBits => operand.integer(),
             BitsToFloat => operand.float(),

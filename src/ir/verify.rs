@@ -212,6 +212,7 @@ fn takes_one(op: Unary, ty: Type) -> bool {
         CountOnes | LeadingZeros | TrailingZeros | ReverseBits | BitsToFloat => ty.is_integer(),
         SignedToFloat | UnsignedToFloat | SignedToDouble | UnsignedToDouble => ty.is_integer(),
         FNeg | FAbs | Sqrt | Floor | Ceil | Trunc | RoundEven | Canonical | Computed => ty.is_float(),
+        RoundToSigned => ty == Type::F32,
         FloatToSigned | FloatToLong | FloatToBits => ty.is_float(),
         RoundToHalf | FloatToDouble | FloatToHalf | FloatToHalfTowardZero | Origin => ty == Type::F32,
         DoubleToFloat => ty == Type::F64,

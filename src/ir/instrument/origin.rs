@@ -95,7 +95,9 @@ impl Tracer<'_> {
         let mut define = |op| writer.define(Type::I32, op);
         let inherited = match op {
             _ if ty.bits() == 64 => None,
-            Op::Load(_) | Op::Part(..) | Op::Atomic(..) | Op::Unary(Unary::FloatToSigned, _) => None,
+            Op::Load(_) | Op::Part(..) | Op::Atomic(..) | Op::Unary(Unary::FloatToSigned | Unary::RoundToSigned, _) => {
+                None
+            }
             Op::Select(condition, a, b) => {
                 of(a).or(of(b)).map(|_| define(Op::Select(condition, of(a).unwrap_or(zero), of(b).unwrap_or(zero))))
             }

@@ -79,6 +79,7 @@ impl Optimizer<'_> {
             Op::Unary(FAbs | SignedToFloat | UnsignedToFloat, _) => false,
             Op::Binary(Binary::FSub, a, b) if *self.op(b) == Op::Unary(Floor, a) => false,
             Op::Unary(Canonical | Computed | Floor | Sqrt, a) | Op::Binary(Binary::FSub, a, _) => may(a),
+            Op::Unary(Unary::Ceil | Unary::Trunc | Unary::RoundEven, a) => is_signed(a),
             Op::Binary(Binary::FAdd, a, b) => may(a) && may(b),
             Op::Binary(Binary::FMul, a, b) => in_product(a, b),
             // A sum that is only rounded to zero keeps its sign.
@@ -121,6 +122,9 @@ impl Optimizer<'_> {
             Unary::FNeg => x.map(|x| -x),
             Unary::FAbs => x.abs(),
             Unary::Floor => x.map(f32::floor),
+            Unary::Ceil => x.map(f32::ceil),
+            Unary::Trunc => x.map(f32::trunc),
+            Unary::RoundEven => x.map(f32::round_ties_even),
             Unary::Canonical | Unary::Computed => x,
             Unary::Sqrt => Range::of(&[x.low.max(0.0).sqrt(), x.high.sqrt()], x.may_be_nan || x.low < 0.0),
             Unary::SignedToFloat if self.max(a) < 1 << 31 => Range::of(&[0.0, self.max(a) as f32], false),
@@ -147,10 +151,10 @@ impl Optimizer<'_> {
         }
     }
 
-    /// A bound on a float's whole part, if that is surely an `i32` and not negative.
-    pub(super) fn greatest_whole(&self, value: Value) -> Option<u64> {
-        let Range { low, high, may_be_nan } = self.range(value);
-        (!may_be_nan && low > -1.0 && high < i32::MAX as f32).then_some(high as u64)
+    /// A bound on a float that is rounded to a whole number, if that is surely an `i32` and not negative.
+    pub(super) fn greatest_whole(&self, value: Value, round: fn(f32) -> f32) -> Option<u64> {
+        let Range { low, high, may_be_nan } = self.range(value).map(round);
+        (!may_be_nan && low >= 0.0 && high < i32::MAX as f32).then_some(high as u64)
     }
 
     /// The result of a minimum, maximum or comparison, if the bounds decide it.

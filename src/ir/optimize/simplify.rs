@@ -108,6 +108,9 @@ impl Optimizer<'_> {
                 let [x, count] = [x, count].map(|long| self.define(Type::I32, Op::Unary(Narrow, long)));
                 Some(self.binary(Binary::Shl, x, count))
             }
+            (FloatToSigned, Op::Unary(RoundEven, x)) if self.ty(x) == Type::F32 => {
+                Some(self.define(Type::I32, Op::Unary(RoundToSigned, x)))
+            }
             (RoundToHalf, Op::Unary(RoundToHalf | HalfToFloat, _)) => Some(self.computed(a)),
             (FloatToHalf, Op::Unary(Canonical, rounded)) => {
                 let Op::Unary(RoundToHalf, x) = *self.op(rounded) else { return None };
@@ -323,7 +326,8 @@ impl Optimizer<'_> {
             Op::Unary(Unary::CountOnes | Unary::LeadingZeros | Unary::TrailingZeros, _) => {
                 Some(any.count_ones().into())
             }
-            Op::Unary(Unary::FloatToSigned, a) => self.greatest_whole(a),
+            Op::Unary(Unary::FloatToSigned, a) => self.greatest_whole(a, f32::trunc),
+            Op::Unary(Unary::RoundToSigned, a) => self.greatest_whole(a, f32::round_ties_even),
             Op::Unary(Unary::FloatToHalf | Unary::FloatToHalfTowardZero, _) => Some(0xFFFF),
             Op::Unary(Unary::LaneBits, _) => Some(u64::MAX >> (64 - self.old.lanes)),
             Op::Binary(op, a, b) => {

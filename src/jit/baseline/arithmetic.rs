@@ -130,6 +130,9 @@ impl Function<'_> {
         let ty = a.ty;
         Some(match op {
             Unary::Computed => a,
+            Unary::Not if let Form::Comparison(Binary::Ne, x, y) = a.form => {
+                Held { form: Form::Comparison(Binary::Eq, x, y), ..a }
+            }
             Unary::Not => self.with_constant(Binary::Xor, a, ty.ones()),
             Unary::FNeg => self.with_constant(Binary::Xor, a, ty.sign_bit()),
             Unary::FAbs => self.with_constant(Binary::And, a, !ty.sign_bit()),

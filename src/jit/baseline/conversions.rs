@@ -96,6 +96,7 @@ impl Function<'_> {
         Some(match (op, a.ty) {
             (Unary::SignedToFloat, Type::I32) => one(from(VEX_Vcvtdq2ps_ymm_ymmm256, Size::Ymm, parts[0])),
             (Unary::FloatToSigned, Type::F32) => one(from(VEX_Vcvttps2dq_ymm_ymmm256, Size::Ymm, parts[0])),
+            (Unary::RoundToSigned, _) => one(from(VEX_Vcvtps2dq_ymm_ymmm256, Size::Ymm, parts[0])),
             (Unary::FloatToSigned, _) => narrowed(VEX_Vcvttpd2dq_xmm_ymmm256),
             (Unary::DoubleToFloat, _) => narrowed(VEX_Vcvtpd2ps_xmm_ymmm256),
             (Unary::SignedToDouble, Type::I32) => widened(VEX_Vcvtdq2pd_ymm_xmmm128),

@@ -25,7 +25,6 @@ impl<B: Backend> Emitter<'_, B> {
             Op::Unary(Unary::AnyLane, a) => smallvec![self.any(&self.vectors(a))],
             Op::Unary(Unary::OrLanes, a) => smallvec![self.or_lanes(a)],
             Op::Unary(Unary::HalfToFloat, a) if !uniform && let Some(floats) = self.widen_halves(a) => floats,
-            Op::Unary(Unary::FloatToSigned, a) if !uniform && let Some(words) = self.round_to_signed(a) => words,
             Op::Unary(op, a) => get(a).into_iter().map(|a| backend.unary(op, a)).collect(),
             Op::Binary(op, a, b) => self.combine(op, &get(a), &get(b)),
             Op::Fma(a, b, c) => {
@@ -74,16 +73,6 @@ impl<B: Backend> Emitter<'_, B> {
             _ => (operand, false),
         };
         self.backend.widen_halves(&self.vectors(words), high)
-    }
-
-    fn round_to_signed(&self, operand: Value) -> Option<Regs<B>> {
-        let def = &self.unit.routine[operand];
-        match def.op {
-            Op::Unary(Unary::RoundEven, floats) if def.ty == Type::F32 && self.outlast(&[floats], operand) => {
-                self.vectors(floats).into_iter().map(|floats| self.backend.round_to_signed(floats)).collect()
-            }
-            _ => None,
-        }
     }
 
     fn shuffle(&self, size: u32, regs: &[B::Reg], source: Value) -> Regs<B> {

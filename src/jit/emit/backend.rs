@@ -54,10 +54,6 @@ pub trait Backend {
     fn widen_halves(&self, _words: &[Self::Reg], _high: bool) -> Option<Regs<Self>> {
         None
     }
-    /// A vector of `F32` rounded to even and then to words, if that is quicker than the two steps.
-    fn round_to_signed(&self, _floats: Self::Reg) -> Option<Self::Reg> {
-        None
-    }
 
     fn broadcast(&self, scalar: Self::Reg) -> Self::Reg;
     fn extract(&self, ty: Type, vector: Self::Reg, lane: u32) -> Self::Reg;

@@ -34,6 +34,7 @@ impl<'c> Function<'_, 'c> {
             Unary::SignedToFloat => llvm.convert(Opcode::SIToFP, a, llvm.float()),
             Unary::UnsignedToFloat => llvm.convert(Opcode::UIToFP, a, llvm.float()),
             Unary::FloatToSigned => llvm.freeze(llvm.convert(Opcode::FPToSI, a, llvm.int(32))),
+            Unary::RoundToSigned => self.round_to_signed(a),
             Unary::SignedToDouble => llvm.convert(Opcode::SIToFP, a, llvm.double()),
             Unary::UnsignedToDouble => llvm.convert(Opcode::UIToFP, a, llvm.double()),
             Unary::FloatToLong => llvm.freeze(llvm.convert(Opcode::FPToSI, a, llvm.int(64))),
@@ -152,13 +153,14 @@ impl<'c> Function<'_, 'c> {
         self.llvm.call(&format!("llvm.x86.{}", names[width]), &[], &[x, y])
     }
 
-    /// It rounds as the thread does, which is to even while it draws.
-    pub(super) fn x86_round_to_signed(&self, floats: Reg<'c>) -> Option<Reg<'c>> {
-        match (self.target.architecture, lanes_of(floats)) {
+    /// x86 rounds as the thread does, which is to even while it draws.
+    fn round_to_signed(&self, floats: Reg<'c>) -> Reg<'c> {
+        let in_one_step = match (self.target.architecture, lanes_of(floats)) {
             (Architecture::X86_64, 4) => self.llvm.call("llvm.x86.sse2.cvtps2dq", &[], &[floats]),
             (Architecture::X86_64, 8) => self.llvm.call("llvm.x86.avx.cvt.ps2dq.256", &[], &[floats]),
             _ => None,
-        }
+        };
+        in_one_step.unwrap_or_else(|| self.emit_unary(Unary::FloatToSigned, self.emit_unary(Unary::RoundEven, floats)))
     }
 
     fn mul_high16(&self, x: Reg<'c>, y: Reg<'c>) -> Reg<'c> {

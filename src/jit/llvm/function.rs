@@ -110,10 +110,6 @@ impl<'c> Backend for Function<'_, 'c> {
         self.llvm.select(self.bits_from(condition), a, b)
     }
 
-    fn round_to_signed(&self, floats: Reg<'c>) -> Option<Reg<'c>> {
-        self.x86_round_to_signed(floats)
-    }
-
     fn widen_halves(&self, words: &[Reg<'c>], high: bool) -> Option<Regs<'c>> {
         self.widen_on_stack(words, high)
     }

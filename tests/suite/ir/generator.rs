@@ -323,6 +323,7 @@ impl<'f> Generator<'f> {
             (F32 | F64, I32 | I64) => {
                 let bound = |x: f32| a.with_bits(if from == F32 { x.to_bits().into() } else { f64::from(x).to_bits() });
                 let bounded = a.binary(Binary::FMax, bound(-1e9)).binary(Binary::FMin, bound(1e9));
+                let bounded = if self.random.below(2) == 0 { bounded.unary(RoundEven) } else { bounded };
                 return bounded.unary(if to == I32 { FloatToSigned } else { FloatToLong });
             }
             _ => return a,

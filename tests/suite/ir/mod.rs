@@ -5,7 +5,7 @@ mod generator;
 use crate::kit::{Random, settings};
 use generator::{INPUT_BYTES, OUTPUT_BYTES};
 use nagapipe::Settings;
-use nagapipe::internal::ir::{Builder, Fault, Routine, Sharing, Type, U32};
+use nagapipe::internal::ir::{Builder, Fault, Routine, Sharing, Type, U32, Unit};
 use nagapipe::internal::jit::{Code, Jit, Scratch};
 use nagapipe::settings::{Cpu, VectorWidth};
 use std::ops::Range;
@@ -116,6 +116,69 @@ fn a_nan_that_travels_as_an_integer_is_mended_only_if_its_bits_are_read() {
         routine.optimize().to_string().matches("canonical").count()
     };
     assert_eq!([true, false].map(mendings), [1, 0]);
+}
+
+/// Value noise, in a loop over octaves whose cells hold all lanes, some of them, or one each.
+fn hash_cells(f: &Builder, seed: u64) {
+    let mut random = Random(seed);
+    let input = f.args().pointer(0).memory(Sharing::Constant).limited(INPUT_BYTES - 16);
+    let output = f.args().pointer(8).memory(Sharing::Owned);
+    // The first is -0 in one lane and +0 in the others, and the second is any number.
+    let starts =
+        [f.lane().eq(1).select(-0.0, 0.0), input.load(random.below(64) * 4), f.constant(random.between(-9.0, 9.0))];
+    let [x, y] = [0, 1].map(|_| random.pick(&starts));
+    f.count(0, output.load::<u32>(OUTPUT_BYTES - 4) + 5, 1, |octave| {
+        let step = f.lane().signed().to_f32() * (octave * octave * octave).signed().to_f32() * (1.0 / 64.0);
+        let place = [octave.eq(0).select(x, x + step), y - step * 0.1];
+        let cell = place.map(|axis| axis.floor().word().to_bits());
+        let corner = |at: u32| {
+            let mixed = (0..4).fold(cell[0] + at + octave, |bits, _| (bits ^ bits >> 15) * 0x85EB_CA6B + cell[1]);
+            // What depends on the lane lies among the cell's operations.
+            (input.load::<u32>(mixed & 0xfc) ^ mixed) + (place[0] * at as f32).word().to_bits()
+        };
+        output.store((octave * f.lanes() + f.lane()) * 4, corner(0) ^ corner(1) ^ corner(2));
+    });
+}
+
+#[test]
+fn a_cell_that_all_lanes_share_is_hashed_once_with_the_same_bits() {
+    compare_with(0..35, hash_cells);
+    let products = |lanes| {
+        let printed = Builder::build("test", lanes, |f| hash_cells(f, 1)).optimize().to_string();
+        let hashes = || printed.lines().filter(|line| line.contains("0x85ebca6b"));
+        ["uniform", "varying"].map(|shape| hashes().filter(|line| line.contains(shape)).count())
+    };
+    assert_eq!([8, 32].map(products), [[0, 12], [12, 12]]);
+}
+
+#[test]
+fn a_condition_that_lanes_have_left_by_is_not_tested_again() {
+    let write = |f: &Builder, seed: u64| {
+        let output = f.args().pointer(8).memory(Sharing::Owned);
+        let place = f.lane() * 4;
+        let [leaves, other] = [3, 2].map(|period| ((f.lane() + seed as u32) % period).eq(0));
+        f.block(|end| {
+            // Lanes that leave an inner block come back.
+            f.when(!other, || output.store(place, f.constant(1u32)));
+            f.exit_if(leaves, end);
+            f.when(!leaves, || output.store(place + 256, f.constant(2u32)));
+            f.exit_if(leaves | other, end);
+            output.store(place + 512, f.constant(3u32));
+        });
+        f.when(leaves, || output.store(place + 768, f.constant(4u32)));
+    };
+    compare_with(0..7, write);
+    let printed = Builder::build("test", 8, |f| write(f, 0)).optimize().to_string();
+    assert_eq!((printed.matches(" if ").count(), printed.matches(" = or ").count()), (4, 0), "{printed}");
+}
+
+#[test]
+fn bytes_that_lie_apart_are_stored_under_any_mask_and_limit() {
+    compare_with(0..14, |f, seed| {
+        let output = f.args().pointer(8).memory(Sharing::Shared).limited(f.constant(20 * seed as u32));
+        let unit = Random(seed).pick(&[Unit::Byte, Unit::Half]);
+        f.when(f.lane().ne(seed as u32 * 3), || output.store_unit(f.lane() * 3, unit, f.lane() * 0x123 + 1));
+    });
 }
 
 #[test]
