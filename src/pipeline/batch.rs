@@ -4,12 +4,13 @@
 
 use super::args::read;
 use super::constants::DrawConstants;
+use super::depth_stencil::Samples;
 use super::list::{FragmentList, ListFormat, ListItem, ListedVector, Packing};
 use super::resources::Slot;
 use super::state::MAX_COLOR_TARGETS;
 use super::tile::TileContext;
 use super::varyings::Varyings;
-use crate::ir::{Builder, Memory, Sharing, U32};
+use crate::ir::{Bool, Builder, F32, Memory, Sharing, U32};
 use crate::limits::SAMPLES;
 
 pub const BATCH_LANES: u32 = 256;
@@ -106,6 +107,12 @@ impl<'f> BatchVector<'f> {
 
     pub fn sample(self) -> U32<'f> {
         read!(self.f.args(), BatchArgs.sample)
+    }
+
+    /// One sample of the vector's pixels, for a test after the shader. They face the front, with the draw's stencil.
+    pub fn samples(self, sample: u32, covered: Bool<'f>, depth: F32<'f>) -> Samples<'f> {
+        let (offset, front) = (self.listed.pixels().offset, self.f.constant(true));
+        Samples { sample, offset, is_distinct: false, is_final: false, covered, depth, front, stencil_reference: None }
     }
 
     fn row(self, row: Row, sharing: Sharing) -> Memory<'f> {

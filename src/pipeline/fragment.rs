@@ -4,7 +4,6 @@ use super::ShaderStage;
 use super::args::read;
 use super::batch::{BatchArgs, BatchVector, Row};
 use super::constants::DrawConstants;
-use super::depth_stencil::Samples;
 use super::interpolate::varying_at;
 use super::list::Packing;
 use super::resources::{Inputs, Surroundings, Variant};
@@ -134,19 +133,8 @@ impl<'f> Invocations<'_, 'f> {
     fn pass(self, test: DepthStencilState, outputs: &Outputs<'f>) -> Bool<'f> {
         let Self { vector, coverage, .. } = self;
         let depth = outputs.built_in(BuiltIn::FragDepth).expect("the shader gives a depth")[0].typed();
-        let passes = |sample| {
-            let samples = Samples {
-                sample,
-                offset: vector.listed.pixels().offset,
-                is_distinct: false,
-                is_final: false,
-                covered: coverage.has(sample),
-                depth,
-                front: vector.f.constant(true),
-                stencil_reference: None,
-            };
-            test.test(vector.tile(), vector.draw(), samples)
-        };
+        let passes =
+            |sample| test.test(vector.tile(), vector.draw(), vector.samples(sample, coverage.has(sample), depth));
         (0..self.stage.samples.count()).map(passes).fold(vector.f.constant(false), |a, b| a | b) & outputs.kept
     }
 

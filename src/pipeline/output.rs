@@ -90,15 +90,11 @@ impl Output {
         let passes = |sample: u32| {
             let covered = if self.samples == 1 { coverage.any() } else { coverage.has(sample) };
             let Some(test) = self.test else { return covered };
+            let depth = vector.load(Row::Depth(if self.shader_depth { 0 } else { sample })).cast();
             let samples = Samples {
-                sample,
-                offset: vector.listed.pixels().offset,
-                is_distinct: false,
-                is_final: false,
-                covered,
-                depth: vector.load(Row::Depth(if self.shader_depth { 0 } else { sample })).cast(),
                 front: vector.load(Row::Back).eq(0),
                 stencil_reference: self.shader_stencil.then(|| vector.load(Row::Stencil)),
+                ..vector.samples(sample, covered, depth)
             };
             test.test(vector.tile(), vector.draw(), samples)
         };

@@ -13,7 +13,7 @@ use super::vertex::{VertexStage, VertexStream};
 use super::vertex_format::{LinkedFormat, RasterFormat, VertexFormat, VertexLayout};
 use crate::Error;
 use crate::limits::VARYINGS;
-use crate::shader::{BuiltIn, Capture, Domain, Interface, PrimitiveKind, Semantic, Spacing};
+use crate::shader::{BuiltIn, Capture, Domain, Interface, Interpolation, PrimitiveKind, Semantic, Spacing};
 
 /// The interfaces of a pipeline's shaders.
 #[derive(Clone, Copy)]
@@ -160,6 +160,13 @@ impl Plan {
             cover,
             shading,
         })
+    }
+
+    /// The words of a vertex that a primitive takes from its provoking one alone.
+    pub fn flat_words(&self) -> impl Iterator<Item = usize> {
+        let varyings = (VertexLayout::VARYINGS..).zip(&self.varyings.0);
+        let flat = varyings.filter(|(_, varying)| varying.interpolation == Interpolation::Flat);
+        flat.map(|(word, _)| word).chain(self.layout.layer())
     }
 }
 

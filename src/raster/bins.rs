@@ -196,6 +196,9 @@ pub fn encloses(figure: Figure, record: &Record, pixels: Rect) -> bool {
     edge_ranges(figure, record, [pixels.x, pixels.y], [pixels.width, pixels.height]).all(|[least, _]| least >= 0)
 }
 
+/// The first and the last of a tile.
+pub const ALL_ROWS: [u8; 2] = [0, TILE as u8 - 1];
+
 /// One tile's entries from all threads' bins, in the order of submission.
 #[derive(Default)]
 pub struct MergedBin {
@@ -242,7 +245,7 @@ impl MergedBin {
 
     fn append(&mut self, draw: DrawRef, entries: &[BinEntry], [first, last]: [u8; 2]) {
         let start = self.runs.pop_if(|(last, _)| *last == draw).map_or(self.entries.len(), |(_, run)| run.start);
-        if u32::from(last - first) == TILE - 1 {
+        if [first, last] == ALL_ROWS {
             self.entries.extend_from_slice(entries);
         } else {
             self.entries.extend(entries.iter().filter_map(

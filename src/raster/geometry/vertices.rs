@@ -7,7 +7,6 @@ use crate::pipeline::plan::Plan;
 use crate::pipeline::setup::VertexSlot;
 use crate::pipeline::vertex_format::VertexLayout;
 use crate::raster::memory::lengthen;
-use crate::shader::Interpolation;
 
 #[derive(Default)]
 pub struct Vertices {
@@ -111,9 +110,7 @@ impl Vertices {
 
     /// Copies what a primitive takes from its provoking vertex.
     pub fn copy_flat(&mut self, plan: &Plan, from: VertexSlot, to: VertexSlot) {
-        let varyings = (VertexLayout::VARYINGS..).zip(&plan.varyings.0);
-        let flat = varyings.filter(|(_, varying)| varying.interpolation == Interpolation::Flat);
-        for word in flat.map(|(word, _)| word).chain(plan.layout.layer()) {
+        for word in plan.flat_words() {
             self.get_mut(to)[word] = self.get(from)[word];
         }
     }

@@ -71,6 +71,11 @@ fn half_width(width: f32) -> f32 {
     snap(if width >= 1.0 { width.min(WIDEST_POINT_OR_LINE) } else { 1.0 } / 2.0)
 }
 
+/// Not `hypot`, whose bits depend on the C library.
+fn length([right, down]: [f32; 2]) -> f32 {
+    (right * right + down * down).sqrt()
+}
+
 /// How far a snapped coordinate is past the centre of its pixel.
 fn off_centre(pixels: f32) -> f32 {
     ((pixels * SUBPIXELS as f32) as i32 & (SUBPIXELS - 1)) as f32 / SUBPIXELS as f32 - 0.5
@@ -83,7 +88,7 @@ impl<'a> Widener<'a> {
         vertices: &'a mut Vertices,
         triangles: &'a mut Vec<Primitive>,
     ) -> Self {
-        let Plan { varyings, layout, .. } = &draw.pipeline.plan;
+        let plan @ Plan { varyings, .. } = &draw.pipeline.plan;
         Self {
             draw,
             constants,
@@ -91,7 +96,7 @@ impl<'a> Widener<'a> {
             triangles,
             pen: Pen::new(draw),
             stipple: StippleCounter::default(),
-            has_flat: layout.has_layer || varyings.0.iter().any(|it| it.interpolation == Interpolation::Flat),
+            has_flat: plan.flat_words().next().is_some(),
             point_coord: varyings.built_in(BuiltIn::PointCoord),
             line_sides: varyings.find(VaryingSource::LineSide(0)),
         }
@@ -235,7 +240,7 @@ impl<'a> Widener<'a> {
         let starts_far = self.vertices.window(to)[3] > self.vertices.window(from)[3] * MOST_W_RATIO;
         let [from, to] = if starts_far { [to, from] } else { [from, to] };
         let [right, down] = self.direction(from, to);
-        let length = || (right * right + down * down).sqrt();
+        let length = || length([right, down]);
         let (across, along, is_clockwise) = if is_rectangular && (right != 0.0 || down != 0.0) {
             let scaled = |x: f32, y: f32, size: f32| [snap(x / length() * size), snap(y / length() * size)];
             (scaled(-down, right, half_width + margin), scaled(right, down, margin), true)
@@ -264,8 +269,7 @@ impl<'a> Widener<'a> {
         let [right, down] = self.direction(from, to);
         let major = usize::from(right.abs() < down.abs());
         let (length, counted) = if self.pen.is_rectangular {
-            let length = (right * right + down * down).sqrt();
-            (length, length)
+            (length([right, down]), length([right, down]))
         } else {
             let [first, last] = [from, to].map(|slot| self.vertices.get(slot)[major].round());
             ([right, down][major].abs(), (last - first).abs())

@@ -5,6 +5,7 @@ use std::cmp::Reverse;
 use super::TilePhase;
 use crate::Error;
 use crate::pipeline::tile::TILE;
+use crate::raster::bins::ALL_ROWS;
 use crate::raster::grid::{TileIndex, TileSet};
 use crate::raster::memory::reserve;
 
@@ -12,7 +13,6 @@ use crate::raster::memory::reserve;
 const CROWDED: usize = 256;
 /// The rows of a strip. Thinner ones would share too many of their triangles.
 const STRIP: u8 = 16;
-pub const ALL_ROWS: [u8; 2] = [0, TILE as u8 - 1];
 
 /// What a thread takes at once.
 #[derive(Clone, Copy)]

@@ -12,7 +12,7 @@ use std::sync::Arc;
 
 use super::Rect;
 use super::arena::Arena;
-use super::bins::{Bins, MergedBin, encloses};
+use super::bins::{ALL_ROWS, Bins, MergedBin, encloses};
 use super::draws::{DrawItem, DrawList};
 use super::grid::{Grid, TileIndex, TileSet};
 use super::memory::prefetch;
@@ -24,7 +24,6 @@ use crate::pipeline::tile::TILE;
 use crate::resource::Memory;
 use crate::runtime::Worker;
 use attachments::{PLANES_BYTES, Tile, Visit};
-use jobs::ALL_ROWS;
 use shade::{LISTS_BYTES, TileShader};
 
 /// What every tile of one part of a pass is drawn from.
