@@ -53,6 +53,11 @@ struct Operations {
     span: usize,
 }
 
+/// Of some operations, since a scalar one costs as much as a register of eight lanes.
+fn saved(routine: &Routine, operations: usize) -> usize {
+    operations - operations * 8 / routine.lanes as usize
+}
+
 /// Whether each lane's result follows from that lane's operands.
 fn is_lanewise(op: &Op) -> bool {
     use Unary::{AnyLane, CountLanes, LaneBits, OrLanes};
@@ -75,7 +80,7 @@ impl Cells {
         routine.walk(|stmt| {
             routine.reads(stmt).iter().for_each(|value| cells.reads[value.index()] += 1);
             if let Stmt::Def(value) = *stmt
-                && let Some(axes) = cells.find_axes(value, &routine[value].op)
+                && let Some(axes) = cells.find_axes(value, &routine[value])
             {
                 for &axis in &axes {
                     let widest = cells.widest.entry(axis).or_default();
@@ -91,14 +96,14 @@ impl Cells {
         cells
     }
 
-    fn find_axes(&self, value: Value, op: &Op) -> Option<Axes> {
+    fn find_axes(&self, value: Value, Def { ty, op, .. }: &Def) -> Option<Axes> {
         if self.analysis.is_uniform(value) || !is_lanewise(op) {
             return None;
         }
         let mut all = Axes::new();
         for operand in op.operands().into_iter().filter(|&operand| !self.analysis.is_uniform(operand)) {
             let Some(axes) = self.axes.get(&operand) else {
-                return matches!(op, Op::Unary(Unary::Floor, _)).then(|| smallvec![value]);
+                return matches!((ty, op), (Type::F32, Op::Unary(Unary::Floor, _))).then(|| smallvec![value]);
             };
             all.extend_from_slice(axes);
         }
@@ -112,10 +117,10 @@ impl Cells {
         let mut pending = FxHashSet::from_iter(rest.iter().flat_map(Stmt::defined).copied());
         while !rest.is_empty() {
             if let Some(axes) = self.cell_of(&rest[0]).filter(|axes| !axes.iter().any(|axis| pending.contains(axis))) {
-                let Operations { members, ahead, span } = self.gather(routine, &axes, &rest);
+                let Operations { mut members, ahead, span } = self.gather(routine, &axes, &rest);
                 self.tried.extend(&members);
-                let results = self.results_among(routine, &members);
-                if members.len() >= LEAST_SAVED + 2 * (axes.len() + results.len()) {
+                let results = self.choose_results(routine, &mut members);
+                if saved(routine, members.len()) >= LEAST_SAVED + 2 * (axes.len() + results.len()) {
                     let moved = FxHashSet::from_iter(members.iter().chain(&ahead));
                     let spanned = Vec::from_iter(rest.drain(..span));
                     let stays = |stmt: &Stmt| !matches!(stmt, Stmt::Def(value) if moved.contains(value));
@@ -166,13 +171,16 @@ impl Cells {
         found
     }
 
-    /// The members that something else reads.
-    fn results_among(&self, routine: &Routine, members: &[Value]) -> Vec<Value> {
+    /// The members that something else reads. One that only follows from other results, as a negation does, is as quickly
+    /// computed as passed on, and stops being a member.
+    fn choose_results(&self, routine: &Routine, members: &mut Vec<Value>) -> Vec<Value> {
         let mut inner_reads = FxHashMap::<Value, u32>::default();
         let operands = members.iter().flat_map(|&member| routine[member].op.operands());
         operands.for_each(|operand| *inner_reads.entry(operand).or_default() += 1);
-        let is_read = |member: &Value| self.reads[member.index()] > inner_reads.get(member).copied().unwrap_or(0);
-        members.iter().copied().filter(is_read).collect()
+        let is_result = |value: &Value| self.reads[value.index()] > inner_reads.get(value).copied().unwrap_or(0);
+        members
+            .retain(|member| inner_reads.contains_key(member) || !routine[*member].op.operands().iter().all(is_result));
+        members.iter().copied().filter(is_result).collect()
     }
 
     /// Appends a block that computes the members in scalars or in vectors, and gives the `results` among them.
@@ -215,16 +223,14 @@ impl Cells {
 
 /// It compares bits, since the two zeros may hash differently, and idle lanes too, since derivatives may read them.
 fn is_the_same_in_all_lanes(writer: &mut Writer, cell: &Axes) -> Value {
-    let mut all_same = None;
+    let mut difference = writer.constant(0);
     for &axis in cell {
-        let Def { ty, .. } = writer.defs[axis.index()];
-        let bits = writer.define(ty.integer(), Op::Unary(Unary::FloatToBits, axis));
-        let first = writer.define(ty.integer(), Op::Lane(0, bits));
-        let is_same = writer.define(Type::Bool, Op::Binary(Binary::Eq, bits, first));
-        let and = |others| writer.define(Type::Bool, Op::Binary(Binary::And, others, is_same));
-        all_same = Some(all_same.map_or(is_same, and));
+        let bits = writer.define(Type::I32, Op::Unary(Unary::FloatToBits, axis));
+        let first = writer.define(Type::I32, Op::Lane(0, bits));
+        let more = writer.define(Type::I32, Op::Binary(Binary::Xor, bits, first));
+        difference = writer.define(Type::I32, Op::Binary(Binary::Or, more, difference));
     }
-    let differs = writer.define(Type::Bool, Op::Unary(Unary::Not, all_same.expect("a cell has an axis")));
+    let differs = writer.with_constant(Binary::Ne, difference, 0);
     let differs = writer.define(Type::Bool, Op::Unary(Unary::AnyLane, differs));
     writer.define(Type::Bool, Op::Unary(Unary::Not, differs))
 }
