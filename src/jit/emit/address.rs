@@ -92,7 +92,7 @@ impl<B: Backend> Emitter<'_, B> {
         (0..self.unit.width).step_by(group as usize).map(|at| pointer(register as u32 * self.unit.width + at)).collect()
     }
 
-    fn pointer_in(&self, access: &Access, lane: u32, offset: B::Reg) -> B::Pointer {
+    pub(super) fn pointer_in(&self, access: &Access, lane: u32, offset: B::Reg) -> B::Pointer {
         let Self { backend, unit, .. } = *self;
         // A constant added to the base goes last, where it needs no register.
         let (base, constant) = match unit.routine[access.base].op {

@@ -2,8 +2,12 @@
 //! the order of the lanes.
 
 use super::{Backend, Emitter, RegType, Regs};
-use crate::ir::{Access, Binary, Locality, Sharing, Type, Unary, Value};
+use crate::ir::{Access, Binary, Locality, Op, Sharing, Stmt, Type, Unary, Value};
 use smallvec::smallvec;
+use std::iter::once;
+
+/// How many statements after a gather are searched for others with its offsets.
+const SIBLINGS_WITHIN: usize = 32;
 
 impl<B: Backend> Emitter<'_, B> {
     /// Gives each of the access's words.
@@ -57,6 +61,45 @@ impl<B: Backend> Emitter<'_, B> {
         match within {
             Some(within) => words.iter().map(|word| self.zero_outside(within, word)).collect(),
             None => words,
+        }
+    }
+
+    /// Whether each lane loads from an offset of its own, in memory that never changes.
+    pub(super) fn is_plain_gather(&self, access: &Access) -> bool {
+        let is_scattered = self.unit.analysis.shape(access.offset).group < 4;
+        is_scattered && access.limit.is_none() && access.sharing == Sharing::Constant
+    }
+
+    /// Emits a plain gather and those in the `rest` that have its offsets, as the rows of a filter do. It goes register
+    /// by register, since the offsets of all would not fit in the general ones.
+    pub(super) fn gather_together(&mut self, first: Value, access: &Access, rest: &[Stmt]) {
+        let (backend, routine) = (self.backend, self.unit.routine);
+        let is_ready = |value: Value| self.homes.contains_key(&value) || routine[value].op.is_fixed();
+        let later = rest.iter().take(SIBLINGS_WITHIN).map_while(|stmt| match stmt {
+            Stmt::Def(value) => Some((*value, &routine[*value].op)),
+            _ => None,
+        });
+        let siblings = later.filter_map(|(value, op)| match op {
+            Op::Load(other) if other.offset == access.offset && self.is_plain_gather(other) && is_ready(other.base) => {
+                Some((value, other))
+            }
+            _ => None,
+        });
+        let loads = Vec::from_iter(once((first, access)).chain(siblings));
+        let mut gathered = vec![Vec::new(); loads.len()];
+        for (first_lane, offsets) in (0..).step_by(self.unit.width as usize).zip(self.vectors(access.offset)) {
+            let offsets = backend.take_apart(offsets);
+            for (&(_, access), registers) in loads.iter().zip(&mut gathered) {
+                let pointer = |(lane, &offset)| self.pointer_in(access, lane, offset);
+                let pointers = Vec::from_iter((first_lane..).zip(&offsets).map(pointer));
+                if access.locality == Locality::Wandering {
+                    self.prefetch_beside(&pointers);
+                }
+                registers.push(backend.gather(access, &pointers));
+            }
+        }
+        for ((value, access), registers) in loads.into_iter().zip(gathered) {
+            self.bind_words(value, by_word::<B>(access, registers.into_iter()));
         }
     }
 

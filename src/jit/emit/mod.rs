@@ -138,7 +138,7 @@ impl<'u, B: Backend> Emitter<'u, B> {
             length += self.length_of(stmt);
             self.unit.routine.line_of(stmt).into_iter().for_each(|line| backend.set_line(line));
             match stmt {
-                Stmt::Def(value) => self.define(*value),
+                Stmt::Def(value) => self.define(*value, &stmts[at + 1..]),
                 Stmt::Store { access, values } => self.store(access, values),
                 Stmt::If { condition, body } => self.branch(*condition, body, &stmts[at + 1..]),
                 Stmt::Block { label, body, results } => self.block(*label, body, results),
@@ -171,14 +171,15 @@ impl<'u, B: Backend> Emitter<'u, B> {
         STORE_LENGTH * if is_uniform { 1 } else { (self.unit.routine.lanes / group) as usize }
     }
 
-    fn define(&mut self, value: Value) {
+    /// `rest` is what follows the definition.
+    fn define(&mut self, value: Value, rest: &[Stmt]) {
         let regs = match &self.unit.routine[value].op {
-            Op::Load(access) if access.count > 1 => {
+            Op::Load(_) if self.homes.contains_key(&value) => return,
+            Op::Load(access) if self.is_plain_gather(access) => return self.gather_together(value, access, rest),
+            Op::Load(access) => {
                 let words = self.load(access);
-                self.homes.insert(value, Home::Words(words));
-                return;
+                return self.bind_words(value, words);
             }
-            Op::Load(access) => self.load(access).remove(0),
             Op::Part(part, load) => match &self.homes[load] {
                 Home::Words(words) => words[usize::from(*part)].clone(),
                 _ => unreachable!("only a load has parts"),
@@ -187,6 +188,13 @@ impl<'u, B: Backend> Emitter<'u, B> {
             _ => self.compute(value),
         };
         self.bind(value, regs);
+    }
+
+    fn bind_words(&mut self, load: Value, mut words: Vec<Regs<B>>) {
+        match words.len() {
+            1 => self.bind(load, words.remove(0)),
+            _ => _ = self.homes.insert(load, Home::Words(words)),
+        }
     }
 
     fn bind(&mut self, value: Value, regs: Regs<B>) {
