@@ -57,6 +57,7 @@ pub struct Lookup<'f> {
     pub offset: Option<[I32<'f>; 3]>,
     /// The depth to compare with.
     pub reference: Option<F32<'f>>,
+    pub arrangement: Arrangement,
 }
 
 #[derive(Clone, Copy)]

@@ -39,7 +39,11 @@ impl<'f> Position<'f> {
     }
 
     pub fn has_fraction(self) -> Bool<'f> {
-        (self.0.cast::<u32>() & 0xff).ne(0)
+        self.either_has_fraction(self)
+    }
+
+    pub fn either_has_fraction(self, other: Self) -> Bool<'f> {
+        ((self.0.cast::<u32>() | other.0.cast::<u32>()) & 0xff).ne(0)
     }
 }
 

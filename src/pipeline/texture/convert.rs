@@ -69,8 +69,14 @@ impl Conversion {
             Source::Constant => [0, 4, 8, 12].map(|at| args.field::<u32>(offset_of!(RowArgs, constant) + at).word()),
             Source::Filtered(key, modes) => {
                 let sampler = Binding { resource: 0, element: f.constant(0) };
-                let lookup =
-                    Lookup { sampler, coordinates: [x, y, z], layer: z.floor(), offset: None, reference: None };
+                let lookup = Lookup {
+                    sampler,
+                    coordinates: [x, y, z],
+                    layer: z.floor(),
+                    offset: None,
+                    reference: None,
+                    arrangement: Arrangement::Scattered,
+                };
                 let sampler = (modes, args.pointer(offset_of!(RowArgs, sampler)));
                 let sampling = Sampling::new(image(key, false), sampler, lookup).expect("the source is a texture");
                 sampling.sample(Lod::Explicit(f.constant(0.0)), None)

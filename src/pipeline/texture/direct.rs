@@ -4,8 +4,9 @@
 
 use super::MAX_LEVELS;
 use super::image::{Image, Level, store};
+use super::runs::Runs;
 use crate::ir::{Atomic, Bool, I32, Memory, Scalar, U32, Val, Word};
-use crate::shader::{Arrangement, Dimension, Texel};
+use crate::shader::{Dimension, Texel};
 
 impl<'f> Image<'f> {
     fn any_level(&self, level: I32<'f>) -> Level<'f> {
@@ -37,36 +38,17 @@ impl<'f> Image<'f> {
             self.prefetch_below(self.texels().at(offset.in_lane(0)));
             self.load(offset).into_iter().map(|word| inside.select(word, 0)).collect()
         };
-        // Larger texels are as quickly transposed, and two quads need eight lanes.
-        if texel.arrangement == Arrangement::Scattered || !matches!(self.format.bytes(), 4 | 8) || self.f.lanes() < 8 {
-            return by_lane();
-        }
-        self.read_runs(texel, by_lane)
-    }
-
-    /// Loads four texels at once if all lanes' make runs of four, as they do when a pass reads the pixel that it writes.
-    /// What does not depend on the sample is kept apart, so that it stays outside a loop over samples.
-    fn read_runs(&self, texel: Texel<'f>, otherwise: impl FnOnce() -> Vec<U32<'f>>) -> Vec<U32<'f>> {
-        let f = self.f;
-        // From two quads to their two rows, and back.
-        let reorder = |word: U32<'f>| match texel.arrangement {
-            Arrangement::Quads => {
-                word.word().shuffle(8, f.per_lane(|lane| [0, 1, 4, 5, 2, 3, 6, 7][lane as usize % 8])).typed()
-            }
-            _ => word,
-        };
-        let (inside, offset) = self.locate(Texel { sample: f.constant(0), ..texel });
-        let offset = reorder(inside.select(offset, 0));
-        // The padding after any memory keeps these valid.
-        let in_runs = offset.quad([0; 4]) + f.per_lane(|lane| lane % 4 * self.format.bytes());
-        let are_apart = (!inside | offset.ne(in_runs)).in_any_lane();
+        // What does not depend on the sample is kept apart, so that it stays outside a loop over samples.
+        let (inside, offset) = self.locate(Texel { sample: self.f.constant(0), ..texel });
+        let Some(runs) = Runs::new(self, texel.arrangement, inside.select(offset, 0)) else { return by_lane() };
+        let are_apart = (!inside | runs.strays).in_any_lane();
         let sample = texel.sample.unsigned().in_lane(0).min(self.samples() - 1);
         let together = || {
             let texels = self.texels().at(sample * self.sample_pitch());
-            self.prefetch_below(texels.at(in_runs.in_lane(0)));
-            texels.load_words(in_runs, self.format.words() as u32).into_iter().map(reorder).collect()
+            self.prefetch_below(texels.at(runs.offsets.in_lane(0)));
+            runs.load(texels)
         };
-        f.choose(!are_apart & !texel.sample.unsigned().ne(sample).in_any_lane(), together, otherwise)
+        self.f.choose(!are_apart & !texel.sample.unsigned().ne(sample).in_any_lane(), together, by_lane)
     }
 
     /// Each sample has rows of its own, which are more streams than a CPU follows by itself. A vector's pixels lie in a

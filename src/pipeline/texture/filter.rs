@@ -60,6 +60,10 @@ impl<'f> Mixer<'f> {
         if self.integer && self.format.channel(0).0.bits.is_multiple_of(8) { pair.zipped() } else { pair }
     }
 
+    pub fn sums_integers(&self) -> bool {
+        self.integer
+    }
+
     pub fn whole(&self) -> Share<'f> {
         self.f.constant(WHOLE)
     }
@@ -106,6 +110,11 @@ impl<'f> Mixer<'f> {
             Second::Always => both(),
             Second::IfNeeded => self.f.choose(position.has_fraction().in_any_lane(), both, || self.alone(&first)),
         }
+    }
+
+    /// What [`Self::finish`] gives where one texel has all the weight.
+    pub fn unmixed(&self, texel: &[U32<'f>]) -> Values<'f> {
+        self.alone(&self.texel(texel))
     }
 
     /// What [`Self::add`] gives where the second values have no weight. An average makes its own NaNs.
@@ -161,7 +170,7 @@ impl<'f> Mixer<'f> {
         sum.get()
     }
 
-    fn zeros(&self) -> Values<'f> {
+    pub fn zeros(&self) -> Values<'f> {
         vec![if self.integer { self.f.constant(0u32).word() } else { self.f.constant(0.0).word() }; self.count()]
     }
 

@@ -16,6 +16,7 @@ use super::filter::{Second, Share, Values};
 use super::image::Level;
 use super::packed::PackedXy;
 use super::pair::Pair;
+use super::runs::Runs;
 use super::sample::Sampling;
 use super::{AddressMode, SamplerDescriptor};
 use crate::format::ROUNDER;
@@ -170,6 +171,35 @@ impl<'f> Sampling<'f> {
         }
     }
 
+    /// The channels of a linear filter. Passes over a whole picture mostly ask for the centres of neighbouring texels,
+    /// and then it only loads those.
+    pub fn linear_or_centred(&self, footprint: &Footprint<'f>) -> Values<'f> {
+        let (f, TexelAddress { offset, border }) = (self.image.f, footprint.top_left);
+        let [x, y] = [0, 1].map(|axis| footprint.positions[axis]);
+        let result = f.var(self.mixer.finish(self.mixer.zeros()));
+        f.block(|done| {
+            f.block(|filtered| {
+                f.exit_if(x.either_has_fraction(y).in_any_lane(), filtered);
+                let texel = Runs::new(&self.image, self.lookup.arrangement, offset).map_or_else(
+                    || self.image.load(offset),
+                    |runs| {
+                        f.exit_if(runs.strays.in_any_lane(), filtered);
+                        runs.load(self.image.texels())
+                    },
+                );
+                result.set(self.mixer.unmixed(&self.bordered(texel, either(border, footprint.column_borders[0]))));
+                f.exit(done);
+            });
+            result.set(self.mixer.finish(self.linear(footprint, self.mixer.whole())));
+        });
+        result.get()
+    }
+
+    /// Full-screen passes and user interfaces mostly sample such textures at the centres of rows or columns.
+    pub fn is_of_picture(&self) -> bool {
+        self.image.ty.dimension == Dimension::D2 && !self.image.key.mipmapped && self.lookup.reference.is_none()
+    }
+
     pub fn linear(&self, footprint: &Footprint<'f>, share: Share<'f>) -> Values<'f> {
         let Some(slices) = footprint.slices else { return self.bilinear(footprint, share) };
         self.mixer.mix_in_turns(share, footprint.positions[2], slices, |slice, share| {
@@ -187,8 +217,7 @@ impl<'f> Sampling<'f> {
         if dimension == Dimension::D1 {
             return row(TOP, weights, Second::Always);
         }
-        // Full-screen passes and user interfaces mostly sample such textures at the centres of rows or columns.
-        if dimension == Dimension::D2 && !self.image.key.mipmapped && self.lookup.reference.is_none() {
+        if self.is_of_picture() {
             return self.mixer.mix(weights, y, Second::IfNeeded, |at, weights| row(at, weights, Second::IfNeeded));
         }
         let rows = self.both_rows(footprint);

@@ -16,6 +16,7 @@ mod key;
 mod lod;
 mod packed;
 mod pair;
+mod runs;
 mod sample;
 mod shared;
 mod ycbcr;

@@ -10,7 +10,7 @@ use super::lod::{Derivatives, Line};
 use super::{Filter, SamplerDescriptor, SamplerKey};
 use crate::format::ChannelType;
 use crate::ir::{Bool, F32, I64, Memory, Sharing, Word};
-use crate::shader::{Dimension, Lod, Lookup};
+use crate::shader::{Arrangement, Dimension, Lod, Lookup};
 
 /// One lookup in one image with one sampler.
 #[derive(Clone, Copy)]
@@ -141,6 +141,11 @@ impl<'f> Sampling<'f> {
     }
 
     fn filter(&self, level: Position<'f>) -> Values<'f> {
+        // Integers are filtered so quickly that the test would cost as much as it saves.
+        let may_be_centred = self.is_of_picture() && self.lookup.arrangement != Arrangement::Scattered;
+        if self.key.is_linear() && may_be_centred && !self.mixer.sums_integers() {
+            return self.linear_or_centred(&self.footprint(level.level()));
+        }
         let in_level = |index, share| match self.key.is_linear() {
             true => self.linear(&self.footprint(index), share),
             false => self.mixer.texel(&self.load(self.nearest(index))),

@@ -206,7 +206,17 @@ impl<'a, 'f> Lowering<'a, 'f> {
             layer: if has_layer { values[count] } else { self.f.constant(0.0) },
             offset: options.offset.map(|id| self.axes(image, id)).transpose()?,
             reference,
+            arrangement: self.arrangement(count),
         })
+    }
+
+    fn arrangement(&self, axes: usize) -> Arrangement {
+        match self.program.stage {
+            _ if axes < 2 => Arrangement::Scattered,
+            Stage::Fragment => Arrangement::Quads,
+            Stage::Compute => Arrangement::Rows,
+            _ => Arrangement::Scattered,
+        }
     }
 
     fn lod(&mut self, image: Image, options: &Options) -> Result<Lod<'f>> {
@@ -251,12 +261,7 @@ impl<'a, 'f> Lowering<'a, 'f> {
             layer: if has_layer { values[count] } else { zero },
             level: self.optional(options.lod)?.unwrap_or(zero),
             sample: self.optional(options.sample.filter(|_| image.ty.multisampled))?.unwrap_or(zero),
-            arrangement: match self.program.stage {
-                _ if count < 2 => Arrangement::Scattered,
-                Stage::Fragment => Arrangement::Quads,
-                Stage::Compute => Arrangement::Rows,
-                _ => Arrangement::Scattered,
-            },
+            arrangement: self.arrangement(count),
         };
         let mut offset = options.offset.map(|id| self.axes::<i32>(image, id)).transpose()?;
         if image.is_attachment {

@@ -100,6 +100,7 @@ impl Case {
         let results = lab::map_on(machine, &probes.iter().map(words).collect::<Vec<_>>(), |f, words| {
             let [x, y, z, layer, lod, reference, i, j, k] = words.map(U32::cast::<f32>);
             let lookup = Lookup {
+                arrangement: Arrangement::Quads,
                 sampler: Binding { resource: 0, element: f.constant(0) },
                 coordinates: [x, y, z],
                 layer,
@@ -332,6 +333,27 @@ fn a_sample_does_not_depend_on_the_other_lanes() {
         let results = texture.run(Action::Sample, &[&probes[..], &alone].concat());
         let (mixed, alone) = results.split_at(probes.len());
         assert!(mixed.iter().eq(alone.iter().step_by(lab::LANES as usize)), "{:?}", texture.view.key());
+    }
+}
+
+#[test]
+fn the_centres_of_neighbouring_texels_are_those_that_a_filter_gives() {
+    let mut rng = rng();
+    let (width, height) = (12, 6);
+    let formats = [R16Float, R32Float, Rg11b10Ufloat, Rgba16Float, Rgba32Float];
+    for (format, mode) in formats.into_iter().flat_map(|format| MODES.map(|mode| (format, mode))) {
+        let case = Case::flat(TextureShape::flat(format, width, height), smooth(mode), noise(R8Uint, &mut rng));
+        // Two quads side by side, some of which reach over an edge.
+        let quads = |[x, y]: [i32; 2]| {
+            let place = move |lane| [x + lane / 4 * 2 + lane % 2, y + lane / 2 % 2].map(|at| at as f32 + 0.5);
+            (0..8).map(place).map(|[x, y]| at(x / width as f32, y / height as f32))
+        };
+        let centred = Vec::from_iter((-5..14).flat_map(|x| (-2..7).map(move |y| [x, y])).flat_map(quads));
+        let filtered = Vec::from_iter(centred.iter().flat_map(|&probe| [probe, at(0.3, 0.3)]));
+        let results = case.run(Action::Sample, &[&centred[..], &filtered].concat());
+        let bits = Vec::from_iter(results.iter().map(|channels| channels.map(f32::to_bits)));
+        let (centred, filtered) = bits.split_at(centred.len());
+        assert!(centred.iter().eq(filtered.iter().step_by(2)), "{format:?} {mode:?}");
     }
 }
 

@@ -3,7 +3,7 @@
 use nagapipe::internal::device::{Sampler, SamplerState, TextureShape, TextureView, ViewRange};
 use nagapipe::internal::format::Format::{R8Unorm, Rg8Unorm};
 use nagapipe::internal::pipeline::texture::{ColorModel, Filter, ViewDimension, YcbcrConversion};
-use nagapipe::internal::shader::{Binding, ImageAction, Lod, Lookup};
+use nagapipe::internal::shader::{Arrangement, Binding, ImageAction, Lod, Lookup};
 
 use super::lab::{Bound, filled, map};
 
@@ -20,7 +20,14 @@ fn columns(conversion: YcbcrConversion, filter: Filter, luma: u8, [left, right]:
             let zero = f.constant(0.0);
             let binding = Binding { resource: 0, element: f.constant(0) };
             let coordinates = [x.cast(), zero, zero];
-            let lookup = Lookup { sampler: binding, coordinates, layer: zero, offset: None, reference: None };
+            let lookup = Lookup {
+                sampler: binding,
+                coordinates,
+                layer: zero,
+                offset: None,
+                reference: None,
+                arrangement: Arrangement::Rows,
+            };
             let bound = Bound { view: &view, arrayed: false, sampler: Some(&sampler) };
             bound.operate(f, ImageAction::Sample { lookup, lod: Lod::Explicit(zero), min_lod: None })
         })
