@@ -8,6 +8,7 @@ mod coalesce;
 mod conditions;
 mod control;
 mod dead;
+mod halves;
 mod invariant;
 mod nan;
 mod outline;
@@ -53,10 +54,11 @@ impl Routine {
         let mut routine =
             Routine { defs, body, subroutines, label_count, lines, variables: Variables::default(), ..*self };
         routine.verify_after("the step to SSA form");
-        let may_be_nan = |value: Value| facts[value.index()].range.may_be_nan();
+        let may_be_nan = |value: Value| facts.get(value.index()).is_none_or(|facts| facts.range.may_be_nan());
         let trailing_zeros = |value: Value| facts[value.index()].trailing_zeros;
-        let passes: [(&str, Pass); 10] = [
+        let passes: [(&str, Pass); 11] = [
             ("splitting conditions", &conditions::split_uniform_halves),
+            ("joining halves", &halves::join),
             ("removing dead code", &dead::remove),
             ("making NaNs canonical", &|routine| nan::place_canonicalizations(routine, &may_be_nan)),
             ("leaving unseen NaNs alone", &nan::drop_unseen_canonicalizations),

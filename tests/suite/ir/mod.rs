@@ -5,7 +5,7 @@ mod generator;
 use crate::kit::{Random, settings};
 use generator::{INPUT_BYTES, OUTPUT_BYTES};
 use nagapipe::Settings;
-use nagapipe::internal::ir::{Builder, Fault, Routine, Sharing, Type, U32, Unit};
+use nagapipe::internal::ir::{Binary, Builder, Fault, Routine, Sharing, Type, U32, Unary, Unit};
 use nagapipe::internal::jit::{Code, Jit, Scratch};
 use nagapipe::settings::{Cpu, VectorWidth};
 use std::ops::Range;
@@ -149,6 +149,32 @@ fn a_cell_that_all_lanes_share_is_hashed_once_with_the_same_bits() {
         ["uniform", "varying"].map(|shape| hashes().filter(|line| line.contains(shape)).count())
     };
     assert_eq!([8, 32].map(products), [[0, 12], [12, 12]]);
+}
+
+/// Carries a double as Zink does, through a loop with a branch in it.
+fn carry_halves(f: &Builder, seed: u64) {
+    let input = f.args().pointer(0).memory(Sharing::Constant).limited(INPUT_BYTES - 16);
+    let output = f.args().pointer(8).memory(Sharing::Owned);
+    let halves = f.var([0, 4].map(|at| input.load::<u32>(f.lane() * 8 + at + 8 * seed as u32)));
+    let whole = || (halves.get()[0].widen() | halves.get()[1].widen() << 32).word().with_type(Type::F64);
+    f.count(0, f.lane() % 5, 1, |turn| {
+        f.when(turn.ne(f.lane() % 3), || {
+            let bits = whole().binary(Binary::FMul, whole()).unary(Unary::Sqrt).bits().typed::<i64>();
+            halves.set([
+                bits.narrow().unsigned(),
+                (bits.word().binary(Binary::Shr, f.constant(32i64).word())).typed::<i64>().narrow().unsigned(),
+            ]);
+            output.store(f.lane() * 4 + 1024, turn);
+        });
+    });
+    output.store(f.lane() * 8, whole().bits().typed::<i64>());
+}
+
+#[test]
+fn a_long_value_that_is_carried_in_halves_stays_whole() {
+    compare_with(0..14, carry_halves);
+    let printed = Builder::build("test", 8, |f| carry_halves(f, 0)).optimize().to_string();
+    assert!(!printed.contains("narrow"), "{printed}");
 }
 
 #[test]
