@@ -37,6 +37,10 @@ struct Cells {
     axes: FxHashMap<Value, Axes>,
     /// For each axis, the most that some value has with it.
     widest: FxHashMap<Value, Axes>,
+    /// For each axis, how many values follow from it.
+    followers: FxHashMap<Value, usize>,
+    /// The axes that the present statement may read.
+    visible: FxHashSet<Value>,
     /// How often each value is read.
     reads: Vec<u32>,
     /// The operations that have been considered.
@@ -74,6 +78,8 @@ impl Cells {
             analysis: Analysis::new(routine),
             axes: FxHashMap::default(),
             widest: FxHashMap::default(),
+            followers: FxHashMap::default(),
+            visible: FxHashSet::default(),
             reads: vec![0; routine.defs.len()],
             tried: FxHashSet::default(),
         };
@@ -83,6 +89,7 @@ impl Cells {
                 && let Some(axes) = cells.find_axes(value, &routine[value])
             {
                 for &axis in &axes {
+                    *cells.followers.entry(axis).or_default() += 1;
                     let widest = cells.widest.entry(axis).or_default();
                     if axes.len() > widest.len() {
                         widest.clone_from(&axes);
@@ -114,9 +121,10 @@ impl Cells {
 
     fn statements(&mut self, routine: &mut Routine, stmts: &mut Vec<Stmt>) {
         let mut rest = VecDeque::from(std::mem::take(stmts));
-        let mut pending = FxHashSet::from_iter(rest.iter().flat_map(Stmt::defined).copied());
+        let defined = rest.iter().flat_map(Stmt::defined).copied();
+        let local_axes = FxHashSet::from_iter(defined.filter(|value| self.widest.contains_key(value)));
         while !rest.is_empty() {
-            if let Some(axes) = self.cell_of(&rest[0]).filter(|axes| !axes.iter().any(|axis| pending.contains(axis))) {
+            if let Some(axes) = self.cell_of(&rest[0], &local_axes) {
                 let Operations { mut members, ahead, span } = self.gather(routine, &axes, &rest);
                 self.tried.extend(&members);
                 let results = self.choose_results(routine, &mut members);
@@ -131,18 +139,23 @@ impl Cells {
                 }
             }
             let mut stmt = rest.pop_front().expect("some are left");
-            stmt.defined().iter().for_each(|value| _ = pending.remove(value));
+            self.visible.extend(stmt.defined().iter().filter(|value| local_axes.contains(value)));
             stmt.body_mut().into_iter().for_each(|body| self.statements(routine, body));
             stmts.push(stmt);
         }
+        local_axes.iter().for_each(|axis| _ = self.visible.remove(axis));
     }
 
-    /// The whole cell that a statement works on some axes of.
-    fn cell_of(&self, stmt: &Stmt) -> Option<Axes> {
+    /// The whole cell that a statement works on some axes of, if it is worth a search. One with an axis that comes later
+    /// among these statements waits for that.
+    fn cell_of(&self, stmt: &Stmt, local_axes: &FxHashSet<Value>) -> Option<Axes> {
         let Stmt::Def(value) = stmt else { return None };
         let axes = self.axes.get(value).filter(|_| !self.tried.contains(value))?;
         let widest = &self.widest[&axes[0]];
-        Some(if axes.iter().all(|axis| widest.contains(axis)) { widest } else { axes }.clone())
+        let is_in_reach = widest.iter().all(|axis| self.visible.contains(axis) || local_axes.contains(axis));
+        let cell = if is_in_reach && axes.iter().all(|axis| widest.contains(axis)) { widest } else { axes };
+        let is_large = cell.iter().map(|axis| self.followers[axis]).sum::<usize>() > LEAST_SAVED;
+        (is_large && cell.iter().all(|axis| self.visible.contains(axis))).then(|| cell.clone())
     }
 
     /// Searches up to the next branch.

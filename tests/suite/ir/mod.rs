@@ -151,6 +151,25 @@ fn a_cell_that_all_lanes_share_is_hashed_once_with_the_same_bits() {
     assert_eq!([8, 32].map(products), [[0, 12], [12, 12]]);
 }
 
+#[test]
+fn a_cell_is_not_widened_by_an_axis_that_is_out_of_scope() {
+    compare_with(0..28, |f, seed| {
+        let output = f.args().pointer(8).memory(Sharing::Owned);
+        let [x, y] = [0.01, 0.3].map(|step| f.lane().signed().to_f32() * step);
+        let axis = x.floor().word().to_bits();
+        let hash = || (0..30).fold(axis, |bits, _| (bits ^ bits >> 15) * 0x85EB_CA6B);
+        let with_another = |at: u32| output.store(f.lane() * 4 + at, axis + y.floor().word().to_bits());
+        let in_branch = |write: &dyn Fn()| f.when(f.lane().ne(3), write);
+        let store_hash = || output.store(f.lane() * 4, hash());
+        match seed / 7 {
+            0 => (in_branch(&|| with_another(256)), store_hash()),
+            1 => (store_hash(), in_branch(&|| with_another(256))),
+            2 => (in_branch(&store_hash), with_another(256)),
+            _ => (store_hash(), with_another(256)),
+        };
+    });
+}
+
 /// Carries a double as Zink does, through a loop with a branch in it.
 fn carry_halves(f: &Builder, seed: u64) {
     let input = f.args().pointer(0).memory(Sharing::Constant).limited(INPUT_BYTES - 16);
