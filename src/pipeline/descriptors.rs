@@ -39,7 +39,7 @@ impl<'a> Descriptors<'a> {
         Self { interface, keys: keys.collect(), samplers: Samplers::default() }
     }
 
-    pub fn use_levels_of_detail(&self) -> bool {
+    pub fn any_uses_levels_of_detail(&self) -> bool {
         let mut keys = self.keys.iter().copied().flatten();
         keys.any(|(image, sampler)| image.mipmapped || sampler.is_some_and(|sampler| sampler.varies_within_level()))
     }

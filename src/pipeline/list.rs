@@ -19,7 +19,8 @@ use crate::ir::{Bool, Builder, F32, Memory, U32, Unit};
 pub const QUADS_IN_TILE: u32 = TILE * TILE / 4;
 /// A list with more than this takes no further triangle.
 pub const QUADS_BEFORE_FLUSH: u32 = 6 * QUADS_IN_TILE;
-/// The length of each array: three pixels of every quad that a list can have, and padding.
+/// The length of each array: three pixels of every quad that a list can have, and padding. That also leaves room for
+/// the few empty quads that align a triangle's pairs.
 const LIST_ITEMS: u32 = 3 * (QUADS_BEFORE_FLUSH + QUADS_IN_TILE) + 5 * MAX_LANES;
 pub const LIST_BYTES: u32 = 3 * ARRAY_BYTES;
 const ARRAY_BYTES: u32 = 4 * LIST_ITEMS;

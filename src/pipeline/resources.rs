@@ -157,7 +157,7 @@ impl<'f, I: Inputs<'f>> Environment<'f> for Surroundings<'_, 'f, I> {
     }
 
     fn uses_levels_of_detail(&self) -> bool {
-        self.descriptors.use_levels_of_detail()
+        self.descriptors.any_uses_levels_of_detail()
     }
 
     fn image(&mut self, op: &ImageOp<'f>) -> [Word<'f>; 4] {

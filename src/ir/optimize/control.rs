@@ -25,9 +25,9 @@ pub struct Unrolling {
 impl Optimizer<'_> {
     pub(super) fn branch(&mut self, condition: Value, body: &[Stmt]) -> Flow {
         let condition = self.operand(condition);
+        self.unrolling.decided += usize::from(self.defs[condition.index()].constant().is_some());
         let condition = self.in_active_lanes(condition);
         if let Some(taken) = self.defs[condition.index()].constant() {
-            self.unrolling.decided += 1;
             return if taken == 0 { Flow::Continues } else { self.statements(body) };
         }
         let mark = self.undo.len();

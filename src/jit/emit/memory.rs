@@ -85,7 +85,7 @@ impl<B: Backend> Emitter<'_, B> {
             }
             _ => None,
         });
-        let loads = Vec::from_iter(once((first, access)).chain(siblings));
+        let loads = Vec::from_iter(once((first, access)).chain(siblings.filter(|&(value, _)| !is_ready(value))));
         let mut gathered = vec![Vec::new(); loads.len()];
         for (first_lane, offsets) in (0..).step_by(self.unit.width as usize).zip(self.vectors(access.offset)) {
             let offsets = backend.take_apart(offsets);

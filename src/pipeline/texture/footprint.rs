@@ -171,12 +171,12 @@ impl<'f> Sampling<'f> {
         }
     }
 
-    /// The channels of a linear filter. Passes over a whole picture mostly ask for the centres of neighbouring texels,
-    /// and then it only loads those.
+    /// A linear filter in floats. Passes over a whole picture mostly ask for the centres of neighbouring texels, and then
+    /// it only loads those.
     pub fn linear_or_centred(&self, footprint: &Footprint<'f>) -> Values<'f> {
         let (f, TexelAddress { offset, border }) = (self.image.f, footprint.top_left);
         let [x, y] = [0, 1].map(|axis| footprint.positions[axis]);
-        let result = f.var(self.mixer.finish(self.mixer.zeros()));
+        let result = f.var(self.mixer.zeros());
         f.block(|done| {
             f.block(|filtered| {
                 f.exit_if(x.either_has_fraction(y).in_any_lane(), filtered);
@@ -190,12 +190,13 @@ impl<'f> Sampling<'f> {
                 result.set(self.mixer.unmixed(&self.bordered(texel, either(border, footprint.column_borders[0]))));
                 f.exit(done);
             });
-            result.set(self.mixer.finish(self.linear(footprint, self.mixer.whole())));
+            result.set(self.linear(footprint, self.mixer.whole()));
         });
         result.get()
     }
 
-    /// Full-screen passes and user interfaces mostly sample such textures at the centres of rows or columns.
+    /// Whether it reads the colours of a 2D texture with one level. Full-screen passes and user interfaces mostly sample
+    /// those at the centres of rows or columns.
     pub fn is_of_picture(&self) -> bool {
         self.image.ty.dimension == Dimension::D2 && !self.image.key.mipmapped && self.lookup.reference.is_none()
     }

@@ -141,8 +141,8 @@ impl<'f> Sampling<'f> {
     }
 
     fn filter(&self, level: Position<'f>) -> Values<'f> {
-        // Integers are filtered so quickly that the test would cost as much as it saves.
         let may_be_centred = self.is_of_picture() && self.lookup.arrangement != Arrangement::Scattered;
+        // Integers are filtered so quickly that the test would cost as much as it saves.
         if self.key.is_linear() && may_be_centred && !self.mixer.sums_integers() {
             return self.linear_or_centred(&self.footprint(level.level()));
         }

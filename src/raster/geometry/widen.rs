@@ -240,9 +240,9 @@ impl<'a> Widener<'a> {
         let starts_far = self.vertices.window(to)[3] > self.vertices.window(from)[3] * MOST_W_RATIO;
         let [from, to] = if starts_far { [to, from] } else { [from, to] };
         let [right, down] = self.direction(from, to);
-        let length = || length([right, down]);
         let (across, along, is_clockwise) = if is_rectangular && (right != 0.0 || down != 0.0) {
-            let scaled = |x: f32, y: f32, size: f32| [snap(x / length() * size), snap(y / length() * size)];
+            let length = length([right, down]);
+            let scaled = |x: f32, y: f32, size: f32| [snap(x / length * size), snap(y / length * size)];
             (scaled(-down, right, half_width + margin), scaled(right, down, margin), true)
         } else {
             let is_level = right.abs() >= down.abs();
@@ -256,7 +256,7 @@ impl<'a> Widener<'a> {
             self.moved(from, across[0] - along[0], across[1] - along[1]),
         ];
         if let Some(first) = self.line_sides {
-            let [wide, long] = [half_width, length() / 2.0].map(|half| 2.0 * (half + margin));
+            let [wide, long] = [half_width, length([right, down]) / 2.0].map(|half| 2.0 * (half + margin));
             self.set_varyings(corners, first, [[0.0, wide, 0.0, long], [0.0, wide, long, 0.0], [wide, 0.0, 0.0, long]]);
         }
         self.parallelogram(face, from, corners, is_clockwise);
