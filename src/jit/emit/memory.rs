@@ -79,13 +79,13 @@ impl<B: Backend> Emitter<'_, B> {
             Stmt::Def(value) => Some((*value, &routine[*value].op)),
             _ => None,
         });
-        let siblings = later.filter_map(|(value, op)| match op {
+        let siblings = later.filter(|&(value, _)| !is_ready(value)).filter_map(|(value, op)| match op {
             Op::Load(other) if other.offset == access.offset && self.is_plain_gather(other) && is_ready(other.base) => {
                 Some((value, other))
             }
             _ => None,
         });
-        let loads = Vec::from_iter(once((first, access)).chain(siblings.filter(|&(value, _)| !is_ready(value))));
+        let loads = Vec::from_iter(once((first, access)).chain(siblings));
         let mut gathered = vec![Vec::new(); loads.len()];
         for (first_lane, offsets) in (0..).step_by(self.unit.width as usize).zip(self.vectors(access.offset)) {
             let offsets = backend.take_apart(offsets);

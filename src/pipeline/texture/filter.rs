@@ -112,7 +112,7 @@ impl<'f> Mixer<'f> {
         }
     }
 
-    /// What [`Self::finish`] gives where one texel has all the weight.
+    /// What a filter in floats gives where one texel has all the weight.
     pub fn unmixed(&self, texel: &[U32<'f>]) -> Values<'f> {
         self.alone(&self.texel(texel))
     }

@@ -231,15 +231,11 @@ impl<'a> Producer<'a> {
 
             for stream in stage.streams.iter().copied() {
                 output.clear();
-                let invocations = (0..invocations).zip(&buffers.emitted).map(|(invocation, &emitted)| {
+                for (invocation, &emitted) in (0..invocations).zip(&buffers.emitted) {
                     let first = invocation * stage.most_vertices;
                     let vertices = (first..).zip(&buffers.tags[first as usize..][..emitted as usize]);
-                    vertices.filter(|(_, tag)| tag.stream() == stream)
-                });
-                match self.draw.pipeline.plan.produced {
-                    PrimitiveKind::Point => connect_strips::<1>(invocations.flatten(), output),
-                    PrimitiveKind::Line => connect_strips::<2>(invocations.flatten(), output),
-                    PrimitiveKind::Triangle => connect_strips::<3>(invocations.flatten(), output),
+                    let of_stream = vertices.filter(|(_, tag)| tag.stream() == stream);
+                    connect_strips(self.draw.pipeline.plan.produced, of_stream, output);
                 }
                 consume(stream, output, scratch)?;
             }
@@ -248,17 +244,24 @@ impl<'a> Producer<'a> {
     }
 }
 
-/// Lists the primitives of what has been emitted to one stream. Their shader numbers them itself.
-#[inline(never)]
-fn connect_strips<'t, const CORNERS: u32>(vertices: impl Iterator<Item = (u32, &'t VertexTag)>, output: &mut Drawable) {
-    vertices.fold(([0; 3], 0), |([_, a, b], length), (slot, tag)| {
-        let length = if tag.continues_strip() { length + 1 } else { 1 };
-        match CORNERS {
-            _ if length < CORNERS => {}
-            1 => output.push(&[slot], 0),
-            2 => output.push(&[b, slot], 0),
-            _ => output.push(&strip_triangle([a, b, slot], length - 3, output.provoking), 0),
+/// Lists the primitives of what one invocation has emitted to one stream. Their shader numbers them itself.
+fn connect_strips<'t>(
+    kind: PrimitiveKind,
+    vertices: impl Iterator<Item = (u32, &'t VertexTag)>,
+    output: &mut Drawable,
+) {
+    let mut latest = [0; 3];
+    let mut length = 0;
+    for (slot, tag) in vertices {
+        latest = [latest[1], latest[2], slot];
+        length = if tag.continues_strip() { length + 1 } else { 1 };
+        match kind {
+            PrimitiveKind::Point => output.push(&[slot], 0),
+            PrimitiveKind::Line if length >= 2 => output.push(&[latest[1], slot], 0),
+            PrimitiveKind::Triangle if length >= 3 => {
+                output.push(&strip_triangle(latest, length - 3, output.provoking), 0);
+            }
+            PrimitiveKind::Line | PrimitiveKind::Triangle => {}
         }
-        ([a, b, slot], length)
-    });
+    }
 }

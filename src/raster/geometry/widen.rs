@@ -269,7 +269,8 @@ impl<'a> Widener<'a> {
         let [right, down] = self.direction(from, to);
         let major = usize::from(right.abs() < down.abs());
         let (length, counted) = if self.pen.is_rectangular {
-            (length([right, down]), length([right, down]))
+            let length = length([right, down]);
+            (length, length)
         } else {
             let [first, last] = [from, to].map(|slot| self.vertices.get(slot)[major].round());
             ([right, down][major].abs(), (last - first).abs())
