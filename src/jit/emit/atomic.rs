@@ -22,7 +22,7 @@ struct Update<B: Backend> {
     results: B::Pointer,
 }
 
-/// The others mostly leave a word as it is, and then its line may stay in every core's cache.
+/// The others mostly leave a word as it is, which takes no lock.
 fn mostly_writes(op: Atomic) -> bool {
     matches!(op, Atomic::Add | Atomic::Sub | Atomic::FAdd | Atomic::Xor | Atomic::Exchange)
 }
@@ -46,7 +46,9 @@ impl<B: Backend> Emitter<'_, B> {
             self.all_at_once(op, access, &update);
         } else {
             // Locked instructions wait for their lines one after the other, while prefetches overlap.
-            self.each_lane(&update.lanes, |_, values| backend.prefetch(self.share(values).pointer, mostly_writes(op)));
+            if mostly_writes(op) {
+                self.each_lane(&update.lanes, |_, values| backend.prefetch(self.share(values).pointer, true));
+            }
             self.update_each(&update, |lane| self.locked(op, lane));
         }
         let vector = RegType::vector(ty);
