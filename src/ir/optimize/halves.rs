@@ -1,8 +1,9 @@
 //! Joins the halves of 64-bit values again. Zink carries each through branches and loops as two words, and taking a
 //! vector of them apart costs more than most arithmetic on it.
 
+use super::companions::Companions;
 use crate::ir::writer::Writer;
-use crate::ir::{Binary, Def, Label, Op, Routine, Stmt, Type, Unary, Value};
+use crate::ir::{Binary, Def, Op, Routine, Stmt, Type, Unary, Value};
 use rustc_hash::FxHashMap;
 
 /// The low word and the high one.
@@ -19,10 +20,9 @@ pub fn join(routine: &mut Routine) {
     if packs.is_empty() {
         return;
     }
-    let wholes = choose(routine, Vec::from_iter(packs.iter().map(|&(_, halves)| halves)));
+    let mut wholes = choose(routine, Vec::from_iter(packs.iter().map(|&(_, halves)| halves)));
     let (defs, bodies) = routine.bodies_mut();
-    let mut joiner = Joiner { wholes: &wholes, blocks: FxHashMap::default() };
-    bodies.for_each(|body| joiner.statements(defs, body));
+    bodies.for_each(|body| wholes.carry_through(defs, body));
     let replace = |(pack, halves)| Some((pack, whole_of(&wholes, halves)?));
     routine.rename_everywhere(&packs.into_iter().filter_map(replace).collect());
 }
@@ -77,50 +77,23 @@ fn choose(routine: &mut Routine, mut wanted: Vec<Halves>) -> Wholes {
     wholes
 }
 
-struct Joiner<'w> {
-    wholes: &'w Wholes,
-    /// For each block, where its results have the halves of each new one.
-    blocks: FxHashMap<Label, Vec<[usize; 2]>>,
-}
+impl Companions for Wholes {
+    /// Of the low half and the high one.
+    type Place = [usize; 2];
 
-impl Joiner<'_> {
-    fn statements(&mut self, defs: &mut Vec<Def>, stmts: &mut Vec<Stmt>) {
-        for mut stmt in std::mem::take(stmts) {
-            match &mut stmt {
-                Stmt::Block { label, body, results } => {
-                    self.blocks.insert(*label, self.bind(results));
-                    self.statements(defs, body);
-                }
-                Stmt::Exit { label, args } => self.pass(&mut Writer { defs, stmts }, args, &self.blocks[label]),
-                Stmt::Loop { params, inits, body, nexts, .. } => {
-                    let places = self.bind(params);
-                    self.pass(&mut Writer { defs, stmts }, inits, &places);
-                    self.statements(defs, body);
-                    self.pass(&mut Writer { defs, stmts: body }, nexts, &places);
-                }
-                other => other.body_mut().into_iter().for_each(|body| self.statements(defs, body)),
-            }
-            stmts.push(stmt);
-        }
-    }
-
-    /// Appends the wholes of the halves among some values, and gives the places of those.
-    fn bind(&self, values: &mut Vec<Value>) -> Vec<[usize; 2]> {
+    fn bind(&mut self, _: &mut Vec<Def>, values: &mut Vec<Value>) -> Vec<[usize; 2]> {
         let mut places = Vec::new();
         for low in 0..values.len() {
-            let Some(&(high, whole)) = self.wholes.get(&values[low]) else { continue };
+            let Some(&(high, whole)) = self.get(&values[low]) else { continue };
             places.push([low, values.iter().position(|&value| value == high).expect("one statement sets both")]);
             values.push(whole);
         }
         places
     }
 
-    fn pass(&self, writer: &mut Writer, values: &mut Vec<Value>, places: &[[usize; 2]]) {
-        for place in places {
-            let halves = place.map(|at| values[at]);
-            let known = whole_of(self.wholes, halves).or(unpacked_from(writer.defs, halves));
-            values.push(known.unwrap_or_else(|| pack(writer, halves)));
-        }
+    fn companion(&mut self, writer: &mut Writer, values: &[Value], place: [usize; 2]) -> Value {
+        let halves = place.map(|at| values[at]);
+        whole_of(self, halves).or(unpacked_from(writer.defs, halves)).unwrap_or_else(|| pack(writer, halves))
     }
 }
 

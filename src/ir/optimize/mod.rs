@@ -5,6 +5,7 @@
 
 mod cells;
 mod coalesce;
+mod companions;
 mod conditions;
 mod control;
 mod dead;

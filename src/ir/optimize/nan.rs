@@ -3,8 +3,9 @@
 //! Mending each result would double the cost of arithmetic, so it waits for a [`Unary::Canonical`]. Where both kinds of
 //! value can reach one, a flag travels beside the value, and says in each lane which kind it holds.
 
+use super::companions::Companions;
 use crate::ir::writer::Writer;
-use crate::ir::{Binary, Def, Label, Op, Routine, Stmt, Type, Unary, Value, evaluate};
+use crate::ir::{Binary, Def, Op, Routine, Stmt, Subroutine, Type, Unary, Value, evaluate};
 use rustc_hash::FxHashMap;
 use smallvec::{SmallVec, smallvec};
 
@@ -19,24 +20,16 @@ const MIXED: Provenance = Provenance { copied: true, computed: true };
 
 pub fn place_canonicalizations(routine: &mut Routine, may_be_nan: &dyn Fn(Value) -> bool) {
     let provenance = provenance(routine, may_be_nan);
-    let mut rewriter = Rewriter {
-        defs: &mut routine.defs,
-        provenance,
-        flags: FxHashMap::default(),
-        blocks: FxHashMap::default(),
-        subroutines: Vec::new(),
-        needless: FxHashMap::default(),
-    };
-    for subroutine in &mut routine.subroutines {
-        let signature = [&subroutine.params, &subroutine.results].map(|values| rewriter.mixed_places(values));
-        rewriter.bind_flags(&mut subroutine.params, &signature[0]);
-        rewriter.statements(&mut subroutine.body);
-        rewriter.pass_flags(&mut subroutine.results, &signature[1]);
-        rewriter.subroutines.push(signature);
+    let mut rewriter = Rewriter { provenance, ..Rewriter::default() };
+    let defs = &mut routine.defs;
+    for Subroutine { params, body, results, .. } in &mut routine.subroutines {
+        let (passed, given) = (rewriter.bind(defs, params), rewriter.mixed_places(results));
+        rewriter.carry_through(defs, body);
+        rewriter.pass(&mut Writer { defs, stmts: body }, results, &given);
+        rewriter.subroutines.push([passed, given]);
     }
-    rewriter.statements(&mut routine.body);
-    let needless = rewriter.needless;
-    routine.rename_everywhere(&needless);
+    rewriter.carry_through(defs, &mut routine.body);
+    routine.rename_everywhere(&rewriter.needless);
 }
 
 /// Drops the mending of NaNs whose bits only travel to more arithmetic. An old Zink keeps every variable as an integer.
@@ -135,83 +128,76 @@ fn provenance(routine: &Routine, may_be_nan: &dyn Fn(Value) -> bool) -> FxHashMa
     found
 }
 
-struct Rewriter<'r> {
-    defs: &'r mut Vec<Def>,
+#[derive(Default)]
+struct Rewriter {
     provenance: FxHashMap<Value, Provenance>,
     /// For each mixed value, whether arithmetic made it.
     flags: FxHashMap<Value, Value>,
-    /// Which results of each block have flags, and which parameters and results of each subroutine.
-    blocks: FxHashMap<Label, Vec<usize>>,
+    /// Which parameters and results of each subroutine have flags.
     subroutines: Vec<[Vec<usize>; 2]>,
     /// The canonicalisations that change nothing, with their operands.
     needless: FxHashMap<Value, Value>,
 }
 
-impl Rewriter<'_> {
-    fn statements(&mut self, stmts: &mut Vec<Stmt>) {
-        for mut stmt in std::mem::take(stmts) {
-            match &mut stmt {
-                Stmt::Def(value) if self.provenance.contains_key(value) => {
-                    self.definition(*value, stmts);
-                    continue;
-                }
-                Stmt::Block { label, body, results } => {
-                    let places = self.mixed_places(results);
-                    self.bind_flags(results, &places);
-                    self.blocks.insert(*label, places);
-                    self.statements(body);
-                }
-                Stmt::Exit { label, args } => self.pass_flags(args, &self.blocks[label].clone()),
-                Stmt::Loop { params, inits, body, nexts, .. } => {
-                    let places = self.mixed_places(params);
-                    self.pass_flags(inits, &places);
-                    self.bind_flags(params, &places);
-                    self.statements(body);
-                    self.pass_flags(nexts, &places);
-                }
-                Stmt::Call { callee, args, results } => {
-                    let [passed, given] = self.subroutines[callee.index()].clone();
-                    self.pass_flags(args, &passed);
-                    self.bind_flags(results, &given);
-                }
-                other => other.body_mut().into_iter().for_each(|body| self.statements(body)),
-            }
-            stmts.push(stmt);
-        }
+impl Companions for Rewriter {
+    type Place = usize;
+
+    fn bind(&mut self, defs: &mut Vec<Def>, values: &mut Vec<Value>) -> Vec<usize> {
+        let places = self.mixed_places(values);
+        self.bind_flags(&mut Writer { defs, stmts: &mut Vec::new() }, values, &places);
+        places
     }
 
-    fn definition(&mut self, value: Value, stmts: &mut Vec<Stmt>) {
-        let op = self.defs[value.index()].op.clone();
+    fn companion(&mut self, writer: &mut Writer, values: &[Value], place: usize) -> Value {
+        self.flag(writer, values[place])
+    }
+
+    fn rewrite(&mut self, writer: &mut Writer, mut stmt: Stmt) {
+        match &mut stmt {
+            Stmt::Def(value) if self.provenance.contains_key(value) => return self.definition(writer, *value),
+            Stmt::Call { callee, args, results } => {
+                let [passed, given] = self.subroutines[callee.index()].clone();
+                self.pass(writer, args, &passed);
+                self.bind_flags(writer, results, &given);
+            }
+            _ => {}
+        }
+        writer.stmts.push(stmt);
+    }
+}
+
+impl Rewriter {
+    fn definition(&mut self, writer: &mut Writer, value: Value) {
+        let op = writer.defs[value.index()].op.clone();
         match op {
             Op::Unary(Unary::Canonical, operand) => {
-                let mended = self.mended(operand, stmts);
+                let mended = self.mended(writer, operand);
                 self.needless.insert(value, *self.needless.get(&mended).unwrap_or(&mended));
                 return;
             }
             _ if self.provenance[&value] == MIXED => {
+                let mut flag = |value| self.flag(writer, value);
                 let flag = match op {
-                    Op::Select(condition, a, b) => Ok(Op::Select(condition, self.flag(a), self.flag(b))),
-                    Op::Quad(order, a) => Ok(Op::Quad(order, self.flag(a))),
-                    Op::Shuffle(size, a, source) => Ok(Op::Shuffle(size, self.flag(a), source)),
-                    Op::Lane(lane, a) => Ok(Op::Lane(lane, self.flag(a))),
-                    _ => Err(self.flag(copied_operands(&op)[0])),
+                    Op::Select(condition, a, b) => Ok(Op::Select(condition, flag(a), flag(b))),
+                    Op::Quad(order, a) => Ok(Op::Quad(order, flag(a))),
+                    Op::Shuffle(size, a, source) => Ok(Op::Shuffle(size, flag(a), source)),
+                    Op::Lane(lane, a) => Ok(Op::Lane(lane, flag(a))),
+                    _ => Err(flag(copied_operands(&op)[0])),
                 };
-                let flag = flag.map_or_else(|same| same, |op| Writer { defs: self.defs, stmts }.define(Type::Bool, op));
-                self.flags.insert(value, flag);
+                self.flags.insert(value, flag.map_or_else(|same| same, |op| writer.define(Type::Bool, op)));
             }
             _ => {}
         }
-        stmts.push(Stmt::Def(value));
+        writer.stmts.push(Stmt::Def(value));
     }
 
     /// `value`, with the canonical NaN in place of any that the CPU made.
-    fn mended(&mut self, value: Value, stmts: &mut Vec<Stmt>) -> Value {
+    fn mended(&self, writer: &mut Writer, value: Value) -> Value {
         let Provenance { copied, computed } = self.provenance.get(&value).copied().unwrap_or_default();
         if !computed {
             return value;
         }
-        let ty = self.defs[value.index()].ty;
-        let mut writer = Writer { defs: self.defs, stmts };
+        let ty = writer.defs[value.index()].ty;
         let canonical = writer.define(ty, Op::Unary(Unary::Canonical, value));
         if copied { writer.define(ty, Op::Select(self.flags[&value], canonical, value)) } else { canonical }
     }
@@ -220,29 +206,17 @@ impl Rewriter<'_> {
         (0..values.len()).filter(|&at| self.provenance.get(&values[at]) == Some(&MIXED)).collect()
     }
 
-    fn flag(&mut self, value: Value) -> Value {
+    fn flag(&self, writer: &mut Writer, value: Value) -> Value {
         let is_computed = self.provenance[&value].computed;
-        self.flags.get(&value).copied().unwrap_or_else(|| self.unplaced(Op::Const(is_computed.into())))
+        self.flags.get(&value).copied().unwrap_or_else(|| writer.define(Type::Bool, Op::Const(is_computed.into())))
     }
 
     /// Appends a new flag for the values at `places`, which a statement sets.
-    fn bind_flags(&mut self, values: &mut Vec<Value>, places: &[usize]) {
+    fn bind_flags(&mut self, writer: &mut Writer, values: &mut Vec<Value>, places: &[usize]) {
         for &at in places {
-            let flag = self.unplaced(Op::Bound);
+            let flag = writer.define(Type::Bool, Op::Bound);
             self.flags.insert(values[at], flag);
             values.push(flag);
         }
-    }
-
-    /// Appends the flags of the values at `places`.
-    fn pass_flags(&mut self, values: &mut Vec<Value>, places: &[usize]) {
-        for &at in places {
-            values.push(self.flag(values[at]));
-        }
-    }
-
-    /// A flag that no statement of its own defines.
-    fn unplaced(&mut self, op: Op) -> Value {
-        Writer { defs: self.defs, stmts: &mut Vec::new() }.define(Type::Bool, op)
     }
 }
