@@ -357,10 +357,6 @@ impl<'m> Backend for Function<'m> {
         self.module.label()
     }
 
-    fn current(&self) -> Label {
-        self.current.get()
-    }
-
     fn enter(&self, block: Label) {
         let falls_into = |item: &mut Item| matches!(*item, Item::Jump(Jmp_rel32_64, to) if to == block);
         let items = &mut self.listing.borrow_mut().items;

@@ -36,7 +36,7 @@ impl<B: Backend> Emitter<'_, B> {
     }
 
     /// The address of the first lane of each run. Lanes that are not `within` the limit get the base.
-    pub(super) fn pointers(&mut self, access: &Access, run: u32, within: Option<&Regs<B>>) -> Vec<B::Pointer> {
+    pub(super) fn pointers(&self, access: &Access, run: u32, within: Option<&Regs<B>>) -> Vec<B::Pointer> {
         let backend = self.backend;
         let lanes = (0..self.unit.routine.lanes).step_by(run as usize);
         let shape = self.unit.analysis.shape(access.offset);
@@ -61,17 +61,13 @@ impl<B: Backend> Emitter<'_, B> {
             };
             return lanes.map(pointer).collect();
         } else {
-            let block = backend.current();
-            if self.lane_offsets.get(&access.offset).is_none_or(|(taken_in, _)| *taken_in != block) {
-                self.lane_offsets.insert(access.offset, (block, take_apart(self.vectors(access.offset))));
-            }
-            self.lane_offsets[&access.offset].1.clone()
+            take_apart(self.vectors(access.offset))
         };
         lanes.zip(offsets).map(|(lane, offset)| self.pointer_in(access, lane, offset)).collect()
     }
 
     /// The address of each lane, whether or not it is within the limit.
-    pub(super) fn lane_pointers(&mut self, access: &Access) -> Vec<B::Pointer> {
+    pub(super) fn lane_pointers(&self, access: &Access) -> Vec<B::Pointer> {
         // Offsets that wrap within a group are outside the memory at first and inside it later, so each stands alone.
         let may_wrap = access.may_stray() && self.unit.analysis.shape(access.offset).stride != 0;
         let everywhere = may_wrap.then(|| self.uniform_mask(true));

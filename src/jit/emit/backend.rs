@@ -31,7 +31,7 @@ pub trait Backend {
     type Reg: Copy;
     type Variable: Copy;
     type Pointer: Copy;
-    type Block: Copy + PartialEq;
+    type Block: Copy;
     type Region;
 
     fn type_of(&self, reg: Self::Reg) -> RegType;
@@ -109,8 +109,6 @@ pub trait Backend {
     fn set(&self, variable: Self::Variable, value: Self::Reg);
 
     fn block(&self, name: &str) -> Self::Block;
-    /// What has been emitted in this block so far runs before what comes next.
-    fn current(&self) -> Self::Block;
     /// Goes on in `block`. The code before it ends in a jump.
     fn enter(&self, block: Self::Block);
     fn jump(&self, to: Self::Block);

@@ -11,13 +11,13 @@ const SIBLINGS_WITHIN: usize = 32;
 
 impl<B: Backend> Emitter<'_, B> {
     /// Gives each of the access's words.
-    pub(super) fn load(&mut self, access: &Access) -> Vec<Regs<B>> {
+    pub(super) fn load(&self, access: &Access) -> Vec<Regs<B>> {
         let within = self.within_limit(access);
         let spanning = access.spanning(self.unit.analysis.shape(access.offset));
         let group = self.consecutive_group(&spanning);
-        self.under(within, self.gains_unmasked(access, group), |this, within| match group {
-            Some(group) => this.load_consecutive(access, &spanning, group, within),
-            None => this.load_scattered(access, within),
+        self.under(within, self.gains_unmasked(access, group), |within| match group {
+            Some(group) => self.load_consecutive(access, &spanning, group, within),
+            None => self.load_scattered(access, within),
         })
     }
 
@@ -41,21 +41,17 @@ impl<B: Backend> Emitter<'_, B> {
         by_word::<B>(access, (0..self.unit.registers()).map(load))
     }
 
-    fn load_scattered(&mut self, access: &Access, within: Option<&Regs<B>>) -> Vec<Regs<B>> {
+    fn load_scattered(&self, access: &Access, within: Option<&Regs<B>>) -> Vec<Regs<B>> {
         let backend = self.backend;
         let run = self.same_address_run(access);
         let pointers = self.pointers(access, run, within);
-        if access.locality == Locality::Wandering && run == 1 {
-            self.prefetch_beside(&pointers);
-        }
         let words = if self.has_one_address(access) {
             let word = |at: u8| smallvec![backend.load_unit(access, backend.offset_by(pointers[0], (4 * at).into()))];
             (0..access.count).map(word).collect()
         } else {
             let width = self.unit.width;
-            let gather = |first: u32| {
-                backend.gather(access, &pointers[(first / run) as usize..][..width.div_ceil(run) as usize])
-            };
+            let gather =
+                |first: u32| self.gather(access, &pointers[(first / run) as usize..][..width.div_ceil(run) as usize]);
             by_word::<B>(access, (0..self.unit.routine.lanes).step_by(width as usize).map(gather))
         };
         match within {
@@ -91,11 +87,7 @@ impl<B: Backend> Emitter<'_, B> {
             let offsets = backend.take_apart(offsets);
             for (&(_, access), registers) in loads.iter().zip(&mut gathered) {
                 let pointer = |(lane, &offset)| self.pointer_in(access, lane, offset);
-                let pointers = Vec::from_iter((first_lane..).zip(&offsets).map(pointer));
-                if access.locality == Locality::Wandering {
-                    self.prefetch_beside(&pointers);
-                }
-                registers.push(backend.gather(access, &pointers));
+                registers.push(self.gather(access, &Vec::from_iter((first_lane..).zip(&offsets).map(pointer))));
             }
         }
         for ((value, access), registers) in loads.into_iter().zip(gathered) {
@@ -103,14 +95,18 @@ impl<B: Backend> Emitter<'_, B> {
         }
     }
 
-    /// The CPU finds no stride in a walk across a texture. Neighbouring lanes mostly share lines, so a few serve all.
-    fn prefetch_beside(&self, pointers: &[B::Pointer]) {
-        for (quad, side) in pointers.chunks(4).zip([64, -64].into_iter().cycle()) {
-            self.backend.prefetch(self.backend.offset_by(quad[0], side), false);
+    /// One register, from a pointer for each run of lanes.
+    fn gather(&self, access: &Access, pointers: &[B::Pointer]) -> Regs<B> {
+        // The CPU finds no stride in a walk across a texture. Neighbouring lanes mostly share lines, so a few serve all.
+        if access.locality == Locality::Wandering && pointers.len() == self.unit.width as usize {
+            for (quad, side) in pointers.chunks(4).zip([64, -64].into_iter().cycle()) {
+                self.backend.prefetch(self.backend.offset_by(quad[0], side), false);
+            }
         }
+        self.backend.gather(access, pointers)
     }
 
-    pub(super) fn store(&mut self, access: &Access, values: &[Value]) {
+    pub(super) fn store(&self, access: &Access, values: &[Value]) {
         let backend = self.backend;
         let within = self.within_limit(access);
         if self.has_one_address(access) && values.iter().all(|&value| self.is_uniform(value)) {
@@ -124,13 +120,13 @@ impl<B: Backend> Emitter<'_, B> {
         let words = Vec::from_iter(values.iter().map(|&value| self.vectors(value)));
         let mask = if access.sharing == Sharing::Spare && within.is_none() { None } else { self.acting(within) };
         let group = self.consecutive_group(access);
-        self.under(mask, self.gains_unmasked(access, group), |this, mask| {
+        self.under(mask, self.gains_unmasked(access, group), |mask| {
             match (group, mask) {
-                (Some(group), _) => this.store_consecutive(access, group, &words, mask),
-                (None, Some(mask)) if this.is_strided(access) && access.bytes() < 4 => {
-                    this.store_in_loop(access, values[0], mask)
+                (Some(group), _) => self.store_consecutive(access, group, &words, mask),
+                (None, Some(mask)) if self.is_strided(access) && access.bytes() < 4 => {
+                    self.store_in_loop(access, values[0], mask)
                 }
-                (None, _) => this.store_scattered(access, &words, mask),
+                (None, _) => self.store_scattered(access, &words, mask),
             }
             Vec::new()
         });
@@ -144,7 +140,7 @@ impl<B: Backend> Emitter<'_, B> {
         }
     }
 
-    fn store_scattered(&mut self, access: &Access, words: &[Regs<B>], mask: Option<&Regs<B>>) {
+    fn store_scattered(&self, access: &Access, words: &[Regs<B>], mask: Option<&Regs<B>>) {
         let backend = self.backend;
         // Without a mask every lane's offset is inside the memory, so none has wrapped.
         let pointers = if mask.is_some() { self.lane_pointers(access) } else { self.pointers(access, 1, None) };
@@ -177,18 +173,18 @@ impl<B: Backend> Emitter<'_, B> {
     /// Emits an access under a mask and, if it `gains_unmasked`, once more for a full one. All registers share the branch:
     /// between several, LLVM would compute each register's value only when its turn came.
     fn under(
-        &mut self,
+        &self,
         mask: Option<Regs<B>>,
         gains_unmasked: bool,
-        access: impl Fn(&mut Self, Option<&Regs<B>>) -> Vec<Regs<B>>,
+        access: impl Fn(Option<&Regs<B>>) -> Vec<Regs<B>>,
     ) -> Vec<Regs<B>> {
-        let Some(mask) = mask.as_ref().filter(|_| gains_unmasked) else { return access(self, mask.as_ref()) };
+        let Some(mask) = mask.as_ref().filter(|_| gains_unmasked) else { return access(mask.as_ref()) };
         let backend = self.backend;
         let [partial, done] = ["partial", "accessed"].map(|name| backend.block(name));
         let missing = Regs::<B>::from_iter(mask.iter().map(|&mask| backend.unary(Unary::Not, mask)));
         let region = backend.open_region();
         backend.expect(backend.unary(Unary::Not, self.any(&missing)), partial);
-        let whole = Vec::from_iter(access(self, None).into_iter().flatten());
+        let whole = Vec::from_iter(access(None).into_iter().flatten());
         let types = Vec::from_iter(whole.iter().map(|&reg| backend.type_of(reg)));
         let variables = Vec::from_iter(types.iter().map(|&ty| backend.variable(ty)));
         let give = |regs: Vec<B::Reg>| {
@@ -197,7 +193,7 @@ impl<B: Backend> Emitter<'_, B> {
         };
         give(whole);
         backend.enter(partial);
-        give(access(self, Some(mask)).into_iter().flatten().collect());
+        give(access(Some(mask)).into_iter().flatten().collect());
         backend.close_region(region, done);
         backend.enter(done);
         let regs = Vec::from_iter(variables.iter().zip(types).map(|(&variable, ty)| backend.get(variable, ty)));

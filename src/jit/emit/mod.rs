@@ -106,8 +106,6 @@ struct Emitter<'u, B: Backend> {
     mask: Option<Regs<B>>,
     enclosing: Vec<control::Enclosing<B>>,
     interleaving: Option<barrier::Interleaving<B>>,
-    /// Offsets that have been taken apart into scalars, and the block in which that happened.
-    lane_offsets: FxHashMap<Value, (B::Block, Vec<B::Reg>)>,
     scratch_bytes: u32,
 }
 
@@ -121,7 +119,6 @@ impl<'u, B: Backend> Emitter<'u, B> {
             mask: None,
             enclosing: Vec::new(),
             interleaving: None,
-            lane_offsets: FxHashMap::default(),
             scratch_bytes: unit.routine.scratch_bytes,
         }
     }

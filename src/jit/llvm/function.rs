@@ -271,10 +271,6 @@ impl<'c> Backend for Function<'_, 'c> {
         self.llvm.block(name)
     }
 
-    fn current(&self) -> BasicBlock<'c> {
-        self.llvm.current()
-    }
-
     fn enter(&self, block: BasicBlock<'c>) {
         self.llvm.enter(block);
     }
