@@ -17,7 +17,7 @@ use super::args::{put, read};
 use super::constants::DrawConstants;
 use super::depth_stencil::{Samples, depth_at};
 use super::edges::{BLOCK, BinEntry, Edge, PREPARED, Prepare, TileTriangle};
-use super::list::{self, Fragment, FragmentList, ListFormat, ListItem, QUADS_BEFORE_FLUSH};
+use super::list::{self, FragmentList, ListFormat, ListItem, QUADS_BEFORE_FLUSH};
 use super::samples::{Coverage, SamplePattern};
 use super::setup::{Figure, Record};
 use super::state::DepthStencilState;
@@ -250,9 +250,6 @@ impl<'f> Walk<'_, 'f> {
     /// Takes the blocks of a band that are wholly `inside`. The figure is convex, so those of a row are neighbours.
     fn interior(&self, triangle: &TileTriangle<'f>, band: U32<'f>, inside: I64<'f>) {
         let f = band.builder();
-        if self.cover.lists {
-            self.start_pair(triangle);
-        }
         let left = f.var(inside);
         f.repeat(|done| {
             f.exit_if(left.get().eq(0), done);
@@ -325,13 +322,6 @@ impl<'f> Walk<'_, 'f> {
     fn list(&self) -> FragmentList<'f> {
         let memory = read!(self.tile.builder().args(), CoverArgs.list);
         FragmentList { memory, format: ListFormat::for_samples(self.cover.samples.count()) }
-    }
-
-    /// Fills a list of odd length up with an empty quad. Neighbours then share a register, and load their texels together.
-    fn start_pair(&self, triangle: &TileTriangle<'f>) {
-        let (quads, coverage) = (self.quads.get(), Coverage(self.tile.builder().constant(0)));
-        self.list().set(quads, Fragment { record: triangle.record, offset: triangle.offset, coverage });
-        self.quads.set(quads + (quads & 1));
     }
 
     /// Appends a block's quads that have a sample left, given the lanes that pass for each sample. All are written and
