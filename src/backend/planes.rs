@@ -8,6 +8,9 @@ use super::convert;
 use crate::device::{Error, Texture, TextureShape};
 use crate::format::{Aspect, Format};
 
+pub const SHADER_STORES: TextureUses =
+    TextureUses::STORAGE_WRITE_ONLY.union(TextureUses::STORAGE_READ_WRITE).union(TextureUses::STORAGE_ATOMIC);
+
 #[derive(Debug)]
 pub struct Planes {
     pub first: Arc<Texture>,
@@ -46,9 +49,8 @@ impl Planes {
             Texture::allocate(TextureShape { format, size: [width / 2, height / 2, depth], ..shape })
         };
         let first = Texture::allocate(shape)?;
-        let stores = TextureUses::STORAGE_WRITE_ONLY | TextureUses::STORAGE_READ_WRITE | TextureUses::STORAGE_ATOMIC;
         let is_attachment = desc.usage.intersects(TextureUses::COLOR_TARGET | TextureUses::DEPTH_WRITE);
-        if is_attachment && !desc.usage.intersects(stores) {
+        if is_attachment && !desc.usage.intersects(SHADER_STORES) {
             first.track_blank_tiles();
         }
         Ok(Self { first, chroma: video_formats(desc.format).map(chroma).transpose()? })

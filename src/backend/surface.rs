@@ -5,7 +5,7 @@ use std::{sync::Arc, time::Duration};
 use parking_lot::Mutex;
 use wgpu::{hal, rwh, wgt};
 
-use super::planes::Planes;
+use super::planes::{Planes, SHADER_STORES};
 use super::{Api, Device, Fence, Handle, convert, nothing_to_do};
 use crate::device::{self, Texture};
 use crate::window::{self, Configuration, Swapchain, Window};
@@ -77,6 +77,7 @@ impl hal::Surface for Handle<Surface> {
             images: 1,
             translucent: config.composite_alpha_mode == wgt::CompositeAlphaMode::PreMultiplied,
             paced: matches!(config.present_mode, wgt::PresentMode::Fifo | wgt::PresentMode::FifoRelaxed),
+            is_storage: config.usage.intersects(SHADER_STORES),
         };
         let window = self.0.window.as_ref().ok_or(hal::SurfaceError::Lost)?;
         *self.0.swapchain.lock() = Some(Swapchain::new(window, &configuration)?);

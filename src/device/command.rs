@@ -3,7 +3,12 @@
 //! Each command sees the whole effect of those before it, so there are no barriers. A pass starts from default state,
 //! and leaves none behind.
 
-use super::{ComputeCommand, QueryCommand, RenderPass, StructureCommand, Transfer};
+use super::{
+    Attachment, ComputeCommand, Layers, Load, QueryCommand, Rect, RenderPass, StructureCommand, Target, TextureRegion,
+    TextureView, Transfer, ViewRange,
+};
+use crate::format::Aspect;
+use crate::pipeline::texture::ViewDimension;
 
 #[derive(Clone, Debug, Default)]
 pub struct CommandList {
@@ -17,4 +22,28 @@ pub enum Command {
     Compute(Vec<ComputeCommand>),
     Query(QueryCommand),
     Structure(StructureCommand),
+}
+
+impl Command {
+    /// A [`Transfer::Clear`] or, for a large colour attachment, a pass that only clears. That leaves blank tiles alone, and
+    /// the next pass may join it.
+    pub fn clear(target: TextureRegion, value: [u32; 4]) -> Self {
+        let TextureRegion { ref texture, aspect, level, origin: [x, y, layer], size: [width, height, layers] } = target;
+        if !texture.tracks_blank_tiles() || aspect != Aspect::Color || level != 0 {
+            return Self::Transfer(Transfer::Clear { target, value });
+        }
+        let view = TextureView::new(
+            texture,
+            &ViewRange { levels: 0..1, ..ViewRange::whole(texture.shape(), ViewDimension::D2Array) },
+        );
+        let mut pass = RenderPass {
+            area: Rect { x, y, width, height },
+            samples: texture.shape().samples,
+            layers: Layers::Count(layers),
+            ..RenderPass::default()
+        };
+        pass.colors[0] =
+            Some(Attachment { target: Target { view, layer }, load: Load::Clear(value), store: true, resolve: None });
+        Self::Render(Box::new(pass))
+    }
 }

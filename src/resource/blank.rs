@@ -1,15 +1,18 @@
-//! Which tiles of a large attachment still hold nothing but a clear value, so that the next clear can leave them alone.
+//! Which tiles of a large attachment still hold nothing but a clear value, so that the next clear can leave them alone,
+//! and a shader that reads their samples need not load them.
 //!
 //! Most of a shadow map or a plot is background, frame after frame.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::{
+    AtomicBool, AtomicU64,
+    Ordering::{Relaxed, SeqCst},
+};
 
 use super::TextureShape;
 use crate::format::Aspect;
+use crate::pipeline::texture::{BlankNotes, NOT_BLANK};
 use crate::pipeline::tile::TILE;
-
-const UNKNOWN: u64 = u64::MAX;
 
 /// For each tile of each slice and aspect of a texture's first level, the texel that all its samples hold.
 #[derive(Debug)]
@@ -32,15 +35,16 @@ impl BlankTiles {
         let [width, height, depth] = shape.size;
         let size = [width.div_ceil(TILE), height.div_ceil(TILE), depth * shape.layers].map(|count| count as usize);
         let count = size.iter().product::<usize>() * shape.format.aspects().len();
-        Self { texels: (0..count).map(|_| UNKNOWN.into()).collect(), size, is_trusted: true.into() }
+        Self { texels: (0..count).map(|_| NOT_BLANK.into()).collect(), size, is_trusted: true.into() }
     }
 
     pub(super) fn forget_all(&self) {
-        self.texels.iter().for_each(|texel| texel.store(UNKNOWN, Relaxed));
+        self.texels.iter().for_each(|texel| texel.store(NOT_BLANK, Relaxed));
     }
 
     pub(super) fn distrust(&self) {
-        self.is_trusted.store(false, Relaxed);
+        self.is_trusted.store(false, SeqCst);
+        self.texels.iter().for_each(|texel| texel.store(NOT_BLANK, SeqCst));
     }
 
     pub(super) fn slices(self: &Arc<Self>, shape: &TextureShape, aspect: Aspect, first: u32) -> BlankSlices {
@@ -53,7 +57,7 @@ impl BlankTiles {
 fn number(texel: &[u8]) -> Option<u64> {
     let mut bytes = [0; 8];
     bytes.get_mut(..texel.len())?.copy_from_slice(texel);
-    Some(u64::from_le_bytes(bytes)).filter(|&number| number != UNKNOWN)
+    Some(u64::from_le_bytes(bytes)).filter(|&number| number != NOT_BLANK)
 }
 
 /// A tile is named by the x, y and layer of any of its pixels.
@@ -65,11 +69,20 @@ impl BlankSlices {
     }
 
     pub fn holds(&self, tile: [u32; 3], texel: &[u8]) -> bool {
-        self.tiles.is_trusted.load(Relaxed) && number(texel) == Some(self.tile(tile).load(Relaxed))
+        number(texel) == Some(self.tile(tile).load(Relaxed))
     }
 
     /// Due after any write: with the texel if all of the tile has been filled with it.
     pub fn note(&self, tile: [u32; 3], texel: Option<&[u8]>) {
-        self.tile(tile).store(texel.and_then(number).unwrap_or(UNKNOWN), Relaxed);
+        self.tile(tile).store(texel.and_then(number).unwrap_or(NOT_BLANK), SeqCst);
+        // Afterwards, since the program's thread may end the trust at any moment.
+        if !self.tiles.is_trusted.load(SeqCst) {
+            self.tile(tile).store(NOT_BLANK, Relaxed);
+        }
+    }
+
+    /// Those of the first slice, for shaders. They live as long as the texture.
+    pub(super) fn notes(&self) -> BlankNotes {
+        BlankNotes { first: self.tile([0; 3]).as_ptr(), columns: self.tiles.size[0] as u32 }
     }
 }

@@ -58,6 +58,9 @@ impl TextureShape {
     /// An attachment of this size does not stay in the last cache from one frame to the next.
     pub const LEAST_UNCACHED_BYTES: u64 = 12 << 20;
 
+    /// A smaller attachment stays in a core's own cache, and is cleared in microseconds.
+    const LEAST_TRACKED_BYTES: u64 = 1 << 20;
+
     /// A 2D texture of one level, layer and sample.
     pub fn flat(format: Format, width: u32, height: u32) -> Self {
         Self { format, size: [width, height, 1], layers: 1, levels: 1, samples: 1 }
@@ -76,11 +79,6 @@ impl TextureShape {
     /// Whether it and its decoded copy are within [`Self::MAX_BYTES`].
     pub fn fits(&self) -> bool {
         self.bytes().max(self.sampled().bytes()) <= Self::MAX_BYTES
-    }
-
-    /// Whether [`Texture::track_blank_tiles`] would save anything.
-    pub fn is_large_attachment(&self) -> bool {
-        self.format.capabilities().attachment && self.bytes() >= Self::LEAST_UNCACHED_BYTES
     }
 
     /// What shaders see, which for a compressed format is the decoded copy.
@@ -164,7 +162,7 @@ impl Texture {
 
     /// For a texture that only passes and transfers will write: no shader stores to it, and nothing shares its memory.
     pub fn track_blank_tiles(&self) {
-        if self.shape.is_large_attachment() {
+        if self.shape.format.capabilities().attachment && self.shape.bytes() >= TextureShape::LEAST_TRACKED_BYTES {
             self.blank_tiles.get_or_init(|| Arc::new(BlankTiles::new(&self.shape)));
         }
     }
@@ -172,6 +170,10 @@ impl Texture {
     /// For when something else may write it after all.
     pub fn stop_tracking_blank_tiles(&self) {
         self.blank_tiles.get().inspect(|tiles| tiles.distrust());
+    }
+
+    pub(crate) fn tracks_blank_tiles(&self) -> bool {
+        self.blank_tiles.get().is_some()
     }
 
     pub(crate) fn forget_blank_tiles(&self) {

@@ -141,7 +141,11 @@ impl TextureView {
             })
             .collect();
         let address = decoded.unwrap_or(texture.memory()).as_ptr();
-        let descriptor = ImageDescriptor::new(address, &descriptors, shape.samples, stored.sample_pitch as u32);
+        let mut descriptor = ImageDescriptor::new(address, &descriptors, shape.samples, stored.sample_pitch as u32);
+        let blank_slices = texture.blank_slices(aspect, levels.start, layers.start);
+        if let Some(slices) = blank_slices.filter(|_| shape.samples > 1 && layers.len() == 1) {
+            descriptor = descriptor.with_blank_notes(slices.notes());
+        }
         // A decoded copy may have an alpha that its format lacks, which a border must not fill.
         let swizzle =
             range.swizzle.map(|from| if from == Swizzle::Alpha && !format.has_alpha() { Swizzle::One } else { from });

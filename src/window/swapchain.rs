@@ -27,6 +27,8 @@ pub struct Configuration {
     pub translucent: bool,
     /// Whether each frame waits until the compositor has used the one before. X11 has no such signal for shared images.
     pub paced: bool,
+    /// Whether shaders may store to the images.
+    pub is_storage: bool,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -77,7 +79,10 @@ impl Swapchain {
                 Ok(Image { conversion: Some(conversion(&drawn, &shown)?), drawn, shown })
             }
         };
-        let images = (0..configuration.images.max(fewest_images)).map(new_image).collect::<Result<_, Error>>()?;
+        let images = (0..configuration.images.max(fewest_images)).map(new_image).collect::<Result<Vec<_>, Error>>()?;
+        if !configuration.is_storage {
+            images.iter().for_each(|image| image.drawn.track_blank_tiles());
+        }
         Ok(Self { images, presenter, fills_alpha, next: AtomicUsize::new(0) })
     }
 

@@ -1,5 +1,7 @@
 //! What texture code reads when it runs: the addresses, sizes and numbers that its keys leave out.
 
+use super::BlankNotes;
+
 /// The longest side of a texture, in texels.
 pub const MAX_SIZE: u32 = 16384;
 pub const MAX_LEVELS: usize = MAX_SIZE.ilog2() as usize + 1;
@@ -56,6 +58,8 @@ pub struct ImageDescriptor {
     pub(super) sample_pitch: u32,
     /// In a Y'CbCr image.
     pub(super) next_plane: *const ImageDescriptor,
+    /// Null unless the key says that it `notes_blanks`.
+    pub(super) blank_notes: BlankNotes,
     /// The last level fills the rest.
     pub(super) levels: [LevelDescriptor; MAX_LEVELS + 1],
 }
@@ -72,6 +76,7 @@ impl ImageDescriptor {
         samples: 0,
         sample_pitch: 0,
         next_plane: std::ptr::null(),
+        blank_notes: BlankNotes { first: std::ptr::null(), columns: 0 },
         levels: [LevelDescriptor::new([0; 3], 0, [0; 3]); _],
     };
 
@@ -79,7 +84,11 @@ impl ImageDescriptor {
         let level_count = levels.len() as u32;
         let stepped = |level: LevelDescriptor| if levels[0].is_wide() { level.with_steps_in_texels() } else { level };
         let levels = std::array::from_fn(|level| stepped(levels[level.min(levels.len() - 1)]));
-        Self { address, level_count, samples, sample_pitch, next_plane: std::ptr::null(), levels }
+        Self { address, level_count, samples, sample_pitch, levels, ..Self::NULL }
+    }
+
+    pub fn with_blank_notes(self, blank_notes: BlankNotes) -> Self {
+        Self { blank_notes, ..self }
     }
 
     pub fn followed_by(self, next_plane: *const Self) -> Self {

@@ -43,10 +43,15 @@ impl<'f> Image<'f> {
         let Some(runs) = Runs::new(self, texel.arrangement, inside.select(offset, 0)) else { return by_lane() };
         let are_apart = (!inside | runs.strays).in_any_lane();
         let sample = texel.sample.unsigned().in_lane(0).min(self.samples() - 1);
-        let together = || {
+        let from_memory = || {
             let texels = self.texels().at(sample * self.sample_pitch());
             self.prefetch_below(texels.at(runs.offsets.in_lane(0)));
             runs.load(texels)
+        };
+        let blank = self.read_blank(texel, inside);
+        let together = || match blank {
+            Some((is_blank, words)) => self.f.choose(is_blank, || words, from_memory),
+            None => from_memory(),
         };
         self.f.choose(!are_apart & !texel.sample.unsigned().ne(sample).in_any_lane(), together, by_lane)
     }

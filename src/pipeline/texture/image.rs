@@ -63,6 +63,13 @@ impl<'f> Image<'f> {
         self.descriptor.field(offset_of!(ImageDescriptor, sample_pitch))
     }
 
+    /// The fields of [`BlankNotes`](super::BlankNotes).
+    pub fn blank_notes(&self) -> (Memory<'f>, U32<'f>) {
+        let first = self.descriptor.pointer(offset_of!(ImageDescriptor, blank_notes.first));
+        // Not constant, so that no load is hoisted to where the descriptor may be one without notes.
+        (first.memory(Sharing::Shared), self.descriptor.field(offset_of!(ImageDescriptor, blank_notes.columns)))
+    }
+
     pub fn first_level(&self) -> Level<'f> {
         self.level(self.f.constant(0))
     }

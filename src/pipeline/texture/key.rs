@@ -80,6 +80,8 @@ pub struct ImageKey {
     pub wide: bool,
     /// Whether it has mip levels that would not all stay in a core's cache.
     pub large: bool,
+    /// Whether it is one multisampled slice, with a note of each tile that is blank.
+    pub notes_blanks: bool,
     /// If it is the luma plane of a video frame.
     pub ycbcr: Option<YcbcrKey>,
 }
@@ -92,6 +94,7 @@ impl ImageKey {
         mipmapped: false,
         wide: false,
         large: false,
+        notes_blanks: false,
         ycbcr: None,
     };
 
@@ -109,6 +112,7 @@ impl ImageKey {
             swizzle,
             mipmapped,
             large,
+            notes_blanks: !image.blank_notes.first.is_null(),
             wide: image.levels[0].is_wide(),
             ycbcr: None,
         }

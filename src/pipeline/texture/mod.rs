@@ -5,6 +5,7 @@
 //! the texture, so no load needs a mask. A branch that skips work which no lane needs gives the same bits as doing it.
 
 mod axis;
+mod blank;
 pub mod convert;
 mod cube;
 mod descriptor;
@@ -21,6 +22,7 @@ mod sample;
 mod shared;
 mod ycbcr;
 
+pub use blank::{BlankNotes, NOT_BLANK};
 pub use descriptor::{ImageDescriptor, LevelDescriptor, MAX_LEVELS, MAX_SIZE, SamplerDescriptor};
 pub use key::{AddressMode, Filter, ImageKey, Reduction, SamplerKey, Swizzle, ViewDimension};
 pub use shared::Samplers;

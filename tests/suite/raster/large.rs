@@ -76,6 +76,52 @@ fn a_clear_replaces_whatever_has_been_written_since_the_last() {
 }
 
 #[test]
+fn a_shader_reads_the_samples_of_blank_tiles_and_of_drawn_ones() {
+    let gpu = &*NAGAPIPE;
+    let sums = &gpu.target(TextureFormat::R32Uint, SIZE, 1);
+    // The shift puts some vectors across two tiles.
+    let wgsl = &format!(
+        "{WGSL}
+        @group(0) @binding(0) var samples: texture_multisampled_2d<f32>;
+        @fragment fn add(@builtin(position) at: vec4f) -> @location(0) u32 {{
+            var sum = 0u;
+            for (var i = 0u; i < textureNumSamples(samples); i++) {{
+                sum += pack4x8unorm(textureLoad(samples, vec2u(at.xy) + 4, i) / 255);
+            }}
+            return sum;
+        }}"
+    );
+    let targets = &[Some(TextureFormat::R32Uint.into())];
+    let add = Pipeline { wgsl, fragment: Some("add"), targets, ..Default::default() }.create(gpu);
+    for format in [TextureFormat::Rgba8Unorm, TextureFormat::Rgba16Float] {
+        let (view, targets) = (&gpu.target(format, SIZE, 4), &[Some(format.into())]);
+        let multisample = wgpu::MultisampleState { count: 4, mask: 0b0100, ..Default::default() };
+        let recipe = Pipeline { wgsl: WGSL, fragment: Some("shade"), targets, multisample, ..Default::default() };
+        let third_sample = recipe.create(gpu);
+        let group = gpu.bind(&add.get_bind_group_layout(0), &[wgpu::BindingResource::TextureView(view)]);
+        for (background, in_each, [x, y]) in
+            [(wgpu::Color::BLUE, 0x0101_0000, [128, 64]), (wgpu::Color::RED, 0x0100_0001, [901, 707])]
+        {
+            let ops = wgpu::Operations { load: wgpu::LoadOp::Clear(background), store: wgpu::StoreOp::Store };
+            let color_attachments =
+                &[Some(wgpu::RenderPassColorAttachment { view, depth_slice: None, resolve_target: None, ops })];
+            gpu.run(|it| {
+                let mut pass =
+                    it.begin_render_pass(&wgpu::RenderPassDescriptor { color_attachments, ..Default::default() });
+                paint(&mut pass, &third_sample, [x, y, 64, 128], 0);
+            });
+            let inside = [0, 0, SIZE[0] - 4, SIZE[1] - 4];
+            Pass { colors: &[sums], ..Default::default() }.draw(gpu, |pass| {
+                pass.set_bind_group(0, &group, &[]);
+                paint(pass, &add, inside, 0);
+            });
+            let expected = [(inside, 4 * in_each), ([x - 4, y - 4, 64, 128], 3 * in_each + 0x0101_0101)];
+            assert!(gpu.read::<u32>(sums) == picture(0, &expected), "{format:?}, {background:?}");
+        }
+    }
+}
+
+#[test]
 fn a_shadow_map_keeps_the_nearest_depth() {
     let gpu = &*NAGAPIPE;
     let format = TextureFormat::Depth32Float;

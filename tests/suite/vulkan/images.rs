@@ -181,3 +181,28 @@ fn blocks_that_are_written_before_or_after_a_first_use_show_through_an_alias() {
         assert_eq!(gpu.pixels(&plain), [texel; 16]);
     }
 }
+
+#[test]
+fn a_clear_of_a_large_attachment_replaces_what_was_copied_in_and_keeps_to_its_layers() {
+    let gpu = Gpu::open(&DRIVER);
+    let (format, extent) = (Format::R8G8B8A8_SRGB, vk::Extent3D { width: 401, height: 299, depth: 1 });
+    let image = gpu.image_with(square(format, Usage::COLOR_ATTACHMENT).extent(extent).array_layers(3), format);
+    let in_layer = (extent.width * extent.height) as usize;
+    let layers = |texels: [u32; 3]| Vec::from_iter(texels.into_iter().flat_map(|texel| vec![texel; in_layer]));
+    let clear = |value: f32, first, count| {
+        let range = vk::ImageSubresourceRange::default().aspect_mask(COLOR).level_count(1);
+        let (range, color) = (range.base_array_layer(first), vk::ClearColorValue { float32: [value; 4] });
+        gpu.run(|commands| unsafe {
+            gpu.device.cmd_clear_color_image(commands, image.handle, GENERAL, &color, &[range.layer_count(count)]);
+        });
+        gpu.pixels(&image)
+    };
+    const GREY: u32 = 0x337C_7C7C;
+    assert!(clear(0.2, 0, 3) == layers([GREY; 3]));
+    assert!(clear(0.0, 1, 1) == layers([GREY, 0, GREY]));
+    let texels = gpu.buffer(&layers([7; 3]));
+    gpu.run(|commands| unsafe {
+        gpu.device.cmd_copy_buffer_to_image(commands, texels.handle, image.handle, GENERAL, &[whole(&image)]);
+    });
+    assert!(clear(0.2, 1, vk::REMAINING_ARRAY_LAYERS) == layers([7, GREY, GREY]));
+}

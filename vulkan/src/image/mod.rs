@@ -70,8 +70,9 @@ impl Bound for Part {
         Ok(())
     }
 
+    /// Its blank tiles can then be tracked. Zink makes smaller ones for each read-back, and reuses only shared memory.
     fn prefers_own_memory(&self) -> bool {
-        self.is_plain_attachment && self.shape.is_large_attachment()
+        self.is_plain_attachment && self.shape.bytes() >= TextureShape::LEAST_UNCACHED_BYTES
     }
 }
 

@@ -92,6 +92,7 @@ impl Create for Swapchain {
             images: info.min_image_count as usize,
             translucent: info.composite_alpha != vk::CompositeAlphaFlagsKHR::OPAQUE,
             paced: matches!(info.present_mode, vk::PresentModeKHR::FIFO | vk::PresentModeKHR::FIFO_RELAXED),
+            is_storage: info.image_usage.contains(vk::ImageUsageFlags::STORAGE),
         };
         let chain = window::Swapchain::new(window, &configuration).map_err(failure)?;
         Ok(Self {

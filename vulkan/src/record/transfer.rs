@@ -45,9 +45,9 @@ pub unsafe fn clear_image<Value>(
             Aspect::Depth => [ffi::read(value, 0), 0, 0, 0],
             Aspect::Stencil => [ffi::read::<u32>(value, 4) & 0xff, 0, 0, 0],
         };
-        Transfer::Clear { target, value }
+        Command::clear(target, value)
     };
-    recorder.transfer(ffi::slice(ranges, count).iter().flat_map(|range| image.levels(range)).map(clear));
+    recorder.commands.extend(ffi::slice(ranges, count).iter().flat_map(|range| image.levels(range)).map(clear));
 }
 
 fn buffer_rows(buffer: &Buffer, offset: u64, size: [u32; 2], region: &TextureRegion) -> BufferRows {
