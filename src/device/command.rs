@@ -25,11 +25,10 @@ pub enum Command {
 }
 
 impl Command {
-    /// A [`Transfer::Clear`] or, for a large colour attachment, a pass that only clears. That leaves blank tiles alone, and
-    /// the next pass may join it.
+    /// A [`Transfer::Clear`] or, for colours whose blank tiles are noted, a pass that only clears and so leaves those alone.
     pub fn clear(target: TextureRegion, value: [u32; 4]) -> Self {
         let TextureRegion { ref texture, aspect, level, origin: [x, y, layer], size: [width, height, layers] } = target;
-        if !texture.tracks_blank_tiles() || aspect != Aspect::Color || level != 0 {
+        if !texture.has_blank_notes() || aspect != Aspect::Color || level != 0 {
             return Self::Transfer(Transfer::Clear { target, value });
         }
         let view = TextureView::new(

@@ -74,11 +74,15 @@ impl BlankSlices {
 
     /// Due after any write: with the texel if all of the tile has been filled with it.
     pub fn note(&self, tile: [u32; 3], texel: Option<&[u8]>) {
-        self.tile(tile).store(texel.and_then(number).unwrap_or(NOT_BLANK), SeqCst);
-        // Afterwards, since the program's thread may end the trust at any moment.
-        if !self.tiles.is_trusted.load(SeqCst) {
-            self.tile(tile).store(NOT_BLANK, Relaxed);
+        let note = self.tile(tile);
+        if let Some(number) = texel.and_then(number) {
+            note.store(number, SeqCst);
+            // Afterwards, since the program's thread may end the trust at any moment.
+            if self.tiles.is_trusted.load(SeqCst) {
+                return;
+            }
         }
+        note.store(NOT_BLANK, Relaxed);
     }
 
     /// Those of the first slice, for shaders. They live as long as the texture.

@@ -160,7 +160,7 @@ impl Texture {
         }
     }
 
-    /// For a texture that only passes and transfers will write: no shader stores to it, and nothing shares its memory.
+    /// For a texture that only passes and transfers will write, before it has views.
     pub fn track_blank_tiles(&self) {
         if self.shape.format.capabilities().attachment && self.shape.bytes() >= TextureShape::LEAST_TRACKED_BYTES {
             self.blank_tiles.get_or_init(|| Arc::new(BlankTiles::new(&self.shape)));
@@ -172,7 +172,7 @@ impl Texture {
         self.blank_tiles.get().inspect(|tiles| tiles.distrust());
     }
 
-    pub(crate) fn tracks_blank_tiles(&self) -> bool {
+    pub(crate) fn has_blank_notes(&self) -> bool {
         self.blank_tiles.get().is_some()
     }
 

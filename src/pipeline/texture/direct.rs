@@ -38,7 +38,7 @@ impl<'f> Image<'f> {
             self.prefetch_below(self.texels().at(offset.in_lane(0)));
             self.load(offset).into_iter().map(|word| inside.select(word, 0)).collect()
         };
-        // What does not depend on the sample is kept apart, so that it stays outside a loop over samples.
+        // What does not depend on the sample comes before any branch, so that it stays outside a loop over samples.
         let (inside, offset) = self.locate(Texel { sample: self.f.constant(0), ..texel });
         let Some(runs) = Runs::new(self, texel.arrangement, inside.select(offset, 0)) else { return by_lane() };
         let are_apart = (!inside | runs.strays).in_any_lane();

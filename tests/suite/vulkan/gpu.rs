@@ -169,6 +169,7 @@ impl Gpu {
         let kind = if layer_count == 1 { vk::ImageViewType::TYPE_2D } else { vk::ImageViewType::TYPE_2D_ARRAY };
         unsafe {
             let handle = self.device.create_image(&info, None).unwrap();
+            // The driver tracks blank tiles only in such memory.
             let mut dedication = vk::MemoryDedicatedAllocateInfo::default().image(handle);
             let size = self.device.get_image_memory_requirements(handle).size;
             let allocation = vk::MemoryAllocateInfo::default().allocation_size(size).push_next(&mut dedication);

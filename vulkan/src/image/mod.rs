@@ -70,7 +70,8 @@ impl Bound for Part {
         Ok(())
     }
 
-    /// Its blank tiles can then be tracked. Zink makes smaller ones for each read-back, and reuses only shared memory.
+    /// Only there can its blank tiles be tracked. A smaller attachment would gain too, but Zink makes one of a window's size
+    /// for each read-back, and fresh pages cost more than that saves.
     fn prefers_own_memory(&self) -> bool {
         self.is_plain_attachment && self.shape.bytes() >= TextureShape::LEAST_UNCACHED_BYTES
     }
