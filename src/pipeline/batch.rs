@@ -109,10 +109,9 @@ impl<'f> BatchVector<'f> {
         read!(self.f.args(), BatchArgs.sample)
     }
 
-    /// One sample of the vector's pixels, for a test after the shader. They face the front, with the draw's stencil.
+    /// One sample of the vector's pixels, for a test after the shader.
     pub fn samples(self, sample: u32, covered: Bool<'f>, depth: F32<'f>) -> Samples<'f> {
-        let (offset, front) = (self.listed.pixels().offset, self.f.constant(true));
-        Samples { sample, offset, is_distinct: false, is_final: false, covered, depth, front, stencil_reference: None }
+        Samples::new(sample, self.listed.pixels().offset, covered, depth)
     }
 
     fn row(self, row: Row, sharing: Sharing) -> Memory<'f> {

@@ -45,6 +45,12 @@ pub struct Samples<'f> {
 }
 
 impl<'f> Samples<'f> {
+    /// They face the front, have the draw's stencil reference, and may share offsets.
+    pub fn new(sample: u32, offset: U32<'f>, covered: Bool<'f>, depth: F32<'f>) -> Self {
+        let front = offset.builder().constant(true);
+        Self { sample, offset, is_distinct: false, is_final: false, covered, depth, front, stencil_reference: None }
+    }
+
     fn update(self, plane: Memory<'f>, changes: Bool<'f>, new: U32<'f>, old: U32<'f>) {
         if self.is_distinct {
             // A whole store needs no branch, and the next block can load from it at once.

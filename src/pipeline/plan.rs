@@ -96,7 +96,7 @@ fn lacks(what: &str) -> Error {
 }
 
 impl Plan {
-    pub fn new(state: &RenderState, shaders: Interfaces) -> Result<Self, Error> {
+    pub fn new(state: &RenderState, shaders: Interfaces, has_shortcuts: bool) -> Result<Self, Error> {
         state.check()?;
         let mode = shaders.tessellation.map(|both| TessellationMode::new(both, state)).transpose()?;
         let emitter = shaders.geometry.or(shaders.has_meshes.then_some(shaders.first));
@@ -107,11 +107,14 @@ impl Plan {
             _ => produced,
         };
         let line_mode = (drawn == PrimitiveKind::Line).then_some(state.primitive.line.mode);
-        let mut cover = cover(state, drawn, line_mode)?;
+        let mut cover = Cover { skips_occluded: has_shortcuts, ..cover(state, drawn, line_mode)? };
         let fragment = shaders.fragment.filter(|_| !state.primitive.discard);
         fragment.map_or(Ok(()), check_inputs)?;
         let smooths_lines = line_mode == Some(LineMode::Smooth);
-        let shading = fragment.and_then(|shader| Shading::new(state, shader, smooths_lines, &mut cover));
+        let mut shading = fragment.and_then(|shader| Shading::new(state, shader, smooths_lines, &mut cover));
+        if let Some(shading) = shading.as_mut().filter(|_| !has_shortcuts) {
+            shading.fragment.preliminary = None;
+        }
         let varyings = shading.as_ref().map(|shading| shading.fragment.varyings.clone()).unwrap_or_default();
 
         let last = shaders.geometry.or(shaders.tessellation.map(|[_, it]| it)).unwrap_or(shaders.first);
@@ -210,6 +213,7 @@ fn cover(state: &RenderState, drawn: PrimitiveKind, line_mode: Option<LineMode>)
         test: state.depth_stencil.filter(|test| test.uses_depth() || test.stencil.is_some()),
         lists: false,
         counts: false,
+        skips_occluded: false,
     })
 }
 

@@ -110,7 +110,7 @@ impl RenderPipeline {
             state.primitive.topology = Topology::Points;
             state.attributes.clear();
         }
-        let plan = Plan::new(&state, program.interfaces())?;
+        let plan = Plan::new(&state, program.interfaces(), !runtime.settings.no_shortcuts)?;
         // The longest jobs start first.
         let fragment = program.fragment.as_ref().zip(plan.shading.as_ref()).map(|(shader, shading)| {
             let program = shader.within(runtime, &shading.fragment);

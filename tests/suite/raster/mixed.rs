@@ -193,6 +193,29 @@ fn taking_fragments_to_be_solid_changes_no_byte_whether_or_not_they_are() {
 }
 
 #[test]
+fn passing_over_occluded_blocks_changes_no_byte() {
+    use wgpu::CompareFunction::{Always, Greater, GreaterEqual, Less, LessEqual};
+    let long_way = Gpu::new(Settings { no_shortcuts: true, ..settings() });
+    for seed in seeds(12) {
+        let (random, size) = (&mut Random(seed), [150, 100]);
+        let compare = [Less, LessEqual, Greater, GreaterEqual][seed as usize % 4];
+        let wall = [[0.0, 0.0], [400.0, 0.0], [0.0, 400.0]].map(|corner| vertex_at(corner, size, 0.5, 1.0, [1.0; 4]));
+        // They cut through the wall and each other, steeply or within a few steps of a 16-bit depth.
+        let spread = random.pick(&[0.4, 0.4, 0.0001]);
+        let cutting = [(300, 7.0), (90, 25.0), (12, 120.0)].map(|(count, reach)| Draw {
+            compare,
+            ..Draw::of(scatter(random, size, count, reach, 0.5 - spread..0.5 + spread))
+        });
+        let mut draws = vec![Draw { compare: Always, ..Draw::of(wall.into()) }];
+        draws.extend(cutting.iter().chain(&cutting).cloned());
+        let format = random.pick(&[Depth16Unorm, Depth24PlusStencil8, Depth32Float]);
+        let frame =
+            Frame { samples: [1, 4, 4][seed as usize % 3], depth_stencil: Some(format), ..Frame::new(size, draws) };
+        assert!(bits(frame.draw(&NAGAPIPE)) == bits(frame.draw(&long_way)), "seed {seed}");
+    }
+}
+
+#[test]
 fn drawing_crowded_tiles_in_strips_changes_no_byte() {
     let [whole, in_strips] =
         ["1", "16"].map(|count| Gpu::new(Settings { threads: count.parse().unwrap(), ..settings() }));

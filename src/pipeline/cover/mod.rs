@@ -3,31 +3,24 @@
 //! For each triangle, the lanes first try a row of *blocks* of 4x4 pixels. Then, in each block that the triangle
 //! touches, each lane tests a pixel. Blocks start at the triangle's first quad, so a small triangle needs only one.
 //! A broad triangle takes the blocks that lie wholly inside it a row at a time, with no look at its edges.
-//!
-//! ```text
-//!  the lanes of a block     0  1 │  4  5
-//!                           2  3 │  6  7
-//!                          ──────┼──────
-//!                           8  9 │ 12 13
-//!                          10 11 │ 14 15
-//! ```
+
+mod block;
+mod listing;
+mod occlusion;
 
 use super::FixedStage;
 use super::args::{put, read};
 use super::constants::DrawConstants;
 use super::depth_stencil::{Samples, depth_at};
 use super::edges::{BLOCK, BinEntry, Edge, PREPARED, Prepare, TileTriangle};
-use super::list::{self, FragmentList, ListFormat, ListItem, QUADS_BEFORE_FLUSH};
-use super::samples::{Coverage, SamplePattern};
+use super::list::{ListItem, QUADS_BEFORE_FLUSH};
+use super::samples::SamplePattern;
 use super::setup::{Figure, Record};
 use super::state::DepthStencilState;
-use super::tile::{PIXEL_BYTES, QUAD_BYTES, QUAD_ROW_BYTES, TileContext};
+use super::tile::{QUAD_BYTES, TileContext};
 use crate::ir::{Bool, Builder, F32, I32, I64, Memory, Routine, Sharing, U32, Var};
+use block::{BAND, Block, LANES, pixel_offsets};
 
-/// A block's pixels, and a tile's row of blocks, whatever the width.
-const LANES: u32 = 16;
-/// The rows of blocks that are tried before any is tested. One loop over all that are touched mispredicts only once.
-const BAND: u32 = 64 / LANES;
 /// An edge function's value for a pixel that no sample's offset brings inside.
 const OUTSIDE: i32 = -(1 << 30);
 
@@ -44,12 +37,19 @@ pub struct Cover {
     pub lists: bool,
     /// Whether the samples that pass are counted, for an occlusion query.
     pub counts: bool,
+    /// Whether blocks that lie behind what the tile holds are passed over.
+    pub skips_occluded: bool,
 }
 
 impl Cover {
     /// The stage before it.
     pub fn prepare(&self) -> Prepare {
         Prepare { figure: self.figure, samples: self.samples }
+    }
+
+    /// Whether nothing asks which samples have passed.
+    fn is_final(&self) -> bool {
+        !self.lists && !self.counts
     }
 
     /// Whether it lists every sample of a pixel whose outline is in the triangle.
@@ -120,14 +120,6 @@ struct Walk<'a, 'f> {
     passed: Var<'f, U32<'f>>,
 }
 
-/// A block that a triangle touches.
-struct Block<'f> {
-    /// The first row of blocks of its band.
-    band: U32<'f>,
-    /// Counted row by row from the start of the band.
-    index: U32<'f>,
-}
-
 fn all_inside<'f>(edge_values: impl Iterator<Item = I32<'f>>) -> Bool<'f> {
     edge_values.reduce(|any, value| any | value).expect("there are edges").ge(0)
 }
@@ -140,46 +132,6 @@ fn wholly_inside<'f>(edges: &[Edge<'f>], greatest: &[Memory<'f>]) -> I64<'f> {
         all_inside(least).lane_bits().widen() << i64::from(first)
     };
     (0..BAND).map(|row| in_row(row * LANES)).reduce(|a, b| a | b).expect("a band has rows")
-}
-
-/// Where each lane's pixel is in a block, as x and y.
-fn pixel_in_block(f: &Builder) -> [I32<'_>; 2] {
-    [0, 1].map(|axis| f.per_lane(|lane| lane >> axis & 1 | lane >> (axis + 1) & 2).signed())
-}
-
-impl<'f> Block<'f> {
-    /// A function of the block's first pixel in its band. A table gives it with no arithmetic.
-    fn look_up(&self, value: impl Fn(u32, u32) -> u32) -> U32<'f> {
-        let values = (0..BAND * LANES).map(|index| value(index % LANES * BLOCK as u32, index / LANES * BLOCK as u32));
-        self.index.builder().table(values.collect()).load(self.index * 4)
-    }
-
-    /// Where a plane holds the first quad.
-    fn offset(&self, triangle: &TileTriangle<'f>) -> U32<'f> {
-        let band = triangle.offset + self.band * (2 * QUAD_ROW_BYTES);
-        self.look_up(|x, y| y / 2 * QUAD_ROW_BYTES + x / 2 * QUAD_BYTES) + band
-    }
-
-    /// The centres of the pixels, seen from a point of the picture.
-    fn centres_from(&self, triangle: &TileTriangle<'f>, point: [F32<'f>; 2]) -> [F32<'f>; 2] {
-        let pixel = pixel_in_block(self.index.builder());
-        let band = [triangle.centre[0], triangle.centre[1] + (self.band.signed() * BLOCK).to_f32()];
-        [0, 1].map(|axis| {
-            let in_band = self.look_up(|x, y| ([x, y][axis] as f32).to_bits()).cast::<f32>();
-            (pixel[axis].to_f32() + (band[axis] - point[axis])) + in_band
-        })
-    }
-
-    /// The edge functions at the centres of the pixels.
-    fn edge_values(&self, triangle: &TileTriangle<'f>, greatest: &[Memory<'f>]) -> Vec<I32<'f>> {
-        let [x, y] = pixel_in_block(self.index.builder());
-        Vec::from_iter(triangle.edges.iter().zip(greatest).map(|(edge, greatest)| {
-            // The block's halves differ by a constant, which saves one multiplication.
-            let in_half = (y & 1).ne(0).select(edge.along_y, 0);
-            let to_half = (y & 2).ne(0).select(edge.along_y * 2, 0);
-            (edge.along_x * x - edge.reach) + (in_half + to_half) + greatest.load::<i32>(self.index * 4)
-        }))
-    }
 }
 
 impl<'f> Walk<'_, 'f> {
@@ -218,6 +170,7 @@ impl<'f> Walk<'_, 'f> {
                 touched.set(touched.get() | touched_in_row.widen() << first.widen());
                 in_row.set(edges().zip(values).map(|(edge, value)| value + edge.along_y * BLOCK).collect());
             });
+            self.skip_occluded(triangle, band, touched);
             f.when(triangle.is_broad.ne(0), || {
                 // Loaded again, so that none of this is hoisted for the triangles that need none of it.
                 let inside = wholly_inside(&self.prepared(index).edges, &greatest) & touched.get();
@@ -298,15 +251,12 @@ impl<'f> Walk<'_, 'f> {
             }
             let covered = covers(sample);
             let Some(test) = test else { return covered.lane_bits() };
+            let depth = depth_at(read!(record, Record.depth), from_origin, location);
             let samples = Samples {
-                sample,
-                offset: offset + f.per_lane(|lane| lane % 8 * PIXEL_BYTES + lane / 8 * QUAD_ROW_BYTES),
                 is_distinct: true,
-                is_final: !lists && !counts,
-                covered,
-                depth: depth_at(read!(record, Record.depth), from_origin, location),
+                is_final: self.cover.is_final(),
                 front: read!(record, Record.inverse_w).cast::<i32>().ge(0),
-                stencil_reference: None,
+                ..Samples::new(sample, pixel_offsets(offset), covered, depth)
             };
             test.test(self.tile, self.draw, samples).lane_bits()
         };
@@ -318,66 +268,9 @@ impl<'f> Walk<'_, 'f> {
             self.list_quads(triangle.record, offset, &passing);
         }
     }
-
-    fn list(&self) -> FragmentList<'f> {
-        let memory = read!(self.tile.builder().args(), CoverArgs.list);
-        FragmentList { memory, format: ListFormat::for_samples(self.cover.samples.count()) }
-    }
-
-    /// Appends a block's quads that have a sample left, given the lanes that pass for each sample. All are written and
-    /// only those are counted, since a branch here could not be predicted.
-    fn list_quads(&self, record: U32<'f>, offset: U32<'f>, passing: &[U32<'f>]) {
-        let list = self.list();
-        for pair in 0..2 {
-            list.records().at(8 * pair).store(self.quads.get() * 4, twice(record));
-        }
-        if let [lanes] = passing {
-            return self.list_pairs(list, offset, *lanes);
-        }
-        let by_quad: Vec<_> = passing.chunks(4).map(transpose_nibbles).collect();
-        for quad in 0..4 {
-            let four_samples = |(first, quads): (u32, &I64<'f>)| {
-                (*quads >> i64::from(16 * quad)).narrow().unsigned().field(0, 16) << (16 * first)
-            };
-            let bits = (0..).zip(&by_quad).map(four_samples).reduce(|low, high| low | high);
-            let coverage = Coverage(bits.expect("there are samples"));
-            list.set_place(self.quads.get(), offset + (quad % 2 * QUAD_BYTES + quad / 2 * QUAD_ROW_BYTES), coverage);
-            self.quads.set(self.quads.get() + coverage.any().select(1, 0));
-        }
-    }
-
-    /// For a single sample. A table has the places of each pair of quads, without the empty ones, and another how many
-    /// that leaves.
-    fn list_pairs(&self, list: FragmentList<'f>, offset: U32<'f>, passing: U32<'f>) {
-        let f = offset.builder();
-        let places_of = |lanes: u32| {
-            let quads = [(0, lanes % 16), (QUAD_BYTES, lanes / 16)].into_iter();
-            quads.filter(|&(_, coverage)| coverage != 0).map(|(offset, coverage)| list::place(offset, coverage))
-        };
-        let places = f.table((0..256).flat_map(|lanes| places_of(lanes).chain([0; 2]).take(2)).collect());
-        let counts = f.table((0..256).map(|lanes| places_of(lanes).count() as u32).collect());
-        for row in 0..2 {
-            let lanes = passing.field(8 * row, 8);
-            let offsets = twice(offset) + twice(f.constant(row * QUAD_ROW_BYTES));
-            list.places().store(self.quads.get() * 4, places.load::<i64>(lanes * 8) + offsets);
-            self.quads.set(self.quads.get() + counts.load::<u32>(lanes * 4));
-        }
-    }
 }
 
 /// A word in both halves of a long one, to store or compare two at once.
 pub fn twice(word: U32<'_>) -> I64<'_> {
     word.widen() * (1 << 32 | 1)
-}
-
-/// From up to four samples' nibbles of four quads, to four quads' nibbles of four samples: a 4x4 transposition, which
-/// swaps within the 2x2 corners and then the corners themselves.
-fn transpose_nibbles<'f>(samples: &[U32<'f>]) -> I64<'f> {
-    let rows = (0i64..).zip(samples).map(|(sample, lanes)| lanes.widen() << (16 * sample));
-    let swap = |bits: I64<'f>, distance: i64, mask: i64| {
-        let differing = (bits ^ (bits >> distance)) & mask;
-        bits ^ differing ^ (differing << distance)
-    };
-    let matrix = rows.reduce(|a, b| a | b).expect("there are samples");
-    swap(swap(matrix, 12, 0x0000_F0F0_0000_F0F0), 24, 0x0000_0000_FF00_FF00)
 }
