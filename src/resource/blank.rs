@@ -1,5 +1,5 @@
-//! Which tiles of a large attachment still hold nothing but a clear value, so that the next clear can leave them alone,
-//! and a shader that reads their samples need not load them.
+//! Which tiles of a large attachment hold nothing but one value. They need no load, no store or clear of that value, and a
+//! shader that reads their samples need not touch them.
 //!
 //! Most of a shadow map or a plot is background, frame after frame.
 
@@ -53,14 +53,7 @@ impl BlankTiles {
     }
 }
 
-/// A texel as one number, if it has one.
-fn number(texel: &[u8]) -> Option<u64> {
-    let mut bytes = [0; 8];
-    bytes.get_mut(..texel.len())?.copy_from_slice(texel);
-    Some(u64::from_le_bytes(bytes)).filter(|&number| number != NOT_BLANK)
-}
-
-/// A tile is named by the x, y and layer of any of its pixels.
+/// A tile is named by the x, y and layer of any of its pixels. A texel is its bytes as a little-endian number.
 impl BlankSlices {
     fn tile(&self, [x, y, layer]: [u32; 3]) -> &AtomicU64 {
         let [columns, rows, _] = self.tiles.size;
@@ -68,15 +61,20 @@ impl BlankSlices {
         &self.tiles.texels[row * columns + (x / TILE) as usize]
     }
 
-    pub fn holds(&self, tile: [u32; 3], texel: &[u8]) -> bool {
-        number(texel) == Some(self.tile(tile).load(Relaxed))
+    /// Nothing unless the tile is known to be blank.
+    pub fn texel(&self, tile: [u32; 3]) -> Option<u64> {
+        Some(self.tile(tile).load(Relaxed)).filter(|&note| note != NOT_BLANK)
+    }
+
+    pub fn holds(&self, tile: [u32; 3], texel: Option<u64>) -> bool {
+        texel.is_some() && self.texel(tile) == texel
     }
 
     /// Due after any write: with the texel if all of the tile has been filled with it.
-    pub fn note(&self, tile: [u32; 3], texel: Option<&[u8]>) {
+    pub fn note(&self, tile: [u32; 3], texel: Option<u64>) {
         let note = self.tile(tile);
-        if let Some(number) = texel.and_then(number) {
-            note.store(number, SeqCst);
+        if let Some(texel) = texel {
+            note.store(texel, SeqCst);
             // Afterwards, since the program's thread may end the trust at any moment.
             if self.tiles.is_trusted.load(SeqCst) {
                 return;

@@ -61,6 +61,11 @@ impl TextureShape {
     /// A smaller attachment stays in a core's own cache, and is cleared in microseconds.
     const LEAST_TRACKED_BYTES: u64 = 1 << 20;
 
+    /// Whether it pays to note which of its tiles are blank.
+    pub fn is_worth_tracking(&self) -> bool {
+        self.format.capabilities().attachment && self.bytes() >= Self::LEAST_TRACKED_BYTES
+    }
+
     /// A 2D texture of one level, layer and sample.
     pub fn flat(format: Format, width: u32, height: u32) -> Self {
         Self { format, size: [width, height, 1], layers: 1, levels: 1, samples: 1 }
@@ -162,7 +167,7 @@ impl Texture {
 
     /// For a texture that only passes and transfers will write, before it has views.
     pub fn track_blank_tiles(&self) {
-        if self.shape.format.capabilities().attachment && self.shape.bytes() >= TextureShape::LEAST_TRACKED_BYTES {
+        if self.shape.is_worth_tracking() {
             self.blank_tiles.get_or_init(|| Arc::new(BlankTiles::new(&self.shape)));
         }
     }
@@ -193,7 +198,7 @@ impl Texture {
     }
 
     /// The addresses of its own part of the memory.
-    pub(crate) fn span(&self) -> Range<usize> {
+    pub fn span(&self) -> Range<usize> {
         self.address(0).addr()..self.address(0).addr() + self.bytes
     }
 

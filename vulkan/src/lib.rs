@@ -29,6 +29,7 @@ mod record;
 mod registry;
 mod render_pass;
 mod sync;
+mod tenants;
 
 use std::ffi::{c_char, c_int, c_void};
 

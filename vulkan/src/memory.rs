@@ -1,7 +1,6 @@
 //! Device memory and buffers. All memory is the host's, so it is always mapped and coherent.
 
 use std::ffi::c_void;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, OnceLock, Weak};
 
 use ash::vk;
@@ -12,13 +11,15 @@ use crate::convert;
 use crate::device::Device;
 use crate::ffi::{self, Result, failure, fill_chain};
 use crate::object::{Create, Handle};
+use crate::tenants::{Lease, Tenants};
 
 pub struct Memory {
     bytes: BufferSlice,
-    /// Whether only one image will ever be bound to it, and the program has not mapped it.
-    is_private: AtomicBool,
-    /// The textures that keep something about their texels outside this memory.
-    known: Mutex<Vec<Weak<Texture>>>,
+    pub tenants: Mutex<Tenants>,
+    /// From when it is first mapped.
+    mapping: OnceLock<Lease>,
+    /// The compressed textures that images may alias.
+    shared: Mutex<Vec<Weak<Texture>>>,
 }
 
 impl Memory {
@@ -29,25 +30,16 @@ impl Memory {
     /// One texture for all compressed images that are alike and alias each other, so that they have one decoded copy.
     pub fn shared_texture(&self, shape: TextureShape, offset: u64) -> std::result::Result<Arc<Texture>, Error> {
         let memory = self.tail(offset);
-        let mut known = self.known.lock();
-        known.retain(|texture| texture.strong_count() > 0);
+        let mut shared = self.shared.lock();
+        shared.retain(|texture| texture.strong_count() > 0);
         let is_twin = |other: &Arc<Texture>| *other.shape() == shape && other.memory().as_ptr() == memory.as_ptr();
-        if let Some(twin) = known.iter().filter_map(Weak::upgrade).find(is_twin) {
+        if let Some(twin) = shared.iter().filter_map(Weak::upgrade).find(is_twin) {
             return Ok(twin);
         }
         let texture = Texture::bind(shape, memory)?;
         texture.inherit_blocks();
-        known.push(Arc::downgrade(&texture));
+        shared.push(Arc::downgrade(&texture));
         Ok(texture)
-    }
-
-    /// For an attachment that no shader stores to. It is tracked for as long as nothing else can write this memory.
-    pub fn track_blank_tiles(&self, texture: &Arc<Texture>) {
-        let mut known = self.known.lock();
-        if self.is_private.load(Relaxed) {
-            texture.track_blank_tiles();
-            known.push(Arc::downgrade(texture));
-        }
     }
 }
 
@@ -56,11 +48,11 @@ impl Create for Memory {
 
     unsafe fn new(info: &vk::MemoryAllocateInfo) -> Result<Self> {
         let bytes = BufferSlice::allocate(info.allocation_size as usize);
-        let dedication = ffi::chained::<vk::MemoryDedicatedAllocateInfo>(info.p_next);
         Ok(Self {
             bytes: bytes.map_err(failure(vk::Result::ERROR_OUT_OF_DEVICE_MEMORY))?,
-            is_private: dedication.is_some_and(|given| given.image != vk::Image::null()).into(),
-            known: Mutex::default(),
+            tenants: Mutex::default(),
+            mapping: OnceLock::new(),
+            shared: Mutex::default(),
         })
     }
 }
@@ -80,9 +72,7 @@ pub fn map(
     _: vk::MemoryMapFlags,
     out: &mut *mut c_void,
 ) -> Result {
-    if memory.is_private.swap(false, Relaxed) {
-        memory.known.lock().iter().filter_map(Weak::upgrade).for_each(|texture| texture.stop_tracking_blank_tiles());
-    }
+    memory.mapping.get_or_init(|| memory.tenants.lock().lease(memory.bytes.span()));
     *out = memory.tail(offset).as_ptr().cast();
     Ok(())
 }
@@ -121,7 +111,7 @@ pub fn bind<T: Bound>(device: &Device, resource: &mut T, memory: &Memory, offset
 
 pub struct Buffer {
     size: u64,
-    memory: Option<BufferSlice>,
+    memory: Option<(BufferSlice, Lease)>,
     /// From when it is first asked for. The program gets 0 if there are none left.
     address: OnceLock<Result<BufferAddress>>,
 }
@@ -129,7 +119,8 @@ pub struct Buffer {
 impl Buffer {
     /// `size` bytes from `offset`, where `vk::WHOLE_SIZE` reaches the end.
     pub fn slice(&self, offset: u64, size: u64) -> BufferSlice {
-        self.memory.as_ref().expect("a buffer is bound before it is used").slice(offset, size)
+        let (bytes, _) = self.memory.as_ref().expect("a buffer is bound before it is used");
+        bytes.slice(offset, size)
     }
 
     pub fn address(&self, device: &Device) -> Result<u64> {
@@ -160,7 +151,9 @@ impl Bound for Buffer {
     }
 
     fn bind(&mut self, _: &Device, memory: &Memory, offset: u64) -> Result {
-        self.memory = Some(memory.bytes.slice(offset, self.size));
+        let bytes = memory.bytes.slice(offset, self.size);
+        let lease = memory.tenants.lock().lease(bytes.span());
+        self.memory = Some((bytes, lease));
         Ok(())
     }
 }

@@ -2,15 +2,16 @@
 
 use std::sync::OnceLock;
 
-use super::rows::{Pattern, Rows, TEXEL_BYTES, fill_tiles};
+use super::planes::Tile;
+use super::point::{AttachmentPoint, depth_bits, stencil_bits};
+use super::rows::{Pattern, Rows, covers_tile, fill_tiles};
 use crate::format::{Aspect, Format};
 use crate::jit::Scratch;
-use crate::pipeline::depth_stencil::ordered_depth;
 use crate::pipeline::samples::SamplePattern;
 use crate::pipeline::state::{MAX_COLOR_TARGETS, RenderState};
 use crate::pipeline::texture::MAX_SIZE;
 use crate::pipeline::tile::{
-    Clear, ClearArgs, Move, MoveArgs, PLANE_BYTES, QUAD_ROW_BYTES, Resolve, ResolveArgs, SPAN, TILE, TileContext,
+    Clear, ClearArgs, Move, MoveArgs, PLANE_BYTES, QUAD_ROW_BYTES, Resolve, ResolveArgs, SPAN, TILE,
 };
 use crate::raster::draws::{DrawItem, DrawList, Framebuffer};
 use crate::raster::grid::Grid;
@@ -19,110 +20,8 @@ use crate::resource::{AttachmentRows, TextureShape};
 use crate::runtime::{Compiled, Runtime};
 use crate::{Error, limits};
 
-/// A tile has room for the largest attachment at each point, so no pipeline can reach outside it. What is not used is
-/// never touched, and so costs nothing.
-const ATTACHMENT_BYTES: usize = limits::SAMPLES as usize * (TEXEL_BYTES / 4) * PLANE_BYTES as usize + 1024;
-/// The attachments are followed by rows for a tile that the area cuts.
-const STAGING: usize = (AttachmentPoint::Stencil.index() + 1) * ATTACHMENT_BYTES;
-pub const PLANES_BYTES: usize = STAGING + (TILE * TILE) as usize * TEXEL_BYTES;
-
 /// The first and last pixel of a tile.
 const WHOLE: [[u32; 2]; 2] = [[0; 2], [TILE - 1; 2]];
-
-/// Which of a pass's attachments something is.
-#[derive(Clone, Copy, PartialEq)]
-enum AttachmentPoint {
-    Color(usize),
-    Depth,
-    Stencil,
-}
-
-impl AttachmentPoint {
-    const fn index(self) -> usize {
-        match self {
-            Self::Color(target) => target,
-            Self::Depth => MAX_COLOR_TARGETS,
-            Self::Stencil => MAX_COLOR_TARGETS + 1,
-        }
-    }
-
-    fn aspect(self) -> Aspect {
-        match self {
-            Self::Color(_) => Aspect::Color,
-            Self::Depth => Aspect::Depth,
-            Self::Stencil => Aspect::Stencil,
-        }
-    }
-
-    fn value_in(self, clear: &ClearRect) -> Option<[u32; 4]> {
-        match self {
-            Self::Color(target) => clear.color.filter(|&(index, _)| index as usize == target).map(|(_, value)| value),
-            Self::Depth => clear.depth.map(depth_bits),
-            Self::Stencil => clear.stencil.map(stencil_bits),
-        }
-    }
-
-    fn is_tested_by(self, state: &RenderState) -> bool {
-        match self {
-            Self::Color(_) => false,
-            Self::Depth => state.depth_stencil.is_some_and(|test| test.uses_depth()),
-            Self::Stencil => state.depth_stencil.is_some_and(|test| test.stencil.is_some()),
-        }
-    }
-
-    fn is_written_by(self, state: &RenderState) -> bool {
-        match self {
-            Self::Color(target) => state.targets[target].is_some_and(|target| target.write_mask.contains(&true)),
-            Self::Depth => state.depth_stencil.is_some_and(|test| test.depth_write),
-            Self::Stencil => state.depth_stencil.is_some_and(|test| test.writes_stencil()),
-        }
-    }
-}
-
-fn depth_bits(depth: f32) -> [u32; 4] {
-    [ordered_depth(depth).to_bits(); 4]
-}
-
-fn stencil_bits(stencil: u8) -> [u32; 4] {
-    [stencil.into(); 4]
-}
-
-/// A tile in a worker's memory.
-pub struct Tile {
-    memory: *mut u8,
-    /// The pixels that are loaded and stored. For [`Attachments::blank`], they may go on through further tiles.
-    area: Rect,
-    layer: u32,
-}
-
-impl Tile {
-    /// # Safety
-    ///
-    /// `memory` has [`PLANES_BYTES`] for the tile alone, and the `area` lies within the pass's and is no other
-    /// thread's.
-    pub unsafe fn new(memory: *mut u8, area: Rect, layer: u32) -> Self {
-        Self { memory, area, layer }
-    }
-
-    fn origin(&self) -> [u32; 2] {
-        [self.area.x, self.area.y].map(|at| at / TILE * TILE)
-    }
-
-    fn planes(&self, point: AttachmentPoint) -> *mut u8 {
-        self.memory.wrapping_add(point.index() * ATTACHMENT_BYTES)
-    }
-
-    pub fn context(&self, records: *const u8, batch: *mut u8) -> TileContext {
-        TileContext {
-            records,
-            origin: self.origin(),
-            batch,
-            colors: std::array::from_fn(|target| self.planes(AttachmentPoint::Color(target))),
-            depth: self.planes(AttachmentPoint::Depth),
-            stencil: self.planes(AttachmentPoint::Stencil),
-        }
-    }
-}
 
 /// One of the times that a pass in several parts draws a tile.
 #[derive(Clone, Copy)]
@@ -154,6 +53,7 @@ struct Routines {
     clear: OnceLock<Compiled<ClearArgs>>,
     clear_part: OnceLock<Compiled<ClearArgs>>,
     load: OnceLock<Compiled<MoveArgs>>,
+    load_blank: OnceLock<Compiled<ClearArgs>>,
     store: OnceLock<Compiled<MoveArgs>>,
     stream: OnceLock<Compiled<MoveArgs>>,
     resolve: OnceLock<Compiled<ResolveArgs>>,
@@ -336,9 +236,7 @@ impl<'a> Attachments<'a> {
         let mut needed = self.bound.iter().filter(|bound| !(is_painted_over && bound.point.aspect() == Aspect::Color));
         needed.try_for_each(|bound| match bound.clear.filter(|_| visit.is_first) {
             Some(value) => self.fill(bound, tile, value, WHOLE, self.samples, scratch),
-            None if bound.is_written || bound.is_tested || bound.resolve.is_some() => {
-                self.transfer(bound, tile, Direction::Load, &bound.memory, self.samples, scratch)
-            }
+            None if bound.is_written || bound.is_tested || bound.resolve.is_some() => self.load(bound, tile, scratch),
             // GL programs carry a stencil buffer that they never use.
             None => Ok(()),
         })
@@ -359,14 +257,14 @@ impl<'a> Attachments<'a> {
     pub fn end(&self, tile: &Tile, visit: Visit, scratch: &mut Scratch) -> Result<(), Error> {
         for bound in &self.bound {
             if bound.is_written && (bound.store || !visit.is_last) {
-                self.transfer(bound, tile, bound.store_direction(), &bound.memory, self.samples, scratch)?;
+                self.store(bound, tile, bound.store_direction(), &bound.memory, self.samples, scratch)?;
             }
             if let Some(target) = bound.resolve.as_ref().filter(|_| visit.is_last) {
                 let stage = Resolve { format: bound.format(), samples: self.samples };
                 let routine = bound.routines.resolve.get_or_init(|| self.runtime.compiler.fixed(stage));
                 // SAFETY: the tile has room for the most samples of the largest texel.
                 unsafe { routine.call(&ResolveArgs { planes: tile.planes(bound.point) }, scratch) }?;
-                self.transfer(bound, tile, Direction::Store, target, 1, scratch)?;
+                self.store(bound, tile, Direction::Store, target, 1, scratch)?;
             }
         }
         Ok(())
@@ -389,6 +287,40 @@ impl<'a> Attachments<'a> {
         unsafe { routine.call(&args, scratch) }
     }
 
+    fn load(&self, bound: &Bound, tile: &Tile, scratch: &mut Scratch) -> Result<(), Error> {
+        let Some(texel) = bound.memory.blank_tiles.as_ref().and_then(|blank_tiles| blank_tiles.texel(tile.place()))
+        else {
+            return self.transfer(bound, tile, Direction::Load, &bound.memory, self.samples, scratch);
+        };
+        let format = if bound.format().words() == 1 { Format::R32Uint } else { Format::Rg32Uint };
+        let routine =
+            bound.routines.load_blank.get_or_init(|| self.runtime.compiler.fixed(Clear { format, bounded: false }));
+        let value = [texel as u32, (texel >> 32) as u32, 0, 0];
+        let args = ClearArgs { planes: tile.planes(bound.point), samples: self.samples, value, bounds: WHOLE };
+        // SAFETY: the tile has room for the most samples of the largest texel.
+        unsafe { routine.call(&args, scratch) }
+    }
+
+    /// Stores the first samples, unless the tile was blank and still is, as a background is after a pass over all of it.
+    fn store(
+        &self,
+        bound: &Bound,
+        tile: &Tile,
+        direction: Direction,
+        memory: &AttachmentRows,
+        samples: u32,
+        scratch: &mut Scratch,
+    ) -> Result<(), Error> {
+        if let Some(blank_tiles) = &memory.blank_tiles {
+            let texel = tile.only_texel(bound.point, bound.format().bytes(), samples);
+            if blank_tiles.holds(tile.place(), texel) {
+                return Ok(());
+            }
+            blank_tiles.note(tile.place(), texel.filter(|_| covers_tile(memory, tile.area)));
+        }
+        self.transfer(bound, tile, direction, memory, samples, scratch)
+    }
+
     /// Loads or stores the first samples of the tile's area.
     fn transfer(
         &self,
@@ -409,9 +341,6 @@ impl<'a> Attachments<'a> {
             Direction::Store | Direction::Stream => (&bound.routines.store, Move::Store(bytes)),
         };
         let routine = routine.get_or_init(|| self.runtime.compiler.fixed(stage));
-        if let Some(blank_tiles) = memory.blank_tiles.as_ref().filter(|_| direction != Direction::Load) {
-            blank_tiles.note([x, y, tile.layer], None);
-        }
         for sample in 0..samples {
             let planes = tile.planes(bound.point).wrapping_add((sample * bytes.div_ceil(4) * PLANE_BYTES) as usize);
             let rows = Rows::at(memory, [inside.x, inside.y, tile.layer], sample);
@@ -425,7 +354,7 @@ impl<'a> Attachments<'a> {
             }
 
             // The routine moves whole spans, so it works on a copy of the rows.
-            let staging = tile.memory.wrapping_add(STAGING);
+            let staging = tile.staging();
             let pitch = TILE * bytes;
             let staged =
                 Rows { start: staging.wrapping_add(((inside.y - y) * pitch + (inside.x - x) * bytes) as usize), pitch };

@@ -2,6 +2,8 @@
 
 mod attachments;
 mod jobs;
+mod planes;
+mod point;
 mod rows;
 mod shade;
 
@@ -23,7 +25,8 @@ use crate::pipeline::setup::Record;
 use crate::pipeline::tile::TILE;
 use crate::resource::Memory;
 use crate::runtime::Worker;
-use attachments::{PLANES_BYTES, Tile, Visit};
+use attachments::Visit;
+use planes::{PLANES_BYTES, Tile};
 use shade::{LISTS_BYTES, TileShader};
 
 /// What every tile of one part of a pass is drawn from.

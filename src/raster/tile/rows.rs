@@ -14,6 +14,13 @@ impl Pattern {
     pub fn new(texels: [u8; TEXEL_BYTES]) -> Self {
         Self([texels; _])
     }
+
+    /// A texel of this many bytes as one number, if it fits.
+    fn texel(&self, bytes: u32) -> Option<u64> {
+        let mut number = [0; 8];
+        number.get_mut(..bytes as usize)?.copy_from_slice(&self.0[0][..bytes as usize]);
+        Some(u64::from_le_bytes(number))
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -63,6 +70,12 @@ impl Rows {
     }
 }
 
+/// Whether an area within one tile is all that the attachment has of it.
+pub fn covers_tile(memory: &AttachmentRows, Rect { x, y, width, height }: Rect) -> bool {
+    let spans = |start: u32, length: u32, size: u32| start.is_multiple_of(TILE) && length == TILE.min(size - start);
+    spans(x, width, memory.size[0]) && spans(y, height, memory.size[1])
+}
+
 /// Fills every sample of an area within one row of tiles, apart from the tiles that are known to hold the pattern.
 ///
 /// # Safety
@@ -77,8 +90,7 @@ pub unsafe fn fill_tiles(memory: &AttachmentRows, pattern: &Pattern, area: Rect,
         }
     };
     let Some(blank_tiles) = &memory.blank_tiles else { return fill(area) };
-    let texel = &pattern.0[0][..bytes as usize];
-    let all = Rect { x: 0, y: 0, width: memory.size[0], height: memory.size[1] };
+    let texel = pattern.texel(bytes);
     let y = area.y / TILE * TILE;
     let mut run: Option<Rect> = None;
     for x in (area.x / TILE * TILE..area.x + area.width).step_by(TILE as usize) {
@@ -86,9 +98,8 @@ pub unsafe fn fill_tiles(memory: &AttachmentRows, pattern: &Pattern, area: Rect,
             run.take().into_iter().for_each(fill);
             continue;
         }
-        let tile = Rect { x, y, width: TILE, height: TILE };
-        let inside = tile.intersect(area);
-        blank_tiles.note([x, y, layer], (inside == tile.intersect(all)).then_some(texel));
+        let inside = Rect { x, y, width: TILE, height: TILE }.intersect(area);
+        blank_tiles.note([x, y, layer], texel.filter(|_| covers_tile(memory, inside)));
         run = Some(run.map_or(inside, |run| Rect { width: run.width + inside.width, ..run }));
     }
     run.into_iter().for_each(fill);

@@ -6,7 +6,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use smallvec::SmallVec;
 
-use super::attachments::Tile;
+use super::planes::Tile;
 use crate::Error;
 use crate::jit::Scratch;
 use crate::pipeline::MAX_LANES;

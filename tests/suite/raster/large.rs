@@ -76,6 +76,42 @@ fn a_clear_replaces_whatever_has_been_written_since_the_last() {
 }
 
 #[test]
+fn tiles_that_passes_leave_in_one_colour_keep_it() {
+    let gpu = &*NAGAPIPE;
+    for format in [TextureFormat::R8Unorm, TextureFormat::Rgba8Unorm, TextureFormat::Rgba16Float] {
+        let (view, targets) = (&gpu.target(format, SIZE, 1), &[Some(format.into())]);
+        let [white, grey] = ["vec4f(1)", "vec4f(0.2, 0.4, 0.6, 0.8)"].map(|color| {
+            let wgsl = &WGSL.replace("vec4f(1)", color);
+            Pipeline { wgsl, fragment: Some("shade"), targets, ..Default::default() }.create(gpu)
+        });
+        let small = &gpu.target(format, [1, 1], 1);
+        let texel_of = |pipeline| {
+            Pass { colors: &[small], ..Default::default() }.draw(gpu, |pass| paint(pass, pipeline, [0, 0, 1, 1], 0));
+            gpu.read::<u8>(small)
+        };
+        let bytes = format.block_copy_size(None).unwrap() as usize;
+        let mut expected = vec![0; (SIZE[0] * SIZE[1]) as usize * bytes];
+        // Whole tiles, those at the edges, and single pixels in the corners and the middles of both.
+        for (pipeline, rect @ [x, y, width, height]) in [
+            (&grey, [0, 0, SIZE[0], SIZE[1]]),
+            (&white, [64, 64, 128, 128]),
+            (&grey, [127, 127, 1, 1]),
+            (&grey, [150, 90, 1, 1]),
+            (&white, [SIZE[0] - 1, SIZE[1] - 1, 1, 1]),
+            (&white, [192, 0, 32, 64]),
+            (&grey, [30, 30, 400, 70]),
+            (&grey, [0, 0, SIZE[0], SIZE[1]]),
+        ] {
+            Pass { colors: &[view], keep: true, ..Default::default() }.draw(gpu, |pass| paint(pass, pipeline, rect, 0));
+            let row = texel_of(pipeline).repeat(width as usize);
+            (y..y + height)
+                .for_each(|y| expected[(y * SIZE[0] + x) as usize * bytes..][..row.len()].copy_from_slice(&row));
+            assert!(gpu.read::<u8>(view) == expected, "{format:?}, {rect:?}");
+        }
+    }
+}
+
+#[test]
 fn a_shader_reads_the_samples_of_blank_tiles_and_of_drawn_ones() {
     let gpu = &*NAGAPIPE;
     let sums = &gpu.target(TextureFormat::R32Uint, SIZE, 1);

@@ -169,11 +169,8 @@ impl Gpu {
         let kind = if layer_count == 1 { vk::ImageViewType::TYPE_2D } else { vk::ImageViewType::TYPE_2D_ARRAY };
         unsafe {
             let handle = self.device.create_image(&info, None).unwrap();
-            // The driver tracks blank tiles only in such memory.
-            let mut dedication = vk::MemoryDedicatedAllocateInfo::default().image(handle);
-            let size = self.device.get_image_memory_requirements(handle).size;
-            let allocation = vk::MemoryAllocateInfo::default().allocation_size(size).push_next(&mut dedication);
-            self.device.bind_image_memory(handle, self.device.allocate_memory(&allocation, None).unwrap(), 0).unwrap();
+            let memory = self.memory(self.device.get_image_memory_requirements(handle));
+            self.device.bind_image_memory(handle, memory, 0).unwrap();
             let view = vk::ImageViewCreateInfo::default()
                 .image(handle)
                 .view_type(kind)

@@ -206,3 +206,55 @@ fn a_clear_of_a_large_attachment_replaces_what_was_copied_in_and_keeps_to_its_la
     });
     assert!(clear(0.2, 1, vk::REMAINING_ARRAY_LAYERS) == layers([7, GREY, GREY]));
 }
+
+#[test]
+fn a_clear_replaces_what_another_tenant_of_the_memory_has_written() {
+    #[derive(Clone, Copy, Debug)]
+    enum Tenant {
+        Buffer,
+        Image,
+        Host,
+    }
+    let gpu = Gpu::open(&DRIVER);
+    let (device, extent) = (&gpu.device, vk::Extent3D { width: 640, height: 480, depth: 1 });
+    let usage = Usage::COLOR_ATTACHMENT | Usage::TRANSFER_SRC | Usage::TRANSFER_DST;
+    let new_image = || unsafe { device.create_image(&square(Format::R32_UINT, usage).extent(extent), None) }.unwrap();
+    let needs = unsafe { device.get_image_memory_requirements(new_image()) };
+    let range = vk::ImageSubresourceRange::default().aspect_mask(COLOR).level_count(1).layer_count(1);
+    let clear = |image, value| {
+        let color = vk::ClearColorValue { uint32: [value; 4] };
+        gpu.run(|commands| unsafe { device.cmd_clear_color_image(commands, image, GENERAL, &color, &[range]) });
+    };
+    // It gives a way to fill the memory.
+    let move_in = |tenant, memory| -> Box<dyn Fn()> {
+        match tenant {
+            Tenant::Buffer => {
+                let info = vk::BufferCreateInfo::default().size(4096).usage(vk::BufferUsageFlags::TRANSFER_DST);
+                let (buffer, gpu) = (unsafe { device.create_buffer(&info, None) }.unwrap(), &gpu);
+                unsafe { device.bind_buffer_memory(buffer, memory, needs.size / 2 / 64 * 64) }.unwrap();
+                Box::new(move || gpu.run(|commands| unsafe { device.cmd_fill_buffer(commands, buffer, 0, 4096, 7) }))
+            }
+            Tenant::Image => {
+                let image = new_image();
+                unsafe { device.bind_image_memory(image, memory, 0) }.unwrap();
+                Box::new(move || clear(image, 7))
+            }
+            Tenant::Host => {
+                let start = unsafe { device.map_memory(memory, 0, needs.size, Default::default()) }.unwrap();
+                Box::new(move || unsafe { start.cast::<u8>().write_bytes(7, needs.size as usize) })
+            }
+        }
+    };
+    for tenant in [Tenant::Buffer, Tenant::Image, Tenant::Host] {
+        for comes_first in [true, false] {
+            let (handle, memory) = (new_image(), gpu.memory(needs));
+            let early = comes_first.then(|| move_in(tenant, memory));
+            unsafe { device.bind_image_memory(handle, memory, 0) }.unwrap();
+            clear(handle, 1);
+            early.unwrap_or_else(|| move_in(tenant, memory))();
+            clear(handle, 1);
+            let pixels = gpu.pixels(&Image { handle, extent, ..gpu.image(1) });
+            assert!(pixels.iter().all(|&pixel| pixel == 1), "{tenant:?}, first: {comes_first}");
+        }
+    }
+}

@@ -20,6 +20,7 @@ use crate::ffi::{self, Result, failure, fill_chain};
 use crate::memory::{self, Bound};
 use crate::object::{Create, Handle};
 use crate::physical::formats;
+use crate::tenants::Lease;
 use planes::Planes;
 
 /// Compressed formats that can view each other's blocks, and decode them differently.
@@ -37,9 +38,10 @@ struct Part {
     offset: u64,
     /// Whether another image may show its texels.
     may_alias: bool,
-    /// Whether only passes and transfers write it, once it has memory of its own.
+    /// Whether only passes and transfers write it, unless its memory has another tenant.
     is_plain_attachment: bool,
     texture: Option<Arc<Texture>>,
+    lease: Option<Lease>,
 }
 
 impl Part {
@@ -60,9 +62,10 @@ impl Bound for Part {
             false => Texture::bind(self.shape, memory.tail(offset)),
         };
         let texture = self.texture.insert(texture.map_err(failure(vk::Result::ERROR_OUT_OF_DEVICE_MEMORY))?);
-        if self.is_plain_attachment {
-            memory.track_blank_tiles(texture);
-        }
+        self.lease = Some(match self.is_plain_attachment {
+            true => memory.tenants.lock().lease_to_attachment(texture),
+            false => memory.tenants.lock().lease(texture.span()),
+        });
         // An OpenGL game never draws with much of what it loads, and Zink makes a view only to draw.
         if device.for_zink && !self.may_alias {
             texture.put_off_decoding();
@@ -70,8 +73,8 @@ impl Bound for Part {
         Ok(())
     }
 
-    /// Only there can its blank tiles be tracked. A smaller attachment would gain too, but Zink makes one of a window's size
-    /// for each read-back, and fresh pages cost more than that saves.
+    /// Programs map their pools, which ends the tracking of blank tiles. A smaller attachment would gain too, but Zink makes
+    /// one of a window's size for each read-back, and fresh pages cost more than that saves.
     fn prefers_own_memory(&self) -> bool {
         self.is_plain_attachment && self.shape.bytes() >= TextureShape::LEAST_UNCACHED_BYTES
     }
@@ -101,6 +104,7 @@ impl Image {
             may_alias: false,
             is_plain_attachment: false,
             texture: Some(texture),
+            lease: None,
         }];
         Self { parts, planar: false, volume: false, usage: vk::ImageUsageFlags::INPUT_ATTACHMENT }
     }
@@ -182,7 +186,7 @@ impl Create for Image {
             if !shape.fits() {
                 return Err(vk::Result::ERROR_OUT_OF_DEVICE_MEMORY);
             }
-            let part = Part { shape, offset, may_alias, is_plain_attachment, texture: None };
+            let part = Part { shape, offset, may_alias, is_plain_attachment, texture: None, lease: None };
             if !info.flags.contains(vk::ImageCreateFlags::DISJOINT) {
                 offset += part.bytes();
             }
