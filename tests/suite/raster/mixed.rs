@@ -206,7 +206,9 @@ fn passing_over_occluded_blocks_changes_no_byte() {
             compare,
             ..Draw::of(scatter(random, size, count, reach, 0.5 - spread..0.5 + spread))
         });
-        let mut draws = vec![Draw { compare: Always, ..Draw::of(wall.into()) }];
+        // Of so many, some show in one sample of a block alone, which the query counts.
+        let grazing = Draw { compare, writes_depth: false, ..Draw::of(scatter(random, size, 6000, 40.0, 0.3..0.7)) };
+        let mut draws = vec![Draw { compare: Always, ..Draw::of(wall.into()) }, grazing];
         draws.extend(cutting.iter().chain(&cutting).cloned());
         let format = random.pick(&[Depth16Unorm, Depth24PlusStencil8, Depth32Float]);
         let frame =
