@@ -81,9 +81,7 @@ impl DepthStencilState {
         let held = |bound: F32<'f>| format.normalized_range().map_or(bound, |(low, high)| bound.clamp(low, high));
         let [least, greatest] = read!(draw, DrawConstants.depth_range).map(held);
         let new = encode_depth(format, samples.depth.clamp(least, greatest));
-        // A copy may have left anything in the spare byte of a 24-bit depth.
-        let used_bits = if format.channel(0).0.bits == 24 { 0xFF_FFFF } else { -1 };
-        let old = plane.load::<i32>(samples.offset) & used_bits;
+        let old = plane.load::<i32>(samples.offset);
         if self.bounds {
             let [least, greatest] = read!(draw, DrawConstants.depth_bounds).map(|bound| encode_depth(format, bound));
             samples.covered = samples.covered & old.ge(least) & old.le(greatest);

@@ -181,7 +181,9 @@ impl<'f> Walk<'_, 'f> {
                 let untested = touched.get();
                 f.exit_if(untested.eq(0), tested);
                 touched.set(untested & (untested - 1));
-                self.block(triangle, &Block { band, index: untested.trailing_zeros() }, &greatest);
+                // The samples' steps are too many for registers, and are as quickly loaded from here as from the stack.
+                let steps = self.prepared(index).edges;
+                self.block(triangle, &steps, &Block { band, index: untested.trailing_zeros() }, &greatest);
             });
             next_band.set(band + BAND);
             f.exit_if(next_band.get().ge(triangle.rows), done);
@@ -221,15 +223,14 @@ impl<'f> Walk<'_, 'f> {
         });
     }
 
-    fn block(&self, triangle: &TileTriangle<'f>, block: &Block<'f>, greatest: &[Memory<'f>]) {
+    fn block(&self, triangle: &TileTriangle<'f>, steps: &[Edge<'f>], block: &Block<'f>, greatest: &[Memory<'f>]) {
         let f = block.index.builder();
         let mut at_centres = block.edge_values(triangle, greatest);
         let uncut = at_centres[0];
         let cut = || self.in_scissor(triangle, block).select(uncut, OUTSIDE);
         at_centres[0] = f.choose(triangle.is_cut.ne(0), cut, || uncut);
-        let covers = |sample| {
-            all_inside(triangle.edges.iter().zip(&at_centres).map(|(edge, &value)| edge.at_sample(value, sample)))
-        };
+        let covers =
+            |sample| all_inside(steps.iter().zip(&at_centres).map(|(edge, &value)| edge.at_sample(value, sample)));
         let from_origin = block.centres_from(triangle, read!(self.record(triangle.record), Record.origin));
         self.take(triangle, block.offset(triangle), from_origin, covers);
     }

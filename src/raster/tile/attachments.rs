@@ -336,7 +336,7 @@ impl<'a> Attachments<'a> {
         let is_direct =
             inside.x == x && inside.width.is_multiple_of(SPAN) && (inside.y | inside.height).is_multiple_of(2);
         let (routine, stage) = match direction {
-            Direction::Load => (&bound.routines.load, Move::Load(bytes)),
+            Direction::Load => (&bound.routines.load, Move::load(bound.format())),
             Direction::Stream if is_direct => (&bound.routines.stream, Move::Stream(bytes)),
             Direction::Store | Direction::Stream => (&bound.routines.store, Move::Store(bytes)),
         };

@@ -162,6 +162,36 @@ fn a_test_against_an_attachment_that_the_pass_lacks_is_skipped() {
     assert_eq!(row, [100; 4]);
 }
 
+#[test]
+fn the_spare_byte_of_a_copied_depth_takes_no_part_in_the_test() {
+    let (scene, format) = (Scene::new(), vk::Format::D24_UNORM_S8_UINT);
+    let (gpu, device) = (&scene.gpu, &scene.gpu.device);
+    let info = vk::ImageCreateInfo::default().format(format).usage(vk::ImageUsageFlags::DEPTH_STENCIL_ATTACHMENT);
+    let depth = gpu.image_with(info.array_layers(1), format);
+    let depth = Image { layers: depth.layers.aspect_mask(vk::ImageAspectFlags::DEPTH), ..depth };
+    let depths = gpu.buffer(&[0, 1, 0xFF00_0000, 0x0100_0000].repeat(SIDE as usize));
+    let equal = vk::PipelineDepthStencilStateCreateInfo::default().depth_test_enable(true);
+    let equal = equal.depth_compare_op(vk::CompareOp::EQUAL);
+    let rendering = vk::PipelineRenderingCreateInfo::default().color_attachment_formats(&[FORMAT; 2]);
+    let rendering = rendering.depth_attachment_format(format);
+    let pipeline = scene.pipeline(FRAGMENT, &[], |info| {
+        info.p_next = ptr::from_ref(&rendering).cast();
+        info.p_depth_stencil_state = ptr::from_ref(&equal).cast();
+    });
+    let loaded = |image: &Image| vk::RenderingAttachmentInfo::default().image_view(image.view).image_layout(GENERAL);
+    let (colors, tested) = (scene.images.each_ref().map(loaded), loaded(&depth));
+    let info = vk::RenderingInfo::default().render_area(AREA).layer_count(1).color_attachments(&colors);
+    gpu.run(|commands| unsafe {
+        device.cmd_copy_buffer_to_image(commands, depths.handle, depth.handle, GENERAL, &[whole(&depth)]);
+        device.cmd_bind_vertex_buffers(commands, 0, &[scene.vertices.handle], &[0]);
+        device.cmd_begin_rendering(commands, &info.depth_attachment(&tested));
+        device.cmd_bind_pipeline(commands, GRAPHICS, pipeline);
+        device.cmd_draw(commands, 3, 1, 0, 0);
+        device.cmd_end_rendering(commands);
+    });
+    assert_eq!(gpu.pixels(&scene.images[0])[..4], [100, 0, 100, 100]);
+}
+
 /// Vulkan forbids this, but Zink 22.3 does it now and then, and Blender's viewport shows it.
 #[test]
 fn a_pipeline_for_another_colour_format_draws_in_its_attachments() {
