@@ -30,7 +30,8 @@ pub struct Settings {
     pub timeout: Timeout,
     /// `NAGAPIPE_PERF_MAP`
     pub perf_map: PerfMap,
-    /// For tests: shades hidden fragments, leaves lanes idle and flushes passes in small parts. The bytes are the same.
+    /// For tests: tests occluded blocks, shades hidden fragments, leaves lanes idle and flushes passes in small parts. The
+    /// bytes are the same.
     #[doc(hidden)]
     pub no_shortcuts: bool,
     #[doc(hidden)]

@@ -111,10 +111,7 @@ impl Plan {
         let fragment = shaders.fragment.filter(|_| !state.primitive.discard);
         fragment.map_or(Ok(()), check_inputs)?;
         let smooths_lines = line_mode == Some(LineMode::Smooth);
-        let mut shading = fragment.and_then(|shader| Shading::new(state, shader, smooths_lines, &mut cover));
-        if let Some(shading) = shading.as_mut().filter(|_| !has_shortcuts) {
-            shading.fragment.preliminary = None;
-        }
+        let shading = fragment.and_then(|shader| Shading::new(state, shader, smooths_lines, &mut cover));
         let varyings = shading.as_ref().map(|shading| shading.fragment.varyings.clone()).unwrap_or_default();
 
         let last = shaders.geometry.or(shaders.tessellation.map(|[_, it]| it)).unwrap_or(shaders.first);

@@ -122,7 +122,7 @@ impl Shading {
         let shades_all = decides_test || shader.side_effects || sees_coverage;
         let late = !shader.early_fragment_tests && (shades_all || narrows);
         let test = cover.test.filter(|_| late);
-        if shader_depth && !fragment.colors.is_empty() && is_worth_testing_first(shader) {
+        if cover.skips_occluded && shader_depth && !fragment.colors.is_empty() && is_worth_testing_first(shader) {
             let can_fail = |test: &DepthStencilState| test.depth_compare != Compare::Always && test.stencil.is_none();
             fragment.preliminary = test.filter(can_fail).and_then(preliminary);
         }

@@ -137,18 +137,12 @@ impl FixedStage for Resolve {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Move {
     Load(u32),
-    /// Loads 24-bit depths without their spare byte, in which a copy may have left anything.
-    LoadDepth24,
     Store(u32),
     /// Stores past the caches, if [`Move::can_stream`].
     Stream(u32),
 }
 
 impl Move {
-    pub fn load(format: Format) -> Self {
-        if format.channel(0).0.bits == 24 { Self::LoadDepth24 } else { Self::Load(format.bytes()) }
-    }
-
     /// Whether each span of these rows is whole lines of the cache, and is stored from whole registers.
     pub fn can_stream(bytes: u32, rows: *const u8, pitches: [u32; 3]) -> bool {
         matches!(bytes, 2 | 4) && rows.addr().is_multiple_of(64) && pitches.iter().all(|pitch| pitch.is_multiple_of(64))
@@ -160,8 +154,7 @@ impl FixedStage for Move {
 
     fn routine(&self, lanes: u32) -> Routine {
         match *self {
-            Self::Load(bytes) => load(bytes, lanes, u32::MAX),
-            Self::LoadDepth24 => load(4, lanes, 0xFF_FFFF),
+            Self::Load(bytes) => load(bytes, lanes),
             Self::Store(bytes) => store(bytes, lanes, |row| row),
             Self::Stream(bytes) => store(bytes, lanes, |row| row.streamed()),
         }
@@ -196,7 +189,7 @@ fn pair_unit(bytes: u32) -> Unit {
     if bytes == 1 { Unit::Half } else { Unit::Word }
 }
 
-fn load(bytes: u32, lanes: u32, kept_bits: u32) -> Routine {
+fn load(bytes: u32, lanes: u32) -> Routine {
     Builder::build("load", lanes, |f| {
         let words = bytes.div_ceil(4);
         each_span(f, bytes, |quad, rows, pair| {
@@ -207,8 +200,7 @@ fn load(bytes: u32, lanes: u32, kept_bits: u32) -> Routine {
                 _ => row.load_words(pair, 2 * words),
             });
             for word in 0..words {
-                let of_plane = pixels.concat().into_iter().skip(word as usize).step_by(words as usize);
-                let values = Vec::from_iter(of_plane.map(|value| value & kept_bits));
+                let values: Vec<_> = pixels.concat().into_iter().skip(word as usize).step_by(words as usize).collect();
                 read!(f.args(), MoveArgs.planes).at(word * PLANE_BYTES).store_words(quad, &values);
             }
         });

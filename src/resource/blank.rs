@@ -61,6 +61,11 @@ impl BlankSlices {
         &self.tiles.texels[row * columns + (x / TILE) as usize]
     }
 
+    /// Once they are not, no tile is noted as blank.
+    pub fn are_trusted(&self) -> bool {
+        self.tiles.is_trusted.load(Relaxed)
+    }
+
     /// Nothing unless the tile is known to be blank.
     pub fn texel(&self, tile: [u32; 3]) -> Option<u64> {
         Some(self.tile(tile).load(Relaxed)).filter(|&note| note != NOT_BLANK)
@@ -70,7 +75,7 @@ impl BlankSlices {
         texel.is_some() && self.texel(tile) == texel
     }
 
-    /// Due after any write: with the texel if all of the tile has been filled with it.
+    /// Due with any write: with the texel if it fills all of the tile.
     pub fn note(&self, tile: [u32; 3], texel: Option<u64>) {
         let note = self.tile(tile);
         if let Some(texel) = texel {

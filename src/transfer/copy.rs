@@ -49,7 +49,20 @@ impl<'a> Blocks<'a> {
     pub fn upload(&self, helpers: Helpers, source: Rows) -> Result<(), Error> {
         self.region.texture.forget_blank_tiles();
         copy_rows(helpers, source, self.rows(), self.extent())?;
+        if self.format() == Format::Depth24Unorm {
+            self.clear_spare_bytes(helpers)?;
+        }
         self.refresh(helpers)
+    }
+
+    /// A program may leave anything in the fourth byte of a 24-bit depth, and the depth test compares whole words.
+    fn clear_spare_bytes(&self, helpers: Helpers) -> Result<(), Error> {
+        let (rows, extent @ [bytes, ..]) = (self.rows(), self.extent());
+        for_each_row(helpers, extent, |row, slice| {
+            let start = rows.row(row, slice, bytes).expect("the blocks lie inside their level");
+            // SAFETY: the row is inside live memory.
+            (3..bytes).step_by(4).for_each(|at| unsafe { start.add(at).write(0) });
+        })
     }
 
     pub fn download(&self, helpers: Helpers, target: Rows) -> Result<(), Error> {

@@ -37,7 +37,7 @@ pub struct Cover {
     pub lists: bool,
     /// Whether the samples that pass are counted, for an occlusion query.
     pub counts: bool,
-    /// Whether blocks that lie behind what the tile holds are passed over.
+    /// Whether what lies behind all that the tile holds is passed over: blocks here, and vectors in a shader that gives depths.
     pub skips_occluded: bool,
 }
 

@@ -1,4 +1,4 @@
-//! Reads of a large multisampled image that need not touch it: a tile that holds only a clear value has that noted.
+//! Reads of a large multisampled image that need not touch it: a tile that holds only one value has that noted.
 
 use super::image::Image;
 use crate::ir::{Bool, U32};

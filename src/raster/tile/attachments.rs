@@ -201,13 +201,13 @@ impl<'a> Attachments<'a> {
         self.need(Visit { is_first: true, is_last: true })
     }
 
-    /// Whether a tile with nothing to draw ends as the clear values, so that [`Self::blank`] does for it.
-    pub fn can_blank(&self) -> bool {
+    /// Whether a tile with nothing to draw ends as the clear values, so that [`Self::only_clear`] does for it.
+    pub fn can_only_clear(&self) -> bool {
         self.bound.iter().all(|it| it.resolve.is_none() || it.clear.is_some())
     }
 
     /// Writes the clear values to a row of tiles, without a pass through the planes.
-    pub fn blank(&self, tile: &Tile, scratch: &mut Scratch) -> Result<(), Error> {
+    pub fn only_clear(&self, tile: &Tile, scratch: &mut Scratch) -> Result<(), Error> {
         for bound in &self.bound {
             let Some(value) = bound.clear else { continue };
             let mut targets = bound.store.then_some(&bound.memory).into_iter().chain(&bound.resolve).peekable();
@@ -311,14 +311,15 @@ impl<'a> Attachments<'a> {
         samples: u32,
         scratch: &mut Scratch,
     ) -> Result<(), Error> {
-        if let Some(blank_tiles) = &memory.blank_tiles {
-            let texel = tile.only_texel(bound.point, bound.format().bytes(), samples);
-            if blank_tiles.holds(tile.place(), texel) {
-                return Ok(());
-            }
+        let Some(blank_tiles) = memory.blank_tiles.as_ref().filter(|blank_tiles| blank_tiles.are_trusted()) else {
+            return self.transfer(bound, tile, direction, memory, samples, scratch);
+        };
+        let texel = tile.only_texel(bound.point, bound.format().bytes(), samples);
+        if !blank_tiles.holds(tile.place(), texel) {
+            self.transfer(bound, tile, direction, memory, samples, scratch)?;
             blank_tiles.note(tile.place(), texel.filter(|_| covers_tile(memory, tile.area)));
         }
-        self.transfer(bound, tile, direction, memory, samples, scratch)
+        Ok(())
     }
 
     /// Loads or stores the first samples of the tile's area.
@@ -336,7 +337,7 @@ impl<'a> Attachments<'a> {
         let is_direct =
             inside.x == x && inside.width.is_multiple_of(SPAN) && (inside.y | inside.height).is_multiple_of(2);
         let (routine, stage) = match direction {
-            Direction::Load => (&bound.routines.load, Move::load(bound.format())),
+            Direction::Load => (&bound.routines.load, Move::Load(bytes)),
             Direction::Stream if is_direct => (&bound.routines.stream, Move::Stream(bytes)),
             Direction::Store | Direction::Stream => (&bound.routines.store, Move::Store(bytes)),
         };

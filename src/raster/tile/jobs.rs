@@ -20,7 +20,7 @@ pub enum TileJob {
     /// A tile, from a first to a last row.
     Draw(TileIndex, [u8; 2]),
     /// Neighbours in a row that are only cleared. Long rows of memory are quicker to write than a tile's short ones.
-    Blank { first: TileIndex, count: u32 },
+    Clear { first: TileIndex, count: u32 },
 }
 
 impl TilePhase<'_> {
@@ -38,16 +38,16 @@ impl TilePhase<'_> {
             return Ok(());
         }
         reserve(jobs, grid.tiles() as usize)?;
-        let can_blank = self.has_shortcuts && attachments.can_blank();
+        let can_only_clear = self.has_shortcuts && attachments.can_only_clear();
         for tile in (0..grid.tiles()).map(TileIndex) {
             if !attachments.framebuffer.layers.contains(grid.layer(tile)) {
                 continue;
             }
             let starts_row = || grid.origin(tile)[0] <= attachments.framebuffer.area.x;
             match jobs.last_mut() {
-                _ if !can_blank || binned.contains(tile) || self.begun.contains(tile) => draw(tile, jobs),
-                Some(TileJob::Blank { count, .. }) if !starts_row() => *count += 1,
-                _ => jobs.push(TileJob::Blank { first: tile, count: 1 }),
+                _ if !can_only_clear || binned.contains(tile) || self.begun.contains(tile) => draw(tile, jobs),
+                Some(TileJob::Clear { count, .. }) if !starts_row() => *count += 1,
+                _ => jobs.push(TileJob::Clear { first: tile, count: 1 }),
             }
         }
         Ok(())
@@ -58,7 +58,7 @@ impl TilePhase<'_> {
         if self.total_entries() >= CROWDED {
             jobs.sort_by_cached_key(|&job| match job {
                 TileJob::Draw(tile, _) => Reverse((self.entries(tile) / CROWDED).checked_ilog2()),
-                TileJob::Blank { .. } => Reverse(None),
+                TileJob::Clear { .. } => Reverse(None),
             });
         }
     }

@@ -64,11 +64,11 @@ impl<'a> TilePhase<'a> {
     pub fn run(&self, job: TileJob, worker: &mut Worker) -> Result<(), Error> {
         match job {
             TileJob::Draw(index, rows) => self.draw(index, rows, worker),
-            TileJob::Blank { first, count } => {
+            TileJob::Clear { first, count } => {
                 let memory = tile_memory(&mut worker.locals.get::<TileBuffers>().memory)?;
                 // SAFETY: as in `draw`.
                 let tile = unsafe { Tile::new(memory, self.area_of(first, count, ALL_ROWS), self.grid.layer(first)) };
-                self.attachments.blank(&tile, &mut worker.scratch)
+                self.attachments.only_clear(&tile, &mut worker.scratch)
             }
         }
     }

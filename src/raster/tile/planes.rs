@@ -74,10 +74,10 @@ impl Tile {
             unsafe { slice::from_raw_parts(self.planes(point).add(offset as usize).cast::<u32>(), 4 * columns.len()) }
         };
         let first_row = |plane: u32| row(plane % words, rows.start);
-        let is_even = |row: &[u32]| row[1..] == row[..row.len() - 1];
+        let is_uniform = |row: &[u32]| row[1..] == row[..row.len() - 1];
         let planes_agree = |at: u32| (0..samples * words).all(|plane| row(plane, at) == first_row(plane));
         // What is drawn mostly reaches the first row or the last.
-        let agrees = (0..words).all(|word| is_even(first_row(word))) && rows.clone().rev().all(planes_agree);
+        let agrees = (0..words).all(|word| is_uniform(first_row(word))) && rows.clone().rev().all(planes_agree);
         agrees.then(|| (0..words).map(|word| u64::from(first_row(word)[0]) << (32 * word)).sum())
     }
 }

@@ -27,8 +27,11 @@ fn every_plane_and_level_keeps_what_was_copied_to_it() {
             regions.map(|(aspect, level)| [&first, &second].map(|of| TextureRegion::level(of, aspect, level)));
         let written: Vec<_> = regions
             .map(|[source, target]| {
-                let bytes: Vec<_> = noise(Format::R8Uint, &mut rng).take(download(source.clone()).len()).collect();
+                let mut bytes: Vec<_> = noise(Format::R8Uint, &mut rng).take(download(source.clone()).len()).collect();
                 upload(source.clone(), bytes.clone());
+                if format.plane(source.aspect) == Some(Format::Depth24Unorm) {
+                    bytes.chunks_mut(4).for_each(|depth| depth[3] = 0);
+                }
                 run(Transfer::CopyTexture { source, target: target.clone() });
                 (target, bytes)
             })

@@ -190,6 +190,7 @@ fn the_spare_byte_of_a_copied_depth_takes_no_part_in_the_test() {
         device.cmd_end_rendering(commands);
     });
     assert_eq!(gpu.pixels(&scene.images[0])[..4], [100, 0, 100, 100]);
+    assert_eq!(gpu.pixels(&depth)[..4], [0, 1, 0, 0]);
 }
 
 /// Vulkan forbids this, but Zink 22.3 does it now and then, and Blender's viewport shows it.
