@@ -153,11 +153,22 @@ impl<'c> Function<'_, 'c> {
         self.llvm.call(&format!("llvm.x86.{}", names[width]), &[], &[x, y])
     }
 
+    /// The arguments that make an AVX-512 instruction give all of its 16 integers of so many `bits`.
+    pub(super) fn unmasked(&self, bits: u32) -> [Reg<'c>; 2] {
+        [vector(self.llvm.int(bits), 16).const_zero(), self.llvm.constant(self.llvm.int(16), u64::MAX)]
+    }
+
     /// x86 rounds as the thread does, which is to even while it draws.
     fn round_to_signed(&self, floats: Reg<'c>) -> Reg<'c> {
         let in_one_step = match (self.target.architecture, lanes_of(floats)) {
             (Architecture::X86_64, 4) => self.llvm.call("llvm.x86.sse2.cvtps2dq", &[], &[floats]),
             (Architecture::X86_64, 8) => self.llvm.call("llvm.x86.avx.cvt.ps2dq.256", &[], &[floats]),
+            (Architecture::X86_64, 16) => {
+                let llvm = &self.llvm;
+                let as_the_thread_does = llvm.word(4);
+                let [kept, mask] = self.unmasked(32);
+                llvm.call("llvm.x86.avx512.mask.cvtps2dq.512", &[], &[floats, kept, mask, as_the_thread_does])
+            }
             _ => None,
         };
         in_one_step.unwrap_or_else(|| self.emit_unary(Unary::FloatToSigned, self.emit_unary(Unary::RoundEven, floats)))

@@ -19,10 +19,11 @@ impl<'c> Function<'_, 'c> {
         // Whatever x86 has registers of 256 bits has these instructions.
         let halves = match (self.target.architecture, lanes_of(floats)) {
             (Architecture::X86_64, 8) => llvm.call("llvm.x86.vcvtps2ph.256", &[], &[floats, toward_zero]),
-            (Architecture::X86_64, 16) => {
-                let unmasked = [vector(llvm.int(16), 16).const_zero(), llvm.constant(llvm.int(16), u64::MAX)];
-                llvm.call("llvm.x86.avx512.mask.vcvtps2ph.512", &[], &[[floats, toward_zero], unmasked].concat())
-            }
+            (Architecture::X86_64, 16) => llvm.call(
+                "llvm.x86.avx512.mask.vcvtps2ph.512",
+                &[],
+                &[[floats, toward_zero], self.unmasked(16)].concat(),
+            ),
             _ => None,
         };
         if let Some(halves) = halves {
