@@ -13,13 +13,14 @@ use super::args::{put, read};
 use super::constants::DrawConstants;
 use super::depth_stencil::{Samples, depth_at};
 use super::edges::{BLOCK, BinEntry, Edge, PREPARED, Prepare, TileTriangle};
-use super::list::{ListItem, QUADS_BEFORE_FLUSH};
+use super::list::ListItem;
 use super::samples::SamplePattern;
 use super::setup::{Figure, Record};
 use super::state::DepthStencilState;
 use super::tile::{QUAD_BYTES, TileContext};
 use crate::ir::{Bool, Builder, F32, I32, I64, Memory, Routine, Sharing, U32, Var};
 use block::{BAND, Block, LANES, pixel_offsets};
+use listing::{Listing, TestedBlock};
 
 /// An edge function's value for a pixel that no sample's offset brings inside.
 const OUTSIDE: i32 = -(1 << 30);
@@ -93,7 +94,7 @@ impl FixedStage for Cover {
                 cover: self,
                 tile: read!(f.args(), CoverArgs.tile),
                 draw: read!(f.args(), CoverArgs.draw),
-                quads: f.var(read!(progress, Progress.quads)),
+                listing: self.lists.then(|| Listing::new(self.samples.count(), read!(progress, Progress.quads))),
                 passed: f.var(f.constant(0)),
             };
             f.repeat(|done| {
@@ -101,10 +102,12 @@ impl FixedStage for Cover {
                 walk.triangle(next.get());
                 next.set(next.get() + 1);
                 let is_finished = next.get().eq(read!(f.args(), CoverArgs.count));
-                f.exit_if(is_finished | walk.quads.get().gt(QUADS_BEFORE_FLUSH), done);
+                f.exit_if(walk.listing.as_ref().map_or(is_finished, |listing| is_finished | listing.is_full()), done);
             });
             put!(progress, Progress.triangles = next.get());
-            put!(progress, Progress.quads = walk.quads.get());
+            if let Some(listing) = &walk.listing {
+                put!(progress, Progress.quads = listing.catch_up());
+            }
             put!(progress, Progress.passed = walk.passed.get());
         })
     }
@@ -115,8 +118,8 @@ struct Walk<'a, 'f> {
     cover: &'a Cover,
     tile: Memory<'f>,
     draw: Memory<'f>,
+    listing: Option<Listing<'f>>,
     /// As in [`Progress`].
-    quads: Var<'f, U32<'f>>,
     passed: Var<'f, U32<'f>>,
 }
 
@@ -205,6 +208,11 @@ impl<'f> Walk<'_, 'f> {
     /// Takes the blocks of a band that are wholly `inside`. The figure is convex, so those of a row are neighbours.
     fn interior(&self, triangle: &TileTriangle<'f>, band: U32<'f>, inside: I64<'f>) {
         let f = band.builder();
+        // Without a test all quads pass, so there is nothing to wait for.
+        let holds = self.cover.test.is_some();
+        if let Some(listing) = self.listing.as_ref().filter(|_| !holds) {
+            listing.catch_up();
+        }
         let left = f.var(inside);
         f.repeat(|done| {
             f.exit_if(left.get().eq(0), done);
@@ -216,7 +224,12 @@ impl<'f> Walk<'_, 'f> {
             let x = f.var(x);
             let start = first.offset(triangle);
             f.count(start, start + row.count_ones() * (2 * QUAD_BYTES), 2 * QUAD_BYTES, |offset| {
-                self.take(triangle, offset, [x.get(), y], |_| f.constant(true));
+                let tested = self.test(triangle, offset, [x.get(), y], |_| f.constant(true));
+                match &self.listing {
+                    Some(listing) if holds => listing.hold(tested),
+                    Some(listing) => listing.append(&tested),
+                    None => (),
+                }
                 // Exact, since a pixel's distance from the origin is a whole number of sub-pixels.
                 x.set(x.get() + BLOCK as f32);
             });
@@ -232,19 +245,22 @@ impl<'f> Walk<'_, 'f> {
         let covers =
             |sample| all_inside(steps.iter().zip(&at_centres).map(|(edge, &value)| edge.at_sample(value, sample)));
         let from_origin = block.centres_from(triangle, read!(self.record(triangle.record), Record.origin));
-        self.take(triangle, block.offset(triangle), from_origin, covers);
+        let tested = self.test(triangle, block.offset(triangle), from_origin, covers);
+        if let Some(listing) = &self.listing {
+            listing.hold(tested);
+        }
     }
 
-    /// Tests and lists the block that a plane holds at `offset`. Its pixels' centres are seen from the record's origin.
-    fn take(
+    /// Tests the block that a plane holds at `offset`. Its pixels' centres are seen from the record's origin.
+    fn test(
         &self,
         triangle: &TileTriangle<'f>,
         offset: U32<'f>,
         from_origin: [F32<'f>; 2],
         covers: impl Fn(u32) -> Bool<'f>,
-    ) {
+    ) -> TestedBlock<'f> {
         let f = offset.builder();
-        let Cover { samples, sample_mask, test, lists, counts, .. } = *self.cover;
+        let Cover { samples, sample_mask, test, counts, .. } = *self.cover;
         let record = self.record(triangle.record);
         let passing_lanes = |(sample, location): (u32, _)| {
             if sample_mask >> sample & 1 == 0 {
@@ -265,9 +281,7 @@ impl<'f> Walk<'_, 'f> {
         if counts {
             self.passed.set(passing.iter().fold(self.passed.get(), |passed, lanes| passed + lanes.count_ones()));
         }
-        if lists {
-            self.list_quads(triangle.record, offset, &passing);
-        }
+        TestedBlock::new(triangle.record, offset, &passing)
     }
 }
 
