@@ -150,6 +150,9 @@ impl<'f> Mixer<'f> {
     ///
     /// It takes a turn for each level that some lane wants, which is seldom more than two. So the level is uniform, and
     /// its sizes need no gather. The other lanes give it no weight.
+    ///
+    /// The levels are found by counting up to them. The CPU predicts those branches, and so starts on the texels while the
+    /// level of detail is still being worked out.
     pub fn mix_levels(
         &self,
         position: Position<'f>,
@@ -157,15 +160,20 @@ impl<'f> Mixer<'f> {
     ) -> Values<'f> {
         let f = self.f;
         let sum = f.var(self.zeros());
-        let pending = f.var((position.has_fraction().select(0b11u32, 0b1) << position.level()).or_lanes());
+        let wanted = (position.has_fraction().select(0b11u32, 0b1) << position.level()).or_lanes();
+        let next = f.var(f.constant(0u32));
         f.repeat(|done| {
-            let level = pending.get().trailing_zeros();
+            f.repeat(|found| {
+                f.exit_if((wanted >> next.get() & 1).ne(0), found);
+                next.set(next.get() + 1);
+            });
+            let level = next.get();
             let beyond = position.0 - (level.signed().to_f32() + Position::ZERO);
             let share = beyond.abs().mul_add(-(WHOLE as f32), WHOLE as f32).max(0.0).to_i32_unchecked().unsigned();
             let fraction = beyond.lt(1.0).select((beyond + 1.0).clamp(0.0, 1.0), 0.0);
             sum.set(self.add(&sum.get(), &value(level, share), fraction));
-            pending.set(pending.get() & (pending.get() - 1));
-            f.exit_if(pending.get().eq(0), done);
+            next.set(level + 1);
+            f.exit_if((wanted >> next.get()).eq(0), done);
         });
         sum.get()
     }
