@@ -52,11 +52,19 @@ unsafe impl Sync for Bound {}
 struct Routines {
     clear: OnceLock<Compiled<ClearArgs>>,
     clear_part: OnceLock<Compiled<ClearArgs>>,
+    repeat_texel: OnceLock<Compiled<ClearArgs>>,
     load: OnceLock<Compiled<MoveArgs>>,
-    load_blank: OnceLock<Compiled<ClearArgs>>,
     store: OnceLock<Compiled<MoveArgs>>,
     stream: OnceLock<Compiled<MoveArgs>>,
     resolve: OnceLock<Compiled<ResolveArgs>>,
+}
+
+/// What planes are filled with.
+enum Fill {
+    /// A value that has yet to be encoded, from a first to a last pixel.
+    Clear([u32; 4], [[u32; 2]; 2]),
+    /// The texel that a blank tile holds everywhere.
+    Blank(u64),
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -223,7 +231,7 @@ impl<'a> Attachments<'a> {
 
     /// The texel of a clear value, repeated. It uses the tile's planes.
     fn encode(&self, bound: &Bound, tile: &Tile, value: [u32; 4], scratch: &mut Scratch) -> Result<Pattern, Error> {
-        self.fill(bound, tile, value, WHOLE, 1, scratch)?;
+        self.fill(bound, tile, Fill::Clear(value, WHOLE), 1, scratch)?;
         let planes = tile.planes(bound.point);
         // SAFETY: each word of the texel has just been written to the start of its plane.
         let byte = |at: usize| unsafe { planes.add(at / 4 * PLANE_BYTES as usize + at % 4).read() };
@@ -235,7 +243,7 @@ impl<'a> Attachments<'a> {
     pub fn begin(&self, tile: &Tile, visit: Visit, is_painted_over: bool, scratch: &mut Scratch) -> Result<(), Error> {
         let mut needed = self.bound.iter().filter(|bound| !(is_painted_over && bound.point.aspect() == Aspect::Color));
         needed.try_for_each(|bound| match bound.clear.filter(|_| visit.is_first) {
-            Some(value) => self.fill(bound, tile, value, WHOLE, self.samples, scratch),
+            Some(value) => self.fill(bound, tile, Fill::Clear(value, WHOLE), self.samples, scratch),
             None if bound.is_written || bound.is_tested || bound.resolve.is_some() => self.load(bound, tile, scratch),
             // GL programs carry a stencil buffer that they never use.
             None => Ok(()),
@@ -251,7 +259,7 @@ impl<'a> Attachments<'a> {
         scratch: &mut Scratch,
     ) -> Result<(), Error> {
         let mut cleared = self.bound.iter().filter_map(|bound| Some((bound, bound.point.value_in(clear)?)));
-        cleared.try_for_each(|(bound, value)| self.fill(bound, tile, value, bounds, self.samples, scratch))
+        cleared.try_for_each(|(bound, value)| self.fill(bound, tile, Fill::Clear(value, bounds), self.samples, scratch))
     }
 
     pub fn end(&self, tile: &Tile, visit: Visit, scratch: &mut Scratch) -> Result<(), Error> {
@@ -270,35 +278,27 @@ impl<'a> Attachments<'a> {
         Ok(())
     }
 
-    fn fill(
-        &self,
-        bound: &Bound,
-        tile: &Tile,
-        value: [u32; 4],
-        bounds: [[u32; 2]; 2],
-        samples: u32,
-        scratch: &mut Scratch,
-    ) -> Result<(), Error> {
-        let stage = Clear { format: bound.format(), bounded: bounds != WHOLE };
-        let routine = if stage.bounded { &bound.routines.clear_part } else { &bound.routines.clear };
-        let routine = routine.get_or_init(|| self.runtime.compiler.fixed(stage));
+    fn fill(&self, bound: &Bound, tile: &Tile, fill: Fill, samples: u32, scratch: &mut Scratch) -> Result<(), Error> {
+        let (routines, format) = (&bound.routines, bound.format());
+        let (routine, format, value, bounds) = match fill {
+            Fill::Clear(value, WHOLE) => (&routines.clear, format, value, WHOLE),
+            Fill::Clear(value, bounds) => (&routines.clear_part, format, value, bounds),
+            Fill::Blank(texel) => {
+                let words = if format.words() == 1 { Format::R32Uint } else { Format::Rg32Uint };
+                (&routines.repeat_texel, words, [texel as u32, (texel >> 32) as u32, 0, 0], WHOLE)
+            }
+        };
+        let routine = routine.get_or_init(|| self.runtime.compiler.fixed(Clear { format, bounded: bounds != WHOLE }));
         let args = ClearArgs { planes: tile.planes(bound.point), samples, value, bounds };
         // SAFETY: the tile has room for the most samples of the largest texel.
         unsafe { routine.call(&args, scratch) }
     }
 
     fn load(&self, bound: &Bound, tile: &Tile, scratch: &mut Scratch) -> Result<(), Error> {
-        let Some(texel) = bound.memory.blank_tiles.as_ref().and_then(|blank_tiles| blank_tiles.texel(tile.place()))
-        else {
-            return self.transfer(bound, tile, Direction::Load, &bound.memory, self.samples, scratch);
-        };
-        let format = if bound.format().words() == 1 { Format::R32Uint } else { Format::Rg32Uint };
-        let routine =
-            bound.routines.load_blank.get_or_init(|| self.runtime.compiler.fixed(Clear { format, bounded: false }));
-        let value = [texel as u32, (texel >> 32) as u32, 0, 0];
-        let args = ClearArgs { planes: tile.planes(bound.point), samples: self.samples, value, bounds: WHOLE };
-        // SAFETY: the tile has room for the most samples of the largest texel.
-        unsafe { routine.call(&args, scratch) }
+        match bound.memory.blank_tiles.as_ref().and_then(|blank_tiles| blank_tiles.texel(tile.place())) {
+            Some(texel) => self.fill(bound, tile, Fill::Blank(texel), self.samples, scratch),
+            None => self.transfer(bound, tile, Direction::Load, &bound.memory, self.samples, scratch),
+        }
     }
 
     /// Stores the first samples, unless the tile was blank and still is, as a background is after a pass over all of it.
