@@ -36,6 +36,9 @@ pub struct Settings {
     pub no_shortcuts: bool,
     #[doc(hidden)]
     pub tier: Tier,
+    /// For tools that describe another CPU than the one in use: whether `auto` takes that to have registers to spare.
+    #[doc(hidden)]
+    pub has_spare_registers: Option<bool>,
 }
 
 /// For tests: what runs a routine. The bytes are the same.
@@ -97,6 +100,7 @@ impl Overrides {
             perf_map: setting(self.perf_map, "NAGAPIPE_PERF_MAP")?,
             no_shortcuts: false,
             tier: Tier::Best,
+            has_spare_registers: None,
         })
     }
 

@@ -74,6 +74,12 @@ impl Target {
         }
     }
 
+    /// Whether a short shader gains from more lanes than usual. AVX-512 doubles the number of registers at every width,
+    /// but at 512 bits further lanes would idle.
+    pub fn has_spare_registers(&self) -> bool {
+        self.has_mask_registers && self.register_bits < 512
+    }
+
     pub fn triple(&self) -> String {
         match self.architecture {
             host if host == Architecture::HOST => TargetMachine::get_default_triple().as_str().to_string_lossy().into(),

@@ -28,6 +28,7 @@ pub struct Compiler {
     backlog: Backlog,
     observer: Option<Arc<Observer>>,
     register_lanes: u32,
+    pub(super) has_spare_registers: bool,
     has_disk_cache: bool,
     pub(super) cache: CodeCache,
     /// The [`Routines`] of each type of [`FixedStage`].
@@ -41,6 +42,7 @@ impl Compiler {
         // Whoever profiles wants the code that stays.
         let tier = if settings.perf_map == PerfMap::On { Tier::Llvm } else { settings.tier };
         Ok(Self {
+            has_spare_registers: settings.has_spare_registers.unwrap_or(jit.target().has_spare_registers()),
             // Drawing keeps the other half of the cores.
             tiers: Tiers::new(jit, tier, threads.div_ceil(2)),
             backlog: Backlog::new(threads),

@@ -47,16 +47,17 @@ pub struct Program<Args> {
 ///
 /// A shader is mostly one chain of dependent operations, and the CPU looks only some hundred ahead, so each further
 /// register runs nearly for nothing until values spill. It does cost compile time, and idle lanes in small draws.
-fn registers(interface: &Interface, stage: Stage) -> u32 {
+fn registers(interface: &Interface, stage: Stage, has_spare_registers: bool) -> u32 {
     let samples = interface.resources.iter().any(shapes_code);
+    let is_short = interface.size < 400;
     match stage {
         // A product has independent sums enough, and they fill the registers.
         _ if interface.cooperative_matrices => 1,
         // Most patches have few vertices.
         Stage::TessellationControl | Stage::TessellationEvaluation => 1,
-        Stage::Vertex | Stage::Geometry if interface.size < 400 && !interface.loops => 1,
+        Stage::Vertex | Stage::Geometry if is_short && !interface.loops => 1,
         Stage::Vertex | Stage::Geometry => 2,
-        Stage::Task | Stage::Mesh if interface.size < 400 || invocations(interface) < 32 => 1,
+        Stage::Task | Stage::Mesh if is_short || invocations(interface) < 32 => 1,
         Stage::Task | Stage::Mesh => 2,
         // Often the only invocation: the last step of a reduction.
         Stage::Compute if invocations(interface) == 1 => 1,
@@ -65,6 +66,7 @@ fn registers(interface: &Interface, stage: Stage) -> u32 {
         }
         // The traversal overlaps the steps of a vector's rays.
         _ if interface.traces_rays => 4,
+        Stage::Fragment if has_spare_registers && is_short => 4,
         // An engine's shader spills as it is, and LLVM would take seconds more.
         _ if interface.size > 6000 => 2,
         // A filter is little but samples, whose chains overlap as it is.
@@ -115,7 +117,8 @@ impl<Args> Program<Args> {
         let interface = shader.interface();
         let settings = &runtime.settings;
         let register_lanes = settings.vector_width.bits() / 32;
-        let lanes = register_lanes * settings.registers.count().unwrap_or(registers(interface, stage));
+        let automatic = registers(interface, stage, runtime.compiler.has_spare_registers);
+        let lanes = register_lanes * settings.registers.count().unwrap_or(automatic);
         Program {
             name: name.into(),
             lanes,

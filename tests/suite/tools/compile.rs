@@ -16,6 +16,23 @@ fn each_form_is_printed_without_running_the_shader() {
 }
 
 #[test]
+fn lanes_follow_the_cpu_that_is_named() {
+    let folder = Folder::with(&[("a.frag", GRADIENT)]);
+    let cases = [
+        ("--cpu x86-64-v3", 16),
+        ("--cpu x86-64-v4", 32),
+        ("--cpu x86-64-v4 --vector-width 512", 32),
+        ("--target aarch64", 16),
+    ];
+    for (options, lanes) in cases {
+        assert_has(
+            &folder.run(&format!("compile a.frag --only fragment {options}"), 0).out,
+            &format!(": {lanes} lanes"),
+        );
+    }
+}
+
+#[test]
 fn passes_can_be_replaced_and_watched() {
     let folder = Folder::with(&[("a.frag", GRADIENT)]);
     let said = folder.run("compile a.frag --emit llvm --only fragment --passes sroa,gvn --print-after-all", 0);

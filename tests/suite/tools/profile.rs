@@ -61,6 +61,16 @@ fn lines_get_their_share_of_the_cost_and_of_active_lanes_at_every_width() {
 }
 
 #[test]
+#[cfg(target_arch = "x86_64")]
+fn a_profile_does_not_depend_on_the_cpu() {
+    let folder = Folder::with(&[("a.frag", "void mainImage(out vec4 color, vec2 at) { color = sin(at.xyxy); }")]);
+    let [native, oldest] = ["native", "x86-64"]
+        .map(|cpu| folder.run(&format!("profile a.frag --size 64x64 --json --cpu {cpu}"), 0).json());
+    assert_eq!(native, oldest);
+    assert_eq!(native["lanes"], 16);
+}
+
+#[test]
 fn the_heat_map_is_bright_where_the_picture_cost_more() {
     let folder = Folder::with(&[("a.frag", CORNER_GLSL), ("a.wgsl", CORNER_WGSL), ("b.wgsl", CORNER_COMPUTE)]);
     for (file, line, rows) in [("a.frag", 3, 24..32), ("a.wgsl", 4, 0..8), ("b.wgsl", 6, 0..8)] {

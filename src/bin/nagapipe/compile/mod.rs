@@ -84,7 +84,7 @@ pub fn run(arguments: &Arguments, settings: Settings) -> anyhow::Result<ExitCode
     // LLVM prints only after a pass, and this one finds nothing to do.
     let passes = arguments.passes.checked()?.or(arguments.print_after_all.then(|| jit::Passes::new("dce")));
     let compiler = Compiler::new(Target::new(architecture, settings.cpu, settings.vector_width), passes);
-    let records = chosen(routines(arguments, settings)?, &arguments.only)?;
+    let records = chosen(routines(arguments, settings, compiler.target())?, &arguments.only)?;
     if arguments.print_after_all {
         jit::print_after_all_passes();
     }
@@ -124,13 +124,13 @@ pub fn run(arguments: &Arguments, settings: Settings) -> anyhow::Result<ExitCode
     Ok(ExitCode::SUCCESS)
 }
 
-/// What a device builds for the scene's first frame. Routines do not depend on the CPU, so any machine can make them.
-fn routines(arguments: &Arguments, settings: Settings) -> anyhow::Result<Vec<Record>> {
+/// What a device builds for the scene's first frame. Only their lanes depend on the target, so any machine can make them.
+fn routines(arguments: &Arguments, settings: Settings, target: &Target) -> anyhow::Result<Vec<Record>> {
     let request = Request { keeps_lines: true, ..arguments.files.required()? };
     let (options, observer) = (&arguments.options, Arc::new(Observer::new(Purpose::Inspect, None)));
     let scene = options.load(&request, &mut Files::default(), &settings)?;
-    let instance =
-        nagapipe::internal::observed_instance(Settings { cpu: Cpu::Native, ..settings }, Some(observer.clone()));
+    let settings = Settings { cpu: Cpu::Native, has_spare_registers: Some(target.has_spare_registers()), ..settings };
+    let instance = nagapipe::internal::observed_instance(settings, Some(observer.clone()));
     Player::new(&Gpu::open(&instance)?, scene, options.canvas())?.draw(&options.moment(0))?;
     Ok(observer.take_records()?)
 }

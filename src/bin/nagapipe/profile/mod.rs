@@ -65,7 +65,8 @@ pub fn run(arguments: &Arguments, settings: Settings) -> anyhow::Result<ExitCode
     let widths = if page.is_some() { VectorWidth::ALL } else { &[settings.vector_width] };
     let progress = report::progress((widths.len() * drawn.len()) as u64, "frames");
     let measure = |&vector_width| {
-        let settings = Settings { vector_width, ..settings.clone() };
+        // A profile is the same on every machine.
+        let settings = Settings { vector_width, has_spare_registers: Some(false), ..settings.clone() };
         Profile::measure(&scene, options, &settings, drawn.clone(), frames.start, &progress)
     };
     let profiles = widths.iter().map(measure).collect::<anyhow::Result<Vec<_>>>()?;
